@@ -1,0 +1,36 @@
+// Takes a case to its verdicts: runs both sides, and fetches whatever evidence the oracles ask for.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "harness/emitter.hpp"
+#include "harness/pool.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+// See Job for all but the variant.
+struct ExamOptions {
+  Executor executor = Executor::fast;
+  bool clean_process = false;
+  bool urgent = false;
+  bool coverage = false;
+  CompiledVariant variant;
+};
+
+struct Examination {
+  Observation eager;
+  Observation compiled;
+  Judgement judgement;
+  std::vector<std::uint64_t> lines;
+  double cpu_s = 0;  // Evidence included.
+};
+
+// `done` is called exactly once, under the rules of Pool::submit. The case must be well-formed.
+void examine(Pool& pool, Case subject, const ExamOptions& options, std::function<void(Examination)> done);
+Examination examine(Pool& pool, Case subject, const ExamOptions& options = {});
+
+}  // namespace stalemate

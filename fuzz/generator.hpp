@@ -1,0 +1,26 @@
+// Random valid cases, and random valid edits of them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "corpus/case.hpp"
+
+namespace stalemate {
+
+struct GeneratorOptions {
+  std::string backend = "inductor";
+  int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
+  bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
+};
+
+// The same seed and options always give the same case.
+Case generate_case(std::uint64_t seed, const GeneratorOptions& options = {});
+
+// A case around one application of this row, in any of its spellings, and called once. For table-wide tests.
+Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
+
+// A valid case that differs from its valid parent by a few edits, and has the same backend.
+Case mutate_case(const Case& parent, std::uint64_t seed);
+
+}  // namespace stalemate

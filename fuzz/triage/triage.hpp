@@ -1,0 +1,71 @@
+// Turns a campaign's divergences into findings, in the background and within a share of the CPU.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "harness/pool.hpp"
+#include "oracles/verdict.hpp"
+#include "reports/finding.hpp"
+
+namespace stalemate {
+
+// A valid case that diverged during the search.
+struct Suspect {
+  Case subject;
+  Divergence divergence;
+  double seen_s = 0;
+};
+
+struct TriageOptions {
+  Target target;
+  std::filesystem::path campaign;      // Each finding is saved here.
+  std::vector<Case> known_issues;      // Cases with an `issue`.
+  std::vector<FindingReport> earlier;  // What the campaign had found before it was resumed.
+  Executor executor = Executor::fast;  // For reduction. Findings are always confirmed on stock.
+  int jobs = 1;
+};
+
+struct TriageCounts {
+  std::int64_t offered = 0;
+  std::int64_t repeats = 0;
+  std::int64_t unconfirmed = 0;
+  std::int64_t untriaged = 0;  // Waiting, under way, or dropped from a full queue.
+  int active = 0;              // Suspects under way.
+  bool idle = true;            // None is under way or waiting.
+  double cpu_s = 0;            // Up to date for those under way too, reproducer runs included.
+};
+
+// Safe to use from any thread. The most novel suspect goes first, and a repeat is recognised before it is reduced.
+class Triage {
+ public:
+  Triage(Pool& pool, TriageOptions options);
+  Triage(const Triage&) = delete;
+  Triage& operator=(const Triage&) = delete;
+  ~Triage();  // Abandons what is under way. Cancel the pool first for it to return at once.
+
+  void offer(Suspect suspect);
+
+  // No further suspect is begun while triage has used this much CPU in all. It starts at zero.
+  void allow(double cpu_s);
+
+  // The campaign ends in this many seconds. Reductions stop in time for their findings to be written.
+  void finish_within(double seconds);
+
+  // The findings saved since the last call. Rethrows a failure to save one.
+  std::vector<FindingReport> take_new();
+
+  [[nodiscard]] TriageCounts counts() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// Triages one case to the end, and saves nothing. Empty if it does not diverge.
+std::optional<FindingReport> investigate(Pool& pool, const TriageOptions& options, const Case& subject);
+
+}  // namespace stalemate

@@ -1,0 +1,94 @@
+// All that one run of a case shows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "corpus/program.hpp"
+
+namespace stalemate {
+
+struct TensorData {
+  static constexpr std::string_view tag = "tensor";
+  std::string dtype;  // Without "torch.". A target may return one that DType lacks.
+  std::string device;
+  Ints shape;
+  Ints strides;
+  bool requires_grad = false;
+  int storage = 0;  // Equal within one step for tensors that share a storage; 0 for one without elements.
+  std::int64_t offset = 0;
+  std::string bytes;  // The elements in row-major order, with the conjugate and negative bits resolved.
+};
+
+// Anything else. A tuple, list or dict has its length as `repr`, and its members under paths of their own.
+struct PythonData {
+  static constexpr std::string_view tag = "python";
+  std::string type;
+  std::string repr;
+};
+
+using Leaf = std::variant<TensorData, PythonData>;
+
+struct RaisedError {
+  static constexpr std::string_view tag = "raised";
+  std::string type;     // Of the innermost cause, where the compiler wrapped one.
+  std::string message;  // Cut to a few lines.
+  std::string where;    // The innermost frame inside torch, as "_inductor/lowering.py:var_mean", or empty.
+};
+
+// One Call or Backward.
+struct StepObservation {
+  std::size_t step = 0;  // Its index in the history.
+  std::optional<RaisedError> error;
+  // By path. The part before the first "." or "[" says what it is:
+  //   result, result[1]           what the call returned; missing if it raised
+  //   args[0]                     an argument afterwards
+  //   state.s0, state.s1.weight   a slot afterwards
+  //   grad.args[0], grad.s0       a gradient, after a Backward
+  //   knob.default_dtype          a knob afterwards; knob.torch_rng and knob.python_rng are digests of those generators
+  std::map<std::string, Leaf> values;
+  bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.
+  // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.
+  std::map<std::string, std::int64_t> counters;
+  std::vector<std::string> recompile_reasons;  // The guards that failed.
+};
+
+struct Finished {
+  static constexpr std::string_view tag = "finished";
+};
+
+struct Crashed {
+  static constexpr std::string_view tag = "crashed";
+  std::string cause;   // "SIGSEGV", or "exit 3".
+  std::string output;  // The last lines that the process wrote.
+};
+
+struct TimedOut {
+  static constexpr std::string_view tag = "timed_out";
+};
+
+struct OutOfMemory {
+  static constexpr std::string_view tag = "out_of_memory";
+};
+
+// An earlier script of the same job ended its process, or the job was cancelled.
+struct NotRun {
+  static constexpr std::string_view tag = "not_run";
+};
+
+// RaisedError: the script raised outside any observed step.
+using Ending = std::variant<NotRun, Finished, RaisedError, Crashed, TimedOut, OutOfMemory>;
+
+struct Observation {
+  std::vector<StepObservation> steps;
+  Ending ending;
+  std::optional<std::size_t> unfinished_step;  // The step that was under way when the run ended early.
+};
+
+}  // namespace stalemate

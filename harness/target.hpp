@@ -1,0 +1,29 @@
+// The PyTorch under test.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace stalemate {
+
+struct Target {
+  std::filesystem::path python;
+  std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
+};
+
+// What a target says of itself. It holds no path, user name or host name.
+struct TargetInfo {
+  std::string torch_version;  // "2.14.1"
+  std::string python_version;
+  std::string system;                 // "Linux x86_64"
+  std::string cpu;                    // The model's name.
+  std::string compiler;               // The first line of the version of Inductor's C++ compiler.
+  std::string vector_isa;             // What Inductor generates code for: "avx2", or empty for scalar code.
+  bool preloads_sleef = false;        // Inductor vectorises only because the harness loaded the environment's libsleef.
+  std::vector<std::string> backends;  // Those registered, after the imports.
+  std::string no_coverage;            // Why this interpreter cannot measure line coverage, or empty if it can.
+  std::string no_fast_executor;       // Why this PyTorch runs on the stock executor only, or empty.
+};
+
+}  // namespace stalemate

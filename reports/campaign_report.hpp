@@ -1,0 +1,30 @@
+// What a campaign's folder says about the campaign as a whole: summary.json and report.html.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/finding.hpp"
+#include "reports/summary.hpp"
+
+namespace stalemate {
+
+void save_summary(const std::filesystem::path& campaign, const Summary& summary);
+
+// Nothing if there is no summary.json. Throws InputError if it is broken.
+std::optional<Summary> load_summary(const std::filesystem::path& campaign);
+
+// The one line that --json prints: all but the timeline and the two maps.
+std::string summary_line(const Summary& summary);
+
+// Writes report.html, one self-contained page, and returns its path.
+std::filesystem::path save_page(const std::filesystem::path& campaign, const Summary& summary,
+                                const std::vector<FindingReport>& reports);
+
+// The closing words of a campaign: what was run, what was found and where to look.
+std::string closing_summary(const std::filesystem::path& campaign, const Summary& summary,
+                            const std::vector<FindingReport>& reports);
+
+}  // namespace stalemate

@@ -1,0 +1,54 @@
+// A divergence that has been confirmed, reduced, blamed and signed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "harness/target.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+// One of blame's experiments.
+struct Trial {
+  std::string what;    // "backend aot_eager", "graph caches off", "scalar code"
+  std::string result;  // "agrees", "diverges", or why it gave no verdict
+};
+
+// All but the case itself: the content of finding.json.
+struct Finding {
+  std::string signature;  // Reads like a title: "stale dtype in fx-graph-cache after default_dtype".
+  Kind kind = Kind::value;
+  Severity severity = Severity::silent;
+  bool stale = false;
+  bool flaky = false;
+  std::string layer;
+  std::string culprit;  // The pass, decomposition or lowering within the layer, where blame found one.
+  std::vector<std::string> knobs;
+  std::vector<std::string> ops;
+  double first_seen_s = 0;
+  double triage_cpu_s = 0;
+  int reruns = 0;  // Of the reduced case, each in a clean process on the stock executor.
+  int reruns_diverged = 0;
+  bool minimal = false;     // Reduction reached a fixpoint within its budget.
+  bool reproduces = false;  // repro.py was run in a bare interpreter, and showed the divergence.
+  bool needs_vector_code = false;
+  Divergence divergence;
+  std::vector<Trial> trials;
+  std::vector<std::string> evidence;  // Recompile reasons and cache counters, one fact a line.
+  std::string workaround;             // Python that makes it agree, or empty.
+  std::optional<KnownIssue> known;
+  std::vector<std::string> imports;  // The file names of what --import loaded.
+  TargetInfo target;
+};
+
+// The content of one finding's folder. issue.md is derived from it.
+struct FindingReport {
+  Finding finding;
+  Case reduced;
+  std::string reproducer;
+};
+
+}  // namespace stalemate

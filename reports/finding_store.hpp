@@ -1,0 +1,26 @@
+// The findings of a campaign on disk: DIR/findings/<readable-name>/.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "reports/finding.hpp"
+
+namespace stalemate {
+
+// The folder's name, which follows from the signature alone.
+std::string folder_name(const Finding& finding);
+
+// Writes case.json, repro.py, issue.md and finding.json into a folder that appears whole or not at all, and takes the
+// place of one with the same signature. Returns the folder.
+std::filesystem::path save_finding(const std::filesystem::path& campaign, const FindingReport& report);
+
+struct StoredFindings {
+  std::vector<FindingReport> reports;  // In the order first seen.
+  std::vector<std::string> problems;   // One message for each folder that could not be read.
+};
+
+StoredFindings load_findings(const std::filesystem::path& campaign);
+
+}  // namespace stalemate

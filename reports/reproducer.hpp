@@ -1,0 +1,22 @@
+// repro.py: a script that needs only torch. It exits 1, after a line that starts with DIVERGES, while the bug is there.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+struct ReproducerOptions {
+  std::vector<std::string> imports;  // The text of each file that --import loaded.
+  bool needs_vector_code = false;    // It must make Inductor vectorise, even on a build whose probe fails unaided.
+};
+
+std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options = {});
+
+// A script that runs the whole history on both sides and prints what each call returns, for a case with no verdict.
+std::string write_listing(const Case& subject);
+
+}  // namespace stalemate

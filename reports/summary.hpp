@@ -1,0 +1,54 @@
+// The figures of a campaign, while it runs and once it has ended.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/target.hpp"
+
+namespace stalemate {
+
+using Tally = std::map<std::string, std::int64_t>;
+
+struct Sample {
+  double elapsed_s = 0;
+  std::int64_t cases = 0;
+  std::int64_t lines_covered = 0;
+  std::int64_t findings = 0;
+  double cpu_s = 0;
+  double triage_cpu_s = 0;
+};
+
+// The content of DIR/summary.json. A resumed campaign adds to it.
+struct Summary {
+  std::int64_t cases = 0;
+  std::int64_t valid_cases = 0;     // Eager ran them as the model predicted.
+  std::int64_t calls_compared = 0;  // Calls and backward passes that agreed or diverged.
+  std::int64_t ops_compiled = 0;  // Live operators, for each forward or backward graph that the search really compiled.
+  std::int64_t distinct_ops = 0;
+  std::int64_t distinct_knobs = 0;
+  std::int64_t findings = 0;
+  std::int64_t new_findings = 0;   // First seen in this run, and matching no known issue.
+  std::int64_t divergences = 0;    // Cases that diverged, repeats included.
+  std::int64_t repeats = 0;        // Of those, the ones that a finding already explains.
+  std::int64_t unconfirmed = 0;    // The ones that never showed again in a clean process.
+  std::int64_t untriaged = 0;      // The ones that triage has not reached.
+  std::int64_t lines_covered = 0;  // In PyTorch's compiler, beyond those that the warm-up reaches.
+  std::int64_t corpus = 0;
+  double elapsed_s = 0;
+  double cpu_s = 0;         // Children included.
+  double triage_cpu_s = 0;  // The part of it spent on findings.
+  double own_cpu_s = 0;     // The part of it spent in Stalemate's C++.
+  bool vectorized = false;
+  std::uint64_t seed = 0;
+  TargetInfo target;
+  Tally abstentions;  // By reason.
+  Tally cases_by_backend;
+  std::map<std::string, Tally> ops_by_dtype;    // Operator, then dtype: compared calls.
+  std::map<std::string, Tally> knobs_by_value;  // Knob, then value: compared calls.
+  std::vector<Sample> timeline;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,23 @@
+#include "tests/support/targets.hpp"
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "harness/emitter.hpp"
+
+namespace stalemate {
+
+Pool& shared_pool(std::string_view version) {
+  static std::map<std::string, std::unique_ptr<Pool>> pools;
+  auto& pool = pools[std::string(version)];
+  if (!pool) {
+    pool = std::make_unique<Pool>(PoolOptions{.target = {.python = provision_torch(version)},
+                                              .jobs = 2,
+                                              .knob_reset = emit_knob_reset(),
+                                              .knob_probe = emit_knob_probe()});
+  }
+  return *pool;
+}
+
+}  // namespace stalemate
