@@ -12,6 +12,9 @@ namespace stalemate {
 struct KnobValue {
   std::string_view name;    // As a case stores it: "float64", "on", "off".
   std::string_view python;  // What takes the place of {0}.
+  // Each stands in for the row's own, where that does not fit this value.
+  std::string_view setter;
+  std::string_view context;
 };
 
 struct Knob {
@@ -22,7 +25,8 @@ struct Knob {
   std::string_view getter;        // A Python expression whose repr shows the state.
   std::vector<Family> affects;    // The operators that it can change. Empty: any.
   bool inside_programs = false;   // Programs may use its setter or context themselves.
-  double weight = 1;  // How often it is chosen, for the many that rarely matter to share less of the search.
+  double weight = 1;       // How often it is chosen, for the many that rarely matter to share less of the search.
+  std::string_view reset;  // Statements that undo what a leaked context leaves behind and the setter does not.
 };
 
 // The reference model reads these rows, by name and with these values:
