@@ -1,0 +1,45 @@
+#include "corpus/expectations.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdint>
+
+namespace stalemate {
+namespace {
+
+struct Version {
+  std::array<std::uint32_t, 3> numbers{};
+  std::string_view suffix;
+};
+
+Version parse_version(std::string_view text) {
+  Version version{.suffix = text};
+  for (std::uint32_t& number : version.numbers) {
+    const char* const end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc()) break;
+    version.suffix = {rest, end};
+    if (!version.suffix.starts_with('.')) break;
+    text = version.suffix.substr(1);
+  }
+  return version;
+}
+
+}  // namespace
+
+bool is_release(std::string_view text) { return !text.empty() && parse_version(text).suffix.empty(); }
+
+std::strong_ordering compare_versions(std::string_view left, std::string_view right) {
+  return parse_version(left).numbers <=> parse_version(right).numbers;
+}
+
+const Expectation* expectation_for(const Case& subject, std::string_view version) {
+  const auto found = std::ranges::find_if(subject.expectations, [&](const Expectation& expectation) {
+    return (expectation.since.empty() || std::is_lteq(compare_versions(expectation.since, version))) &&
+           (expectation.until.empty() || std::is_lteq(compare_versions(version, expectation.until)));
+  });
+  return found == subject.expectations.end() ? nullptr : &*found;
+}
+
+}  // namespace stalemate
