@@ -165,9 +165,9 @@ class Hasher {
       add(static_cast<const T::Variant&>(value));
     } else if constexpr (is_a<T, std::variant>) {
       mix(value.index());
-      std::visit([this](const auto& alternative) { add(alternative); }, value);
+      std::visit([&](const auto& alternative) { add(alternative); }, value);
     } else {
-      boost::pfr::for_each_field(value, [this](const auto& field) { add(field); });
+      boost::pfr::for_each_field(value, [&](const auto& field) { add(field); });
     }
   }
 
@@ -197,10 +197,8 @@ auto naming_file(const std::filesystem::path& file, Action action) {
 }  // namespace
 
 std::string print_case(const Case& subject) {
-  Json json = {{"format", kCaseFormat}};
+  Json json = {{"format", kCaseFormat}, {"origin", to_json(subject.origin)}};
   json.update(to_json(subject, Defaults::omit));
-  // Stated even at its default wherever a case is kept as a regression, so that a reader can tell the two apart.
-  if (subject.issue || !subject.expectations.empty()) json["origin"] = to_json(subject.origin);
   std::string text;
   lay_out(json, 0, text);
   return text + "\n";
