@@ -11,6 +11,7 @@ namespace stalemate {
 
 // The folder's name, which follows from the signature alone.
 std::string folder_name(const Finding& finding);
+std::filesystem::path finding_folder(const std::filesystem::path& campaign, const Finding& finding);
 
 // Writes case.json, repro.py, issue.md and finding.json into a folder that appears whole or not at all, and takes the
 // place of one with the same signature. Returns the folder.

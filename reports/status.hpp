@@ -17,7 +17,7 @@ class Status {
   Status& operator=(const Status&) = delete;
   ~Status();  // Clears the live line.
 
-  // Call it as often as is convenient: it limits its own rate.
+  // Call it as often as is convenient: it limits its own rate, by the summary's `elapsed_s`.
   void update(const Summary& summary, std::optional<double> seconds_left);
 
   // A line that stays, above the live one.

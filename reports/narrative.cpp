@@ -1,0 +1,272 @@
+#include "reports/narrative.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/overloaded.hpp"
+
+namespace stalemate {
+namespace {
+
+// More names than this make a title a list.
+constexpr std::size_t kNamesInTitle = 3;
+
+std::string listed(std::span<const std::string> names) {
+  if (names.size() == 1) return names.front();
+  if (names.size() > kNamesInTitle) {
+    return fmt::format("{} and {} more", fmt::join(names.first(kNamesInTitle), ", "), names.size() - kNamesInTitle);
+  }
+  return fmt::format("{} and {}", fmt::join(names.first(names.size() - 1), ", "), names.back());
+}
+
+std::string_view without_module(std::string_view dtype) {
+  constexpr std::string_view prefix = "torch.";
+  return dtype.starts_with(prefix) ? dtype.substr(prefix.size()) : dtype;
+}
+
+// Completes "torch.compile ...".
+std::string misdeed_of(const Finding& finding) {
+  const Divergence& divergence = finding.divergence;
+  switch (finding.kind) {
+    case Kind::structure:
+      return "returns a result with the wrong structure";
+    case Kind::dtype:
+      return fmt::format("returns {} instead of {}", without_module(divergence.compiled),
+                         without_module(divergence.eager));
+    case Kind::shape:
+      return "returns the wrong shape";
+    case Kind::device:
+      return "returns a tensor on the wrong device";
+    case Kind::requires_grad:
+      return "gets requires_grad wrong";
+    case Kind::value:
+      return "returns wrong values";
+    case Kind::gradient:
+      return "computes a wrong gradient";
+    case Kind::mutation:
+      return divergence.path.starts_with("args") ? "leaves an argument in the wrong state"
+                                                 : "leaves an outside object in the wrong state";
+    case Kind::aliasing:
+      return "changes which tensors share memory";
+    case Kind::state_leak:
+      return "leaves global state different from eager";
+    case Kind::exception:
+      return "raises " + (divergence.symptom.empty() ? "an error" : divergence.symptom);
+    case Kind::crash:
+      return "crashes the process";
+    case Kind::hang:
+      return "hangs";
+    case Kind::strides:
+      return "returns different strides from eager";
+    case Kind::missed_error:
+      return "misses an error that eager raises";
+  }
+  std::unreachable();
+}
+
+std::string circumstance_of(const Finding& finding) {
+  if (finding.knobs.empty()) return finding.stale ? " after an earlier call" : "";
+  if (!finding.stale) return " under " + listed(finding.knobs);
+  return fmt::format(" after {} change{}", listed(finding.knobs), finding.knobs.size() == 1 ? "s" : "");
+}
+
+std::string_view consequence_of(Severity severity) {
+  switch (severity) {
+    case Severity::silent:
+      return "The compiled function disagrees with eager PyTorch, and raises no error.";
+    case Severity::loud:
+      return "Eager PyTorch runs this program, and the compiled function does not.";
+    case Severity::minor:
+      return "The compiled function departs from eager PyTorch in a way that few programs depend on.";
+  }
+  std::unreachable();
+}
+
+std::string spelled(const TensorSpec& tensor) {
+  std::string text = fmt::format("{}[{}]", name_of(tensor.dtype), fmt::join(tensor.shape, ", "));
+  if (tensor.layout != Layout::contiguous) text += fmt::format(" {}", magic_enum::enum_name(tensor.layout));
+  if (tensor.requires_grad) text += " requires_grad";
+  for (const Mark& mark : tensor.marks) text += fmt::format(" {}({})", magic_enum::enum_name(mark.kind), mark.dim);
+  return text;
+}
+
+std::string spelled(const Argument& argument) {
+  return std::visit(
+      Overloaded{
+          [](None) -> std::string { return "None"; },
+          [](bool flag) -> std::string { return flag ? "True" : "False"; },
+          [](std::int64_t number) { return fmt::to_string(number); },
+          [](double number) {
+            const std::string digits = fmt::to_string(number);
+            return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+          },
+          [](const TensorSpec& tensor) { return spelled(tensor); },
+          [](const Same& same) { return fmt::format("args[{}] again", same.argument); },
+          [](const Overlap& view) {
+            return fmt::format("rows {}:{} of the base of args[{}]", view.start, view.start + view.rows, view.argument);
+          },
+          [](const Ref& slot) { return slot.name; },
+          [](const Container& container) {
+            return fmt::format("{}({})", magic_enum::enum_name(container.kind), fmt::join(container.items, ", "));
+          },
+          [](const Layer& layer) { return fmt::format("{}({})", layer.type, layer.size); },
+          [](const AutocastObject& object) { return fmt::format("autocast({})", name_of(object.dtype)); },
+      },
+      argument);
+}
+
+Moment moment_of(const Call& call) {
+  std::vector<std::string> arguments;
+  arguments.reserve(call.arguments.size());
+  for (const Argument& argument : call.arguments) arguments.push_back(spelled(argument));
+  std::string code = fmt::format("{}({})", kMainFunction, fmt::join(arguments, ", "));
+  for (const SetKnob& context : call.contexts) code += fmt::format(" with {}={}", context.knob, context.value);
+  return {.action = "Call", .code = code};
+}
+
+Moment moment_of(const Backward& backward) {
+  return {.action = fmt::format("Run backward from result {}", fmt::join(backward.results, " and "))};
+}
+
+Moment moment_of(const SetKnob& setting) {
+  return {.action = "Set the global", .code = fmt::format("{} = {}", setting.knob, setting.value)};
+}
+
+Moment moment_of(const SetSlot& change) {
+  return {.action = "Set", .code = fmt::format("{} = {}", change.slot, spelled(change.value))};
+}
+
+Moment moment_of(const ChangeModule& change) {
+  switch (change.change) {
+    case ModuleChange::train:
+      return {.action = "Put the module in training mode"};
+    case ModuleChange::eval:
+      return {.action = "Put the module in evaluation mode"};
+    case ModuleChange::cast:
+      return {.action = "Cast the module to", .code = std::string(name_of(change.dtype))};
+    case ModuleChange::freeze:
+      return {.action = "Freeze the module's parameters"};
+    case ModuleChange::unfreeze:
+      return {.action = "Unfreeze the module's parameters"};
+    case ModuleChange::update:
+      return {.action = "Update the module's parameters in place"};
+    case ModuleChange::hook:
+      return {.action = "Register a forward hook on each submodule"};
+  }
+  std::unreachable();
+}
+
+Moment moment_of(const Redefine& twin) { return {.action = "Define a near twin of", .code = twin.function}; }
+Moment moment_of(Reset /*step*/) { return {.action = "Reset Dynamo"}; }
+Moment moment_of(Restart /*step*/) { return {.action = "Start a new process on the same disk caches"}; }
+Moment moment_of(ReloadArtifacts /*step*/) { return {.action = "Save the cache artifacts and load them afresh"}; }
+
+std::string_view meaning_of(Reason reason) {
+  switch (reason) {
+    case Reason::not_compiled:
+      return "the call fell back to eager";
+    case Reason::eager_failed:
+      return "the eager run itself failed";
+    case Reason::both_raised:
+      return "both sides raised an error";
+    case Reason::refused:
+      return "the compiler declined in a documented way";
+    case Reason::ill_conditioned:
+      return "rounding alone moves eager as much";
+    case Reason::closer_to_float64:
+      return "the compiled result is the more accurate";
+    case Reason::unspecified:
+      return "PyTorch leaves the result open";
+    case Reason::no_evidence:
+      return "the runs that tell rounding from a bug failed";
+    case Reason::state_differs:
+      return "an earlier step left the two sides apart";
+    case Reason::out_of_memory:
+      return "the case ran out of memory";
+    case Reason::not_run:
+      return "the run ended before this call";
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+std::string title_of(const Finding& finding) {
+  return fmt::format("torch.compile {}{}{}", misdeed_of(finding),
+                     finding.ops.empty() ? "" : " for " + listed(finding.ops), circumstance_of(finding));
+}
+
+std::string account_of(const Finding& finding) {
+  std::string account(consequence_of(finding.severity));
+  if (finding.stale) {
+    account += " The result is stale: compiled afresh in the same final state, with no earlier calls, it agrees.";
+  }
+  if (!finding.layer.empty()) {
+    account += fmt::format(" The experiments point to {}{}.", finding.layer,
+                           finding.culprit.empty() ? "" : ", and within it to " + finding.culprit);
+  }
+  if (finding.needs_vector_code) account += " Only vectorised code is affected.";
+  if (finding.reruns > 0) {
+    account += fmt::format(" It {} in {} of {} runs in a clean process.",
+                           finding.flaky ? "is flaky: it showed" : "showed", finding.reruns_diverged, finding.reruns);
+  }
+  return account;
+}
+
+std::string check_of(const Divergence& divergence) {
+  switch (divergence.property) {
+    case Property::raises:
+    case Property::finishes:
+      return "outcome";
+    case Property::shares_memory:
+      return fmt::format("{} shares memory with {}", divergence.path, divergence.other_path);
+    case Property::python_value:
+    case Property::elements:
+      return divergence.path;
+    default:
+      return fmt::format("{} of {}", magic_enum::enum_name(divergence.property), divergence.path);
+  }
+}
+
+std::string compilation_of(const CompileOptions& options) {
+  std::string text = fmt::format("torch.compile({}, backend=\"{}\"", kMainFunction, options.backend);
+  if (options.dynamic) text += ", dynamic=" + spelled(Argument(*options.dynamic));
+  if (options.fullgraph) text += ", fullgraph=True";
+  text += ')';
+  for (const auto& [setting, value] : options.settings) text += fmt::format(" with {}={}", setting, value);
+  return text;
+}
+
+std::vector<Moment> moments_of(const Case& subject) {
+  const auto tagged = []<class Alternative>(const Alternative& step) {
+    Moment moment = moment_of(step);
+    moment.step = Alternative::tag;
+    return moment;
+  };
+  std::vector<Moment> moments;
+  moments.reserve(subject.history.size());
+  for (const Step& step : subject.history) moments.push_back(std::visit(tagged, step));
+  return moments;
+}
+
+std::vector<std::string> caveats_of(const Finding& finding) {
+  std::vector<std::string> caveats;
+  if (finding.known) caveats.emplace_back(finding.known->intended ? "intended" : "known");
+  if (finding.flaky) caveats.push_back(fmt::format("flaky {}/{}", finding.reruns_diverged, finding.reruns));
+  if (!finding.reproduces) caveats.emplace_back("unverified");
+  return caveats;
+}
+
+std::string_view meaning_of_abstention(std::string_view reason) {
+  std::string name(reason);
+  std::ranges::replace(name, '-', '_');
+  const std::optional<Reason> known = magic_enum::enum_cast<Reason>(name);
+  return known ? meaning_of(*known) : "";
+}
+
+}  // namespace stalemate

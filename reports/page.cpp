@@ -1,0 +1,66 @@
+#include "reports/page.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "corpus/embedded.hpp"
+#include "reports/documents.hpp"
+#include "reports/finding_store.hpp"
+#include "reports/narrative.hpp"
+#include "reports/scrubber.hpp"
+
+namespace stalemate {
+namespace {
+
+PageFinding page_finding(const FindingReport& report, const Scrubber& scrubber) {
+  const Finding finding = scrubber.finding(report.finding);
+  return {.finding = finding,
+          .folder = folder_name(finding),
+          .title = title_of(finding),
+          .account = account_of(finding),
+          .check = check_of(finding.divergence),
+          .compilation = compilation_of(report.reduced.options),
+          .caveats = caveats_of(finding),
+          .history = moments_of(report.reduced),
+          .reproducer = scrubber.python(report.reproducer)};
+}
+
+PageData page_data(const Summary& summary, const std::vector<FindingReport>& reports) {
+  const Scrubber scrubber;
+  PageData data{.summary = summary};
+  for (const FindingReport& report : reports) data.findings.push_back(page_finding(report, scrubber));
+  for (const DType dtype : kDTypes) data.dtypes.emplace_back(name_of(dtype));
+  for (const auto& [reason, count] : summary.abstentions) data.meanings[reason] = meaning_of_abstention(reason);
+  return data;
+}
+
+std::string_view page_file(std::string_view name) {
+  const std::vector<EmbeddedFile> files = page_files();
+  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
+  if (file == files.end()) throw std::logic_error(fmt::format("reports/page/{} was not built in", name));
+  return file->text;
+}
+
+}  // namespace
+
+// In the template, {{data}} stands for the data and {{NAME}} for that file. What is put in is never expanded again.
+std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports) {
+  std::string page;
+  std::string_view rest = page_file("report.html");
+  for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
+    const std::size_t close = rest.find("}}", open);
+    const std::string_view name = rest.substr(open + 2, close - open - 2);
+    page += rest.substr(0, open);
+    if (name == "data") {
+      page += page_document(page_data(summary, reports));
+    } else {
+      page += page_file(name);
+    }
+    rest.remove_prefix(close + 2);
+  }
+  return page.append(rest);
+}
+
+}  // namespace stalemate
