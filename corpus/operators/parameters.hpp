@@ -1,0 +1,93 @@
+// A rule is a list of parameters and a function that gives the result. Each parameter says once what it takes, and both
+// proposing and checking follow from that. It may depend on the operands before it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "corpus/operator.hpp"
+#include "corpus/operators/operands.hpp"
+
+namespace stalemate::operators {
+
+struct Drawn {
+  Operand operand;
+  Value value;
+};
+
+struct Parameter {
+  std::function<Drawn(Chooser&, const Operands& earlier)> draw;
+  std::function<bool(const Value&, const Operands& all)> accepts;
+};
+
+using Parameters = std::vector<Parameter>;
+using Result = std::function<Value(const Operands&)>;
+
+Rule rule(Parameters parameters, Result result);
+
+// For an operator that has no derivative: it is refused wherever autograd would record it.
+Rule forward_only(Rule base);
+
+// A new tensor with the first operand's dtype and shape.
+Value same_type(const Operands& in);
+
+struct Ranks {
+  int low = 0;
+  int high = 5;
+};
+
+// In the shape of a dependent tensor: any size from 1 up. The second is drawn small, to keep a result affordable.
+inline constexpr std::int64_t kAnySize = -2;
+inline constexpr std::int64_t kAnySmallSize = -3;
+
+using ShapeOf = Ints (*)(const Operands&);
+using IntegerOf = std::int64_t (*)(const Operands&);
+
+// Tensors. All but `any_size` refuse a size that depends on the data.
+Parameter tensor(DTypeSet dtypes, Ranks ranks = {}, Domain domain = Domain::any);
+Parameter nonempty(DTypeSet dtypes, Ranks ranks = {}, Domain domain = Domain::any);
+Parameter any_size(DTypeSet dtypes);
+Parameter dependent(std::function<Wanted(const Operands&)> wanted);
+Parameter shaped(ShapeOf shape, Domain domain = Domain::any);  // Of the first operand's dtype.
+Parameter peer(Domain domain = Domain::any);                   // Of its dtype and shape.
+Parameter broadcast_peer(Domain domain = Domain::any);         // Of its dtype, and broadcasts to its shape.
+Parameter mask();                                              // A bool tensor that broadcasts to its shape.
+Parameter constant(Parameter base);                            // Does not require grad.
+
+// Broadcasts with the first operand, and mostly has its dtype. The domain guides the draw and is not checked.
+Parameter other(DTypeSet dtypes, Domain domain = Domain::any);
+
+// Python numbers, which may be Refs. Again the domain only guides the draw.
+Parameter scalar(Domain domain = Domain::any);  // Mostly of the first operand's kind.
+Parameter scalar_of(DType kind, Domain domain = Domain::any);
+Parameter element(Domain domain = Domain::any);  // Converts to the first operand's dtype.
+
+// Literals.
+Parameter maybe(Parameter base, double probability = 0.5);  // Or else None.
+Parameter flag();
+Parameter integer(std::int64_t low, std::int64_t high);
+Parameter integer_up_to(std::int64_t low, IntegerOf high);
+Parameter one_of(std::vector<Operand> options);
+Parameter word(const std::vector<std::string_view>& options);
+Parameter dtype(DTypeSet dtypes);
+Parameter dim(int extra = 0);  // Of the first operand, once it has `extra` more dimensions.
+Parameter other_dim();         // Another one than the operand just before it.
+Parameter dims();              // A tuple of different ones, never empty.
+
+// Draws from the two equally often, and accepts what the first does.
+Parameter either_of(Parameter first, Parameter second);
+
+// Only draws: the result function must check it.
+Parameter drawn_by(Operand (*draw)(Chooser&, const Operands&));
+
+// Chooser::integer, which refuses an empty range.
+std::int64_t between(Chooser& choose, std::int64_t low, std::int64_t high);
+Ints draw_permutation(Chooser& choose, std::size_t count);
+
+// Which dimensions of the first operand an int or a tuple names. None names them all.
+std::vector<bool> dims_named(const Operands& in, std::size_t index);
+
+}  // namespace stalemate::operators
