@@ -1,0 +1,108 @@
+#include "fuzz/examiner.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+#include <iterator>
+#include <memory>
+#include <utility>
+
+#include "oracles/judge.hpp"
+
+namespace stalemate {
+namespace {
+
+// With the two wider runs, this many nudged ones explain most differences, at a third of the cost of them all.
+constexpr std::size_t kFirstNudgedRuns = 2;
+
+// A slow compile on a busy machine is not a hang, so a run that times out gets a second chance, this much longer.
+constexpr int kPatience = 2;
+
+// One case on its way to a verdict. The job in flight keeps it alive.
+class Exam : public std::enable_shared_from_this<Exam> {
+ public:
+  Exam(Pool& pool, Case subject, ExamOptions options, std::function<void(Examination)> done)
+      : pool_(pool), subject_(std::move(subject)), options_(std::move(options)), done_(std::move(done)) {}
+
+  void run_both_sides() {
+    Job job{.scripts = {emit_eager(subject_), emit_compiled(subject_, options_.variant)},
+            .executor = options_.executor,
+            .clean_process = options_.clean_process,
+            .urgent = options_.urgent,
+            .coverage = options_.coverage};
+    if (timed_out_before_) job.time_limit *= kPatience;
+    submit(std::move(job), &Exam::take_both_sides);
+  }
+
+ private:
+  void submit(Job job, void (Exam::*take)(JobResult)) {
+    pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
+      self->examination_.cpu_s += result.cpu_s;
+      std::invoke(take, *self, std::move(result));
+    });
+  }
+
+  void take_both_sides(JobResult result) {
+    examination_.eager = std::move(result.observations.at(0));
+    examination_.compiled = std::move(result.observations.at(1));
+    examination_.lines.insert(examination_.lines.end(), result.lines.begin(), result.lines.end());
+    const bool timed_out = std::holds_alternative<TimedOut>(examination_.compiled.ending);
+    if (timed_out && !std::exchange(timed_out_before_, true)) return run_both_sides();
+    decide();
+  }
+
+  void decide() {
+    examination_.judgement = judge(subject_, examination_.eager, examination_.compiled, evidence_);
+    if (needs_evidence(examination_.judgement, evidence_)) return fetch_evidence();
+    done_(std::move(examination_));
+  }
+
+  // Evidence is urgent because it is cheap, and the case holds its observations in memory until it comes.
+  void fetch_evidence() {
+    Job job{.executor = options_.executor, .urgent = true};
+    const bool first = !evidence_.referee;
+    if (first) {
+      job.scripts = {emit_eager(subject_, {.precision = Precision::float64}),
+                     emit_eager(subject_, {.precision = Precision::float32})};
+    }
+    for (std::size_t run = evidence_.nudged.size(); run < (first ? kFirstNudgedRuns : kNudgedRuns); ++run) {
+      job.scripts.push_back(emit_eager(subject_, {.nudge = static_cast<int>(run)}));
+    }
+    submit(std::move(job), &Exam::take_evidence);
+  }
+
+  void take_evidence(JobResult result) {
+    auto next = result.observations.begin();
+    if (!evidence_.referee) {
+      evidence_.referee = std::move(*next++);
+      evidence_.widened = std::move(*next++);
+    }
+    std::move(next, result.observations.end(), std::back_inserter(evidence_.nudged));
+    decide();
+  }
+
+  Pool& pool_;
+  Case subject_;
+  ExamOptions options_;
+  std::function<void(Examination)> done_;
+  Examination examination_;
+  Evidence evidence_;
+  bool timed_out_before_ = false;
+};
+
+}  // namespace
+
+void examine(Pool& pool, Case subject, const ExamOptions& options, std::function<void(Examination)> done) {
+  std::make_shared<Exam>(pool, std::move(subject), options, std::move(done))->run_both_sides();
+}
+
+Examination examine(Pool& pool, Case subject, const ExamOptions& options) {
+  // Shared, because the pool's thread may still be inside set_value when the wait ends.
+  const auto promise = std::make_shared<std::promise<Examination>>();
+  std::future<Examination> future = promise->get_future();
+  examine(pool, std::move(subject), options,
+          [promise](Examination examination) { promise->set_value(std::move(examination)); });
+  return future.get();
+}
+
+}  // namespace stalemate

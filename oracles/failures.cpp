@@ -1,0 +1,171 @@
+#include "oracles/failures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <ranges>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/overloaded.hpp"
+
+namespace stalemate {
+namespace {
+
+using namespace std::string_view_literals;
+
+// A mark that the program contradicts, or a question about a size that only the data can answer.
+constexpr std::array kRefusalTypes = {"ConstraintViolationError"sv, "GuardOnDataDependentSymNode"sv, "UserError"sv,
+                                      "UncapturedHigherOrderOpError"sv};
+
+// What Dynamo otherwise turns into a graph break or an eager run. Without fullgraph, one that escapes is a bug.
+constexpr std::array kFullgraphRefusalTypes = {"Unsupported"sv,
+                                               "FailOnRecompileLimitHit"sv,
+                                               "RecompileLimitExceeded"sv,
+                                               "DataDependentOutputException"sv,
+                                               "DynamicOutputShapeException"sv,
+                                               "UnsupportedOperatorException"sv,
+                                               "UnsupportedFakeTensorException"sv,
+                                               "SkipFrame"sv};
+
+// Limitations that the compiler states in an error of an ordinary type.
+constexpr std::array kRefusalMessages = {
+    "Could not guard on data-dependent expression"sv,
+    "Could not extract specialized integer from data-dependent expression"sv,
+    "aot_autograd() does not yet handle"sv,
+    "aot_autograd does not currently support"sv,
+    "Encountered aliased inputs that are mutated in the graph"sv,
+    "compiled with non-empty donated buffers"sv,
+    "found no compiled frames"sv,
+};
+
+constexpr std::array kExhaustionMessages = {"can't allocate memory"sv,    "Cannot allocate memory"sv,
+                                            "std::bad_alloc"sv,           "out of memory"sv,
+                                            "virtual memory exhausted"sv, "Killed signal terminated program"sv,
+                                            "No space left on device"sv,  "failed to map segment"sv};
+
+// Frames that many unrelated errors pass through, so that the message must tell them apart.
+constexpr std::array kCommonFrames = {"_ops.py"sv, "cpp_builder.py"sv, "output_code.py"sv, "autograd/graph.py"sv};
+
+// How messages spell dtypes, beside PyTorch's own names.
+constexpr std::array kScalarTypes = {"Bool"sv, "Byte"sv,   "Char"sv,         "Short"sv,         "Int"sv,
+                                     "Long"sv, "Half"sv,   "Float"sv,        "Double"sv,        "float"sv,
+                                     "int"sv,  "double"sv, "ComplexFloat"sv, "ComplexDouble"sv, "long"sv};
+
+// Enough to tell messages apart, and few enough for a title.
+constexpr std::size_t kGistWords = 8;
+
+bool mentions_any(std::string_view text, std::span<const std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return text.contains(phrase); });
+}
+
+std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
+
+// Drops whatever is in quotes or brackets, where messages put names, types and shapes.
+std::string without_quotations(std::string_view line) {
+  std::string kept;
+  int depth = 0;
+  bool quoted = false;
+  for (const char letter : line) {
+    const bool starts_word = kept.empty() || kept.back() == ' ';
+    if ("'\"`"sv.contains(letter) && (quoted || starts_word)) {
+      quoted = !quoted;
+    } else if (!quoted && "([{"sv.contains(letter)) {
+      ++depth;
+    } else if (!quoted && ")]}"sv.contains(letter)) {
+      depth = std::max(depth - 1, 0);
+    } else if (!quoted && depth == 0) {
+      kept += letter;
+    }
+  }
+  return kept;
+}
+
+bool is_plain_word(std::string_view word) {
+  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0 || letter == '\''; };
+  return !word.empty() && std::ranges::all_of(word, is_letter) && !std::ranges::contains(kScalarTypes, word) &&
+         !dtype_named(word);
+}
+
+// The first plain words of a message, or of the C++ compiler's diagnostic inside it.
+std::string gist_of(std::string_view message) {
+  constexpr std::string_view kDiagnostic = " error: ";
+  if (const auto at = message.find(kDiagnostic); at != std::string_view::npos) {
+    message.remove_prefix(at + kDiagnostic.size());
+  }
+  const std::string line = without_quotations(first_line(message));
+  std::vector<std::string_view> words;
+  for (const auto part : line | std::views::split(' ')) {
+    std::string_view word(part);
+    word = word.substr(0, word.find_last_not_of(".,:;!") + 1);
+    if (is_plain_word(word) && words.size() < kGistWords) words.push_back(word);
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+Verdict judge_crash(const Crashed& crash) {
+  // Only the kernel's out-of-memory killer, or a person, sends SIGKILL.
+  if (crash.cause == "SIGKILL" || mentions_any(crash.output, kExhaustionMessages)) {
+    return Abstain{Reason::out_of_memory};
+  }
+  return Divergence{.kind = Kind::crash,
+                    .property = Property::finishes,
+                    .eager = "finishes",
+                    .compiled = fmt::format("ends with {}", crash.cause),
+                    .symptom = crash.cause.substr(0, crash.cause.find(' '))};
+}
+
+}  // namespace
+
+bool is_refusal(const RaisedError& error, const CompileOptions& options) {
+  return std::ranges::contains(kRefusalTypes, error.type) || mentions_any(error.message, kRefusalMessages) ||
+         (options.fullgraph && std::ranges::contains(kFullgraphRefusalTypes, error.type));
+}
+
+bool is_exhaustion(const RaisedError& error) {
+  return error.type.ends_with("MemoryError") || mentions_any(error.message, kExhaustionMessages);
+}
+
+std::string symptom_of(const RaisedError& error) {
+  if (!error.where.empty() && !mentions_any(error.where, kCommonFrames)) {
+    return fmt::format("{} in {}", error.type, error.where);
+  }
+  const std::string gist = gist_of(error.message);
+  return gist.empty() ? error.type : fmt::format("{}: {}", error.type, gist);
+}
+
+std::string describe(const RaisedError& error) {
+  const std::string_view line = first_line(error.message);
+  return line.empty() ? error.type : fmt::format("{}: {}", error.type, line);
+}
+
+Verdict judge_error(const RaisedError& error, const CompileOptions& options) {
+  if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
+  if (is_refusal(error, options)) return Abstain{Reason::refused};
+  return Divergence{.kind = Kind::exception,
+                    .property = Property::raises,
+                    .eager = "no error",
+                    .compiled = describe(error),
+                    .symptom = symptom_of(error)};
+}
+
+Verdict judge_early_end(const Ending& ending, const CompileOptions& options) {
+  return std::visit(Overloaded{[&](const RaisedError& error) { return judge_error(error, options); },
+                               [](const Crashed& crash) { return judge_crash(crash); },
+                               [](const TimedOut&) -> Verdict {
+                                 return Divergence{.kind = Kind::hang,
+                                                   .property = Property::finishes,
+                                                   .eager = "finishes",
+                                                   .compiled = "does not finish",
+                                                   .symptom = "timeout"};
+                               },
+                               [](const OutOfMemory&) -> Verdict { return Abstain{Reason::out_of_memory}; },
+                               [](const auto&) -> Verdict { return Abstain{Reason::not_run}; }},
+                    ending);
+}
+
+}  // namespace stalemate

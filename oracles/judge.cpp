@@ -1,0 +1,229 @@
+#include "oracles/judge.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "corpus/operator.hpp"
+#include "corpus/walk.hpp"
+#include "oracles/failures.hpp"
+#include "oracles/metadata.hpp"
+#include "oracles/numerical.hpp"
+#include "oracles/paths.hpp"
+#include "oracles/values.hpp"
+
+namespace stalemate {
+namespace {
+
+// A nudge can push a value out of an operator's domain, so some runs may raise. With fewer left, flips go unseen.
+constexpr std::size_t kEnoughNudgedRuns = kNudgedRuns / 2;
+
+const StepObservation* find_step(const Observation& run, std::size_t step) {
+  const auto found = std::ranges::find(run.steps, step, &StepObservation::step);
+  return found == run.steps.end() ? nullptr : &*found;
+}
+
+StepEvidence evidence_for(const Evidence& evidence, std::size_t step) {
+  const auto passed = [&](const Observation& run) {
+    const StepObservation* observed = find_step(run, step);
+    return observed != nullptr && !observed->error ? observed : nullptr;
+  };
+  StepEvidence found{.referee = evidence.referee ? passed(*evidence.referee) : nullptr,
+                     .widened = evidence.widened ? passed(*evidence.widened) : nullptr,
+                     .fetched = evidence.referee || !evidence.nudged.empty(),
+                     .complete = evidence.nudged.size() >= kNudgedRuns};
+  for (const Observation& run : evidence.nudged) {
+    if (const StepObservation* observed = passed(run)) found.nudged.push_back(observed);
+  }
+  found.sufficient = found.complete && found.nudged.size() >= kEnoughNudgedRuns;
+  return found;
+}
+
+bool is_steered_by_data(const Program& program) {
+  return std::ranges::any_of(statements_of(program), [](const Statement* statement) {
+    const auto* apply = std::get_if<Apply>(statement);
+    const Operator* row = apply == nullptr ? nullptr : find_operator(apply->op);
+    return row != nullptr && (row->family == Family::data_dependent || row->python.contains(".item()"));
+  });
+}
+
+bool leaves_out_a_result(const Backward& backward, const StepObservation& call) {
+  const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
+    const auto* tensor = std::get_if<TensorData>(&entry.second);
+    return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;
+  });
+  return std::cmp_less(backward.results.size(), differentiable);
+}
+
+bool is_same(const std::string& path, const Leaf& eager, const Leaf* compiled) {
+  if (compare_metadata(path, &eager, compiled)) return false;
+  if (const auto* tensor = std::get_if<TensorData>(&eager)) return is_close(*tensor, std::get<TensorData>(*compiled));
+  return std::get<PythonData>(eager).repr == std::get<PythonData>(*compiled).repr;
+}
+
+// Whether the sides are alike at each of the paths that `matters` picks.
+bool is_same_where(const StepObservation& eager, const StepObservation& compiled, const auto& matters) {
+  return std::ranges::all_of(eager.values, [&](const auto& entry) {
+    return !matters(entry.first) || is_same(entry.first, entry.second, leaf_at(compiled, entry.first));
+  });
+}
+
+bool outlives_call(const std::string& path) {
+  const Role role = role_of(path);
+  return role == Role::slot || role == Role::knob || role == Role::generator;
+}
+
+bool is_slot_gradient(const std::string& path) {
+  return role_of(path) == Role::gradient && !path.starts_with("grad.args");
+}
+
+// How far a side got before it raised is open, and so are its arguments, slots and generators. But a context must
+// still put its knob back.
+std::optional<Divergence> find_leaked_knob(const StepObservation& eager, const StepObservation& compiled) {
+  for (const auto& [path, leaf] : eager.values) {
+    if (role_of(path) != Role::knob) continue;
+    if (auto divergence = compare_metadata(path, &leaf, leaf_at(compiled, path))) return divergence;
+  }
+  return std::nullopt;
+}
+
+Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error, const StepObservation& compiled,
+                          const CompileOptions& options) {
+  if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
+  if (!compiled.error) {
+    return Divergence{.kind = Kind::missed_error,
+                      .property = Property::raises,
+                      .eager = describe(error),
+                      .compiled = "no error",
+                      .symptom = symptom_of(error)};
+  }
+  if (is_refusal(*compiled.error, options)) return Abstain{Reason::refused};
+  if (auto leak = find_leaked_knob(eager, compiled)) return *std::move(leak);
+  return Abstain{Reason::both_raised};
+}
+
+Reason reason_for_missing_reference(const Ending& ending) {
+  if (std::holds_alternative<NotRun>(ending)) return Reason::not_run;
+  return std::holds_alternative<OutOfMemory>(ending) ? Reason::out_of_memory : Reason::eager_failed;
+}
+
+bool is_silent_or_loud(const Verdict& verdict) {
+  const auto* divergence = std::get_if<Divergence>(&verdict);
+  return divergence != nullptr && severity_of(divergence->kind) != Severity::minor;
+}
+
+// Walks a history, and tracks whether the two sides are still in the same state.
+class Judge {
+ public:
+  Judge(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence)
+      : subject_(subject),
+        eager_(eager),
+        compiled_(compiled),
+        evidence_(evidence),
+        traits_{.steered_by_data = is_steered_by_data(subject.program),
+                .flushes_denormals = knobs_in(subject).contains("flush_denormal")} {}
+
+  Judgement run() {
+    Judgement judgement;
+    for (std::size_t step = 0; step < subject_.history.size(); ++step) {
+      const Step& action = subject_.history[step];
+      if (std::holds_alternative<Restart>(action)) sides_ = {};
+      if (std::holds_alternative<Call>(action) || std::holds_alternative<Backward>(action)) {
+        judgement.push_back({.step = step, .verdict = judge_step(step)});
+      }
+    }
+    blame_late_end(judgement);
+    for (auto& [step, verdict] : judgement) {
+      if (auto* divergence = std::get_if<Divergence>(&verdict)) divergence->step = step;
+    }
+    return judgement;
+  }
+
+ private:
+  struct Sides {
+    bool state_differs = false;
+    bool gradients_differ = false;  // Those of slots, which each backward adds to.
+    bool call_differs = false;      // The latest call, which a backward starts from.
+    bool call_was_compiled = false;
+    const StepObservation* eager_call = nullptr;
+  };
+
+  Verdict judge_step(std::size_t step) {
+    const StepObservation* eager = find_step(eager_, step);
+    if (eager == nullptr) return Abstain{reason_for_missing_reference(eager_.ending)};
+    const StepObservation* compiled = find_step(compiled_, step);
+    if (compiled == nullptr) return judge_missing_step(*eager);
+
+    const auto* backward = std::get_if<Backward>(&subject_.history[step]);
+    const bool comparable =
+        !sides_.state_differs && (backward == nullptr || (!sides_.call_differs && !sides_.gradients_differ));
+    Verdict verdict = comparable ? compare(*eager, *compiled, backward) : Abstain{Reason::state_differs};
+
+    // Differences that rounding explains carry over into the evidence too, so they do not part the sides.
+    const bool parted = !comparable || eager->error || compiled->error || is_silent_or_loud(verdict);
+    if (parted && !is_same_where(*eager, *compiled, outlives_call)) sides_.state_differs = true;
+    if (backward == nullptr) {
+      sides_.call_differs = parted;
+      sides_.call_was_compiled = compiled->ran_compiled_code;
+      sides_.eager_call = eager;
+    } else if (parted || traits_.partial_backward) {
+      sides_.gradients_differ = !is_same_where(*eager, *compiled, is_slot_gradient);
+    }
+    // Past the recompile limit, say, a call runs eagerly, so agreement would prove nothing.
+    const bool ran_compiled_code = compiled->ran_compiled_code || sides_.call_was_compiled;
+    if (std::holds_alternative<Agree>(verdict) && !ran_compiled_code) return Abstain{Reason::not_compiled};
+    return verdict;
+  }
+
+  Verdict compare(const StepObservation& eager, const StepObservation& compiled, const Backward* backward) {
+    traits_.partial_backward =
+        backward != nullptr && sides_.eager_call != nullptr && leaves_out_a_result(*backward, *sides_.eager_call);
+    if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
+    if (compiled.error) return judge_error(*compiled.error, subject_.options);
+    return compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
+  }
+
+  // The first step that the compiled side did not reach answers for how its run ended.
+  Verdict judge_missing_step(const StepObservation& eager) {
+    if (std::exchange(ending_judged_, true)) return Abstain{Reason::not_run};
+    // A failed check inside a parallel loop cannot unwind, so it aborts where eager raises.
+    const auto* crash = std::get_if<Crashed>(&compiled_.ending);
+    if (eager.error && crash != nullptr && crash->cause == "SIGABRT") return Abstain{Reason::both_raised};
+    return judge_early_end(compiled_.ending, subject_.options);
+  }
+
+  // A run can fail after its last observed step: in a later step, or when it frees memory that a kernel has overrun.
+  void blame_late_end(Judgement& judgement) const {
+    if (ending_judged_ || judgement.empty() || !std::holds_alternative<Finished>(eager_.ending)) return;
+    Verdict late = judge_early_end(compiled_.ending, subject_.options);
+    if (is_silent_or_loud(late) && !is_silent_or_loud(judgement.back().verdict)) {
+      judgement.back().verdict = std::move(late);
+    }
+  }
+
+  const Case& subject_;
+  const Observation& eager_;
+  const Observation& compiled_;
+  const Evidence& evidence_;
+  StepTraits traits_;
+  Sides sides_;
+  bool ending_judged_ = false;
+};
+
+}  // namespace
+
+Judgement judge(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence) {
+  return Judge(subject, eager, compiled, evidence).run();
+}
+
+bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {
+  return evidence.nudged.size() < kNudgedRuns && std::ranges::any_of(
+                                                     judgement,
+                                                     [](const StepVerdict& step) {
+                                                       const auto* abstention = std::get_if<Abstain>(&step.verdict);
+                                                       return abstention != nullptr &&
+                                                              abstention->reason == Reason::no_evidence;
+                                                     });
+}
+
+}  // namespace stalemate

@@ -1,0 +1,31 @@
+#include "oracles/verdict.hpp"
+
+#include <array>
+
+namespace stalemate {
+
+std::string_view name_of(Kind kind) {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"structure", "dtype", "shape", "device", "requires-grad", "value", "gradient", "mutation", "aliasing",
+       "state-leak", "exception", "crash", "hang", "strides", "missed-error"});
+  static_assert(kNames.size() == static_cast<std::size_t>(Kind::missed_error) + 1);
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+Severity severity_of(Kind kind) {
+  if (kind < Kind::exception) return Severity::silent;
+  return kind < Kind::strides ? Severity::loud : Severity::minor;
+}
+
+const Divergence* main_divergence(const Judgement& judgement) {
+  const Divergence* minor = nullptr;
+  for (const StepVerdict& step : judgement) {
+    const auto* divergence = std::get_if<Divergence>(&step.verdict);
+    if (divergence == nullptr) continue;
+    if (severity_of(divergence->kind) != Severity::minor) return divergence;
+    if (minor == nullptr) minor = divergence;
+  }
+  return minor;
+}
+
+}  // namespace stalemate
