@@ -155,7 +155,7 @@ std::vector<Knob> library_knobs() {
                   {"math", "False"}},
        .setter = "torch.backends.cuda.enable_flash_sdp({0})",
        .context = "torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH)",
-       .getter = "(torch.backends.cuda.flash_sdp_enabled(), torch.backends.cuda.math_sdp_enabled())",
+       .getter = "torch.backends.cuda.flash_sdp_enabled()",
        .affects = {attention},
        .inside_programs = true,
        .reset = "torch.backends.cuda.enable_math_sdp(True)\n"

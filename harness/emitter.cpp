@@ -1,0 +1,166 @@
+#include "harness/emitter.hpp"
+
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/knobs.hpp"
+#include "harness/emitter/functions.hpp"
+#include "harness/emitter/history.hpp"
+#include "harness/emitter/source.hpp"
+#include "harness/nudge.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::string_view kGradients = R"(def gradients(values):
+    return {
+        "grad." + path.removeprefix("state."): t.grad if t.is_leaf else None
+        for path, t in values.items()
+        if isinstance(t, torch.Tensor) and (t.is_floating_point() or t.is_complex())
+    }
+)";
+
+const std::string& knobs_function() {
+  static const std::string text = [] {
+    std::vector<std::string> entries;
+    const auto add = [&](std::string_view name, std::string_view getter) {
+      entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, getter));
+    };
+    for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
+    add(kTorchRngName, kTorchRngDigest);
+    add(kPythonRngName, kPythonRngDigest);
+    return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
+  }();
+  return text;
+}
+
+std::string state_function(const Program& program) {
+  std::vector<std::string> entries;
+  for (const Slot& slot : program.slots) {
+    if (std::holds_alternative<Layer>(slot.initial)) {
+      entries.push_back(
+          fmt::format(R"(**{}.state_dict(prefix="state.{}.", keep_vars=True))", python_slot(slot), slot.name));
+    } else if (std::holds_alternative<AutocastObject>(slot.initial)) {
+      entries.push_back(fmt::format(R"("state.{}.fast_dtype": {}.fast_dtype)", slot.name, python_slot(slot)));
+    } else {
+      entries.push_back(fmt::format(R"("state.{}": {})", slot.name, python_slot(slot)));
+    }
+  }
+  return fmt::format("state = lambda: {{{}}}", fmt::join(entries, ", "));
+}
+
+// Writes the scripts that the worker runs, in which every Call and Backward is observed.
+class ScriptWriter {
+ public:
+  // `preamble` stands first in each part, and `compile` is the argument of its `run`.
+  ScriptWriter(const Case& subject, const Style& style, std::string preamble, std::string compile,
+               CompiledVariant variant = {})
+      : subject_(subject),
+        history_(subject, style),
+        preamble_(std::move(preamble)),
+        compile_(std::move(compile)),
+        variant_(std::move(variant)) {}
+
+  Script write() {
+    Script script;
+    for (const StepRange process : processes_of(subject_)) script.parts.push_back(write_part(process));
+    return script;
+  }
+
+ private:
+  std::string write_part(StepRange process) {
+    Source body;
+    body.add(history_.start({.torch = true, .python = true}));
+    body.add(state_function(subject_.program));
+    body.add("args, returned = {}, {}");
+    bool has_backward = false;
+    for (std::size_t index = process.first; index < process.last; ++index) {
+      const Step& step = subject_.history[index];
+      if (const auto* call = std::get_if<Call>(&step)) {
+        write_call(body, *call, index);
+      } else if (const auto* backward = std::get_if<Backward>(&step)) {
+        write_backward(body, *backward, index);
+        has_backward = true;
+      } else {
+        body.add(history_.change(step));
+      }
+    }
+
+    Source out;
+    for (const std::string_view piece : std::initializer_list<std::string_view>{
+             variant_.at_start, preamble_, knobs_function(), has_backward ? kGradients : "", history_.definitions()}) {
+      out.add(piece);
+      out.separate();
+    }
+    out.block("def run(compile)", [&] { out.add(body.text()); });
+    out.separate();
+    out.add(fmt::format("run({})", compile_));
+    return fmt::format("{}\n{}", imports_for(out.text()), out.text());
+  }
+
+  void write_call(Source& out, const Call& step, std::size_t index) const {
+    CallText call = history_.call(step, /*named=*/true);
+    std::vector<std::string> entries;
+    for (const std::string& argument : call.arguments) {
+      entries.push_back(fmt::format(R"("args[{}]": {})", entries.size(), argument));
+    }
+    call.contexts.insert(call.contexts.begin(), fmt::format("observe({})", index));
+    out.add(call.setup);
+    out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
+    out.add(variant_.before_each_call);
+    out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
+                                              index < variant_.compile_from ? history_.entry() : "fn",
+                                              fmt::join(call.arguments, ", ")));
+    out.add("observe.record(returned | args | state() | knobs())");
+  }
+
+  void write_backward(Source& out, const Backward& step, std::size_t index) const {
+    out.block(fmt::format("with observe({})", index), [&] {
+      out.block("if returned", [&] {
+        out.add(R"(result = returned["result"])");
+        out.add(history_.backward(step));
+      });
+    });
+    out.add("observe.record(gradients(args | state()) | knobs())");
+  }
+
+  const Case& subject_;
+  HistoryWriter history_;
+  std::string preamble_;
+  std::string compile_;
+  CompiledVariant variant_;
+};
+
+}  // namespace
+
+Script emit_eager(const Case& subject, const EagerVariant& variant) {
+  const Style style{.precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false};
+  return ScriptWriter(subject, style, variant.nudge ? nudge_definitions(*variant.nudge) : "", std::string(kNoCompile))
+      .write();
+}
+
+Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
+  return ScriptWriter(subject, {}, python_settings(subject), python_compile(subject.options), variant).write();
+}
+
+std::string emit_knob_reset() {
+  Source out;
+  for (const Knob& knob : all_knobs()) {
+    if (!knob.setter.empty()) {
+      out.add(python_setter({.knob = std::string(knob.name), .value = std::string(knob.values.front().name)}));
+    }
+    out.add(knob.reset);
+  }
+  return out.text();
+}
+
+std::string emit_knob_probe() {
+  std::vector<std::string_view> getters;
+  for (const Knob& knob : all_knobs()) getters.push_back(knob.getter);
+  return fmt::format("({})", fmt::join(getters, ", "));
+}
+
+}  // namespace stalemate

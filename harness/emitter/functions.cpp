@@ -1,0 +1,304 @@
+#include "harness/emitter/functions.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/knobs.hpp"
+#include "corpus/overloaded.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/source.hpp"
+#include "harness/nudge.hpp"
+
+namespace stalemate {
+namespace {
+
+std::size_t closing_parenthesis(std::string_view text, std::size_t open) {
+  int depth = 0;
+  for (std::size_t at = open; at < text.size(); ++at) {
+    if (text[at] == '(') ++depth;
+    if (text[at] == ')' && --depth == 0) return at;
+  }
+  return text.size();
+}
+
+// Derives a spelling from "torch.name({0}, ...)".
+std::string spelled(std::string_view function, Spelling spelling, std::size_t operand_count) {
+  if (spelling == Spelling::function) return std::string(function);
+  const std::size_t open = function.find('(');
+  if (spelling == Spelling::out) {
+    return std::string(function).insert(closing_parenthesis(function, open),
+                                        fmt::format(", out={{{}}}", operand_count - 1));
+  }
+  const std::size_t name_start = function.rfind('.', open) + 1;
+  std::string_view rest = function.substr(function.find('}', open) + 1);
+  if (rest.starts_with(", ")) rest.remove_prefix(2);
+  return fmt::format("{{0}}.{}{}({}", function.substr(name_start, open - name_start),
+                     spelling == Spelling::in_place ? "_" : "", rest);
+}
+
+std::optional<std::size_t> written_operand(const Operator& row, const Apply& apply) {
+  if (apply.spelling == Spelling::out) return apply.operands.size() - 1;
+  if (apply.spelling == Spelling::in_place || row.writes) return 0;
+  return std::nullopt;
+}
+
+class FunctionWriter {
+ public:
+  FunctionWriter(const Program& program, const Function& function, const Style& style)
+      : program_(program), function_(function), style_(style), read_(function.results.begin(), function.results.end()) {
+    for (const Statement* statement : statements_of(function.body)) {
+      for (const Name* name : reads_of(*statement)) read_.insert(*name);
+    }
+  }
+
+  std::string write() {
+    switch (function_.kind) {
+      case FunctionKind::plain:
+      case FunctionKind::checkpoint:
+        write_def(function_.name, function_.parameters);
+        break;
+      case FunctionKind::module:
+        out_.block(fmt::format("class {}(torch.nn.Module)", defined_name(function_)), [&] { write_forward("self"); });
+        break;
+      case FunctionKind::autograd_function:
+        write_autograd_function();
+        break;
+      case FunctionKind::custom_op:
+        write_custom_op();
+        break;
+    }
+    return out_.text();
+  }
+
+ private:
+  void write_def(std::string_view name, const std::vector<std::string>& parameters) {
+    out_.block(fmt::format("def {}({})", name, fmt::join(parameters, ", ")), [&] { write_body(); });
+  }
+
+  void write_forward(std::string receiver) {
+    std::vector<std::string> parameters = function_.parameters;
+    parameters.insert(parameters.begin(), std::move(receiver));
+    write_def("forward", parameters);
+  }
+
+  [[nodiscard]] std::string scaled_gradient() const {
+    return fmt::format("gradient * {}", python_float(function_.gradient_scale));
+  }
+
+  void write_autograd_function() {
+    out_.block(fmt::format("class {}(torch.autograd.Function)", defined_name(function_)), [&] {
+      out_.add("@staticmethod");
+      write_forward("ctx");
+      out_.separate();
+      out_.add("@staticmethod");
+      out_.block("def backward(ctx, gradient)", [&] { out_.add(fmt::format("return {}", scaled_gradient())); });
+    });
+  }
+
+  // The fake must describe the result's layout truly, so the result is always a new contiguous tensor.
+  void write_custom_op() {
+    const Name& name = function_.name;
+    out_.add(fmt::format(R"(@torch.library.custom_op("stalemate::{}", mutates_args=()))", name));
+    out_.block(fmt::format("def {}({}: torch.Tensor) -> torch.Tensor", name, function_.parameters.front()), [&] {
+      write_block(function_.body);
+      out_.add(fmt::format("return {}.clone(memory_format=torch.contiguous_format)", function_.results.front()));
+    });
+    out_.separate();
+    out_.add(fmt::format("{}.register_fake(lambda x: x.new_empty(x.shape))", name));
+    out_.add(fmt::format("{}.register_autograd(lambda ctx, gradient: {})", name, scaled_gradient()));
+  }
+
+  void write_body() {
+    declare_assigned(Place::global, "global");
+    declare_assigned(Place::closure, "nonlocal");
+    const std::span<const Statement> body = function_.body;
+    if (const auto returned = returned_expression()) {
+      write_block(body.first(body.size() - 1));
+      out_.add(fmt::format("return {}", *returned));
+      return;
+    }
+    write_block(body);
+    std::vector<std::string> results;
+    for (const Name& result : function_.results) results.push_back(reference(result));
+    if (!results.empty()) out_.add(fmt::format("return {}", fmt::join(results, ", ")));
+  }
+
+  // The last statement's expression, if its value is all that the function returns.
+  [[nodiscard]] std::optional<std::string> returned_expression() const {
+    if (function_.body.empty() || function_.results.size() != 1) return std::nullopt;
+    const Statement& last = function_.body.back();
+    const Name* target = target_of(last);
+    if (target == nullptr || *target != function_.results.front() || slot_named(*target) != nullptr)
+      return std::nullopt;
+    if (const auto* invoke = std::get_if<Invoke>(&last)) return expression(*invoke);
+    const auto* apply = std::get_if<Apply>(&last);
+    if (apply == nullptr || find_operator(apply->op)->statement) return std::nullopt;
+    return expression(*apply);
+  }
+
+  void declare_assigned(Place place, std::string_view keyword) {
+    std::set<Name> names;
+    for (const Statement* statement : statements_of(function_.body)) {
+      const Name* target = target_of(*statement);
+      const Slot* slot = target == nullptr ? nullptr : slot_named(*target);
+      if (slot != nullptr && slot->place == place) names.insert(slot->name);
+    }
+    if (!names.empty()) out_.add(fmt::format("{} {}", keyword, fmt::join(names, ", ")));
+  }
+
+  void write_block(std::span<const Statement> block) {
+    for (const Statement& statement : block) {
+      std::visit([this](const auto& alternative) { write(alternative); },
+                 static_cast<const Statement::Variant&>(statement));
+    }
+  }
+
+  void write_nested(std::string_view header, const Block& block) {
+    out_.block(header, [&] { write_block(block); });
+  }
+
+  void write(const Apply& apply) {
+    const Operator& row = *find_operator(apply.op);
+    const bool is_read = read_.contains(apply.result);
+    if (row.statement) {
+      out_.add(application(row, apply));
+      if (style_.nudged && row.writes) out_.add(nudge_result(row, operand(apply.operands.front())));
+      if (is_read) out_.add(fmt::format("{} = None", apply.result));
+    } else if (!is_read && written_operand(row, apply)) {
+      out_.add(expression(apply));
+    } else {
+      out_.add(fmt::format("{} = {}", apply.result, expression(apply)));
+    }
+  }
+
+  void write(const Assign& assign) {
+    out_.add(fmt::format("{} = {}", reference(assign.target), operand(assign.value)));
+  }
+  void write(const Invoke& invoke) { out_.add(fmt::format("{} = {}", reference(invoke.result), expression(invoke))); }
+  void write(const SetKnob& setting) { out_.add(python_setter(setting, style_.precision)); }
+  void write(const GraphBreak& /*graph_break*/) { out_.add("torch._dynamo.graph_break()"); }
+
+  void write(const With& with) {
+    const SetKnob& setting = with.setting;
+    const std::string context =
+        names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_.precision);
+    write_nested(fmt::format("with {}", context), with.body);
+  }
+
+  void write(const If& branch) {
+    write_nested(fmt::format("if {}", reference(branch.condition.name)), branch.body);
+    if (!branch.otherwise.empty()) write_nested("else", branch.otherwise);
+  }
+
+  void write(const Repeat& loop) { write_nested(fmt::format("for _ in range({})", operand(loop.count)), loop.body); }
+
+  void write(const Try& attempt) {
+    write_nested("try", attempt.body);
+    write_nested("except Exception", {});
+  }
+
+  [[nodiscard]] std::string application(const Operator& row, const Apply& apply) const {
+    const auto written = written_operand(row, apply);
+    std::vector<std::string> operands;
+    for (const Operand& each : apply.operands) {
+      const bool is_written = written == operands.size();
+      const bool is_input = std::holds_alternative<Ref>(each) && !(is_written && apply.spelling == Spelling::out) &&
+                            !(is_written && row.statement);
+      operands.push_back(style_.nudged && is_input ? nudge_operand(row, operand(each), is_written) : operand(each));
+    }
+    return widen(python_operator(row, apply.spelling, operands), style_.precision);
+  }
+
+  [[nodiscard]] std::string expression(const Apply& apply) const {
+    const Operator& row = *find_operator(apply.op);
+    return style_.nudged ? nudge_result(row, application(row, apply)) : application(row, apply);
+  }
+
+  [[nodiscard]] std::string expression(const Invoke& invoke) const {
+    const Function& helper = *find_function(program_, invoke.helper);
+    std::vector<std::string> operands;
+    for (const Operand& each : invoke.operands) operands.push_back(operand(each));
+    if (helper.kind == FunctionKind::checkpoint) {
+      operands.insert(operands.begin(), helper.name);
+      return fmt::format("checkpoint({}, use_reentrant=False)", fmt::join(operands, ", "));
+    }
+    return fmt::format("{}{}({})", defined_name(helper), helper.kind == FunctionKind::autograd_function ? ".apply" : "",
+                       fmt::join(operands, ", "));
+  }
+
+  [[nodiscard]] std::string operand(const Operand& value) const {
+    return std::visit(Overloaded{
+                          [&](DType dtype) { return python_dtype(widen(dtype, style_.precision)); },
+                          [](const Word& word) { return fmt::format(R"("{}")", word.text); },
+                          [](const Ints& items) { return python_tuple(items); },
+                          [&](const Ref& ref) { return reference(ref.name); },
+                          [&](const Refs& refs) {
+                            std::vector<std::string> members;
+                            for (const Ref& ref : refs) members.push_back(reference(ref.name));
+                            return fmt::format("[{}]", fmt::join(members, ", "));
+                          },
+                          [&](const auto& scalar) { return python_argument(scalar, style_); },
+                      },
+                      value);
+  }
+
+  [[nodiscard]] const Slot* slot_named(const Name& name) const {
+    return std::ranges::contains(function_.parameters, name) ? nullptr : find_slot(program_, name);
+  }
+
+  [[nodiscard]] std::string reference(const Name& name) const {
+    const Slot* slot = slot_named(name);
+    return slot == nullptr ? name : python_slot(*slot, function_.kind == FunctionKind::module ? "self" : kModule);
+  }
+
+  const Program& program_;
+  const Function& function_;
+  Style style_;
+  std::set<Name> read_;
+  Source out_;
+};
+
+}  // namespace
+
+std::string python_slot(const Slot& slot, std::string_view module) {
+  switch (slot.place) {
+    case Place::global:
+    case Place::closure:
+      return slot.name;
+    case Place::default_argument:
+      return fmt::format("{}()", slot.name);
+    case Place::class_attribute:
+      return fmt::format("Settings.{}", slot.name);
+    case Place::object_attribute:
+      return fmt::format("config.{}", slot.name);
+    case Place::list_item:
+      return fmt::format("{}[0]", slot.name);
+    case Place::dict_item:
+      return fmt::format(R"({}["key"])", slot.name);
+    default:
+      return fmt::format("{}.{}", module, slot.name);
+  }
+}
+
+std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands) {
+  return fill(spelled(row.python, spelling, operands.size()), operands);
+}
+
+std::string defined_name(const Function& function) {
+  if (function.kind == FunctionKind::module) return "Net";
+  std::string name = function.name;
+  if (function.kind == FunctionKind::autograd_function) name.front() = static_cast<char>(std::toupper(name.front()));
+  return name;
+}
+
+std::string python_function(const Program& program, const Function& function, const Style& style) {
+  return FunctionWriter(program, function, style).write();
+}
+
+}  // namespace stalemate

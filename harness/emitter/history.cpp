@@ -1,0 +1,363 @@
+#include "harness/emitter/history.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/knobs.hpp"
+#include "corpus/layers.hpp"
+#include "corpus/overloaded.hpp"
+#include "corpus/settings.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/functions.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::string_view kReloadArtifacts = R"(artifacts = torch.compiler.save_cache_artifacts()
+torch._dynamo.reset()
+AOTAutogradCache.clear()
+FxGraphCache.clear()
+if artifacts:
+    torch.compiler.load_cache_artifacts(artifacts[0])
+)";
+
+// Five shares no factor with a vector width, so neighbouring rows and lanes get different weights.
+constexpr std::string_view kWeights = "(torch.arange({0}.numel()) % 5 + 1).view({0}.shape).to({0}.dtype)";
+
+template <class Alternative>
+std::vector<const Alternative*> steps_of(const Case& subject) {
+  std::vector<const Alternative*> found;
+  for (const Step& step : subject.history) {
+    if (const auto* alternative = std::get_if<Alternative>(&step)) found.push_back(alternative);
+  }
+  return found;
+}
+
+bool has_place(const Program& program, Place place) {
+  return std::ranges::contains(program.slots, place, &Slot::place);
+}
+
+bool sets_autocast(const Case& subject) {
+  std::vector<const SetKnob*> setters = steps_of<SetKnob>(subject);
+  for (const Statement* statement : statements_of(subject.program)) {
+    if (const auto* setting = std::get_if<SetKnob>(statement)) setters.push_back(setting);
+  }
+  return std::ranges::any_of(setters, [](const SetKnob* setting) { return setting->knob == "autocast"; });
+}
+
+std::vector<const Operator*> rows_of(const Case& subject) {
+  std::vector<const Operator*> rows;
+  for (const Statement* statement : statements_of(subject.program)) {
+    if (const auto* apply = std::get_if<Apply>(statement)) rows.push_back(find_operator(apply->op));
+  }
+  for (const Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->replacement) rows.push_back(find_operator(twin->replacement->op));
+  }
+  return rows;
+}
+
+bool is_random_layer(const Argument& value) {
+  const auto* layer = std::get_if<Layer>(&value);
+  return layer != nullptr && find_layer_type(layer->type)->random;
+}
+
+// How many rows the base of a call's argument needs to hold every Overlap of it.
+std::int64_t rows_of_base(const Call& step, std::size_t argument) {
+  std::int64_t rows = 0;
+  for (const Argument& other : step.arguments) {
+    const auto* overlap = std::get_if<Overlap>(&other);
+    if (overlap != nullptr && overlap->argument == argument) rows = std::max(rows, overlap->start + overlap->rows);
+  }
+  return rows;
+}
+
+bool is_shared(const Call& step, std::size_t argument) {
+  return std::ranges::any_of(step.arguments, [&](const Argument& other) {
+    const auto* same = std::get_if<Same>(&other);
+    const auto* overlap = std::get_if<Overlap>(&other);
+    return (same != nullptr && same->argument == argument) || (overlap != nullptr && overlap->argument == argument);
+  });
+}
+
+}  // namespace
+
+std::string python_compile(const CompileOptions& options) {
+  std::string keywords;
+  if (options.backend != "inductor") keywords += fmt::format(R"(, backend="{}")", options.backend);
+  if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
+  if (options.fullgraph) keywords += ", fullgraph=True";
+  return keywords.empty() ? "torch.compile" : fmt::format("lambda f: torch.compile(f{})", keywords);
+}
+
+std::string python_settings(const Case& subject) {
+  Source out;
+  for (const auto& [name, value] : subject.options.settings) {
+    const Setting& setting = *find_setting(name);
+    out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
+  }
+  if (generators_of(subject).torch) out.add("torch._inductor.config.fallback_random = True");
+  return out.text();
+}
+
+std::vector<StepRange> processes_of(const Case& subject) {
+  std::vector<StepRange> processes(1);
+  for (std::size_t index = 0; index < subject.history.size(); ++index) {
+    if (std::holds_alternative<Restart>(subject.history[index])) {
+      processes.push_back({.first = index + 1, .last = index + 1});
+    } else {
+      processes.back().last = index + 1;
+    }
+  }
+  return processes;
+}
+
+Generators generators_of(const Case& subject) {
+  Generators generators;
+  for (const Operator* row : rows_of(subject)) {
+    generators.torch |= row->family == Family::random;
+    generators.python |= row->python.contains("random.");
+  }
+  for (const Slot& slot : subject.program.slots) generators.torch |= is_random_layer(slot.initial);
+  for (const SetSlot* step : steps_of<SetSlot>(subject)) generators.torch |= is_random_layer(step->value);
+  return generators;
+}
+
+HistoryWriter::HistoryWriter(const Case& subject, const Style& style)
+    : subject_(subject),
+      style_(style),
+      program_(subject.program),
+      nested_(has_place(subject.program, Place::closure) || !steps_of<Redefine>(subject).empty()),
+      sets_autocast_(sets_autocast(subject)) {}
+
+std::string HistoryWriter::definitions() const {
+  Source out;
+  const auto define = [&](Place place, std::string_view text) {
+    if (!has_place(program_, place)) return;
+    out.add(text);
+    out.separate();
+  };
+  define(Place::class_attribute, "class Settings:\n    pass");
+  define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
+  define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
+  return nested_ ? out.text() : out.text() + functions();
+}
+
+std::string HistoryWriter::functions() const {
+  Source out;
+  for (const Function* function : functions_of(program_)) {
+    out.add(python_function(program_, *function, style_));
+    out.separate();
+  }
+  return out.text();
+}
+
+std::vector<std::string> HistoryWriter::globals() const {
+  std::set<std::string> names;
+  for (const Slot& slot : program_.slots) {
+    const Place place = slot.place;
+    if (place == Place::global || place == Place::default_argument || place == Place::list_item ||
+        place == Place::dict_item) {
+      names.insert(slot.name);
+    }
+    if (belongs_to_module(place) && (program_.main.kind != FunctionKind::module || !program_.helpers.empty())) {
+      names.emplace(kModule);
+    }
+  }
+  for (const Redefine* twin : steps_of<Redefine>(subject_)) {
+    if (twin->function != kMainFunction) names.insert(defined_name(*find_function(program_, twin->function)));
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string HistoryWriter::entry() const {
+  return std::string(program_.main.kind == FunctionKind::module ? kModule : kMainFunction);
+}
+
+std::string HistoryWriter::start(Generators seeded) {
+  program_ = subject_.program;
+  Source out;
+  if (const auto names = globals(); !names.empty()) out.add(fmt::format("global {}", fmt::join(names, ", ")));
+  std::string text = out.text() + (nested_ ? functions() : "");
+  if (seeded.torch || has_place(program_, Place::submodule)) text += "torch.manual_seed(0)\n";
+  if (seeded.python) text += "random.seed(0)\n";
+  if (has_module(program_)) {
+    const bool is_main = program_.main.kind == FunctionKind::module;
+    text += fmt::format("{} = {}()\n", kModule, is_main ? defined_name(program_.main) : "torch.nn.Module");
+  }
+  for (const Slot& slot : program_.slots) text += create(slot);
+  // Only now, because layers draw other weights under another default dtype.
+  if (style_.precision == Precision::float64) text += "torch.set_default_dtype(torch.float64)\n";
+  return text + fmt::format("fn = compile({})\n", entry());
+}
+
+std::string HistoryWriter::slot_value(const Slot& slot, const Argument& value) const {
+  const auto* spec = std::get_if<TensorSpec>(&value);
+  if (slot.place == Place::parameter && spec != nullptr) {
+    TensorSpec data = *spec;
+    data.requires_grad = false;
+    return fmt::format("torch.nn.Parameter({}{})", python_tensor(data, style_),
+                       spec->requires_grad ? "" : ", requires_grad=False");
+  }
+  const bool widened_layer = std::holds_alternative<Layer>(value) && style_.precision == Precision::float64;
+  return python_argument(value, style_) + (widened_layer ? ".double()" : "");
+}
+
+std::string HistoryWriter::marks(const Argument& value, const std::string& tensor) const {
+  const auto* spec = std::get_if<TensorSpec>(&value);
+  return spec != nullptr && style_.compiled ? python_marks(*spec, tensor) : "";
+}
+
+std::string HistoryWriter::create(const Slot& slot) const {
+  const std::string value = slot_value(slot, slot.initial);
+  const auto statement = [&] {
+    switch (slot.place) {
+      case Place::default_argument:
+        return fmt::format("{} = with_default({})", slot.name, value);
+      case Place::list_item:
+        return fmt::format("{} = [{}]", slot.name, value);
+      case Place::dict_item:
+        return fmt::format(R"({} = {{"key": {}}})", slot.name, value);
+      case Place::buffer:
+        return fmt::format(R"({}.register_buffer("{}", {}))", kModule, slot.name, value);
+      default:
+        return fmt::format("{} = {}", python_slot(slot), value);
+    }
+  };
+  return fmt::format("{}\n{}", statement(), marks(slot.initial, python_slot(slot)));
+}
+
+std::string HistoryWriter::variable(std::size_t argument) const {
+  const Name& name = program_.main.parameters[argument];
+  const bool is_taken = find_slot(program_, name) != nullptr || find_function(program_, name) != nullptr;
+  return is_taken ? fmt::format("argument{}", argument) : name;
+}
+
+CallText HistoryWriter::call(const Call& step, bool named) const {
+  CallText text;
+  // Outside every autocast context nothing empties the cache of cast weights, and eager would use stale ones.
+  if (sets_autocast_) text.setup = "torch.clear_autocast_cache()\n";
+  for (const SetKnob& setting : step.contexts) {
+    text.contexts.push_back(names_autocast_object(setting) ? python_slot(*find_slot(program_, setting.value))
+                                                           : python_context(setting, style_.precision));
+  }
+  std::vector<std::string> bases;
+  for (std::size_t index = 0; index < step.arguments.size(); ++index) {
+    const Argument& argument = step.arguments[index];
+    const std::string name = variable(index);
+    bases.push_back(name);
+    std::string value = std::visit(
+        Overloaded{
+            [&](const Same& same) { return text.arguments[same.argument]; },
+            [&](const Ref& ref) { return python_slot(*find_slot(program_, ref.name)); },
+            [&](const Overlap& overlap) {
+              return fmt::format("{}[{}:{}]", bases[overlap.argument], overlap.start, overlap.start + overlap.rows);
+            },
+            [&](const TensorSpec& spec) {
+              const std::int64_t rows = rows_of_base(step, index);
+              if (spec.shape.empty() || rows <= spec.shape.front()) return python_tensor(spec, style_);
+              TensorSpec base = spec;
+              base.shape.front() = rows;
+              bases.back() = fmt::format("base{}", index);
+              text.setup += fmt::format("{} = {}\n", bases.back(), python_tensor(base, style_));
+              return fmt::format("{}[:{}]", bases.back(), spec.shape.front());
+            },
+            [&](const auto&) { return python_argument(argument, style_); },
+        },
+        argument);
+    const bool is_tensor = std::holds_alternative<TensorSpec>(argument) || std::holds_alternative<Overlap>(argument);
+    const bool is_object =
+        is_tensor || std::holds_alternative<Container>(argument) || std::holds_alternative<Ref>(argument);
+    const std::string marking = marks(argument, name);
+    if ((named && is_object) || (is_tensor && !step.contexts.empty()) || !marking.empty() || is_shared(step, index)) {
+      text.setup += fmt::format("{} = {}\n{}", name, value, marking);
+      value = name;
+    }
+    text.arguments.push_back(std::move(value));
+  }
+  return text;
+}
+
+// Cotangents are given outright, since a sum could not be differentiated with grad mode off, or if it is complex.
+std::string HistoryWriter::backward(const Backward& step) const {
+  const std::string_view cotangent = step.weighted ? kWeights : "torch.ones_like({0})";
+  std::vector<std::string> outputs;
+  for (const std::size_t index : step.results) {
+    outputs.push_back(program_.main.results.size() == 1 ? "result" : fmt::format("result[{}]", index));
+  }
+  if (outputs.size() == 1) return fmt::format("{}.backward({})", outputs.front(), fill(cotangent, outputs.front()));
+  return fmt::format("outputs = [{}]\ntorch.autograd.backward(outputs, [{} for y in outputs])",
+                     fmt::join(outputs, ", "), fill(cotangent, "y"));
+}
+
+std::string HistoryWriter::change(const Step& step) {
+  return std::visit(Overloaded{
+                        [&](const SetKnob& setting) { return python_setter(setting, style_.precision); },
+                        [&](const SetSlot& assignment) { return set_slot(assignment); },
+                        [&](const ChangeModule& module_change) { return change_module(module_change); },
+                        [&](const Redefine& twin) { return define_twin(twin); },
+                        [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
+                        [&](const ReloadArtifacts&) { return std::string(style_.compiled ? kReloadArtifacts : ""); },
+                        [](const auto&) { return std::string(); },
+                    },
+                    step);
+}
+
+std::string HistoryWriter::set_slot(const SetSlot& step) const {
+  const Slot& slot = *find_slot(program_, step.slot);
+  const std::string place = python_slot(slot);
+  if (const auto* object = std::get_if<AutocastObject>(&step.value)) {
+    return fmt::format("{}.fast_dtype = {}", place, python_dtype(object->dtype));
+  }
+  if (slot.place == Place::default_argument)
+    return create({.name = slot.name, .place = slot.place, .initial = step.value});
+  std::string text = fmt::format("{} = {}\n{}", place, slot_value(slot, step.value), marks(step.value, place));
+  if (!std::holds_alternative<Layer>(step.value)) return text;
+
+  // A layer's weights must depend neither on the default dtype nor on how much a wider run has drawn.
+  if (generators_of(subject_).torch) text.insert(0, "torch.manual_seed(1)\n");
+  if (style_.precision != Precision::float64 && !knobs_in(subject_).contains("default_dtype")) return text;
+  return fmt::format(
+      "default = torch.get_default_dtype()\ntorch.set_default_dtype(torch.float32)\n{}torch.set_default_dtype(default)",
+      text);
+}
+
+std::string HistoryWriter::change_module(const ChangeModule& step) const {
+  const auto pattern = [&]() -> std::string {
+    switch (step.change) {
+      case ModuleChange::train:
+        return "{0}.train()";
+      case ModuleChange::eval:
+        return "{0}.eval()";
+      case ModuleChange::cast: {
+        const DType wide = widen(step.dtype, style_.precision);
+        const std::string cast = fmt::format("{{0}}.to({})", python_dtype(step.dtype));
+        return wide == step.dtype ? cast : fmt::format("{}.to({})", cast, python_dtype(wide));
+      }
+      case ModuleChange::freeze:
+        return "{0}.requires_grad_(False)";
+      case ModuleChange::unfreeze:
+        return "{0}.requires_grad_(True)";
+      case ModuleChange::update:
+        return "for parameter in {0}.parameters():\n    parameter.detach().add_(1)";
+      case ModuleChange::hook:
+        return "for layer in {0}.children():\n    layer.register_forward_hook(lambda module, args, output: output * 2)";
+    }
+    std::unreachable();
+  };
+  return fill(pattern(), kModule);
+}
+
+std::string HistoryWriter::define_twin(const Redefine& step) {
+  redefine(program_, step);
+  const Function& twin = *find_function(program_, step.function);
+  std::string text = fmt::format("\n{}\n", python_function(program_, twin, style_));
+  if (twin.kind == FunctionKind::module) text += fmt::format("{}.__class__ = {}\n", kModule, defined_name(twin));
+  if (twin.name == kMainFunction) text += fmt::format("fn = compile({})\n", entry());
+  return text;
+}
+
+}  // namespace stalemate

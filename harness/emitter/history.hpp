@@ -1,0 +1,95 @@
+// A case's steps as the statements of `def run(compile)`. The worker's scripts and the reproducers are both made of
+// these pieces, and differ only in what they look at after a step.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "harness/emitter/literals.hpp"
+#include "harness/emitter/source.hpp"
+
+namespace stalemate {
+
+// The argument of `run` that gives eager.
+inline constexpr std::string_view kNoCompile = "lambda f: f";
+
+// The argument of `run` that compiles with the case's options.
+std::string python_compile(const CompileOptions& options);
+
+// The statements that give the compiler its settings.
+std::string python_settings(const Case& subject);
+
+// The steps that one process runs: from `first` up to, and not including, `last`.
+struct StepRange {
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+// The history, cut at each Restart.
+std::vector<StepRange> processes_of(const Case& subject);
+
+// What a case draws from, and so what a script must seed.
+struct Generators {
+  bool torch = false;
+  bool python = false;
+};
+
+Generators generators_of(const Case& subject);
+
+// An expression that shows each generator's state, by the name that it has among the knobs of an observation.
+inline constexpr std::string_view kTorchRngName = "torch_rng";
+inline constexpr std::string_view kTorchRngDigest = "hash(tuple(torch.get_rng_state().view(torch.int64).tolist()))";
+inline constexpr std::string_view kPythonRngName = "python_rng";
+inline constexpr std::string_view kPythonRngDigest = "hash(random.getstate()[1])";
+
+struct CallText {
+  std::string setup;                   // Statements that come first, outside the contexts.
+  std::vector<std::string> contexts;   // Context managers, the outermost first.
+  std::vector<std::string> arguments;  // Expressions.
+};
+
+class HistoryWriter {
+ public:
+  // The case must be well-formed, and must outlive the writer.
+  HistoryWriter(const Case& subject, const Style& style);
+
+  // What stands at module level, above `run`.
+  [[nodiscard]] std::string definitions() const;
+
+  // The first statements of `run` in a new process: it seeds those generators, makes the slots and binds `fn`.
+  std::string start(Generators seeded);
+
+  // With `named`, every argument that is an object gets a variable, so that it can be looked at afterwards.
+  [[nodiscard]] CallText call(const Call& step, bool named) const;
+
+  // The statements of a Backward, given that the variable `result` holds what the latest call returned.
+  [[nodiscard]] std::string backward(const Backward& step) const;
+
+  // The statements of any step but a Call, a Backward or a Restart.
+  std::string change(const Step& step);
+
+  // The main function or the module, not compiled.
+  [[nodiscard]] std::string entry() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> globals() const;
+  [[nodiscard]] std::string functions() const;
+  [[nodiscard]] std::string slot_value(const Slot& slot, const Argument& value) const;
+  [[nodiscard]] std::string marks(const Argument& value, const std::string& tensor) const;
+  [[nodiscard]] std::string create(const Slot& slot) const;
+  [[nodiscard]] std::string variable(std::size_t argument) const;
+  [[nodiscard]] std::string set_slot(const SetSlot& step) const;
+  [[nodiscard]] std::string change_module(const ChangeModule& step) const;
+  std::string define_twin(const Redefine& step);
+
+  const Case& subject_;
+  Style style_;
+  Program program_;  // With the twins of the steps written so far.
+  bool nested_;      // The functions are defined inside `run`.
+  bool sets_autocast_;
+};
+
+}  // namespace stalemate
