@@ -14,5 +14,6 @@ struct EmbeddedFile {
 std::vector<EmbeddedFile> regression_files();  // corpus/regressions/*.json
 std::vector<EmbeddedFile> worker_files();      // harness/worker/*.py
 std::vector<EmbeddedFile> page_files();        // reports/page/*
+std::vector<EmbeddedFile> self_test_files();   // fuzz/cli/*.py
 
 }  // namespace stalemate

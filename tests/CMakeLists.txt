@@ -1,16 +1,25 @@
 find_package(GTest REQUIRED)
 
+# Tests are not optimised, which halves the time that they take to build.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+target_compile_options(test_support PUBLIC -O0)
 target_link_libraries(test_support PUBLIC fuzz GTest::gtest)
+stalemate_precompile(test_support ${STALEMATE_COMMON_HEADERS} <gtest/gtest.h> <rapidcheck.h>)
+set_source_files_properties(support/binary.cpp PROPERTIES
+                            COMPILE_DEFINITIONS STALEMATE_BINARY="$<TARGET_FILE:stalemate>")
 
-# One executable for each folder. Tests are not optimised, which halves the time that they take to build.
+# One executable for each folder.
 foreach(layer corpus harness oracles reports fuzz)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})
-    target_compile_options(${layer}_tests PRIVATE -O0)
     target_link_libraries(${layer}_tests PRIVATE test_support GTest::gtest_main)
+    stalemate_reuse_headers(${layer}_tests test_support)
     add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()

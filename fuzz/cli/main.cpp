@@ -1,1 +1,41 @@
-int main() { return 0; }
+#include <cstdio>
+#include <exception>
+#include <system_error>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "fuzz/cli/command_line.hpp"
+#include "fuzz/cli/inputs.hpp"
+
+namespace stalemate {
+namespace {
+
+ExitCode run_command_line(int count, const char* const* words) {
+  try {
+    const auto command = parse_command_line(count, words);
+    return command ? std::visit([](const auto& chosen) { return run(chosen); }, *command) : ExitCode::done;
+  } catch (const InputError& error) {
+    complain(error.what());
+    return ExitCode::bad_input;
+  } catch (const TargetError& error) {
+    complain(error.what());
+    return ExitCode::unusable_target;
+  } catch (const std::system_error& error) {  // A full disk, say, or a folder that we may not write to.
+    complain(error.what());
+    return ExitCode::bad_input;
+  } catch (const std::exception& error) {
+    complain(fmt::format("internal error: {}", error.what()));
+    return ExitCode::internal_error;
+  }
+}
+
+}  // namespace
+}  // namespace stalemate
+
+int main(int argc, char** argv) {
+  // Results stay in order with progress, even where both go to one pipe.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  return std::to_underlying(stalemate::run_command_line(argc, argv));
+}

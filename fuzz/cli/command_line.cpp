@@ -1,0 +1,214 @@
+#include "fuzz/cli/command_line.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "fuzz/cli/duration.hpp"
+
+namespace stalemate {
+namespace {
+
+// More than any one machine has cores. Each job keeps several Python processes alive.
+constexpr int kMaxJobs = 1024;
+// Two swapped letters count as two edits.
+constexpr std::size_t kMaxTypos = 2;
+
+constexpr const char* kOverview = R"(Examples:
+  stalemate fuzz --time 5m
+  stalemate replay stalemate-out
+  stalemate fuzz --help
+
+Exit status: 0 done, 1 an unexpected divergence, 2 bad usage or input, 3 the target is unusable.)";
+
+// CLI11's own conversion would read "010" as octal, and let a number that is too large saturate.
+template <class Number, class Destination>
+void add_number(CLI::App& app, const std::string& name, Destination& destination, Number low, Number high,
+                const std::string& help) {
+  const auto assign = [&destination, name, low, high](const std::string& text) {
+    Number number{};
+    const char* const end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc() || rest != end || number < low || number > high) {
+      throw CLI::ValidationError(name, fmt::format("{:?} is not a whole number from {} to {}", text, low, high));
+    }
+    destination = number;
+  };
+  app.add_option_function<std::string>(name, assign, help)->type_name("N");
+}
+
+// An empty word is usually a shell variable that was never set, and must not pass for the default.
+const CLI::Validator& not_empty() {
+  static const CLI::Validator validator([](const std::string& word) { return word.empty() ? "it is empty" : ""; }, "");
+  return validator;
+}
+
+template <class Destination>
+CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& destination, const std::string& placeholder,
+                      const std::string& help) {
+  CLI::Option* option = app.add_option(name, destination, help)->type_name(placeholder)->check(not_empty());
+  return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
+}
+
+void add_sole_choice(CLI::App& app, const std::string& name, const std::string& choice, const std::string& help) {
+  const auto check = [name, choice](const std::string& given) {
+    if (given != choice)
+      throw CLI::ValidationError(name, fmt::format("{:?} is not supported; only {} is", given, choice));
+  };
+  app.add_option_function<std::string>(name, check, fmt::format("{}: only {}", help, choice))->type_name("NAME");
+}
+
+void add_target_options(CLI::App& app, TargetOptions& target) {
+  add_number(app, "--jobs", target.jobs, 1, kMaxJobs, "Cores to keep busy (default: all)");
+  app.add_flag("--stock", target.stock, "Build each kernel as PyTorch does, without the fast executor");
+  app.add_flag("--json", target.json, "End standard output with one line of JSON");
+  app.option_defaults()->group("TARGET");
+  CLI::Option* torch = add_text(app, "--torch", target.torch, "VERSION",
+                                fmt::format("The PyTorch to test, from conda-forge (default: {})", kNewestTorch));
+  add_text(app, "--python", target.python, "PATH", "An interpreter with PyTorch; nothing is installed into it")
+      ->excludes(torch);
+  add_text(app, "--backend", target.backend, "NAME", "The backend for every case, such as aot_eager");
+  add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  add_sole_choice(app, "--path", "compile", "The delivery path");
+  add_sole_choice(app, "--device", "cpu", "The device");
+}
+
+void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) {
+  add_text(app, "--known", known, "DIR", "Known issues of your own, beside those that ship with Stalemate");
+}
+
+void describe(CLI::App& app, FuzzCommand& command) {
+  app.name("fuzz")->description("Search for divergences, and reduce, blame and report each one");
+  app.footer(R"(Examples:
+  stalemate fuzz --time 5m
+  stalemate fuzz --torch 2.10.0 --time 3m --seed 1
+  stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --fail-on-new)");
+  const auto set_time = [&command](const std::string& text) {
+    command.seconds = parse_duration(text);
+    if (!command.seconds)
+      throw CLI::ValidationError("--time", fmt::format("{:?} is not a time such as 90s, 5m or 1h30m", text));
+  };
+  app.add_option_function<std::string>("--time", set_time, "Stop after 90s, 5m, 1h30m... (default: at Ctrl-C)")
+      ->type_name("TIME");
+  add_number<std::int64_t>(app, "--cases", command.cases, 1, std::numeric_limits<std::int64_t>::max(),
+                           "Stop searching after this many cases");
+  add_number<std::uint64_t>(app, "--seed", command.seed, 0, std::numeric_limits<std::uint64_t>::max(),
+                            "Seed of the generators (default: random)");
+  add_text(app, "--out", command.folder, "DIR", fmt::format("The campaign's folder (default: {})", kDefaultFolder));
+  add_text(app, "--seeds", command.seeds, "DIR", "Stored cases to start from");
+  add_known_issues(app, command.known);
+  app.add_flag("--blind", command.blind, "Generate without feedback, to measure what guidance is worth");
+  app.add_flag("--fail-on-new", command.fail_on_new, "Exit 1 on a silent or loud finding that is no known issue");
+  add_target_options(app, command.target);
+}
+
+void describe(CLI::App& app, ReplayCommand& command) {
+  app.name("replay")->description("Run stored cases against their expectations");
+  app.footer(R"(Examples:
+  stalemate replay corpus/regressions --junit replay.xml
+  stalemate replay stalemate-out/findings --torch 2.10.0)");
+  add_text(app, "PATH", command.paths, "", "Case files, folders of them, or campaign folders")->required();
+  add_text(app, "--junit", command.junit, "FILE", "Also write the results as JUnit XML");
+  add_target_options(app, command.target);
+}
+
+void describe(CLI::App& app, ReduceCommand& command) {
+  app.name("reduce")->description("Turn one diverging case into a finding");
+  app.footer("Example:\n  stalemate reduce case.json --torch 2.10.0");
+  add_text(app, "CASE", command.subject, "", "A case file, or a finding's folder")->required();
+  add_text(app, "--out", command.folder, "DIR", fmt::format("Write to DIR/findings (default: {})", kDefaultFolder));
+  add_known_issues(app, command.known);
+  add_target_options(app, command.target);
+}
+
+void describe(CLI::App& app, ShowCommand& command) {
+  app.name("show")->description("Print a case as a Python script");
+  app.footer("Example:\n  stalemate show case.json > case.py");
+  add_text(app, "CASE", command.subject, "", "A case file, or a finding's folder")->required();
+}
+
+void describe(CLI::App& app, ReportCommand& command) {
+  app.name("report")->description("Write a campaign's report.html, and print its path");
+  app.footer("Example:\n  stalemate report stalemate-out");
+  add_text(app, "DIR", command.folder, "", "The campaign's folder")->required();
+}
+
+void describe(CLI::App& app, DoctorCommand& command) {
+  app.name("doctor")->description("Describe the target, and check that a planted fault is caught on it");
+  app.footer("Examples:\n  stalemate doctor\n  stalemate doctor --python .venv/bin/python");
+  add_target_options(app, command.target);
+}
+
+template <class OneCommand>
+void add_command(CLI::App& app, std::optional<Command>& chosen) {
+  const auto command = std::make_shared<OneCommand>();
+  CLI::App* parser = app.add_subcommand();
+  describe(*parser, *command);
+  parser->callback([command, &chosen] { chosen = *command; });
+}
+
+template <class... Commands>
+void add_commands(CLI::App& app, std::optional<std::variant<Commands...>>& chosen) {
+  (add_command<Commands>(app, chosen), ...);
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::ranges::iota(row, 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+void require_command(const CLI::App& app, std::string_view word) {
+  const auto distance = [&](const CLI::App* command) { return edit_distance(word, command->get_name()); };
+  const CLI::App* nearest = std::ranges::min(app.get_subcommands({}), {}, distance);
+  if (distance(nearest) == 0) return;
+  throw InputError(fmt::format("there is no command {:?}. {}", word,
+                               distance(nearest) <= kMaxTypos ? fmt::format("Did you mean {:?}?", nearest->get_name())
+                                                              : "See stalemate --help"));
+}
+
+}  // namespace
+
+std::optional<Command> parse_command_line(int count, const char* const* words) {
+  CLI::App app("Stalemate finds the places where torch.compile disagrees with eager PyTorch.", "stalemate");
+  app.set_version_flag("--version", "stalemate " STALEMATE_VERSION);
+  app.require_subcommand(1)->footer(kOverview);
+  app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->right_column_width(90);
+  std::optional<Command> chosen;
+  add_commands(app, chosen);
+
+  if (count < 2) throw InputError(fmt::format("name a command\n\n{}", app.help()));
+  if (words[1][0] != '-') require_command(app, words[1]);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const auto commands = app.get_subcommands();
+    throw InputError(fmt::format("{}\nSee stalemate {}--help", error.what(),
+                                 commands.empty() ? "" : commands.front()->get_name() + " "));
+  }
+  return chosen;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,62 @@
+// The commands, each with what its command line asks for. Results go to standard output and progress to standard
+// error. A command that cannot go on throws InputError or TargetError.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "fuzz/cli/target_options.hpp"
+
+namespace stalemate {
+
+enum class ExitCode : std::uint8_t { done = 0, diverged = 1, bad_input = 2, unusable_target = 3, internal_error = 70 };
+
+inline constexpr const char* kDefaultFolder = "stalemate-out";
+
+struct FuzzCommand {
+  TargetOptions target;
+  std::optional<double> seconds;
+  std::optional<std::int64_t> cases;
+  std::optional<std::uint64_t> seed;
+  std::filesystem::path folder = kDefaultFolder;
+  std::vector<std::filesystem::path> seeds;
+  std::vector<std::filesystem::path> known;
+  bool blind = false;
+  bool fail_on_new = false;
+};
+
+struct ReplayCommand {
+  TargetOptions target;
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path junit;
+};
+
+struct ReduceCommand {
+  TargetOptions target;
+  std::filesystem::path subject;
+  std::filesystem::path folder = kDefaultFolder;
+  std::vector<std::filesystem::path> known;
+};
+
+struct ShowCommand {
+  std::filesystem::path subject;
+};
+
+struct ReportCommand {
+  std::filesystem::path folder;
+};
+
+struct DoctorCommand {
+  TargetOptions target;
+};
+
+ExitCode run(const FuzzCommand& command);
+ExitCode run(const ReplayCommand& command);
+ExitCode run(const ReduceCommand& command);
+ExitCode run(const ShowCommand& command);
+ExitCode run(const ReportCommand& command);
+ExitCode run(const DoctorCommand& command);
+
+}  // namespace stalemate

@@ -1,0 +1,94 @@
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/embedded.hpp"
+#include "corpus/errors.hpp"
+#include "corpus/files.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/json_lines.hpp"
+#include "fuzz/examiner.hpp"
+#include "harness/backends.hpp"
+
+namespace stalemate {
+namespace {
+
+void print_row(std::string_view label, std::string_view text) { fmt::println("{:<15}{}", label, text); }
+
+std::string yes_unless(const std::string& obstacle) { return obstacle.empty() ? "yes" : "no: " + obstacle; }
+
+std::string describe_vector_code(const TargetInfo& target) {
+  if (target.vector_isa.empty()) return "none: Inductor generates scalar code only, so vector bugs stay hidden";
+  return target.vector_isa + (target.preloads_sleef ? ", with the environment's libsleef preloaded" : "");
+}
+
+void print_target(const TargetInfo& target) {
+  print_row("PyTorch", target.torch_version);
+  print_row("Python", target.python_version);
+  print_row("System", fmt::format("{}, {}", target.system, target.cpu));
+  print_row("C++ compiler", target.compiler.empty() ? "none" : target.compiler);
+  print_row("Vector code", describe_vector_code(target));
+  print_row("Line coverage", yes_unless(target.no_coverage));
+  print_row("Fast executor", yes_unless(target.no_fast_executor));
+  print_row("Backends", fmt::to_string(fmt::join(target.backends, ", ")));
+}
+
+// f(x) = abs(x), on a tensor that fills several vectors and leaves a tail.
+Case self_test_case(const std::string& backend) {
+  const Apply absolute{.result = "v0", .op = "abs", .operands = {Ref{"x0"}}};
+  const TensorSpec input{.shape = {37}, .values = {-2.0, -0.5, 1.0, 3.0}};
+  return {
+      .program = {.main = {.name = Name(kMainFunction), .parameters = {"x0"}, .body = {absolute}, .results = {"v0"}}},
+      .options = {.backend = backend},
+      .history = {Call{.arguments = {input}}}};
+}
+
+Replayed run_self_test(Pool& pool, const Case& subject, Executor executor, std::string_view expected) {
+  const Examination examination = examine(pool, subject, {.executor = executor, .urgent = true});
+  pool.check_alive();
+  return assess(examination.judgement, expected);
+}
+
+Target with_planted_fault(Target target) {
+  for (const EmbeddedFile& fault : self_test_files()) {
+    target.imports.push_back(cache_folder() / fault.name);
+    write_file(target.imports.back(), fault.text);
+  }
+  return target;
+}
+
+}  // namespace
+
+ExitCode run(const DoctorCommand& command) {
+  const Target target = resolve_target(command.target);
+  const Case subject = self_test_case(command.target.backend.value_or(CompileOptions().backend));
+  print_row("Stalemate", STALEMATE_VERSION);
+  print_row("Interpreter", target.python.string());
+
+  PoolOptions options = pool_options(target, command.target.jobs);
+  options.warm_inductor = subject.options.backend == "inductor";
+  Pool sound(options);
+  DoctorLine line{.vectorized = !sound.info().vector_isa.empty(), .target = sound.info()};
+  print_target(line.target);
+  require_backend(line.target, subject.options.backend);
+
+  const Replayed control = run_self_test(sound, subject, command.target.executor(), "");
+  line.control_agrees = control.outcome == Outcome::as_expected;
+  print_row("Control", line.control_agrees ? "agrees on " + subject.options.backend : "FAILED: " + control.detail);
+
+  options.target = with_planted_fault(target);
+  options.warm_inductor = false;  // For one case, a warm-up costs more than it saves.
+  Pool faulty(options);
+  const Replayed planted = run_self_test(faulty, subject, command.target.executor(), name_of(Kind::value));
+  line.fault_caught = planted.outcome == Outcome::as_expected;
+  print_row("Planted fault", (line.fault_caught ? "caught: " : "MISSED: ") + planted.detail);
+
+  line.healthy = line.control_agrees && line.fault_caught;
+  if (command.target.json) print_json(line);
+  if (!line.healthy) throw TargetError("the self-test failed, so results from this target cannot be trusted");
+  return ExitCode::done;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,65 @@
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <random>
+
+#include <fmt/format.h>
+
+#include "fuzz/campaign.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/inputs.hpp"
+#include "reports/campaign_report.hpp"
+
+namespace stalemate {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// `timeout` signals both a process and its group. Signals this close together are one request, not a second.
+constexpr std::chrono::milliseconds kEcho{200};
+
+std::atomic<bool> stop_requested;
+std::atomic<Clock::time_point> stop_requested_at;
+
+void on_stop_signal(int number) {
+  if (!stop_requested) {
+    stop_requested_at = Clock::now();
+    stop_requested = true;
+  } else if (number == SIGINT && Clock::now() - stop_requested_at.load() > kEcho) {
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+  }
+}
+
+std::uint64_t announced_random_seed() {
+  const std::uint64_t seed = std::random_device()();
+  fmt::println(stderr, "No seed given: using --seed {}", seed);
+  return seed;
+}
+
+}  // namespace
+
+ExitCode run(const FuzzCommand& command) {
+  CampaignOptions options{.folder = command.folder,
+                          .seconds = command.seconds,
+                          .cases = command.cases,
+                          .jobs = command.target.jobs,
+                          .backend = command.target.backend,
+                          .executor = command.target.executor(),
+                          .guided = !command.blind,
+                          .seeds = load_cases(command.seeds),
+                          .known_issues = load_known_issues(command.known)};
+  options.target = resolve_target(command.target);
+  options.seed = command.seed ? *command.seed : announced_random_seed();
+
+  std::signal(SIGINT, on_stop_signal);
+  std::signal(SIGTERM, on_stop_signal);
+  const CampaignResult result = run_campaign(options, stop_requested);
+
+  fmt::print("{}", closing_summary(command.folder, result.summary, result.reports));
+  if (command.target.json) fmt::println("{}", summary_line(result.summary));
+  return command.fail_on_new && result.found_new ? ExitCode::diverged : ExitCode::done;
+}
+
+}  // namespace stalemate

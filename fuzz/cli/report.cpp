@@ -1,0 +1,28 @@
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/inputs.hpp"
+#include "reports/campaign_report.hpp"
+#include "reports/finding_store.hpp"
+
+namespace stalemate {
+
+ExitCode run(const ReportCommand& command) {
+  const StoredFindings findings = load_findings(command.folder);
+  for (const std::string& problem : findings.problems) complain(problem);
+
+  std::optional<Summary> summary = load_summary(command.folder);
+  if (!summary && findings.reports.empty()) {
+    throw InputError(
+        fmt::format("{} holds no campaign: it has no summary.json and no finding", command.folder.string()));
+  }
+  // `reduce` adds findings to a folder, and writes no summary.
+  if (!summary) summary = Summary{.target = findings.reports.front().finding.target};
+  summary->findings = std::ssize(findings.reports);
+
+  fmt::println("{}", save_page(command.folder, *summary, findings.reports).string());
+  return findings.problems.empty() ? ExitCode::done : ExitCode::bad_input;
+}
+
+}  // namespace stalemate

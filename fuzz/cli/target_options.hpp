@@ -1,0 +1,34 @@
+// The options that every command which runs cases shares, and the target that they describe.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/pool.hpp"
+#include "harness/provision.hpp"
+
+namespace stalemate {
+
+// The cores that this process may use, which under a scheduler are fewer than the machine's.
+int available_cores();
+
+struct TargetOptions {
+  std::filesystem::path python;  // Empty: provision `torch`.
+  std::string torch{kNewestTorch};
+  std::optional<std::string> backend;
+  std::vector<std::filesystem::path> imports;
+  int jobs = available_cores();
+  bool stock = false;
+  bool json = false;
+
+  [[nodiscard]] Executor executor() const { return stock ? Executor::stock : Executor::fast; }
+};
+
+// Provisions PyTorch if the options ask for a version.
+Target resolve_target(const TargetOptions& options);
+
+PoolOptions pool_options(const Target& target, int jobs);
+
+}  // namespace stalemate

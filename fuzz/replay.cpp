@@ -1,0 +1,135 @@
+#include "fuzz/replay.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <future>
+#include <memory>
+#include <semaphore>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/expectations.hpp"
+#include "fuzz/examiner.hpp"
+#include "harness/backends.hpp"
+
+namespace stalemate {
+namespace {
+
+std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
+
+std::string describe_divergence(const Divergence& divergence) {
+  return fmt::format("{} at step {}{}{}: eager {}, compiled {}", name_of(divergence.kind), divergence.step,
+                     divergence.path.empty() ? "" : " in ", divergence.path, first_line(divergence.eager),
+                     first_line(divergence.compiled));
+}
+
+std::string describe_reasons(const std::set<Reason>& reasons) {
+  std::string text;
+  for (const Reason reason : reasons)
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", magic_enum::enum_name(reason));
+  std::ranges::replace(text, '_', ' ');
+  return text;
+}
+
+void assess_divergence(const Divergence& divergence, std::string_view expected, Replayed& result) {
+  result.kind = divergence.kind;
+  result.detail = describe_divergence(divergence);
+  if (name_of(divergence.kind) == expected) {
+    result.outcome = Outcome::as_expected;
+    return;
+  }
+  result.outcome = severity_of(divergence.kind) == Severity::minor ? Outcome::minor : Outcome::regressed;
+  if (!expected.empty()) result.detail += fmt::format(" (expected {})", expected);
+}
+
+// What the case expects holds for its own backend. On another, the same divergence is no surprise, but nor is its
+// absence a fix.
+Replayed assess_examination(const Examination& examination, std::string_view expected, bool own_backend) {
+  const bool diverged = main_divergence(examination.judgement) != nullptr;
+  Replayed result = assess(examination.judgement, own_backend || diverged ? expected : "");
+  result.cpu_s = examination.cpu_s;
+  return result;
+}
+
+void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& options, bool urgent,
+                  const std::function<void(Replayed)>& done) {
+  Case subject = stored.subject;
+  subject.options.backend = options.backend.value_or(subject.options.backend);
+  if (!has_backend(pool.info(), subject.options.backend)) {
+    done({.detail = fmt::format("the target has no backend {}", subject.options.backend)});
+    return;
+  }
+  const Expectation* expectation = expectation_for(subject, pool.info().torch_version);
+  auto finish = [done, expected = expectation == nullptr ? "" : expectation->diverges,
+                 own_backend = subject.options.backend == stored.subject.options.backend](const Examination& result) {
+    done(assess_examination(result, expected, own_backend));
+  };
+  examine(pool, std::move(subject), {.executor = options.executor, .clean_process = true, .urgent = urgent},
+          std::move(finish));
+}
+
+}  // namespace
+
+Replayed assess(const Judgement& judgement, std::string_view expected) {
+  Replayed result;
+  std::set<Reason> reasons;
+  for (const StepVerdict& step : judgement) {
+    if (const auto* abstention = std::get_if<Abstain>(&step.verdict)) {
+      reasons.insert(abstention->reason);
+    } else {
+      ++result.calls_compared;
+    }
+  }
+  if (const Divergence* divergence = main_divergence(judgement)) {
+    assess_divergence(*divergence, expected, result);
+    return result;
+  }
+  if (result.calls_compared == 0) {
+    result.detail = "nothing was compared: " + (reasons.empty() ? "it has no call" : describe_reasons(reasons));
+    return result;
+  }
+  result.detail = fmt::format("{} of {} calls agree", result.calls_compared, judgement.size());
+  if (!reasons.empty()) result.detail += fmt::format(" (the rest: {})", describe_reasons(reasons));
+  if (expected.empty()) {
+    result.outcome = Outcome::as_expected;
+    return result;
+  }
+  // The expected divergence may lie in a call that was not judged, unless both sides refused that call alike.
+  reasons.erase(Reason::both_raised);
+  result.outcome = reasons.empty() ? Outcome::now_fixed : Outcome::skipped;
+  result.detail = fmt::format("expected {}, but {}", expected, result.detail);
+  return result;
+}
+
+void replay(Pool& pool, std::span<const StoredCase> cases, const ReplayOptions& options,
+            const std::function<void(Replayed)>& report) {
+  // Shared with the callbacks, which outlive this function if `report` throws.
+  const auto vacancies = std::make_shared<std::counting_semaphore<>>(pool.capacity());
+  std::deque<std::future<Replayed>> waiting;
+  const auto report_oldest = [&] {
+    Replayed result = waiting.front().get();
+    waiting.pop_front();
+    pool.check_alive();
+    report(std::move(result));
+  };
+  for (const StoredCase& stored : cases) {
+    vacancies->acquire();
+    const auto promise = std::make_shared<std::promise<Replayed>>();
+    waiting.push_back(promise->get_future());
+    start_replay(pool, stored, options, cases.size() == 1, [vacancies, promise, file = stored.file](Replayed result) {
+      result.file = file;
+      promise->set_value(std::move(result));
+      vacancies->release();
+    });
+    while (!waiting.empty() && waiting.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+      report_oldest();
+    }
+  }
+  while (!waiting.empty()) report_oldest();
+}
+
+}  // namespace stalemate

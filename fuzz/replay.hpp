@@ -1,0 +1,46 @@
+// Runs stored cases, and holds each against what it expects.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "corpus/store.hpp"
+#include "harness/pool.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+enum class Outcome : std::uint8_t {
+  as_expected,
+  regressed,  // A silent or loud divergence that was not expected.
+  minor,      // A minor one that was not expected.
+  now_fixed,  // It was expected to diverge, and agrees.
+  skipped,    // What ran proves nothing either way.
+};
+
+struct Replayed {
+  std::string file;
+  Outcome outcome = Outcome::skipped;
+  std::string detail;
+  std::optional<Kind> kind;  // Of the main divergence.
+  std::int64_t calls_compared = 0;
+  double cpu_s = 0;
+};
+
+// `expected` is the name of a kind, or empty for agreement.
+Replayed assess(const Judgement& judgement, std::string_view expected);
+
+struct ReplayOptions {
+  std::optional<std::string> backend;  // Takes the place of each case's own.
+  Executor executor = Executor::fast;
+};
+
+// Many run at once, each in a clean process. `report` is called on this thread, in the order of the cases.
+void replay(Pool& pool, std::span<const StoredCase> cases, const ReplayOptions& options,
+            const std::function<void(Replayed)>& report);
+
+}  // namespace stalemate
