@@ -10,7 +10,6 @@ dependencies:
   - lld
   - cmake>=3.25
   - ninja
-  - ccache
   - cli11
   - fmt
   - gtest

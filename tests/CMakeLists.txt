@@ -9,6 +9,12 @@ stalemate_precompile(test_support ${STALEMATE_COMMON_HEADERS} <gtest/gtest.h> <r
 set_source_files_properties(support/binary.cpp PROPERTIES
                             COMPILE_DEFINITIONS STALEMATE_BINARY="$<TARGET_FILE:stalemate>")
 
+add_executable(provision setup/provision.cpp)
+target_link_libraries(provision PRIVATE test_support)
+stalemate_reuse_headers(provision test_support)
+add_test(NAME provision COMMAND provision)
+set_tests_properties(provision PROPERTIES FIXTURES_SETUP pytorch)
+
 # One executable for each folder.
 foreach(layer corpus harness oracles reports fuzz)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
@@ -17,8 +23,12 @@ foreach(layer corpus harness oracles reports fuzz)
     target_link_libraries(${layer}_tests PRIVATE test_support GTest::gtest_main)
     stalemate_reuse_headers(${layer}_tests test_support)
     add_test(NAME ${layer} COMMAND ${layer}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${layer} PROPERTIES FIXTURES_REQUIRED pytorch)
   endif()
 endforeach()
+if(TARGET fuzz_tests)
+  add_dependencies(fuzz_tests stalemate)
+endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

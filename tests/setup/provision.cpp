@@ -1,0 +1,16 @@
+// Runs before the tests, so that a PyTorch which cannot be installed is one clear failure.
+#include <cstdio>
+
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "tests/support/targets.hpp"
+
+int main() {
+  try {
+    for (const auto version : {stalemate::kOldTorch, stalemate::kNewestTorch}) stalemate::provision_torch(version);
+  } catch (const stalemate::TargetError& error) {
+    fmt::println(stderr, "{}", error.what());
+    return 1;
+  }
+}
