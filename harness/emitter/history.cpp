@@ -177,11 +177,12 @@ std::string HistoryWriter::entry() const {
   return std::string(program_.main.kind == FunctionKind::module ? kModule : kMainFunction);
 }
 
-std::string HistoryWriter::start(Generators seeded) {
+std::string HistoryWriter::start(Generators seeded, std::string_view knob_resets) {
   program_ = subject_.program;
   Source out;
   if (const auto names = globals(); !names.empty()) out.add(fmt::format("global {}", fmt::join(names, ", ")));
   std::string text = out.text() + (nested_ ? functions() : "");
+  text += knob_resets;
   if (seeded.torch || has_place(program_, Place::submodule)) text += "torch.manual_seed(0)\n";
   if (seeded.python) text += "random.seed(0)\n";
   if (has_module(program_)) {

@@ -60,7 +60,8 @@ class HistoryWriter {
   [[nodiscard]] std::string definitions() const;
 
   // The first statements of `run` in a new process: it seeds those generators, makes the slots and binds `fn`.
-  std::string start(Generators seeded);
+  // `knob_resets` are statements to run before all that.
+  std::string start(Generators seeded, std::string_view knob_resets = "");
 
   // With `named`, every argument that is an object gets a variable, so that it can be looked at afterwards.
   [[nodiscard]] CallText call(const Call& step, bool named) const;

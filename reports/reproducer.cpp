@@ -1,0 +1,329 @@
+#include "reports/reproducer.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/knobs.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/history.hpp"
+#include "harness/emitter/source.hpp"
+#include "harness/pool.hpp"
+#include "oracles/reference/model.hpp"
+#include "reports/reproducer/check.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::string_view kOtherFailuresExitTwo =
+    "sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.";
+
+constexpr std::string_view kEmptyCaches = R"(cache = tempfile.TemporaryDirectory()
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+)";
+
+// The kernels need it in this process, and Inductor's probe for vector instructions needs it in another.
+constexpr std::string_view kLoadSleef =
+    R"(for sleef in glob.glob(f"{sys.prefix}/lib/libsleef.so"):  # Without it, conda-forge's Inductor does not vectorise.
+    os.environ["LD_PRELOAD"] = ctypes.CDLL(sleef, ctypes.RTLD_GLOBAL)._name
+)";
+
+// {0} is the argument of `run`, and {1} the type of the error.
+constexpr std::string_view kExceptionCheck = R"(run(lambda f: f)
+try:
+    run({0})
+except Exception:
+    if "{1}" not in (report := traceback.format_exc()):
+        raise
+    print("DIVERGES: only the compiled side raises", report, sep="\n")
+    sys.exit(1)
+)";
+
+// {0} is the argument of `run`, {1} what the child does first, and {2} the statuses that show the bug.
+constexpr std::string_view kFinishesCheck = R"(if os.fork() == 0:{1}
+    run({0})
+    os._exit(0)
+status = os.waitstatus_to_exitcode(os.wait()[1])
+run(lambda f: f)
+if {2}:
+    print("DIVERGES: eager finishes, and the compiled side ends with status", status)
+    sys.exit(1)
+sys.exit(0 if status == 0 else 2)
+)";
+
+// {0} is the argument of `run`, {1} the condition and {2} what is compared.
+constexpr std::string_view kComparison = R"(eager, compiled = run(lambda f: f), run({0})
+if {1}:
+    print(f"DIVERGES in {2}: eager gives {{eager!r}}, compiled gives {{compiled!r}}")
+    sys.exit(1)
+)";
+
+// A bare interpreter starts with cold caches, so it gets several times as long as the run that timed out.
+constexpr int kHangAllowance = 3;
+
+bool generates_kernels(const CompileOptions& options) {
+  return options.backend != "eager" && options.backend != "aot_eager";
+}
+
+bool has_marks(const Call& call) {
+  return std::ranges::any_of(call.arguments, [](const Argument& argument) {
+    const auto* spec = std::get_if<TensorSpec>(&argument);
+    return spec != nullptr && !spec->marks.empty();
+  });
+}
+
+// Each runs as a module of its own, so that its names cannot meet those of the script.
+std::string carried_import(const std::string& text, std::size_t index) {
+  return fmt::format(
+      "exec('''\\\n{1}{2}''', vars(sys.modules.setdefault(\"import{0}\", types.ModuleType(\"import{0}\"))))", index,
+      replace_all(replace_all(text, "\\", "\\\\"), "'''", R"(\'\'\')"), text.ends_with('\n') ? "" : "\n");
+}
+
+std::string joined_sections(const std::vector<std::string>& sections) {
+  Source out;
+  for (const std::string& section : sections) {
+    out.separate();
+    out.add(section);
+  }
+  return out.text();
+}
+
+// Writes a history as functions that run either side: `run` for the last process, and one for each before it.
+class RunWriter {
+ public:
+  // Without a divergence, each call's result is printed. With one, the history's last step is the one that diverges,
+  // unless the divergence is loud.
+  RunWriter(const Case& subject, const Divergence* divergence)
+      : subject_(subject),
+        divergence_(divergence),
+        history_(subject, {}),
+        processes_(processes_of(subject)),
+        prediction_(predict(subject).value_or(Prediction{})) {}
+
+  std::string definitions() {
+    Source out;
+    out.add(history_.definitions());
+    for (std::size_t index = 0; index < processes_.size(); ++index) {
+      out.separate();
+      out.block(fmt::format("def {}(compile)", function_name(index)), [&] { write_process(out, processes_[index]); });
+    }
+    return out.text();
+  }
+
+  // Forks before the script has done any work, so that nothing but the disk caches outlives each restart.
+  [[nodiscard]] std::string earlier_processes(const std::vector<std::string>& sides) const {
+    Source out;
+    for (std::size_t index = 0; index + 1 < processes_.size(); ++index) {
+      out.block("if os.fork() == 0", [&] {
+        for (const std::string& side : sides) out.add(fmt::format("{}({})", function_name(index), side));
+        out.add("os._exit(0)");
+      });
+      out.add("os.wait()");
+    }
+    return out.text();
+  }
+
+ private:
+  [[nodiscard]] std::string function_name(std::size_t process) const {
+    return process + 1 == processes_.size() ? "run" : fmt::format("process{}", process + 1);
+  }
+
+  [[nodiscard]] bool diverges_at(std::size_t step) const { return divergence_ != nullptr && divergence_->step == step; }
+  [[nodiscard]] bool checks(std::string_view text) const {
+    return divergence_ != nullptr && (divergence_->path.contains(text) || divergence_->other_path.contains(text));
+  }
+  [[nodiscard]] bool is_probed(std::size_t step) const { return diverges_at(step) && !divergence_->path.empty(); }
+
+  // The second side must not inherit what the first one has set.
+  [[nodiscard]] std::string knob_resets() const {
+    std::set<std::string> names;
+    for (const Statement* statement : statements_of(subject_.program)) {
+      if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
+    }
+    for (const Step& step : subject_.history) {
+      if (const auto* setting = std::get_if<SetKnob>(&step)) names.insert(setting->knob);
+    }
+    // The workers start with one thread, and kernels for several are not the same code.
+    if (generates_kernels(subject_.options) && depends_on_kernels()) names.insert("threads");
+    Source out;
+    for (const std::string& name : names) {
+      out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
+    }
+    return out.text();
+  }
+
+  [[nodiscard]] bool depends_on_kernels() const {
+    return divergence_ == nullptr || (divergence_->kind > Kind::requires_grad && divergence_->kind != Kind::state_leak);
+  }
+
+  void write_process(Source& out, StepRange process) {
+    Generators seeded = generators_of(subject_);
+    seeded.torch |= checks(kTorchRngName) || checks("knob.seed");
+    seeded.python |= checks(kPythonRngName);
+    out.add(history_.start(seeded, knob_resets()));
+    call_ = nullptr;
+    for (std::size_t index = process.first; index < process.last; ++index) {
+      const Step& step = subject_.history[index];
+      if (const auto* call = std::get_if<Call>(&step)) {
+        write_call(out, *call, index);
+      } else if (const auto* backward = std::get_if<Backward>(&step)) {
+        write_backward(out, *backward, index);
+      } else {
+        out.add(history_.change(step));
+      }
+    }
+  }
+
+  // The steps after this call and before the next one.
+  [[nodiscard]] auto steps_after(std::size_t call) const {
+    return std::views::iota(call + 1, subject_.history.size()) | std::views::take_while([this](std::size_t index) {
+             return !std::holds_alternative<Call>(subject_.history[index]);
+           });
+  }
+
+  void write_call(Source& out, const Call& step, std::size_t index) {
+    const auto predicted = std::ranges::find(prediction_, index, &CallPrediction::step);
+    call_ = predicted == prediction_.end() ? nullptr : &*predicted;
+    // The compiler may refuse an earlier call, and that is not the bug.
+    const bool may_be_refused = !diverges_at(index) && (subject_.options.fullgraph || has_marks(step));
+    const bool may_raise = call_ == nullptr || call_->raises || may_be_refused;
+
+    const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
+                                  return diverges_at(later);
+                                });
+    const bool has_backward = std::ranges::any_of(steps_after(index), [&](std::size_t later) {
+      return std::holds_alternative<Backward>(subject_.history[later]);
+    });
+    CallText call = history_.call(step, is_latest_call && checks("args["));
+    arguments_ = call.arguments;
+    const std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
+    out.add(call.setup);
+
+    if (is_probed(index) && probe().starts_with("result") && probe().rfind("result") == 0) {
+      out.add_within(call.contexts, fmt::format("return {}{}", expression, probe().substr(sizeof "result" - 1)));
+      return;
+    }
+    const bool keeps_result = has_backward || divergence_ == nullptr || (diverges_at(index) && checks("result"));
+    std::string statement = keeps_result ? fmt::format("result = {}", expression) : expression;
+    if (divergence_ == nullptr) statement += fmt::format("\nprint(\"step {}:\", result, flush=True)", index);
+    result_is_certain_ = !may_raise || (is_latest_call && !diverges_at(index));
+    write_step(out, std::move(call.contexts), statement, index, !result_is_certain_);
+  }
+
+  void write_backward(Source& out, const Backward& step, std::size_t index) {
+    if (call_ != nullptr && call_->raises) return;
+    const bool may_raise = !result_is_certain_ || call_ == nullptr || !call_->can_run_backward;
+    write_step(out, {}, history_.backward(step), index, may_raise);
+  }
+
+  void write_step(Source& out, std::vector<std::string> contexts, const std::string& statements, std::size_t index,
+                  bool may_raise) const {
+    if (diverges_at(index) && divergence_->kind == Kind::missed_error) {
+      out.block("try", [&] { out.add_within(contexts, statements); });
+      out.block("except Exception as error", [&] { out.add("return error"); });
+      return;
+    }
+    // After a step that raises on both sides, the knobs alone are compared.
+    if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak)) {
+      contexts.insert(contexts.begin(), "contextlib.suppress(Exception)");
+    }
+    out.add_within(contexts, statements);
+    if (is_probed(index)) out.add(fmt::format("return {}", probe()));
+  }
+
+  [[nodiscard]] std::string probe() const { return python_probe(subject_.program, *divergence_, arguments_); }
+
+  const Case& subject_;
+  const Divergence* divergence_;
+  HistoryWriter history_;
+  std::vector<StepRange> processes_;
+  Prediction prediction_;  // Empty where the model cannot tell, and then any step may raise.
+
+  // Of the latest call.
+  const CallPrediction* call_ = nullptr;
+  std::vector<std::string> arguments_;
+  bool result_is_certain_ = false;
+};
+
+// A loud failure after the last observed step is laid at that step's door, so what follows that one has to stay.
+Case cut_after(Case subject, const Divergence& divergence) {
+  const auto rest = subject.history | std::views::drop(divergence.step + 1);
+  const bool is_last_observed = std::ranges::all_of(rest, [](const Step& step) {
+    return !std::holds_alternative<Call>(step) && !std::holds_alternative<Backward>(step) &&
+           !std::holds_alternative<Restart>(step);
+  });
+  if (severity_of(divergence.kind) != Severity::loud || !is_last_observed) {
+    subject.history.erase(rest.begin(), rest.end());
+  }
+  return subject;
+}
+
+std::string verdict_of(const Divergence& divergence, const std::string& compile) {
+  switch (divergence.kind) {
+    case Kind::exception:
+      return fmt::format(kExceptionCheck, compile,
+                         divergence.symptom.substr(0, divergence.symptom.find_first_of(" :")));
+    case Kind::crash:
+      return fmt::format(kFinishesCheck, compile, "", "status not in (0, 2)");
+    case Kind::hang:
+      return fmt::format(kFinishesCheck, compile,
+                         fmt::format("\n    signal.alarm({})", kHangAllowance * Job{}.time_limit.count()),
+                         "status == -signal.SIGALRM");
+    case Kind::missed_error:
+      return fmt::format(kComparison, compile, "eager is not None and compiled is None", "what is raised");
+    default: {
+      const std::string what = divergence.property == Property::shares_memory
+                                   ? fmt::format("whether {} aliases {}", divergence.path, divergence.other_path)
+                                   : divergence.path;
+      return fmt::format(kComparison, compile, python_condition(divergence), replace_all(what, "\"", "'"));
+    }
+  }
+}
+
+std::string cache_setup(const Case& subject) {
+  const bool reloads = std::ranges::any_of(
+      subject.history, [](const Step& step) { return std::holds_alternative<ReloadArtifacts>(step); });
+  return std::string(generates_kernels(subject.options) || reloads ? kEmptyCaches : "");
+}
+
+}  // namespace
+
+std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
+  const Case cut = cut_after(subject, divergence);
+  const std::string compile = python_compile(cut.options);
+  RunWriter runs(cut, &divergence);
+
+  Source preamble;
+  preamble.add(kOtherFailuresExitTwo);
+  preamble.add(cache_setup(cut));
+  if (options.needs_vector_code) preamble.add(kLoadSleef);
+  preamble.add(python_settings(cut));
+  const std::string body =
+      joined_sections({runs.definitions(), runs.earlier_processes({compile}) + verdict_of(divergence, compile)});
+
+  std::vector<std::string> sections = {
+      imports_for(fmt::format("{}{}{}", preamble.text(), body, options.imports.empty() ? "" : "types.ModuleType")),
+      preamble.text()};
+  for (const auto& [index, text] : std::views::enumerate(options.imports)) {
+    sections.push_back(carried_import(text, index));
+  }
+  sections.push_back(body);
+  return joined_sections(sections);
+}
+
+std::string write_listing(const Case& subject) {
+  const std::string compile = python_compile(subject.options);
+  RunWriter runs(subject, nullptr);
+  const std::string both_sides =
+      fmt::format("print(\"eager\")\nrun({})\nprint(\"compiled\")\nrun({})", kNoCompile, compile);
+  const std::string body = joined_sections({cache_setup(subject) + python_settings(subject), runs.definitions(),
+                                            runs.earlier_processes({std::string(kNoCompile), compile}) + both_sides});
+  return joined_sections({imports_for(body), body});
+}
+
+}  // namespace stalemate

@@ -1,0 +1,130 @@
+#include "reports/reproducer/check.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "corpus/knobs.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/functions.hpp"
+#include "harness/emitter/history.hpp"
+
+namespace stalemate {
+namespace {
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+// What a path names: an object of the script, and the way from it to one of its members.
+struct Located {
+  std::string object;
+  std::string member;
+
+  [[nodiscard]] std::string expression() const { return object + member; }
+};
+
+std::string knob_getter(std::string_view name) {
+  if (name == kTorchRngName) return std::string(kTorchRngDigest);
+  if (name == kPythonRngName) return std::string(kPythonRngDigest);
+  return std::string(find_knob(name)->getter);
+}
+
+// A Sequential's state calls its second member "1", which Python spells [1].
+std::string layer_member(std::string_view key) {
+  const std::size_t end = key.find('.', 1);
+  if (end == std::string_view::npos) return std::string(key);
+  const std::string_view name = key.substr(1, end - 1);
+  return (number_in<std::size_t>(name) ? fmt::format("[{}]", name) : std::string(key.substr(0, end))) +
+         layer_member(key.substr(end));
+}
+
+Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
+  if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
+  if (consume(path, "knob.")) return {.object = knob_getter(path)};
+  if (consume(path, "grad.")) return {.object = locate(program, path, arguments).expression() + ".grad"};
+  if (consume(path, "args[")) {
+    const std::size_t close = path.find(']');
+    return {.object = arguments[number_in<std::size_t>(path.substr(0, close)).value_or(0)],
+            .member = std::string(path.substr(close + 1))};
+  }
+  consume(path, "state.");
+  const std::size_t end = std::min(path.find_first_of(".["), path.size());
+  const Slot& slot = *find_slot(program, Name(path.substr(0, end)));
+  return {.object = python_slot(slot),
+          .member = slot.place == Place::submodule ? layer_member(path.substr(end)) : std::string(path.substr(end))};
+}
+
+// Half the gap between two Python floats that differ by more than rounding, or nothing for any other values.
+std::optional<double> float_tolerance(const Divergence& divergence) {
+  const auto eager = number_in<double>(divergence.eager);
+  const auto compiled = number_in<double>(divergence.compiled);
+  const bool are_whole = number_in<std::int64_t>(divergence.eager) && number_in<std::int64_t>(divergence.compiled);
+  if (!eager || !compiled || are_whole || !std::isfinite(*eager - *compiled)) return std::nullopt;
+  return std::abs(*eager - *compiled) / 2;
+}
+
+// A repr would compare the digits of tensors too, which rounding may change, so it is for plain Python values only.
+std::string python_value_probe(const Program& program, const Divergence& divergence, const Located& located) {
+  const auto either_shows = [&](std::string_view text) {
+    return divergence.eager.starts_with(text) || divergence.compiled.starts_with(text);
+  };
+  if (divergence.path.starts_with("knob.") || float_tolerance(divergence)) return located.expression();
+  const bool is_missing = either_shows("missing");
+  if (located.object == "result" && program.main.results.size() > 1 && (is_missing || located.member.empty())) {
+    return "[type(item) for item in result] if isinstance(result, tuple) else type(result)";
+  }
+  if (is_missing) return fmt::format("repr({})", located.object);
+  return fmt::format("{}({})", either_shows("a tensor") ? "type" : "repr", located.expression());
+}
+
+}  // namespace
+
+std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments) {
+  const Located located = locate(program, divergence.path, arguments);
+  const std::string value = located.expression();
+  switch (divergence.property) {
+    case Property::python_value:
+      return python_value_probe(program, divergence, located);
+    case Property::dtype:
+      return value + ".dtype";
+    case Property::shape:
+      return value + ".shape";
+    case Property::device:
+      return value + ".device";
+    case Property::requires_grad:
+      return value + ".requires_grad";
+    case Property::shares_memory:
+      return fmt::format("{}.untyped_storage().data_ptr() == {}.untyped_storage().data_ptr()", value,
+                         locate(program, divergence.other_path, arguments).expression());
+    case Property::strides:
+      return fmt::format("[stride for stride, size in zip({0}.stride(), {0}.shape) if size > 1]", value);
+    default:
+      return located.expression();
+  }
+}
+
+std::string python_condition(const Divergence& divergence) {
+  if (divergence.property == Property::elements) {
+    const Tolerance tolerance = divergence.elements ? divergence.elements->tolerance : Tolerance{};
+    return fmt::format("not torch.allclose(compiled, eager, rtol={}, atol={}, equal_nan=True)", tolerance.rtol,
+                       tolerance.atol);
+  }
+  const auto tolerance = divergence.property == Property::python_value ? float_tolerance(divergence) : std::nullopt;
+  return tolerance ? fmt::format("abs(compiled - eager) > {:.2g}", *tolerance) : "eager != compiled";
+}
+
+}  // namespace stalemate
