@@ -16,6 +16,14 @@ namespace {
 // Longer text makes a table unreadable. It is given whole under "Error logs".
 constexpr std::size_t kCellLength = 120;
 
+// A comment, which the tracker does not display.
+constexpr std::string_view kNoteToFiler = R"(<!--
+This is a draft for a person to check and file. First run the reproducer, search the tracker for the same bug, and add
+the output of `python -m torch.utils.collect_env` under Versions. The `topic: fuzzer` label is for differences that
+exceed the default tolerances, hold against float64, and rest on neither the index of an extreme nor a random draw.
+-->
+)";
+
 using Row = std::vector<std::string>;
 
 std::string table_row(Row cells) {
@@ -150,10 +158,7 @@ std::string write_issue(const FindingReport& report, const Scrubber& scrubber) {
   text += "### Error logs\n\n" + error_logs(finding);
   text += "### Versions\n\n" + versions(finding.target);
   text += "\nFound by Stalemate, a differential fuzzer. Labels: `oncall: pt2`, `topic: fuzzer`.\n\n";
-  text +=
-      "<!-- Before you file this draft: run the reproducer, search the tracker for the same bug, and add the output "
-      "of `python -m torch.utils.collect_env` under Versions. -->\n";
-  return text;
+  return text.append(kNoteToFiler);
 }
 
 }  // namespace stalemate

@@ -13,6 +13,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "reports/escaping.hpp"
+
 namespace stalemate {
 namespace {
 
@@ -31,13 +33,19 @@ bool ends_path(char letter) {
   return static_cast<unsigned char>(letter) <= ' ' || std::string_view("\"'`<>()[]{},;:|\\").contains(letter);
 }
 
+// As a compiler's coloured messages put one just before a path.
+bool ends_in_colour_code(std::string_view text) {
+  const std::size_t start = text.find_last_not_of("[0123456789;mK");
+  return start != kNowhere && text[start] == '\x1b';
+}
+
 // Tells "-I/usr/include" and "in /tmp/a" from "ir/graph.py", "s0//2", "(a)/b", "</b>" and "https://pytorch.org".
 bool starts_path(std::string_view text, std::size_t at) {
   if (text[at] != '/' || at + 1 == text.size()) return false;
   const std::string_view before = text.substr(0, at);
   if (before.ends_with("file:") || before.ends_with("\\n") || before.ends_with("\\t")) return true;
   if (ends_path(text[at + 1]) || text[at + 1] == '/') return false;
-  if (before.empty()) return true;
+  if (before.empty() || ends_in_colour_code(before)) return true;
   if (!is_alphanumeric(before.back())) return !std::string_view("/)]_<").contains(before.back());
   const std::size_t option = before.find_last_not_of("ILBabcdefghijklmnopqrstuvwxyz");
   return option != kNowhere && before[option] == '-' && (option == 0 || ends_path(before[option - 1]));
@@ -128,7 +136,9 @@ Scrubber::Scrubber(Identity identity) : identity_(std::move(identity)) {
   std::ranges::sort(identity_.folders, std::greater(), &std::string::size);
 }
 
-std::string Scrubber::text(std::string_view text) const { return without_names(without_paths(text, Paths::all)); }
+std::string Scrubber::text(std::string_view text) const {
+  return printable(without_names(without_paths(text, Paths::all)));
+}
 
 std::string Scrubber::python(std::string_view code) const {
   std::string scrubbed;

@@ -24,7 +24,7 @@ class Scrubber {
   explicit Scrubber(Identity identity = local_identity());
 
   // An absolute path becomes the part of it inside a Python package, or else its file's name, or else <path>. Names
-  // become <user> and <host>.
+  // become <user> and <host>. The result is printable: see reports/escaping.hpp.
   [[nodiscard]] std::string text(std::string_view text) const;
 
   // Python has to go on working, so only its comments and strings change, and only for the identity's names and

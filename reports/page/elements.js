@@ -37,7 +37,11 @@ const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? ""
 const greatest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), 0);
 
 // NaN and the infinities arrive as strings.
-const rounded = (number) => (typeof number === "number" ? String(Number(number.toPrecision(3))) : number);
+function rounded(number) {
+  if (typeof number !== "number") return number;
+  const short = Number(number.toPrecision(3));
+  return short !== 0 && (short < 1e-3 || short >= 1e6) ? short.toExponential() : String(short);
+}
 
 function duration(seconds) {
   const whole = Math.round(seconds);
