@@ -1,0 +1,72 @@
+// Runs after the page's own script, uses the page as a reader would, and reports what it then shows as one line of JSON.
+(() => {
+  const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const texts = (selector, root) => all(selector, root).map((element) => element.textContent.trim());
+  const visible = (selector) => all(selector).filter((element) => element.checkVisibility());
+
+  function filtered(choices) {
+    const form = document.getElementById("filters");
+    form.reset();
+    for (const [name, value] of Object.entries(choices)) form.elements[name].value = value;
+    form.elements.text.dispatchEvent(new Event("input", { bubbles: true }));
+    return {
+      signatures: visible(".signature").map((element) => element.textContent),
+      groups: visible(".group").length,
+      status: document.getElementById("shown").textContent,
+    };
+  }
+
+  // A headless browser grants no access to the clipboard, so this notes what the page offers to it.
+  function copied(card) {
+    let text = null;
+    Object.defineProperty(navigator.clipboard, "writeText", { configurable: true, value: (given) => (text = given) });
+    card.querySelector("button").click();
+    return text;
+  }
+
+  const describe = (card) => ({
+    steps: texts(".timeline li", card),
+    diverging: all(".timeline li", card).findIndex((step) => step.matches(".diverges")),
+    cells: texts("td", card),
+    links: all("a", card).map((link) => link.getAttribute("href")),
+    copied: copied(card),
+  });
+
+  function report() {
+    const cards = all(".finding");
+    for (const card of cards) card.open = true;
+    return {
+      injected: Boolean(window.injected) || all("img, iframe").length > 0,
+      overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
+      broken: /undefined|NaN|\[object/.test(all("header, main").map((part) => part.outerHTML).join()),
+      empty: texts(".empty"),
+      charts: all("svg").map((chart) => chart.getAttribute("aria-label")),
+      operators: texts("#operators tbody th"),
+      knobs: texts("#knobs dd"),
+      abstentions: texts("#abstentions tbody :is(th, td)"),
+      findings: cards.map(describe),
+      filters: cards.length && {
+        none: filtered({}),
+        loud: filtered({ severity: "loud" }),
+        layer: filtered({ layer: "inductor" }),
+        stale: filtered({ history: "stale" }),
+        known: filtered({ novelty: "known" }),
+        new_and_silent: filtered({ novelty: "new", severity: "silent" }),
+        text: filtered({ text: "  VAR_mean wrong" }),
+        nothing: filtered({ text: "var_mean", history: "stale" }),
+      },
+    };
+  }
+
+  let result;
+  try {
+    result = report();
+  } catch (error) {
+    result = { error: String(error) };
+  }
+  // In plain ASCII without markup, the line comes unchanged through Chromium's dump of the page and Firefox's dump().
+  const escaped = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const line = `\nPROBE ${JSON.stringify(result).replace(/[<>&]|[^ -~]/g, escaped)}\n`;
+  document.documentElement.textContent = line;
+  window.dump?.(line);
+})();
