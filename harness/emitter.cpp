@@ -15,6 +15,19 @@
 namespace stalemate {
 namespace {
 
+// The worker would show neither what is inside these objects, nor the order of a dict's entries.
+constexpr std::string_view kOpened = R"(def opened(objects):
+    values = {}
+    for path, value in objects.items():
+        if isinstance(value, torch.nn.Module):
+            values |= value.state_dict(prefix=f"{path}.", keep_vars=True)
+        elif isinstance(value, torch.autocast):
+            values[f"{path}.fast_dtype"] = value.fast_dtype
+        else:
+            values[path] = repr(value) if isinstance(value, dict) else value
+    return values
+)";
+
 constexpr std::string_view kGradients = R"(def gradients(values):
     return {
         "grad." + path.removeprefix("state."): t.grad if t.is_leaf else None
@@ -39,15 +52,9 @@ const std::string& knobs_function() {
 
 std::string state_function(const Program& program) {
   std::vector<std::string> entries;
+  entries.reserve(program.slots.size());
   for (const Slot& slot : program.slots) {
-    if (std::holds_alternative<Layer>(slot.initial)) {
-      entries.push_back(
-          fmt::format(R"(**{}.state_dict(prefix="state.{}.", keep_vars=True))", python_slot(slot), slot.name));
-    } else if (std::holds_alternative<AutocastObject>(slot.initial)) {
-      entries.push_back(fmt::format(R"("state.{}.fast_dtype": {}.fast_dtype)", slot.name, python_slot(slot)));
-    } else {
-      entries.push_back(fmt::format(R"("state.{}": {})", slot.name, python_slot(slot)));
-    }
+    entries.push_back(fmt::format(R"("state.{}": {})", slot.name, python_slot(slot)));
   }
   return fmt::format("state = lambda: {{{}}}", fmt::join(entries, ", "));
 }
@@ -90,8 +97,9 @@ class ScriptWriter {
     }
 
     Source out;
-    for (const std::string_view piece : std::initializer_list<std::string_view>{
-             variant_.at_start, preamble_, knobs_function(), has_backward ? kGradients : "", history_.definitions()}) {
+    for (const std::string_view piece :
+         std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(), kOpened,
+                                                 has_backward ? kGradients : "", history_.definitions()}) {
       out.add(piece);
       out.separate();
     }
@@ -114,7 +122,7 @@ class ScriptWriter {
     out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
                                               index < variant_.compile_from ? history_.entry() : "fn",
                                               fmt::join(call.arguments, ", ")));
-    out.add("observe.record(returned | args | state() | knobs())");
+    out.add("observe.record(returned | opened(args | state()) | knobs())");
   }
 
   void write_backward(Source& out, const Backward& step, std::size_t index) const {
@@ -124,7 +132,7 @@ class ScriptWriter {
         out.add(history_.backward(step));
       });
     });
-    out.add("observe.record(gradients(args | state()) | knobs())");
+    out.add("observe.record(gradients(opened(args | state())) | knobs())");
   }
 
   const Case& subject_;

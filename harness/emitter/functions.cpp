@@ -134,8 +134,7 @@ class FunctionWriter {
     if (function_.body.empty() || function_.results.size() != 1) return std::nullopt;
     const Statement& last = function_.body.back();
     const Name* target = target_of(last);
-    if (target == nullptr || *target != function_.results.front() || slot_named(*target) != nullptr)
-      return std::nullopt;
+    if (target == nullptr || *target != function_.results.front()) return std::nullopt;
     if (const auto* invoke = std::get_if<Invoke>(&last)) return expression(*invoke);
     const auto* apply = std::get_if<Apply>(&last);
     if (apply == nullptr || find_operator(apply->op)->statement) return std::nullopt;
@@ -146,7 +145,7 @@ class FunctionWriter {
     std::set<Name> names;
     for (const Statement* statement : statements_of(function_.body)) {
       const Name* target = target_of(*statement);
-      const Slot* slot = target == nullptr ? nullptr : slot_named(*target);
+      const Slot* slot = target == nullptr ? nullptr : find_slot(program_, *target);
       if (slot != nullptr && slot->place == place) names.insert(slot->name);
     }
     if (!names.empty()) out_.add(fmt::format("{} {}", keyword, fmt::join(names, ", ")));
@@ -248,12 +247,8 @@ class FunctionWriter {
                       value);
   }
 
-  [[nodiscard]] const Slot* slot_named(const Name& name) const {
-    return std::ranges::contains(function_.parameters, name) ? nullptr : find_slot(program_, name);
-  }
-
   [[nodiscard]] std::string reference(const Name& name) const {
-    const Slot* slot = slot_named(name);
+    const Slot* slot = find_slot(program_, name);
     return slot == nullptr ? name : python_slot(*slot, function_.kind == FunctionKind::module ? "self" : kModule);
   }
 

@@ -60,9 +60,15 @@ std::vector<const Operator*> rows_of(const Case& subject) {
   return rows;
 }
 
-bool is_random_layer(const Argument& value) {
-  const auto* layer = std::get_if<Layer>(&value);
-  return layer != nullptr && find_layer_type(layer->type)->random;
+// The types of the layers that the slots ever hold.
+std::vector<const LayerType*> layers_of(const Case& subject) {
+  std::vector<const LayerType*> types;
+  const auto add = [&](const Argument& value) {
+    if (const auto* layer = std::get_if<Layer>(&value)) types.push_back(find_layer_type(layer->type));
+  };
+  for (const Slot& slot : subject.program.slots) add(slot.initial);
+  for (const SetSlot* step : steps_of<SetSlot>(subject)) add(step->value);
+  return types;
 }
 
 // How many rows the base of a call's argument needs to hold every Overlap of it.
@@ -121,8 +127,7 @@ Generators generators_of(const Case& subject) {
     generators.torch |= row->family == Family::random;
     generators.python |= row->python.contains("random.");
   }
-  for (const Slot& slot : subject.program.slots) generators.torch |= is_random_layer(slot.initial);
-  for (const SetSlot* step : steps_of<SetSlot>(subject)) generators.torch |= is_random_layer(step->value);
+  generators.torch |= std::ranges::any_of(layers_of(subject), &LayerType::random);
   return generators;
 }
 
@@ -183,7 +188,8 @@ std::string HistoryWriter::start(Generators seeded, std::string_view knob_resets
   if (const auto names = globals(); !names.empty()) out.add(fmt::format("global {}", fmt::join(names, ", ")));
   std::string text = out.text() + (nested_ ? functions() : "");
   text += knob_resets;
-  if (seeded.torch || has_place(program_, Place::submodule)) text += "torch.manual_seed(0)\n";
+  if (seeded.torch || std::ranges::any_of(layers_of(subject_), &LayerType::has_parameters))
+    text += "torch.manual_seed(0)\n";
   if (seeded.python) text += "random.seed(0)\n";
   if (has_module(program_)) {
     const bool is_main = program_.main.kind == FunctionKind::module;
@@ -231,12 +237,6 @@ std::string HistoryWriter::create(const Slot& slot) const {
   return fmt::format("{}\n{}", statement(), marks(slot.initial, python_slot(slot)));
 }
 
-std::string HistoryWriter::variable(std::size_t argument) const {
-  const Name& name = program_.main.parameters[argument];
-  const bool is_taken = find_slot(program_, name) != nullptr || find_function(program_, name) != nullptr;
-  return is_taken ? fmt::format("argument{}", argument) : name;
-}
-
 CallText HistoryWriter::call(const Call& step, bool named) const {
   CallText text;
   // Outside every autocast context nothing empties the cache of cast weights, and eager would use stale ones.
@@ -248,7 +248,7 @@ CallText HistoryWriter::call(const Call& step, bool named) const {
   std::vector<std::string> bases;
   for (std::size_t index = 0; index < step.arguments.size(); ++index) {
     const Argument& argument = step.arguments[index];
-    const std::string name = variable(index);
+    const Name& name = program_.main.parameters[index];
     bases.push_back(name);
     std::string value = std::visit(
         Overloaded{

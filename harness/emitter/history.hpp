@@ -81,7 +81,6 @@ class HistoryWriter {
   [[nodiscard]] std::string slot_value(const Slot& slot, const Argument& value) const;
   [[nodiscard]] std::string marks(const Argument& value, const std::string& tensor) const;
   [[nodiscard]] std::string create(const Slot& slot) const;
-  [[nodiscard]] std::string variable(std::size_t argument) const;
   [[nodiscard]] std::string set_slot(const SetSlot& step) const;
   [[nodiscard]] std::string change_module(const ChangeModule& step) const;
   std::string define_twin(const Redefine& step);

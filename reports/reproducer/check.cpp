@@ -44,12 +44,12 @@ std::string knob_getter(std::string_view name) {
 }
 
 // A Sequential's state calls its second member "1", which Python spells [1].
-std::string layer_member(std::string_view key) {
+std::string python_member(std::string_view key) {
   const std::size_t end = key.find('.', 1);
   if (end == std::string_view::npos) return std::string(key);
   const std::string_view name = key.substr(1, end - 1);
   return (number_in<std::size_t>(name) ? fmt::format("[{}]", name) : std::string(key.substr(0, end))) +
-         layer_member(key.substr(end));
+         python_member(key.substr(end));
 }
 
 Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
@@ -64,8 +64,7 @@ Located locate(const Program& program, std::string_view path, std::span<const st
   consume(path, "state.");
   const std::size_t end = std::min(path.find_first_of(".["), path.size());
   const Slot& slot = *find_slot(program, Name(path.substr(0, end)));
-  return {.object = python_slot(slot),
-          .member = slot.place == Place::submodule ? layer_member(path.substr(end)) : std::string(path.substr(end))};
+  return {.object = python_slot(slot), .member = python_member(path.substr(end))};
 }
 
 // Half the gap between two Python floats that differ by more than rounding, or nothing for any other values.
