@@ -24,7 +24,7 @@ enum class Executor : std::uint8_t {
 struct Job {
   std::vector<Script> scripts;
   Executor executor = Executor::fast;
-  bool clean_process = false;  // Runs in a process that has run no other job.
+  bool clean_process = false;  // Runs in a process that runs no other job, before or after, so it may patch PyTorch.
   bool urgent = false;         // Someone waits on it: it goes to the head of the queue, and its kernels wait less.
   bool coverage = false;
   std::chrono::seconds time_limit{60};  // On its own running, not on waiting for a core or for a shared build.

@@ -1,0 +1,34 @@
+// The worker's processes as a whole, and the folder in which they write.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/channel.hpp"
+
+namespace stalemate {
+
+// The worker runs in a session of its own, which the terminal's signals do not reach. Its leader, the keeper, ends
+// every process in it and removes the folder when this object goes, or when our process does, however it ends.
+class Session {
+ public:
+  // Throws TargetError if the interpreter cannot be started.
+  explicit Session(const std::filesystem::path& python);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  Channel& channel() { return channel_; }  // To the fork server.
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] std::filesystem::path log() const { return folder_ / "log"; }  // The fork server's output.
+  [[nodiscard]] int keeper_pid() const { return keeper_pid_; }
+
+ private:
+  void launch(const std::filesystem::path& python);
+
+  std::filesystem::path folder_;
+  Channel channel_;
+  Descriptor lifeline_;
+  int keeper_pid_ = 0;
+};
+
+}  // namespace stalemate

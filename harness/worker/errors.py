@@ -1,0 +1,70 @@
+"""Describes an exception as a RaisedError of harness/observation.hpp."""
+
+import os
+import traceback
+
+import torch
+
+from .channel import Fields
+
+TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+
+# Enough to recognise an error by. The compiler's go on for pages.
+MAX_LINES = 6
+MAX_CHARACTERS = 800
+
+_ALLOCATION_FAILURES = ("can't allocate memory", "std::bad_alloc", "Cannot allocate memory")
+# These hide their cause with `from None`, or name it only in their text.
+_WRAP_THEIR_CONTEXT = ("LoweringException", "InternalTorchDynamoError", "TorchRuntimeError")
+
+
+def shorten(text: str) -> str:
+    lines = [line for line in text.replace(TORCH_FOLDER, "torch/").splitlines() if line.strip()]
+    return "\n".join(lines[:MAX_LINES])[:MAX_CHARACTERS]
+
+
+def _wrapped(error: BaseException) -> BaseException | None:
+    if isinstance(inner := getattr(error, "inner_exception", None), BaseException):
+        return inner
+    if type(error).__name__ in _WRAP_THEIR_CONTEXT:
+        return error.__cause__ or error.__context__
+    return None
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """The error and those that the compiler wrapped in it, the innermost last."""
+    chain = [error]
+    while (inner := _wrapped(chain[-1])) is not None and inner not in chain:
+        chain.append(inner)
+    return chain
+
+
+def _message(error: BaseException) -> str:
+    # A C++ compiler's complaint comes after its long command line.
+    if type(error).__name__ == "CppCompileError":
+        complaints = [line.partition("error: ")[2] for line in str(error).splitlines() if "error: " in line]
+        return "\n".join(["C++ compile error", *complaints])
+    try:
+        return str(error)
+    except Exception:
+        return "<unprintable>"
+
+
+def _innermost_torch_frame(chain: list[BaseException]) -> str:
+    for error in reversed(chain):
+        for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+            code = frame.f_code
+            if code.co_filename.startswith(TORCH_FOLDER):
+                return f"{code.co_filename.removeprefix(TORCH_FOLDER)}:{code.co_name}"
+    return ""
+
+
+def describe_error(error: BaseException) -> Fields:
+    chain = _chain(error)
+    cause = chain[-1]
+    return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_torch_frame(chain)}
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    cause = _chain(error)[-1]
+    return isinstance(cause, MemoryError) or any(failure in _message(cause) for failure in _ALLOCATION_FAILURES)

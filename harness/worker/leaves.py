@@ -1,0 +1,83 @@
+"""Flattens recorded values into the leaves of harness/observation.hpp."""
+
+import ctypes
+import json
+import re
+
+import torch
+
+from .channel import Fields
+
+# Deeper than any real result. It stops a container that holds itself.
+MAX_DEPTH = 16
+MAX_REPR = 2000
+
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+def _is_plain_tensor(tensor: torch.Tensor) -> bool:
+    """Whether it has strided memory of its own, unlike a sparse, nested, fake or functional tensor."""
+    return bool(
+        tensor.layout is torch.strided
+        and not tensor.is_nested
+        and not tensor._python_dispatch
+        and torch._C._has_storage(tensor)
+        and not torch._is_functional_tensor(tensor)
+    )
+
+
+def _elements(tensor: torch.Tensor) -> bytes:
+    if tensor.is_meta or tensor.numel() == 0:
+        return b""
+    if not (tensor.is_cpu and tensor.is_contiguous()) or tensor.is_conj() or tensor.is_neg() or tensor._is_zerotensor():
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
+    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
+
+
+class Leaves:
+    def __init__(self, values: dict[str, object]) -> None:
+        self.by_path: Fields = {}
+        self.extents: list[Fields] = []  # Whose bytes `elements` holds, in order.
+        self.elements: list[bytes] = []
+        self._storages: dict[int, int] = {}
+        # The case's modes must neither see nor alter what is done here.
+        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+            for path, value in values.items():
+                self._add(path, value, 0)
+
+    def _add(self, path: str, value: object, depth: int) -> None:
+        if isinstance(value, torch.Tensor):
+            self._add_tensor(path, value)
+        elif isinstance(value, (tuple, list, dict)):
+            self._add_python(path, value, str(len(value)))
+            if depth < MAX_DEPTH:
+                for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+                    subscript = json.dumps(key) if isinstance(key, str) else repr(key)
+                    self._add(f"{path}[{subscript}]", member, depth + 1)
+        else:
+            self._add_python(path, value, _ADDRESS.sub("", repr(value))[:MAX_REPR])
+
+    def _add_python(self, path: str, value: object, text: str) -> None:
+        self.by_path[path] = {"python": {"type": type(value).__name__, "repr": text}}
+
+    def _add_tensor(self, path: str, tensor: torch.Tensor) -> None:
+        if not _is_plain_tensor(tensor):
+            self._add_python(path, tensor, f"{tensor.layout} {tensor.dtype}")
+            return
+        storage = 0
+        if tensor.numel() > 0:
+            storage = self._storages.setdefault(torch._C._storage_id(tensor), len(self._storages) + 1)
+        self.by_path[path] = {
+            "tensor": {
+                "dtype": str(tensor.dtype).removeprefix("torch."),
+                "device": str(tensor.device),
+                "shape": tensor.shape,
+                "strides": tensor.stride(),
+                "requires_grad": tensor.requires_grad,
+                "storage": storage,
+                "offset": tensor.storage_offset(),
+            }
+        }
+        elements = _elements(tensor)
+        self.extents.append({"path": path, "size": len(elements)})
+        self.elements.append(elements)

@@ -1,0 +1,67 @@
+"""The `observe` of harness/script.hpp. Each step is sent as it ends, so that a crash loses only its own."""
+
+import os
+from types import TracebackType
+from typing import NoReturn
+
+from .channel import Channel, Fields
+from .errors import describe_error, is_out_of_memory
+from .leaves import Leaves
+from .witness import Witness, read_counters
+
+
+class Observer:
+    def __init__(self, channel: Channel, witness: Witness) -> None:
+        self._channel = channel
+        self._witness = witness
+        self._step: Fields | None = None  # The one that has begun and is not yet sent.
+        self._counters_before: dict[str, int] = {}
+        self._call_ran_compiled_code = False
+
+    def __call__(self, step: int) -> "Observer":
+        self.finish()
+        self._step = {"step": step}
+        self._channel.send("step_began", self._step)
+        return self
+
+    def __enter__(self) -> None:
+        self._witness.clear()
+        self._counters_before = read_counters()
+
+    def __exit__(self, kind: object, error: BaseException | None, frames: TracebackType | None) -> bool:
+        assert self._step is not None
+        if isinstance(error, SystemExit):
+            return False
+        if error is not None:
+            if is_out_of_memory(error):
+                self.end_out_of_memory()
+            self._step["error"] = describe_error(error)
+        witness = self._witness
+        if not witness.ran_backward:
+            self._call_ran_compiled_code = witness.entered_graph
+        self._step["ran_compiled_code"] = witness.entered_graph or self._call_ran_compiled_code
+        self._step["recompile_reasons"] = witness.recompile_reasons
+        self._step["counters"] = {
+            name: moved
+            for name, count in read_counters().items()
+            if (moved := count - self._counters_before.get(name, 0)) > 0
+        }
+        return True
+
+    def record(self, values: dict[str, object]) -> None:
+        if self._step is None:
+            raise RuntimeError("observe.record must follow an observed step")
+        leaves = Leaves(values)
+        self._step["values"] = leaves.by_path
+        self._channel.send("step_ended", {"observed": self._step, "extents": leaves.extents}, b"".join(leaves.elements))
+        self._step = None
+
+    def finish(self) -> None:
+        """Sends a step for which the script recorded nothing."""
+        if self._step is not None:
+            self.record({})
+
+    def end_out_of_memory(self) -> NoReturn:
+        """A failed allocation may have left anything half done, so the process goes no further."""
+        self._channel.send("allocation_failed", {})
+        os._exit(1)

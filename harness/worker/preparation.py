@@ -1,0 +1,92 @@
+"""Takes a process that has imported torch to the state from which every child is forked."""
+
+import gc
+import os
+import platform
+import signal
+import sys
+import traceback
+import types
+
+import torch
+
+from . import toolchain
+from .channel import Channel, Fields
+from .coverage import LineCoverage
+from .isolation import StartingState
+from .kernels import DeferredKernels
+from .runner import Runner
+from .shortcuts import Shortcuts
+from .startup import ImportFileError, UnusableTargetError
+from .warm_up import warm_up
+from .witness import Witness
+
+# Far above what a warm-up takes on a busy machine. It ends one that an import has made hang.
+WARM_UP_LIMIT_S = 300
+
+
+def run_imports(paths: list[str]) -> None:
+    for path in paths:
+        name = os.path.splitext(os.path.basename(path))[0]
+        while name in sys.modules:
+            name += "_"
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = path
+        sys.path.append(os.path.dirname(path))
+        try:
+            with open(path, "rb") as file:
+                exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
+        except BaseException as error:
+            own_frames = error.__traceback__.tb_next if error.__traceback__ else None
+            report = "".join(traceback.format_exception(type(error), error, own_frames))
+            raise ImportFileError(f"cannot import {path}:\n{report.rstrip()}") from error
+
+
+def prepare(channel: Channel, setup: Fields) -> Runner:
+    torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
+    compiler = toolchain.compiler_version()
+    if setup["warm_inductor"] and not compiler:
+        raise UnusableTargetError(
+            "Inductor needs a C++ compiler and found none. Install g++ or name one in CXX, or choose another --backend"
+        )
+    preloads_sleef = toolchain.share_sleef()
+    store = toolchain.WarmStore(setup["warm_folder"], compiler)
+    vector_isa = toolchain.vector_isa() if compiler else ""
+    witness = Witness()
+    kernels = DeferredKernels()
+    shortcuts = Shortcuts()
+    coverage = LineCoverage()
+
+    # Imports come before the warm-up, so that whatever it memoises has seen them, as in a plain process.
+    channel.send("importing", {})
+    run_imports(setup["imports"])
+    state = StartingState(setup["knob_reset"], setup["knob_probe"])
+    runner = Runner(state, witness, kernels, shortcuts, coverage, store)
+    if setup["warm_inductor"]:
+        kernels.rehearse(state.config.inductor_changes())
+    if setup["coverage"]:
+        coverage.start()
+    if setup["warm_up"]:
+        channel.send("warming_up", {})
+        signal.alarm(WARM_UP_LIMIT_S)
+        warm_up(runner, inductor=setup["warm_inductor"])
+        signal.alarm(0)
+    state.settle()
+    coverage.take()
+    gc.collect()
+    gc.freeze()  # A child's collections then neither visit nor copy what it inherits.
+
+    info = {
+        "torch_version": str(torch.__version__).partition("+")[0],
+        "python_version": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "cpu": toolchain.cpu_model(),
+        "compiler": compiler,
+        "vector_isa": vector_isa,
+        "preloads_sleef": preloads_sleef and bool(vector_isa),
+        "backends": torch.compiler.list_backends(exclude_tags=()),
+        "no_coverage": coverage.unavailable,
+        "no_fast_executor": kernels.unavailable,
+    }
+    channel.send("ready", {"info": info, "pid": os.getpid()})
+    return runner
