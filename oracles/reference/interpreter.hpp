@@ -1,0 +1,92 @@
+// Runs a program's statements on metadata: the part of the reference model that the generator and the reducer can
+// drive one statement at a time.
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "oracles/reference/memory.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+
+// Eager would refuse this, PyTorch leaves its result open, or the model cannot tell.
+struct Invalid : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Variable {
+  Name name;
+  Value value;
+  int origin = kNoOperator;  // The entry of the call's trace that made it.
+};
+
+// The state of one process. A copy is a checkpoint. Any member may throw Invalid, which leaves the state unusable.
+class Interpreter {
+ public:
+  // Declares the program's slots. The program must outlive the interpreter, and is read again at each Invoke.
+  explicit Interpreter(const Program& program);
+
+  // Between calls.
+  void use_program(const Program& program) { program_ = &program; }
+  void declare(const Slot& slot);
+  void set_knob(const SetKnob& setting);
+  void set_slot(const SetSlot& step);
+  void change_module(const ChangeModule& step);
+
+  // A whole call.
+  CallPrediction call(const Call& step);
+
+  // A call in pieces. `run` returns false if the statement raises.
+  void begin_call(const Call& step);
+  void add_parameter(const Name& name, const Argument& argument);
+  bool run(const Statement& statement);
+  bool run(const Block& block);
+
+  [[nodiscard]] Modes modes() const;
+  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
+  [[nodiscard]] const std::vector<Variable>& slots() const { return slots_; }
+  [[nodiscard]] const Variable* find(const Name& name) const;  // A variable in scope, or else a slot, or else null.
+  [[nodiscard]] Value evaluate(const Operand& operand) const;
+
+ private:
+  struct TraceEntry {
+    OperatorUse use;
+    std::vector<int> inputs;
+    bool has_effect = false;
+  };
+
+  bool execute(const Apply& apply);
+  bool execute(const Assign& assign);
+  bool execute(const Invoke& invoke);
+  bool execute(const SetKnob& setting);
+  bool execute(const With& with);
+  bool execute(const If& branch);
+  bool execute(const Repeat& loop);
+  bool execute(const Try& attempt);
+  static bool execute(const GraphBreak& /*unused*/) { return true; }
+
+  bool run_scoped(const Block& block);
+  void run_either(const If& branch);
+  void restore(const SetKnob& context, const Modes& before);
+  void note_write(const Tensor& written, bool requires_grad, int writer);
+  void bind(const Name& name, Value value, int origin);
+  Value make(const Argument& argument, Owner owner);
+  Variable& slot_named(const Name& name);
+  [[nodiscard]] const Variable& lookup(const Name& name) const;
+  [[nodiscard]] std::vector<int> inputs_of(const std::vector<Operand>& operands) const;
+  [[nodiscard]] std::vector<OperatorUse> live_operators(std::vector<int> roots) const;
+
+  const Program* program_;
+  Modes knobs_;  // Here `grad` is grad mode alone.
+  Memory memory_;
+  std::vector<Variable> slots_;
+  std::vector<Variable> variables_;
+  std::vector<Variable> callers_;  // The variables of the functions that are waiting for a helper.
+  std::vector<TraceEntry> trace_;
+  int effects_ = 0;  // Writes, assignments to slots and knob changes so far.
+};
+
+}  // namespace stalemate
