@@ -1,0 +1,13 @@
+// Cases as RapidCheck generators, for property tests. fuzz/generator.hpp gives the same cases by seed.
+#pragma once
+
+#include <rapidcheck/Gen.h>
+
+#include "fuzz/generator.hpp"
+
+namespace stalemate {
+
+rc::Gen<Case> arbitrary_case(const GeneratorOptions& options = {});
+rc::Gen<Case> arbitrary_mutant(const Case& parent);
+
+}  // namespace stalemate

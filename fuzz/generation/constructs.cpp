@@ -1,0 +1,205 @@
+// The Python around the operators: contexts, setters, branches, loops, helpers, graph breaks and changes of state.
+#include <algorithm>
+
+#include "corpus/walk.hpp"
+#include "fuzz/generation/knob_choice.hpp"
+#include "fuzz/generation/statement_writer.hpp"
+
+namespace stalemate {
+namespace {
+
+bool is_number(const Value& value) {
+  return std::holds_alternative<bool>(value) || std::holds_alternative<std::int64_t>(value) ||
+         std::holds_alternative<double>(value);
+}
+
+bool is_condition(const Value& value) {
+  const auto* unknown = std::get_if<Unknown>(&value);
+  return std::holds_alternative<bool>(value) || (unknown != nullptr && unknown->dtype == DType::boolean);
+}
+
+bool is_small_count(const Value& value) {
+  const auto* count = std::get_if<std::int64_t>(&value);
+  return count != nullptr && *count >= 0 && *count <= 4;
+}
+
+// The variables that a block takes from the scope around it.
+std::vector<Name> free_variables(const Block& block, const Interpreter& outside) {
+  std::vector<Name> names;
+  for (const Statement* statement : statements_of(block)) {
+    for (const Name* name : reads_of(*statement)) {
+      if (std::ranges::contains(outside.variables(), *name, &Variable::name) && !std::ranges::contains(names, *name)) {
+        names.push_back(*name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void StatementWriter::write_construct() {
+  using Writer = void (StatementWriter::*)();
+  const auto writer = dice_->weighted<Writer>({{3, &StatementWriter::write_context},
+                                               {1, &StatementWriter::write_setter},
+                                               {3, &StatementWriter::write_branch},
+                                               {1, &StatementWriter::write_loop},
+                                               {2, &StatementWriter::write_helper},
+                                               {2, &StatementWriter::write_opaque_helper},
+                                               {2, &StatementWriter::write_state_change},
+                                               {1.5, nullptr}});
+  ++depth_;
+  if (writer != nullptr) {
+    (this->*writer)();
+  } else {
+    draft_->append(GraphBreak{});
+  }
+  --depth_;
+}
+
+Block StatementWriter::write_nested(int operators) {
+  const std::size_t start = draft_->size();
+  write(operators);
+  return draft_->take_back(start);
+}
+
+Block StatementWriter::write_updates(const Name& variable) {
+  const std::size_t start = draft_->size();
+  if (dice_->chance(0.3)) write(1);
+  write_update(variable, Family::pointwise);
+  return draft_->take_back(start);
+}
+
+Name StatementWriter::copy_of_tensor() {
+  const Ref source = picker_.tensor({.dtypes = kFloats | kIntegers}).ref;
+  Name name = draft_->fresh_name('v');
+  draft_->append(Assign{.target = name, .value = source});
+  return name;
+}
+
+SetKnob StatementWriter::choose_context() {
+  const Knob& knob = draw_knob(*dice_, families_in(draft_->program()),
+                               [](const Knob& row) { return row.inside_programs && !row.context.empty(); });
+  if (knob.name == "autocast" && dice_->chance(0.3)) {
+    return {.knob = "autocast",
+            .value = picker_.add_slot(AutocastObject{dice_->one_of({DType::bfloat16, DType::float16})}).name};
+  }
+  // The starting value counts too: it undoes what the history has set.
+  return draw_setting(*dice_, knob, dice_->chance(0.25) ? dice_->pick(knob.values).name : "");
+}
+
+void StatementWriter::write_context() {
+  const SetKnob setting = choose_context();
+  const std::size_t start = draft_->size();
+  if (!draft_->append(setting)) return;
+  if (const std::vector<Family>& affected = find_knob(setting.knob)->affects; !affected.empty()) {
+    const auto& rows = rows_of(dice_->pick(affected));
+    if (!rows.empty()) write_row(*dice_->pick(rows));
+  }
+  write(static_cast<int>(dice_->between(1, 2)));
+  Block body = draft_->take_back(start);
+  body.erase(body.begin());
+  if (!body.empty()) draft_->append(With{.setting = setting, .body = std::move(body)});
+}
+
+void StatementWriter::write_setter() {
+  const Knob& knob = draw_knob(*dice_, families_in(draft_->program()),
+                               [](const Knob& row) { return row.inside_programs && !row.setter.empty(); });
+  draft_->append(draw_setting(*dice_, knob));
+}
+
+void StatementWriter::write_branch() {
+  // Most conditions are computed: from a shape, a knob, an argument's identity or a Python value.
+  const auto& rows = rows_of(Family::python);
+  for (int tries = dice_->chance(0.7) && !rows.empty() ? 12 : 0; tries > 0; --tries) {
+    std::optional<Proposal> proposal = propose(*dice_->pick(rows));
+    if (!proposal || !is_condition(proposal->effect.result)) continue;
+    proposal->apply.result = draft_->fresh_name('v');
+    if (draft_->append(std::move(proposal->apply))) break;
+  }
+  If branch{.condition = picker_.state(is_condition, dice_->chance(0.5))};
+  const Name variable = copy_of_tensor();
+  branch.body = write_updates(variable);
+  if (dice_->chance(0.6)) branch.otherwise = write_updates(variable);
+  if (!branch.body.empty()) draft_->append(std::move(branch));
+}
+
+void StatementWriter::write_loop() {
+  const std::int64_t iterations = dice_->between(2, 3);
+  Repeat loop{.count = dice_->chance(0.6) ? Operand(picker_.state(is_small_count, iterations)) : Operand(iterations)};
+  loop.body = write_updates(copy_of_tensor());
+  if (!loop.body.empty()) draft_->append(std::move(loop));
+}
+
+void StatementWriter::write_helper() {
+  Function helper{.kind = dice_->chance(mix_->requires_grad / 2) ? FunctionKind::checkpoint : FunctionKind::plain,
+                  .body = write_nested(static_cast<int>(dice_->between(1, 3)))};
+  const auto* last = helper.body.empty() ? nullptr : std::get_if<Apply>(&helper.body.back());
+  if (last == nullptr || find_operator(last->op)->statement) return;
+  helper.name = draft_->fresh_name('h');
+  helper.results = {last->result};
+  helper.parameters = free_variables(helper.body, draft_->state());
+
+  Invoke invoke{.result = draft_->fresh_name('v'), .helper = helper.name};
+  for (const Name& name : helper.parameters) invoke.operands.emplace_back(Ref{name});
+  draft_->add_helper(std::move(helper));
+  draft_->append(std::move(invoke));
+}
+
+void StatementWriter::write_opaque_helper() {
+  const Ref input = picker_.tensor({.dtypes = kFloats}).ref;
+  const Name parameter = draft_->fresh_name('v');
+  for (int tries = 0; tries < 4; ++tries) {
+    const std::size_t start = draft_->size();
+    if (!draft_->append(Assign{.target = parameter, .value = input})) return;
+    const bool updated = write_update(parameter, Family::pointwise);
+    Block body = draft_->take_back(start);
+    body.erase(body.begin());
+    if (!updated || !std::ranges::all_of(reads_of(body[0]), [&](const Name* name) { return *name == parameter; }))
+      continue;
+
+    const Name name = draft_->fresh_name('h');
+    draft_->add_helper({.name = name,
+                        .kind = dice_->one_of({FunctionKind::autograd_function, FunctionKind::custom_op}),
+                        .parameters = {parameter},
+                        .body = std::move(body),
+                        .results = {parameter},
+                        .gradient_scale = dice_->one_of({1.0, 2.0, -0.5})});
+    draft_->append(Invoke{.result = draft_->fresh_name('v'), .helper = name, .operands = {input}});
+    return;
+  }
+}
+
+// A counter or a running tensor that outlives the call.
+void StatementWriter::write_state_change() {
+  if (dice_->chance(0.5)) {
+    const Chosen source = picker_.tensor({.dtypes = kReal});
+    const Ref slot = picker_.add_slot(
+        TensorSpec{.dtype = source.tensor.dtype, .shape = source.tensor.shape, .values = {std::int64_t{1}}});
+    picker_.prefer(slot.name);
+    write_row(*dice_->pick(rows_of(Family::pointwise)));
+    draft_->append(Assign{.target = slot.name, .value = source.ref});
+    return;
+  }
+  const Ref slot = picker_.add_slot(dice_->chance(0.5) ? Argument(dice_->between(0, 3)) : Argument(1.5));
+  const auto& rows = rows_of(Family::python);
+  for (int tries = rows.empty() ? 0 : 12; tries > 0; --tries) {
+    std::optional<Proposal> proposal = propose(*dice_->pick(rows));
+    if (!proposal || !is_number(proposal->effect.result)) continue;
+    const Name result = proposal->apply.result = draft_->fresh_name('v');
+    if (draft_->append(std::move(proposal->apply)) && draft_->append(Assign{.target = slot.name, .value = Ref{result}}))
+      return;
+  }
+}
+
+void StatementWriter::write_raising() {
+  const auto& rows = rows_of(Family::raising);
+  const std::size_t start = draft_->size();
+  if (rows.empty() || !write_row(*dice_->pick(rows))) return;
+  Block block = draft_->take_back(start);
+  if (dice_->chance(0.6)) block = {With{.setting = choose_context(), .body = std::move(block)}};
+  if (dice_->chance(0.15)) block = {Try{.body = std::move(block)}};
+  draft_->append(std::move(block.front()), true);
+}
+
+}  // namespace stalemate

@@ -1,0 +1,116 @@
+#include "fuzz/generator.hpp"
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <rapidcheck/shrinkable/Create.h>
+
+#include "corpus/validation.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/generation/arbitrary.hpp"
+#include "fuzz/generation/history_writer.hpp"
+#include "fuzz/generation/knob_choice.hpp"
+#include "fuzz/generation/options.hpp"
+#include "fuzz/generation/statement_writer.hpp"
+
+namespace stalemate {
+namespace {
+
+// Much of an Inductor compile is fixed cost, so long programs test more for the same CPU. Short ones stay in the mix:
+// they are the likeliest to meet in a cache, and one bug in them hides no other.
+int draw_length(Dice& dice, const std::string& backend) {
+  const bool costly = backend == "inductor";
+  const auto [least, most] = dice.weighted<std::pair<int, int>>(
+      {{costly ? 2 : 4, {1, 5}}, {costly ? 2 : 5, {6, 14}}, {costly ? 6 : 1, {20, 44}}});
+  return static_cast<int>(dice.between(least, most));
+}
+
+Program blank_program(Dice& dice, const Mix& mix) {
+  return {.main = {.name = Name(kMainFunction),
+                   .kind = mix.module && dice.chance(0.7) ? FunctionKind::module : FunctionKind::plain}};
+}
+
+// The draft as a case whose history is `knobs` and one call.
+Case finish(const Draft& draft, std::vector<Name> results, const std::vector<SetKnob>& knobs) {
+  Case subject{.program = draft.program()};
+  subject.program.main.results = std::move(results);
+  subject.history.assign(knobs.begin(), knobs.end());
+  subject.history.emplace_back(draft.call());
+  drop_unused(subject);
+  return subject;
+}
+
+Case draw_case(Dice& dice, const GeneratorOptions& options) {
+  const Mix mix = options.plain ? draw_plain_mix(dice) : draw_mix(dice);
+  std::vector<SetKnob> knobs;
+  if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
+
+  Draft draft(blank_program(dice, mix), {}, knobs);
+  StatementWriter writer(draft, mix, dice);
+  const bool raises = dice.chance(mix.raising);
+  writer.write(options.operators > 0 ? options.operators : raises ? 1 : draw_length(dice, options.backend));
+  std::vector<Name> results = writer.choose_results();
+  if (raises) {
+    const std::size_t before = draft.size();
+    writer.write_raising();
+    // A compiler may drop an operator whose result is unused, and its error with it.
+    const auto last = statements_of(draft.program().main.body).back();
+    if (draft.size() > before && draft.has_raised()) results.push_back(std::get<Apply>(*last).result);
+  }
+
+  Case subject = finish(draft, std::move(results), knobs);
+  if (options.plain) {
+    subject.options.backend = options.backend;
+    return subject;
+  }
+  subject.options = draw_options(dice, options.backend, subject.program);
+  const Call call = std::get<Call>(subject.history.back());
+  subject.history.pop_back();
+  HistoryWriter history(subject, mix, dice);
+  history.open(call);
+  history.extend(dice.weighted<int>({{1, 0}, {6, 1}, {3, 2}}));
+  return subject;
+}
+
+}  // namespace
+
+rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
+  return [options](const rc::Random& random, int /*size*/) {
+    Dice dice(random);
+    // Each step has been checked as it was added. This catches the rare case that passes a limit as a whole.
+    Case subject = draw_case(dice, options);
+    while (find_flaw(subject)) subject = draw_case(dice, options);
+    return rc::shrinkable::just(std::move(subject));
+  };
+}
+
+Case generate_case(std::uint64_t seed, const GeneratorOptions& options) {
+  return arbitrary_case(options)(rc::Random(seed)).value();
+}
+
+Case generate_case_for_row(std::uint64_t seed, const std::string& row_name) {
+  constexpr int kTries = 200;
+  const Operator* row = find_operator(row_name);
+  Dice dice{rc::Random(seed)};
+  for (int tries = 0; row != nullptr && tries < kTries; ++tries) {
+    Mix mix = draw_mix(dice);
+    mix.dtypes = {dice.pick(kDTypes), draw_dtype(dice, kAnyDType)};
+    mix.long_size = 0;
+    std::vector<SetKnob> knobs;
+    if (dice.chance(0.3))
+      knobs.push_back(draw_setting(
+          dice, *find_knob(dice.one_of({"default_dtype", "autocast", "autocast", "grad_mode", "deterministic"}))));
+
+    Draft draft(blank_program(dice, mix), {}, knobs);
+    StatementWriter writer(draft, mix, dice);
+    if (!writer.write_row(*row)) continue;
+    const auto& apply = std::get<Apply>(draft.program().main.body.back());
+    Case subject =
+        finish(draft, {row->statement ? *reads_of(draft.program().main.body.back()).front() : apply.result}, knobs);
+    HistoryWriter(subject, mix, dice).write_backward();
+    if (is_valid(subject)) return subject;
+  }
+  throw std::invalid_argument(fmt::format("no valid case can be made for the row {}", row_name));
+}
+
+}  // namespace stalemate

@@ -1,0 +1,261 @@
+#include "fuzz/generation/history_writer.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "corpus/walk.hpp"
+#include "fuzz/generation/knob_choice.hpp"
+
+namespace stalemate {
+namespace {
+
+// Dynamo compiles a function eight times at most, and runs it eagerly after that.
+constexpr int kMostChangedCalls = 7;
+constexpr int kTriesForMove = 3;
+
+bool has_setter(const Knob& knob) { return !knob.setter.empty(); }
+
+// An alias must stay after, and of the same kind as, the tensor that it aliases.
+bool aliases_are_sound(const Call& call) {
+  return std::ranges::all_of(call.arguments, [&](const Argument& argument) {
+    if (const auto* same = std::get_if<Same>(&argument))
+      return std::holds_alternative<TensorSpec>(call.arguments[same->argument]);
+    const auto* overlap = std::get_if<Overlap>(&argument);
+    const auto* base = overlap != nullptr ? std::get_if<TensorSpec>(&call.arguments[overlap->argument]) : nullptr;
+    return overlap == nullptr ||
+           (base != nullptr && base->layout == Layout::contiguous && !base->requires_grad && numel(base->shape) > 0);
+  });
+}
+
+}  // namespace
+
+HistoryWriter::HistoryWriter(Case& subject, const Mix& mix, Dice& dice)
+    : subject_(&subject),
+      mix_(&mix),
+      dice_(&dice),
+      timeline_(subject.program),
+      families_(families_in(subject.program)) {
+  for (const Step& step : subject.history) {
+    timeline_.take(step);
+    note(step);
+  }
+}
+
+void HistoryWriter::note(const Step& step) {
+  if (const auto* call = std::get_if<Call>(&step)) {
+    latest_ = *call;
+    ++calls_;
+  }
+  if (const auto* setting = std::get_if<SetKnob>(&step)) knobs_[setting->knob] = setting->value;
+  if (const auto* change = std::get_if<SetSlot>(&step)) slots_[change->slot] = change->value;
+  if (std::holds_alternative<Restart>(step)) {
+    knobs_.clear();
+    slots_.clear();
+  }
+}
+
+bool HistoryWriter::take(const std::vector<Step>& steps) {
+  Timeline trial = timeline_;
+  try {
+    for (const Step& step : steps) trial.take(step);
+  } catch (const Invalid&) {
+    return false;
+  }
+  timeline_ = std::move(trial);
+  for (const Step& step : steps) {
+    note(step);
+    subject_->history.push_back(step);
+  }
+  return true;
+}
+
+bool HistoryWriter::make(const Move& move) {
+  std::vector<Step> steps = move.steps;
+  steps.emplace_back(move.call);
+  if (!aliases_are_sound(move.call) || !take(steps)) return false;
+  if (dice_->chance(mix_->requires_grad > 0 ? 0.8 : 0.3)) write_backward();
+  return true;
+}
+
+void HistoryWriter::write_backward() {
+  const CallPrediction* call = timeline_.open_call();
+  if (call == nullptr || !call->can_run_backward) return;
+  Backward backward{.weighted = dice_->chance(0.6)};
+  for (const auto& [index, result] : std::views::enumerate(call->results)) {
+    const auto* tensor = std::get_if<Tensor>(&result);
+    if (tensor != nullptr && tensor->requires_grad && kFloats.contains(tensor->dtype) &&
+        (backward.results.empty() || dice_->chance(0.9))) {
+      backward.results.push_back(index);
+    }
+  }
+  if (backward.results.empty()) return;
+
+  // A knob that is off its starting value has probably shaped the backward graph, so it is the one to change.
+  if (dice_->chance(knobs_.empty() ? 0.05 : 0.25)) {
+    const Knob& knob =
+        knobs_.empty() ? draw_knob(*dice_, families_, has_setter) : *find_knob(dice_->pick(knobs_).first);
+    if (take({draw_setting(*dice_, knob, value_of(knob, {})), backward})) return;
+  }
+  take({backward});
+}
+
+void HistoryWriter::open(const Call& call) {
+  for (int tries = 0; tries < kTriesForMove; ++tries) {
+    Move move{.call = call};
+    if (dice_->chance(mix_->aliasing)) change_of_aliasing(*dice_, call)(*dice_, move.call);
+    if (dice_->chance(mix_->slots / 2)) change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
+    if (dice_->chance(2 * mix_->marks)) add_mark(*dice_, move.call);
+    // Freezing applies only where no graph is recorded.
+    if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
+    if (has_module(subject_->program) && dice_->chance(0.3)) move.steps.emplace_back(ChangeModule{ModuleChange::eval});
+    if (dice_->chance(0.15)) of_knob().change(move);
+    if (make(move)) return;
+  }
+  make({.call = call});
+}
+
+void HistoryWriter::extend(int episodes) {
+  for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries) {
+    const Episode episode = choose_episode();
+    int made = 0;
+    for (int attempt = 0; made < episode.times && attempt < episode.times + kTriesForMove && calls_ < kMostChangedCalls;
+         ++attempt) {
+      Move move{.call = latest_};
+      if (made == 0) add_cache_step(move);
+      if (!episode.change(move)) break;
+      made += static_cast<int>(make(move));
+    }
+    episodes -= static_cast<int>(made > 0);
+  }
+  for (auto repeats = dice_->between(1, 3); repeats > 0; --repeats) {
+    Move fresh{.call = latest_};
+    Move shuffled = fresh;
+    if (change_values(*dice_, fresh.call) && make(fresh)) continue;
+    if (!shuffle_values(*dice_, shuffled.call) || !make(shuffled)) return;
+  }
+}
+
+// After one of these Dynamo has forgotten the function, so that only the caches below it stand between two calls.
+void HistoryWriter::add_cache_step(Move& move) {
+  const bool has_disk_caches = subject_->options.backend == "inductor";
+  if (!dice_->chance(has_disk_caches ? 0.25 : 0.03)) return;
+  move.steps.push_back(has_disk_caches ? dice_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
+                                       : Reset{});
+}
+
+HistoryWriter::Episode HistoryWriter::choose_episode() {
+  const Program& program = subject_->program;
+  const auto is_python_value = [](const Argument& argument) { return !std::holds_alternative<TensorSpec>(argument); };
+  const bool is_aliased = std::ranges::any_of(latest_.arguments, [](const Argument& argument) {
+    return std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument);
+  });
+  const bool passes_slot = std::ranges::any_of(
+      latest_.arguments, [](const Argument& argument) { return std::holds_alternative<Ref>(argument); });
+  const auto when = [](bool applies, double weight) { return applies ? weight : 0; };
+
+  using Maker = std::function<Episode()>;
+  return dice_->weighted<Maker>({
+      {6, [&] { return of_knob(); }},
+      {when(std::ranges::any_of(latest_.arguments, is_python_value), 7),
+       [&] { return of_arguments(change_of_python_value(*dice_, latest_), 3); }},
+      {when(!program.slots.empty(), 6), [&] { return of_slot(); }},
+      {when(has_module(program), 6), [&] { return of_module(); }},
+      {3, [&] { return of_arguments(change_of_size(*dice_, latest_), 3); }},
+      {1, [&] { return of_arguments(change_of_dtype(*dice_, latest_), 1); }},
+      {2, [&] { return of_arguments(change_of_layout(*dice_, latest_), 2); }},
+      {0.5, [&] { return of_arguments(change_of_requires_grad(*dice_, latest_), 1); }},
+      {is_aliased ? 15 : 0.5 + 6 * mix_->aliasing,
+       [&] { return of_arguments(change_of_aliasing(*dice_, latest_), 2); }},
+      {passes_slot ? 15 : mix_->slots, [&] { return of_arguments(change_of_identity(*dice_, latest_, program), 1); }},
+      {0.2 + mix_->marks, [&] { return of_arguments(add_mark, 1); }},
+      {(subject_->options.backend == "inductor" ? 1 : 0.3) + when(!program.helpers.empty(), 4),
+       [&] { return of_twin(); }},
+  })();
+}
+
+HistoryWriter::Episode HistoryWriter::of_arguments(CallChange change, int most_times) {
+  return {.change = [this, change = std::move(change)](Move& move) { return change(*dice_, move.call); },
+          .times = static_cast<int>(dice_->between(1, most_times))};
+}
+
+std::string HistoryWriter::value_of(const Knob& knob, const Call& call) const {
+  const auto context = std::ranges::find(call.contexts, knob.name, &SetKnob::knob);
+  if (context != call.contexts.end()) return context->value;
+  const auto set = knobs_.find(std::string(knob.name));
+  return set == knobs_.end() ? "" : set->second;
+}
+
+HistoryWriter::Episode HistoryWriter::of_knob() {
+  // A knob that is already off its starting value is likelier, to try one unusual value against another.
+  const Knob& knob = !knobs_.empty() && dice_->chance(0.3)
+                         ? *find_knob(dice_->pick(knobs_).first)
+                         : draw_knob(*dice_, families_, [](const Knob&) { return true; });
+  const bool as_context = !has_setter(knob) || (!knob.context.empty() && dice_->chance(0.6));
+  const auto change = [this, &knob, as_context](Move& move) {
+    const SetKnob setting = draw_setting(*dice_, knob, value_of(knob, move.call));
+    std::erase_if(move.call.contexts, [&](const SetKnob& context) { return context.knob == knob.name; });
+    if (as_context) {
+      move.call.contexts.push_back(setting);
+    } else {
+      move.steps.emplace_back(setting);
+    }
+    return true;
+  };
+  return {.change = change, .times = dice_->chance(knob.values.size() > 2 ? 0.6 : 0.2) ? 2 : 1};
+}
+
+HistoryWriter::Episode HistoryWriter::of_slot() {
+  const Slot& slot = dice_->pick(subject_->program.slots);
+  const auto change = [this, &slot](Move& move) {
+    const auto changed = slots_.find(slot.name);
+    move.steps.emplace_back(
+        SetSlot{.slot = slot.name, .value = vary(*dice_, changed == slots_.end() ? slot.initial : changed->second)});
+    return true;
+  };
+  return {.change = change,
+          .times = static_cast<int>(dice_->between(1, std::holds_alternative<TensorSpec>(slot.initial) ? 1 : 3))};
+}
+
+HistoryWriter::Episode HistoryWriter::of_module() {
+  const auto change = [this](Move& move) {
+    using enum ModuleChange;
+    // With freezing, PyTorch documents that parameters become constants.
+    const double alters = subject_->options.settings.contains("freezing") ? 0 : 1;
+    ChangeModule step{dice_->weighted<ModuleChange>(
+        {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2 * alters, update}, {0.5, hook}})};
+    if (step.change == cast) {
+      step.dtype = draw_dtype(*dice_, kFloats - DTypeSet{DType::float32});
+      for (Argument& argument : move.call.arguments) {
+        auto* tensor = std::get_if<TensorSpec>(&argument);
+        if (tensor != nullptr && kFloats.contains(tensor->dtype)) tensor->dtype = step.dtype;
+      }
+    }
+    move.steps.emplace_back(step);
+    return true;
+  };
+  return {.change = change, .times = static_cast<int>(dice_->between(1, 2))};
+}
+
+HistoryWriter::Episode HistoryWriter::of_twin() {
+  return {.change = [this](Move& move) {
+    const auto functions = functions_of(timeline_.program());
+    const Function& function = *dice_->pick(functions);
+    Redefine twin{.function = function.name};
+    const bool has_backward =
+        function.kind == FunctionKind::custom_op || function.kind == FunctionKind::autograd_function;
+    if (has_backward && dice_->chance(0.6)) {
+      twin.gradient_scale = function.gradient_scale + 2;
+    } else {
+      std::vector<const Apply*> applies;
+      for (const Statement* statement : statements_of(function.body)) {
+        if (const auto* apply = std::get_if<Apply>(statement)) applies.push_back(apply);
+      }
+      if (applies.empty()) return false;
+      twin.replacement = vary(*dice_, *dice_->pick(applies));
+    }
+    move.steps.emplace_back(std::move(twin));
+    return true;
+  }};
+}
+
+}  // namespace stalemate

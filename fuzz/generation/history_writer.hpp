@@ -1,0 +1,67 @@
+// Extends a case's history with calls, each after a change that the program may depend on.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "corpus/knobs.hpp"
+#include "fuzz/generation/variation.hpp"
+#include "oracles/reference/timeline.hpp"
+
+namespace stalemate {
+
+class HistoryWriter {
+ public:
+  // Throws Invalid unless the history so far is valid. The program must not change while the writer lives.
+  HistoryWriter(Case& subject, const Mix& mix, Dice& dice);
+
+  // For a history with no call yet. The call must be valid; a variation of it may take its place.
+  void open(const Call& call);
+
+  // Adds a few episodes, and then calls that should need no compile.
+  void extend(int episodes);
+
+  // Adds a backward pass to the latest call, if it can have one.
+  void write_backward();
+
+ private:
+  // The steps that lead to a call, and the call.
+  struct Move {
+    std::vector<Step> steps;
+    Call call;
+  };
+
+  // One thing that changes, and how many times in a row it does. A second change is the first that a graph compiled
+  // with automatic dynamic shapes or floats has to get right, and a second value is what a partial cache key confuses.
+  struct Episode {
+    std::function<bool(Move&)> change;
+    int times = 1;
+  };
+
+  Episode choose_episode();
+  Episode of_arguments(CallChange change, int most_times);
+  Episode of_knob();
+  Episode of_slot();
+  Episode of_module();
+  Episode of_twin();
+  void add_cache_step(Move& move);
+  [[nodiscard]] std::string value_of(const Knob& knob, const Call& call) const;
+  bool make(const Move& move);
+  bool take(const std::vector<Step>& steps);
+  void note(const Step& step);
+
+  Case* subject_;
+  const Mix* mix_;
+  Dice* dice_;
+  Timeline timeline_;
+  std::set<Family> families_;
+  Call latest_;
+  std::map<std::string, std::string> knobs_;  // Those that setters have changed.
+  std::map<Name, Argument> slots_;            // Those that steps have changed.
+  int calls_ = 0;
+};
+
+}  // namespace stalemate

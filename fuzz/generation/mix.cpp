@@ -1,0 +1,140 @@
+#include "fuzz/generation/mix.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <magic_enum/magic_enum.hpp>
+#include <rapidcheck.h>
+
+namespace stalemate {
+namespace {
+
+constexpr std::size_t kFamilies = magic_enum::enum_count<Family>();
+// Keeps the tensors of an ordinary case small: comparing and shipping them should cost next to nothing.
+constexpr std::int64_t kUsualElements = 1500;
+
+std::size_t index_of(Family family) { return static_cast<std::size_t>(family); }
+
+// A large family gets more than a small one, but not in proportion: scatters have more ways to go wrong than cosines.
+double usual_weight(Family family) {
+  const double weight = std::sqrt(static_cast<double>(rows_of(family).size()));
+  switch (family) {
+    case Family::raising:
+      return 0;
+    case Family::pointwise:
+    case Family::view:
+    case Family::reduction:
+    case Family::factory:
+      return 1.5 * weight;
+    case Family::special:
+    case Family::data_dependent:
+    case Family::random:
+      return 0.5 * weight;
+    default:
+      return weight;
+  }
+}
+
+// With this chance a feature is on, at this strength.
+double feature(Dice& dice, double chance, double strength) { return dice.chance(chance) ? strength : 0; }
+
+Ints draw_shape(Dice& dice, const Ints& sizes) {
+  static const auto ranks = rc::gen::weightedElement<std::size_t>({{1, 0}, {16, 1}, {42, 2}, {20, 3}, {18, 4}, {3, 5}});
+  Ints shape(dice.roll(ranks));
+  for (std::int64_t& size : shape) size = dice.pick(sizes);
+  while (numel(shape) > kUsualElements) *std::ranges::max_element(shape) = dice.between(2, 4);
+  return shape;
+}
+
+}  // namespace
+
+const std::vector<const Operator*>& rows_of(Family family) {
+  static const auto table = [] {
+    std::vector<std::vector<const Operator*>> rows(kFamilies);
+    for (const Operator& row : all_operators()) rows[index_of(row.family)].push_back(&row);
+    return rows;
+  }();
+  return table[index_of(family)];
+}
+
+const Operator& draw_row(Dice& dice, const Mix& mix) {
+  return *dice.pick(rows_of(static_cast<Family>(dice.weighted(mix.families))));
+}
+
+// Small sizes, and those on both sides of a vector of 4, 8, 16 or 32 elements.
+std::int64_t draw_size(Dice& dice) {
+  static const auto sizes = rc::gen::weightedElement<std::int64_t>({{3, 1},
+                                                                    {10, 2},
+                                                                    {10, 3},
+                                                                    {10, 4},
+                                                                    {6, 5},
+                                                                    {3, 6},
+                                                                    {3, 7},
+                                                                    {7, 8},
+                                                                    {4, 9},
+                                                                    {3, 12},
+                                                                    {2, 15},
+                                                                    {5, 16},
+                                                                    {5, 17},
+                                                                    {1, 31},
+                                                                    {2, 32},
+                                                                    {3, 33},
+                                                                    {2, 40},
+                                                                    {1, 65}});
+  return dice.roll(sizes);
+}
+
+DType draw_dtype(Dice& dice, DTypeSet among) {
+  // In the order of kDTypes.
+  std::vector<double> weights = {5, 2.5, 2.5, 1.5, 5, 9, 6, 7, 48, 9, 2, 1};
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    if (!among.contains(kDTypes.at(index))) weights[index] = 0;
+  }
+  const std::size_t index = dice.weighted(weights);
+  return index < kDTypes.size() ? kDTypes.at(index) : DType::float32;
+}
+
+Mix draw_plain_mix(Dice& dice) {
+  Mix mix;
+  for (const Family family : magic_enum::enum_values<Family>()) {
+    mix.families.push_back(family < Family::idiom ? usual_weight(family) : 0);
+  }
+  mix.dtypes = {draw_dtype(dice, kAnyDType), draw_dtype(dice, kAnyDType)};
+  mix.sizes = {draw_size(dice), draw_size(dice), dice.between(2, 4)};
+  mix.shape = draw_shape(dice, mix.sizes);
+  mix.data = dice.weighted<DataStyle>({{5, DataStyle::exact}, {3, DataStyle::ordinary}, {2, DataStyle::edges}});
+  return mix;
+}
+
+Mix draw_mix(Dice& dice) {
+  Mix mix = draw_plain_mix(dice);
+  mix.module = dice.chance(0.15);
+  mix.long_size = dice.chance(0.05) ? dice.one_of<std::int64_t>({1023, 4099, 16384, 33001}) : 0;
+  mix.empty = feature(dice, 0.03, 0.3);
+  mix.layouts = feature(dice, 0.4, 0.5);
+  mix.requires_grad = feature(dice, 0.3, 0.8);
+  mix.writes = feature(dice, 0.35, 0.4);
+  mix.aliasing = feature(dice, mix.writes > 0 ? 0.35 : 0.1, 0.6);
+  mix.python_values = feature(dice, 0.4, 0.6);
+  mix.slots = mix.module ? 0.5 : feature(dice, 0.3, 0.5);
+  mix.constructs = feature(dice, 0.3, 0.2);
+  mix.marks = feature(dice, 0.06, 0.4);
+  mix.raising = feature(dice, 0.025, 1);
+
+  for (const Family family : magic_enum::enum_values<Family>()) {
+    mix.families[index_of(family)] = usual_weight(family) * dice.weighted<double>({{6, 0}, {3, 1}, {1, 4}});
+  }
+  const auto at_least = [&](Family family, double factor) {
+    double& weight = mix.families[index_of(family)];
+    weight = std::max(weight, factor * usual_weight(family));
+  };
+  at_least(Family::pointwise, 0.7);
+  if (mix.writes > 0) at_least(Family::view, 1);
+  if (mix.writes > 0) at_least(Family::scatter, 1);
+  if (mix.python_values > 0) at_least(Family::python, 0.7);
+  if (mix.long_size > 0) at_least(Family::reduction, 1);
+  mix.families[index_of(Family::layer)] = mix.module ? 3 * usual_weight(Family::layer) : 0;
+  return mix;
+}
+
+}  // namespace stalemate

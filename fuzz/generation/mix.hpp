@@ -1,0 +1,51 @@
+// The features that one case draws on. Most are switched off in any one case and strong in the rest (swarm testing),
+// so that features meet in combinations which an even blend would almost never give.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "corpus/operator.hpp"
+#include "fuzz/generation/dice.hpp"
+
+namespace stalemate {
+
+enum class DataStyle : std::uint8_t {
+  exact,     // Small integers and halves, on which most arithmetic has no rounding.
+  ordinary,  // Floats with three decimals.
+  edges,     // NaN, infinities, signed zero, denormals and integer limits among exact values.
+};
+
+// Each double is the chance of that feature at each opportunity.
+struct Mix {
+  std::vector<double> families;  // A weight for each Family.
+  std::vector<DType> dtypes;     // The first is the commonest.
+  Ints sizes;
+  Ints shape;                  // That of most inputs.
+  std::int64_t long_size = 0;  // If not zero, some dimensions are long enough for loops to run in parallel.
+  DataStyle data = DataStyle::exact;
+  bool module = false;  // The program's state belongs to an nn.Module.
+  double empty = 0;     // A dimension of size 0.
+  double layouts = 0;   // An input that is not contiguous.
+  double requires_grad = 0;
+  double writes = 0;         // An in-place or out= spelling.
+  double aliasing = 0;       // Arguments that share memory.
+  double python_values = 0;  // A scalar operand that is an argument or a slot, not a literal.
+  double slots = 0;          // A new value that is a slot, not an argument.
+  double constructs = 0;     // A statement that is not a plain operator.
+  double marks = 0;
+  double raising = 0;  // The program ends in an operator that raises.
+};
+
+Mix draw_mix(Dice& dice);
+
+// Tensor operators alone, on contiguous inputs.
+Mix draw_plain_mix(Dice& dice);
+
+std::int64_t draw_size(Dice& dice);
+DType draw_dtype(Dice& dice, DTypeSet among);
+
+const Operator& draw_row(Dice& dice, const Mix& mix);
+const std::vector<const Operator*>& rows_of(Family family);
+
+}  // namespace stalemate

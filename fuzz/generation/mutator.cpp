@@ -1,0 +1,175 @@
+// Structure-aware edits. Each may leave the case invalid, in which case it is thrown away and another is tried.
+#include <algorithm>
+#include <ranges>
+
+#include <rapidcheck/shrinkable/Create.h>
+
+#include "corpus/codec.hpp"
+#include "corpus/validation.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/generation/arbitrary.hpp"
+#include "fuzz/generation/history_writer.hpp"
+#include "fuzz/generation/options.hpp"
+#include "fuzz/generation/statement_writer.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr int kTries = 24;
+// Generations of insertions would otherwise make programs ever slower to compile.
+constexpr std::size_t kLongProgram = 48;
+
+bool is_call(const Step& step) { return std::holds_alternative<Call>(step); }
+
+std::vector<Call*> calls_in(Case& subject) {
+  std::vector<Call*> calls;
+  for (Step& step : subject.history) {
+    if (auto* call = std::get_if<Call>(&step)) calls.push_back(call);
+  }
+  return calls;
+}
+
+// A new mix whose tensors fit those that the case already has.
+Mix mix_for(Dice& dice, const Call& call) {
+  Mix mix = draw_mix(dice);
+  mix.long_size = 0;
+  for (const Argument& argument : call.arguments | std::views::reverse) {
+    if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {
+      mix.dtypes.front() = tensor->dtype;
+      mix.shape = tensor->shape;
+      std::ranges::replace(mix.shape, 0, 1);
+    }
+  }
+  return mix;
+}
+
+void insert_statements(Case& subject, const Mix& mix, Dice& dice) {
+  Function& main = subject.program.main;
+  const auto position = main.body.begin() + dice.between(0, std::ssize(main.body));
+  Program head = subject.program;
+  head.main.body.assign(main.body.begin(), position);
+  const Block tail(position, main.body.end());
+
+  std::vector<SetKnob> knobs;
+  for (const Step& step : subject.history | std::views::take_while(std::not_fn(is_call))) {
+    if (const auto* setting = std::get_if<SetKnob>(&step)) knobs.push_back(*setting);
+  }
+  const std::vector<Call*> calls = calls_in(subject);
+  const std::set<Name> taken = names_in(subject.program);
+  Draft draft(std::move(head), *calls.front(), knobs, taken);
+  StatementWriter writer(draft, mix, dice);
+  writer.write(static_cast<int>(dice.between(1, 6)));
+  std::vector<Name> results = writer.choose_results();
+  std::erase_if(results, [&](const Name& name) { return taken.contains(name); });
+
+  const auto added = draft.call().arguments | std::views::drop(main.parameters.size());
+  for (Call* call : calls) call->arguments.append_range(added);
+  subject.program = draft.program();
+  main.body.append_range(tail);
+  main.results.append_range(results);
+}
+
+// Whatever read the statement's result reads its first operand instead.
+void remove_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
+  Function& main = subject.program.main;
+  if (main.body.size() < 2) return;
+  const auto position = main.body.begin() + dice.between(0, std::ssize(main.body) - 1);
+  const Statement removed = *position;
+  main.body.erase(position);
+  const Name* target = target_of(removed);
+  const auto operands = reads_of(removed);
+  if (target == nullptr || operands.empty()) return;
+  for (Statement* statement : statements_of(main.body)) {
+    for (Name* name : reads_of(*statement)) *name = *name == *target ? *operands.front() : *name;
+  }
+  std::ranges::replace(main.results, *target, *operands.front());
+}
+
+void vary_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
+  const auto statements = statements_of(subject.program);
+  auto* apply = statements.empty() ? nullptr : std::get_if<Apply>(dice.pick(statements));
+  if (apply == nullptr) return;
+  if (apply->spelling != Spelling::out && dice.chance(0.2)) {
+    apply->spelling = apply->spelling == Spelling::in_place ? Spelling::function : Spelling::in_place;
+  } else {
+    *apply = vary(dice, *apply);
+  }
+}
+
+// Keeps the history up to one of its first calls, and goes on differently.
+void rewrite_history(Case& subject, const Mix& mix, Dice& dice) {
+  auto last = std::ranges::find_if(subject.history, is_call);
+  if (const auto next = std::find_if(last + 1, subject.history.end(), is_call);
+      next != subject.history.end() && dice.chance(0.3))
+    last = next;
+  subject.history.erase(last + 1, subject.history.end());
+  HistoryWriter history(subject, mix, dice);
+  history.write_backward();
+  history.extend(static_cast<int>(dice.between(1, 2)));
+}
+
+// The same program on other inputs from the start.
+void restart_history(Case& subject, const Mix& mix, Dice& dice) {
+  const auto first = std::ranges::find_if(subject.history, is_call);
+  Call call = std::get<Call>(*first);
+  subject.history.erase(first, subject.history.end());
+  const auto change = dice.weighted<CallChange (*)(Dice&, const Call&)>(
+      {{3, change_of_dtype}, {2, change_of_size}, {2, change_of_layout}, {2, change_of_requires_grad}});
+  change(dice, call)(dice, call);
+  subject.history.emplace_back(call);
+  if (find_flaw(subject)) return;
+  HistoryWriter history(subject, mix, dice);
+  history.write_backward();
+  history.extend(1);
+}
+
+void redraw_options(Case& subject, const Mix& /*mix*/, Dice& dice) {
+  subject.options = draw_options(dice, subject.options.backend, subject.program);
+}
+
+bool try_edit(Case& subject, Dice& dice) {
+  using Edit = void (*)(Case&, const Mix&, Dice&);
+  const bool is_long = statements_of(subject.program).size() > kLongProgram;
+  const auto edit = dice.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
+                                         {is_long ? 6 : 2, remove_statement},
+                                         {3, vary_statement},
+                                         {3, rewrite_history},
+                                         {4, restart_history},
+                                         {1, redraw_options}});
+  Case edited = subject;
+  try {
+    edit(edited, mix_for(dice, *calls_in(edited).front()), dice);
+  } catch (const Invalid&) {
+    return false;
+  }
+  drop_unused(edited);
+  if (!is_valid(edited) || fingerprint(edited) == fingerprint(subject)) return false;
+  subject = std::move(edited);
+  return true;
+}
+
+Case draw_mutant(Dice& dice, const Case& parent) {
+  Case mutant{.program = parent.program, .options = parent.options, .history = parent.history};
+  // A costly setting would otherwise be handed down to every descendant.
+  if (dice.chance(0.7)) mutant.options.settings.clear();
+  const bool has_call = std::ranges::any_of(mutant.history, is_call);
+  const auto wanted = dice.between(2, 4);
+  int edits = 0;
+  for (int tries = 0; has_call && edits < wanted && tries < kTries; ++tries)
+    edits += static_cast<int>(try_edit(mutant, dice));
+  if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
+  return dice.roll(arbitrary_case({.backend = parent.options.backend}));
+}
+
+}  // namespace
+
+rc::Gen<Case> arbitrary_mutant(const Case& parent) {
+  return [parent](const rc::Random& random, int /*size*/) {
+    Dice dice(random);
+    return rc::shrinkable::just(draw_mutant(dice, parent));
+  };
+}
+
+Case mutate_case(const Case& parent, std::uint64_t seed) { return arbitrary_mutant(parent)(rc::Random(seed)).value(); }
+
+}  // namespace stalemate

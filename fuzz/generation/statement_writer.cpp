@@ -1,0 +1,129 @@
+// Single operators. The Python around them is in constructs.cpp.
+#include "fuzz/generation/statement_writer.hpp"
+
+#include <algorithm>
+
+#include "corpus/walk.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr int kProposalsForRow = 3;
+constexpr int kRowsForStatement = 4;
+
+bool is_returnable(const Value& value) {
+  return std::holds_alternative<Tensor>(value) || std::holds_alternative<bool>(value) ||
+         std::holds_alternative<std::int64_t>(value) || std::holds_alternative<double>(value) ||
+         std::holds_alternative<Unknown>(value);
+}
+
+}  // namespace
+
+void StatementWriter::write(int operators) {
+  const int goal = written_ + operators;
+  for (int tries = 0; written_ < goal && tries < operators * kRowsForStatement && !draft_->has_raised(); ++tries) {
+    if (depth_ < 2 && dice_->chance(mix_->constructs)) {
+      write_construct();
+    } else if (dice_->chance(mix_->writes / 5)) {
+      write_copy_back();
+    } else {
+      write_row(draw_row(*dice_, *mix_));
+    }
+  }
+}
+
+std::optional<Effect> StatementWriter::effect_of(const Operator& row, const Apply& apply) const {
+  std::vector<Value> operands;
+  operands.reserve(apply.operands.size());
+  for (const Operand& operand : apply.operands) operands.push_back(draft_->state().evaluate(operand));
+  return infer(row, apply.spelling, operands, draft_->state().modes());
+}
+
+std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator& row) {
+  Apply apply{.op = std::string(row.name), .operands = row.rule.propose(picker_)};
+  std::optional<Effect> effect = effect_of(row, apply);
+  if (!effect) return std::nullopt;
+  return Proposal{.apply = std::move(apply), .effect = std::move(*effect)};
+}
+
+// Keeps the functional spelling unless the model accepts the other.
+void StatementWriter::respell(const Operator& row, Proposal& proposal) {
+  Apply other = proposal.apply;
+  const auto* result = std::get_if<Tensor>(&proposal.effect.result);
+  const bool writes = result != nullptr && dice_->chance(mix_->writes);
+  if (writes && row.spellings.in_place && dice_->chance(0.8)) {
+    other.spelling = Spelling::in_place;
+  } else if (writes && row.spellings.out && !result->requires_grad && dice_->chance(0.4)) {
+    other.spelling = Spelling::out;
+    other.operands.emplace_back(picker_.tensor({.dtypes = {result->dtype}, .shape = result->shape}).ref);
+  } else if (row.spellings.method && dice_->chance(0.3)) {
+    other.spelling = Spelling::method;
+  } else {
+    return;
+  }
+  if (auto effect = effect_of(row, other)) proposal = {.apply = std::move(other), .effect = std::move(*effect)};
+}
+
+bool StatementWriter::write_row(const Operator& row) {
+  for (int tries = 0; tries < kProposalsForRow; ++tries) {
+    std::optional<Proposal> proposal = propose(row);
+    if (!proposal) continue;
+    respell(row, *proposal);
+    proposal->apply.result = draft_->fresh_name('v');
+    if (draft_->append(std::move(proposal->apply), row.family == Family::raising)) {
+      ++written_;
+      return true;
+    }
+  }
+  return false;
+}
+
+// variable = op(variable, ...), keeping its dtype and shape, so that the code after a branch or a loop suits every
+// path.
+bool StatementWriter::write_update(const Name& variable, Family family) {
+  const Tensor before = std::get<Tensor>(draft_->state().find(variable)->value);
+  for (int tries = 0; tries < kProposalsForRow * kRowsForStatement; ++tries) {
+    picker_.prefer(variable);
+    std::optional<Proposal> proposal = propose(*dice_->pick(rows_of(family)));
+    if (!proposal || proposal->effect.writes) continue;
+    const auto* after = std::get_if<Tensor>(&proposal->effect.result);
+    if (after == nullptr || after->dtype != before.dtype || after->shape != before.shape) continue;
+    proposal->apply.result = variable;
+    if (draft_->append(std::move(proposal->apply))) {
+      ++written_;
+      return true;
+    }
+  }
+  return false;
+}
+
+// Writes a computed tensor over an input, as programs that update their state do. It is where a compiler is most
+// tempted to reuse or to reorder.
+void StatementWriter::write_copy_back() {
+  std::vector<const Operator*> writers;
+  for (const Operator& row : all_operators()) {
+    if (row.writes && is_tensor_operator(row)) writers.push_back(&row);
+  }
+  const std::vector<Name>& parameters = draft_->program().main.parameters;
+  if (writers.empty() || parameters.empty()) return;
+  picker_.prefer(dice_->pick(parameters));
+  write_row(*dice_->pick(writers));
+}
+
+std::vector<Name> StatementWriter::choose_results() {
+  std::vector<Name> results;
+  const Variable* last = nullptr;
+  for (const Variable& variable : draft_->state().variables()) {
+    if (!is_returnable(variable.value)) continue;
+    last = &variable;
+    // A few results are left unused, and a few that are used are returned too, which changes what can be fused.
+    const double chance = variable.origin == kNoOperator   ? 0.02 * static_cast<double>(draft_->is_read(variable.name))
+                          : draft_->is_read(variable.name) ? 0.12
+                                                           : 0.95;
+    if (dice_->chance(chance)) results.push_back(variable.name);
+  }
+  if (results.empty()) results.push_back(last != nullptr ? last->name : picker_.tensor({}).ref.name);
+  return results;
+}
+
+}  // namespace stalemate

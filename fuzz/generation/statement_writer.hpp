@@ -1,0 +1,63 @@
+// Adds random statements to a draft.
+//
+// A nested construct is first written flat, where the model checks each statement as usual, and is then taken back
+// and wrapped.
+#pragma once
+
+#include <optional>
+
+#include "fuzz/generation/operand_picker.hpp"
+
+namespace stalemate {
+
+class StatementWriter {
+ public:
+  StatementWriter(Draft& draft, const Mix& mix, Dice& dice)
+      : draft_(&draft), mix_(&mix), dice_(&dice), picker_(draft, mix, dice) {}
+
+  // Writes statements with about this many operators in all.
+  void write(int operators);
+
+  // Applies this row, in any of its spellings. False if no operands were found for it.
+  bool write_row(const Operator& row);
+
+  // Ends the program, or a Try, with an operator that raises, often inside a context that must then be unwound.
+  void write_raising();
+
+  // What the function should return so that nearly all of its work shows.
+  std::vector<Name> choose_results();
+
+ private:
+  struct Proposal {
+    Apply apply;
+    Effect effect;
+  };
+
+  std::optional<Proposal> propose(const Operator& row);
+  void respell(const Operator& row, Proposal& proposal);
+  [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Apply& apply) const;
+  bool write_update(const Name& variable, Family family);
+  Block write_nested(int operators);
+  Block write_updates(const Name& variable);
+  Name copy_of_tensor();
+  SetKnob choose_context();
+
+  void write_construct();
+  void write_context();
+  void write_setter();
+  void write_branch();
+  void write_loop();
+  void write_helper();
+  void write_opaque_helper();
+  void write_state_change();
+  void write_copy_back();
+
+  Draft* draft_;
+  const Mix* mix_;
+  Dice* dice_;
+  OperandPicker picker_;
+  int written_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,338 @@
+#include "fuzz/generation/variation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "corpus/operators/tensors.hpp"
+#include "corpus/overloaded.hpp"
+#include "fuzz/generation/data.hpp"
+
+namespace stalemate {
+namespace {
+
+bool unchanged(Dice& /*dice*/, Call& /*call*/) { return false; }
+
+std::vector<TensorSpec*> tensors_in(Call& call) {
+  std::vector<TensorSpec*> tensors;
+  for (Argument& argument : call.arguments) {
+    if (auto* tensor = std::get_if<TensorSpec>(&argument)) tensors.push_back(tensor);
+  }
+  return tensors;
+}
+
+template <class Predicate>
+std::optional<std::size_t> pick_argument(Dice& dice, const Call& call, Predicate accept) {
+  std::vector<std::size_t> indices;
+  for (std::size_t index = 0; index < call.arguments.size(); ++index) {
+    if (accept(call.arguments[index])) indices.push_back(index);
+  }
+  return indices.empty() ? std::nullopt : std::optional(dice.pick(indices));
+}
+
+// Applies `edit` to one tensor argument that `accept`s, the same one each time.
+template <class Predicate, class Edit>
+CallChange change_of_tensor(Dice& dice, const Call& call, Predicate accept, Edit edit) {
+  const auto index = pick_argument(dice, call, [&](const Argument& argument) {
+    const auto* tensor = std::get_if<TensorSpec>(&argument);
+    return tensor != nullptr && accept(*tensor);
+  });
+  if (!index) return unchanged;
+  return [index = *index, edit](Dice& later, Call& changed) {
+    auto* tensor = std::get_if<TensorSpec>(&changed.arguments[index]);
+    return tensor != nullptr && edit(later, *tensor, changed);
+  };
+}
+
+// The program may rely on the old values being indices, divisors or probabilities, so the new ones are of their kind.
+void redraw(Dice& dice, TensorSpec& tensor, DataStyle style) {
+  const Bounds bounds = tensor_of(tensor).bounds;
+  if (kIntegers.contains(tensor.dtype) && bounds.low >= 0) {
+    dice.shuffle(tensor.values);
+    return;
+  }
+  const Domain domain = tensor.dtype == DType::boolean     ? Domain::any
+                        : within(bounds, Domain::unit)     ? Domain::unit
+                        : within(bounds, Domain::positive) ? Domain::positive
+                                                           : Domain::any;
+  tensor.values =
+      draw_values(dice, {.dtype = tensor.dtype, .elements = numel(tensor.shape), .style = style, .domain = domain});
+}
+
+bool relayout(Dice& dice, TensorSpec& tensor) {
+  std::vector<Layout> layouts = layouts_for(tensor);
+  std::erase(layouts, tensor.layout);
+  tensor.layout = tensor.layout != Layout::contiguous && dice.chance(0.5) ? Layout::contiguous : dice.pick(layouts);
+  return true;
+}
+
+void recast(TensorSpec& tensor, DType dtype) {
+  tensor.dtype = dtype;
+  tensor.requires_grad = tensor.requires_grad && kFloats.contains(dtype);
+  if (tensor.layout == Layout::conjugate && !kComplex.contains(dtype)) tensor.layout = Layout::contiguous;
+  if ((kFloats | kComplex).contains(dtype)) return;
+  for (Number& value : tensor.values) {
+    const double number = std::visit([](auto any) { return static_cast<double>(any); }, value);
+    const auto whole = std::isfinite(number) ? static_cast<std::int64_t>(std::clamp(number, -100.0, 100.0)) : 1;
+    value = dtype == DType::boolean ? std::abs(whole) % 2 : dtype == DType::uint8 ? std::abs(whole) : whole;
+  }
+}
+
+DType neighbour_of(Dice& dice, DType dtype) {
+  const DTypeSet kind = kFloats.contains(dtype) ? kFloats : kComplex.contains(dtype) ? kComplex : kIntegers;
+  return draw_dtype(dice, (dice.chance(0.8) ? kind : kReal) - DTypeSet{dtype});
+}
+
+// 1, 1.0 and True are equal and hash alike, as are 0.0 and -0.0.
+template <class Variant>
+Variant vary_number(Dice& dice, double number, bool whole) {
+  if (number == 0 && !whole && dice.chance(0.7)) return -number;
+  if (number == std::trunc(number) && std::abs(number) < 1e6 && dice.chance(0.12)) {
+    if (whole && (number == 0 || number == 1) && dice.chance(0.3)) return number == 1;
+    return whole ? Variant(number) : Variant(static_cast<std::int64_t>(number));
+  }
+  if (whole)
+    return static_cast<std::int64_t>(std::clamp(number, -1e6, 1e6)) + dice.one_of<std::int64_t>({1, 1, 2, 3, -1, -2});
+  if (!std::isfinite(number)) return 1.5;
+  return dice.one_of({number + 1, number + 0.5, number / 2 + 0.125, 2 * number + 0.25, -number - 0.5});
+}
+
+Operand vary(Dice& dice, const Operand& operand) {
+  return std::visit(
+      Overloaded{
+          [](bool flag) -> Operand { return !flag; },
+          [&](std::int64_t number) { return vary_number<Operand>(dice, static_cast<double>(number), true); },
+          [&](double number) { return vary_number<Operand>(dice, number, false); },
+          [&](DType dtype) -> Operand { return neighbour_of(dice, dtype); },
+          [&](Ints numbers) -> Operand {
+            if (numbers.size() > 1 && dice.chance(0.6)) {
+              std::swap(dice.pick(numbers), dice.pick(numbers));
+            } else if (!numbers.empty()) {
+              dice.pick(numbers) += dice.one_of({1, -1});
+            }
+            return numbers;
+          },
+          [&](Refs refs) -> Operand {
+            dice.shuffle(refs);
+            return refs;
+          },
+          [](const auto& other) -> Operand { return other; },
+      },
+      operand);
+}
+
+// The tensor that an argument is or aliases.
+std::optional<TensorSpec> spec_of(const Call& call, std::size_t index) {
+  const Argument& argument = call.arguments[index];
+  if (const auto* tensor = std::get_if<TensorSpec>(&argument)) return *tensor;
+  if (const auto* same = std::get_if<Same>(&argument)) return spec_of(call, same->argument);
+  const auto* overlap = std::get_if<Overlap>(&argument);
+  std::optional<TensorSpec> base = overlap != nullptr ? spec_of(call, overlap->argument) : std::nullopt;
+  if (base) base->shape.at(0) = overlap->rows;
+  return base;
+}
+
+bool can_overlap(const TensorSpec& base, const TensorSpec& other) {
+  return base.layout == Layout::contiguous && !base.requires_grad && !base.shape.empty() && numel(base.shape) > 0 &&
+         std::ranges::equal(base.shape | std::views::drop(1), other.shape | std::views::drop(1)) &&
+         base.shape.size() == other.shape.size();
+}
+
+}  // namespace
+
+Argument vary(Dice& dice, const Argument& argument) {
+  return std::visit(
+      Overloaded{
+          [](bool flag) -> Argument { return !flag; },
+          [&](std::int64_t number) { return vary_number<Argument>(dice, static_cast<double>(number), true); },
+          [&](double number) { return vary_number<Argument>(dice, number, false); },
+          [&](TensorSpec tensor) -> Argument {
+            redraw(dice, tensor, DataStyle::exact);
+            if (dice.chance(0.2)) relayout(dice, tensor);
+            if (dice.chance(0.2)) recast(tensor, neighbour_of(dice, tensor.dtype));
+            return tensor;
+          },
+          [&](Container container) -> Argument {
+            dice.pick(container.items) += 1;
+            if (dice.chance(0.4)) container.items.push_back(dice.between(0, 5));
+            if (dice.chance(0.4)) dice.shuffle(container.items);
+            return container;
+          },
+          [](const AutocastObject& object) -> Argument {
+            return AutocastObject{object.dtype == DType::float16 ? DType::bfloat16 : DType::float16};
+          },
+          [](const auto& other) -> Argument { return other; },
+      },
+      argument);
+}
+
+Apply vary(Dice& dice, Apply apply) {
+  const Operator& row = *find_operator(apply.op);
+  std::vector<Operand*> refs;
+  std::vector<Operand*> literals;
+  for (Operand& operand : apply.operands) {
+    if (std::holds_alternative<Ref>(operand)) {
+      refs.push_back(&operand);
+    } else if (!std::holds_alternative<None>(operand) && !std::holds_alternative<Word>(operand)) {
+      literals.push_back(&operand);
+    }
+  }
+  if (!literals.empty() && dice.chance(0.75)) {
+    Operand& literal = *dice.pick(literals);
+    literal = vary(dice, literal);
+  } else if (refs.size() > 1 && dice.chance(0.5)) {
+    std::swap(*refs[0], *refs[1]);
+  } else if (const Operator* sibling = dice.pick(rows_of(row.family));
+             arity(*sibling, apply.spelling) == apply.operands.size()) {
+    apply.op = sibling->name;
+  }
+  return apply;
+}
+
+bool change_values(Dice& dice, Call& call) {
+  const auto style = dice.weighted<DataStyle>({{3, DataStyle::exact}, {3, DataStyle::ordinary}, {4, DataStyle::edges}});
+  const auto tensors = tensors_in(call);
+  for (TensorSpec* tensor : tensors) redraw(dice, *tensor, style);
+  return !tensors.empty();
+}
+
+bool shuffle_values(Dice& dice, Call& call) {
+  for (TensorSpec* tensor : tensors_in(call)) dice.shuffle(tensor->values);
+  return true;
+}
+
+CallChange change_of_python_value(Dice& dice, const Call& call) {
+  const auto index = pick_argument(dice, call, [](const Argument& argument) {
+    return std::holds_alternative<Container>(argument) || !std::holds_alternative<None>(as_number<Argument>(argument));
+  });
+  if (!index) return unchanged;
+  return [index = *index](Dice& later, Call& changed) {
+    changed.arguments[index] = vary(later, changed.arguments[index]);
+    return true;
+  };
+}
+
+// Every dimension of the same size changes with the chosen one, since the program probably needs them to match.
+CallChange change_of_size(Dice& dice, const Call& call) {
+  const std::size_t choice = dice.below(60);  // A multiple of every rank.
+  return change_of_tensor(
+      dice, call, [](const TensorSpec& tensor) { return !tensor.shape.empty(); },
+      [choice](Dice& later, TensorSpec& chosen, Call& changed) {
+        const std::int64_t before = chosen.shape[choice % chosen.shape.size()];
+        const std::int64_t after =
+            later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
+        if (before == 1) chosen.shape[choice % chosen.shape.size()] = after;
+        if (before == 1 || before == after) return before != after;
+        for (Argument& argument : changed.arguments) {
+          if (auto* tensor = std::get_if<TensorSpec>(&argument)) std::ranges::replace(tensor->shape, before, after);
+          if (auto* overlap = std::get_if<Overlap>(&argument); overlap != nullptr && overlap->rows == before)
+            overlap->rows = after;
+        }
+        return true;
+      });
+}
+
+CallChange change_of_dtype(Dice& dice, const Call& call) {
+  return change_of_tensor(
+      dice, call, [](const TensorSpec&) { return true; },
+      [](Dice& later, TensorSpec& chosen, Call& changed) {
+        const DType before = chosen.dtype;
+        const DType after = neighbour_of(later, before);
+        const bool all = later.chance(0.8);
+        for (TensorSpec* tensor : tensors_in(changed)) {
+          if (tensor->dtype == before && (all || tensor == &chosen)) recast(*tensor, after);
+        }
+        return true;
+      });
+}
+
+CallChange change_of_layout(Dice& dice, const Call& call) {
+  return change_of_tensor(
+      dice, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; },
+      [](Dice& later, TensorSpec& chosen, Call&) { return relayout(later, chosen); });
+}
+
+CallChange change_of_requires_grad(Dice& dice, const Call& call) {
+  return change_of_tensor(
+      dice, call, [](const TensorSpec& tensor) { return kFloats.contains(tensor.dtype); },
+      [](Dice&, TensorSpec& chosen, Call&) {
+        chosen.requires_grad = !chosen.requires_grad;
+        return true;
+      });
+}
+
+// Moves a pair of arguments between being separate, being one tensor, and overlapping at various offsets.
+CallChange change_of_aliasing(Dice& dice, const Call& call) {
+  std::vector<std::pair<std::size_t, std::size_t>> pairs;
+  for (std::size_t second = 0; second < call.arguments.size(); ++second) {
+    const std::optional<TensorSpec> other = spec_of(call, second);
+    for (std::size_t first = 0; other && first < second; ++first) {
+      const auto* base = std::get_if<TensorSpec>(&call.arguments[first]);
+      if (base != nullptr && base->dtype == other->dtype &&
+          (base->shape == other->shape || can_overlap(*base, *other))) {
+        pairs.emplace_back(first, second);
+      }
+    }
+  }
+  if (pairs.empty()) return unchanged;
+  return [pair = dice.pick(pairs)](Dice& later, Call& changed) {
+    const auto [first, second] = pair;
+    const auto* base = std::get_if<TensorSpec>(&changed.arguments[first]);
+    std::optional<TensorSpec> other = spec_of(changed, second);
+    if (base == nullptr || !other) return false;
+    Argument& argument = changed.arguments[second];
+    const std::size_t choice =
+        later.weighted({std::holds_alternative<TensorSpec>(argument) ? 0.0 : 2.0,
+                        std::holds_alternative<Same>(argument) || base->shape != other->shape ? 0.0 : 1.5,
+                        can_overlap(*base, *other) ? 2.0 : 0.0});
+    if (choice == 0) {
+      redraw(later, *other, DataStyle::exact);
+      argument = *other;
+    }
+    if (choice == 1) argument = Same{first};
+    if (choice == 2)
+      argument = Overlap{.argument = first,
+                         .start = later.between(0, std::min<std::int64_t>(base->shape[0], 3)),
+                         .rows = other->shape[0]};
+    return choice <= 2;
+  };
+}
+
+// Passes a tensor that the program also reaches through a slot, and then a separate one like it.
+CallChange change_of_identity(Dice& dice, const Call& call, const Program& program) {
+  std::vector<std::pair<std::size_t, const Slot*>> pairs;
+  for (const Slot& slot : program.slots) {
+    const auto* held = std::get_if<TensorSpec>(&slot.initial);
+    for (std::size_t index = 0; held != nullptr && index < call.arguments.size(); ++index) {
+      const auto* passed = std::get_if<TensorSpec>(&call.arguments[index]);
+      const auto* ref = std::get_if<Ref>(&call.arguments[index]);
+      if (passed != nullptr ? passed->dtype == held->dtype && passed->shape == held->shape
+                            : ref != nullptr && ref->name == slot.name) {
+        pairs.emplace_back(index, &slot);
+      }
+    }
+  }
+  if (pairs.empty()) return unchanged;
+  const auto [index, slot] = dice.pick(pairs);
+  return [index, slot = *slot](Dice& later, Call& changed) {
+    TensorSpec separate = std::get<TensorSpec>(slot.initial);
+    redraw(later, separate, DataStyle::exact);
+    Argument& argument = changed.arguments[index];
+    argument = std::holds_alternative<Ref>(argument) ? Argument(separate) : Argument(Ref{slot.name});
+    return true;
+  };
+}
+
+bool add_mark(Dice& dice, Call& call) {
+  const auto mark = [](Dice& later, TensorSpec& chosen, Call&) {
+    using enum MarkKind;
+    chosen.marks = {
+        {.kind = later.weighted<MarkKind>({{3, dynamic}, {4, maybe_dynamic}, {2, unbacked}, {1, is_static}}),
+         .dim = later.between(0, std::ssize(chosen.shape) - 1)}};
+    return true;
+  };
+  return change_of_tensor(
+      dice, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; }, mark)(dice, call);
+}
+
+}  // namespace stalemate
