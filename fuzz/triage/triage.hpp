@@ -13,11 +13,14 @@
 
 namespace stalemate {
 
+using Counters = decltype(StepObservation::counters);
+
 // A valid case that diverged during the search.
 struct Suspect {
   Case subject;
   Divergence divergence;
   double seen_s = 0;
+  Counters counters;  // The compiled side's, at the diverging step. With them, what looks stale goes first.
 };
 
 struct TriageOptions {

@@ -1,0 +1,20 @@
+// Runs a reproducer as its reader would: in a new interpreter, with none of the harness's preloads, hooks or settings.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+namespace stalemate {
+
+struct BareRun {
+  bool diverges = false;  // It exited 1, after a line that starts with DIVERGES.
+  bool agrees = false;    // It exited 0.
+  double cpu_s = 0;       // Children included.
+};
+
+// Ends the script and its children once `give_up` returns true, which is asked several times a second. The script also
+// ends if this program does.
+BareRun run_bare(const std::filesystem::path& python, const std::string& script, const std::function<bool()>& give_up);
+
+}  // namespace stalemate

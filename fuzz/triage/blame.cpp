@@ -1,0 +1,207 @@
+#include "fuzz/triage/blame.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fuzz/triage/ingredients.hpp"
+#include "fuzz/triage/surgery.hpp"
+
+namespace stalemate {
+namespace {
+
+// One way to take a layer's memory away.
+struct Remedy {
+  std::string_view trial;
+  std::string_view layer;  // Empty: the backend's own.
+  std::string_view python;
+  bool before_each_call = false;
+};
+
+constexpr Remedy kNoAotCache{.trial = "AOTAutograd cache off", .layer = kAotCacheLayer, .python = kAotCacheOff};
+// The AOTAutograd cache cannot work without this one.
+constexpr Remedy kNoGraphCaches{
+    .trial = "graph caches off", .layer = "fx-graph-cache", .python = "torch._inductor.config.fx_graph_cache = False"};
+constexpr Remedy kNoFakeCache{.trial = "fake tensor cache off",
+                              .layer = "fake-tensor-cache",
+                              .python = "torch._dynamo.config.fake_tensor_cache_enabled = False"};
+constexpr Remedy kNoAutomaticDynamic{.trial = "automatic dynamic shapes off",
+                                     .python = "torch._dynamo.config.automatic_dynamic_shapes = False"};
+constexpr Remedy kReset{.trial = "reset before each call",
+                        .layer = "dynamo-guard",
+                        .python = "torch._dynamo.reset()  # before each call",
+                        .before_each_call = true};
+// No processor has vectors of one bit, so Inductor falls back to scalar code.
+constexpr Remedy kScalarCode{.trial = "scalar code", .python = "torch._inductor.config.cpp.simdlen = 1"};
+
+constexpr std::array kCacheCounters = {"stats.unique_graphs", "aot_autograd.autograd_cache_hit",
+                                       "aot_autograd.autograd_cache_miss", "inductor.fxgraph_cache_hit",
+                                       "inductor.fxgraph_cache_miss"};
+
+std::string describe(const Judgement& judgement, const Divergence& wanted) {
+  const Outcome outcome = outcome_of(judgement, wanted);
+  if (outcome != Outcome::unclear) return outcome == Outcome::agrees ? "agrees" : "diverges";
+  const Divergence* other = main_divergence(judgement);
+  return other == nullptr ? "no verdict" : fmt::format("differs otherwise: {}", name_of(other->kind));
+}
+
+Experiment with_remedy(Case subject, std::string_view python, bool before_each_call) {
+  if (python == kScalarCode.python) subject.options.settings.erase("vector_width");
+  Experiment experiment{.subject = std::move(subject)};
+  (before_each_call ? experiment.variant.before_each_call : experiment.variant.at_start) = python;
+  return experiment;
+}
+
+class Prosecutor {
+ public:
+  Prosecutor(Laboratory& laboratory, const Specimen& specimen, const Reading& reading, Finding& finding)
+      : laboratory_(laboratory),
+        subject_(specimen.subject),
+        wanted_(specimen.divergence),
+        reading_(reading),
+        finding_(finding) {}
+
+  void run() {
+    finding_.layer = layer_of(subject_.options.backend);
+    try_backends();
+    finding_.stale = is_stale();
+    if (finding_.stale) {
+      quote_counters();
+      find_stale_layer();
+    } else if (uses_inductor()) {
+      const std::vector<Outcome> outcomes = try_remedies({kScalarCode, kNoGraphCaches});
+      finding_.needs_vector_code = outcomes.front() == Outcome::agrees;
+      if (finding_.needs_vector_code) finding_.workaround = kScalarCode.python;
+    }
+  }
+
+ private:
+  [[nodiscard]] bool uses_inductor() const { return subject_.options.backend == "inductor"; }
+  [[nodiscard]] std::size_t call() const { return call_of(subject_, wanted_.step); }
+
+  void try_backends() {
+    std::vector<Experiment> experiments;
+    for (const char* backend : {"eager", "aot_eager", "inductor"}) {
+      if (backend != subject_.options.backend) experiments.push_back({.subject = on_backend(subject_, backend)});
+    }
+    const std::vector<Reading> readings = laboratory_.run(experiments);
+    for (std::size_t index = 0; index < readings.size(); ++index) {
+      record("backend " + experiments[index].subject.options.backend, readings[index]);
+    }
+    const std::string& own = subject_.options.backend;
+    const auto place = own == "eager" ? 0 : own == "aot_eager" ? 1 : std::ssize(finding_.trials);
+    finding_.trials.insert(finding_.trials.begin() + place, {.what = "backend " + own, .result = "diverges"});
+  }
+
+  bool is_stale() {
+    if (steps_of<Call>(subject_).size() < 2) return false;
+    const Reading afresh = laboratory_.run(Experiment{.subject = subject_, .variant = {.compile_from = call()}});
+    return record("compiled afresh for the last call", afresh) == Outcome::agrees;
+  }
+
+  void find_stale_layer() {
+    // Then no cache below Dynamo was asked, whatever it would have answered.
+    const bool guards_passed = counted(reading_, call(), "stats.unique_graphs") == 0 && wanted_.kind != Kind::crash &&
+                               !has_recompile_reasons() && !follows_fresh_start();
+    if (guards_passed) {
+      finding_.layer = kReset.layer;
+      if (uses_inductor()) try_remedies({kNoGraphCaches});
+      blame_first_cure({kReset});
+      return;
+    }
+    if (uses_inductor() && blame_first_cure({kNoAotCache, kNoGraphCaches})) return;
+    if (blame_first_cure({kNoFakeCache})) return;
+    // If only dynamic code is wrong, the guards have done their job.
+    if (turns_dynamic(subject_) && blame_first_cure({kNoAutomaticDynamic})) return;
+    blame_first_cure({kReset});
+  }
+
+  // A compile that raises counts no graph, so the counter alone cannot show that there was none.
+  [[nodiscard]] bool has_recompile_reasons() const {
+    const auto step = std::ranges::find(reading_.steps, call(), &StepObservation::step);
+    return step == reading_.steps.end() || !step->recompile_reasons.empty();
+  }
+
+  [[nodiscard]] bool follows_fresh_start() const {
+    const std::size_t previous = call_of(subject_, call() - 1);
+    return std::ranges::any_of(subject_.history | std::views::take(call()) | std::views::drop(previous),
+                               [](const Step& step) {
+                                 return std::holds_alternative<Reset>(step) || std::holds_alternative<Restart>(step) ||
+                                        std::holds_alternative<ReloadArtifacts>(step);
+                               });
+  }
+
+  bool blame_first_cure(const std::vector<Remedy>& remedies) {
+    const std::vector<Outcome> outcomes = try_remedies(remedies);
+    const auto cure = std::ranges::find(outcomes, Outcome::agrees);
+    if (cure == outcomes.end()) return false;
+    const Remedy& remedy = remedies.begin()[cure - outcomes.begin()];
+    if (!remedy.layer.empty()) finding_.layer = remedy.layer;
+    finding_.workaround = remedy.python;
+    return true;
+  }
+
+  std::vector<Outcome> try_remedies(const std::vector<Remedy>& remedies) {
+    std::vector<Experiment> experiments;
+    experiments.reserve(remedies.size());
+    for (const Remedy& remedy : remedies)
+      experiments.push_back(with_remedy(subject_, remedy.python, remedy.before_each_call));
+    std::vector<Outcome> outcomes;
+    for (const Reading& reading : laboratory_.run(experiments)) {
+      outcomes.push_back(record(std::string(remedies[outcomes.size()].trial), reading));
+    }
+    return outcomes;
+  }
+
+  Outcome record(std::string what, const Reading& reading) {
+    finding_.trials.push_back({.what = std::move(what), .result = describe(reading.judgement, wanted_)});
+    return outcome_of(reading.judgement, wanted_);
+  }
+
+  void quote_counters() {
+    int number = 0;
+    for (const StepObservation& step : reading_.steps) {
+      if (!std::holds_alternative<Call>(subject_.history.at(step.step))) continue;
+      std::vector<std::string> moved;
+      for (const char* counter : kCacheCounters) {
+        if (const auto count = counted(reading_, step.step, counter))
+          moved.push_back(fmt::format("{} +{}", counter, count));
+      }
+      if (moved.empty()) moved.emplace_back("no new graph");
+      finding_.evidence.push_back(fmt::format("call {}: {}", ++number, fmt::join(moved, ", ")));
+      for (const std::string& reason : step.recompile_reasons) {
+        finding_.evidence.push_back(fmt::format("call {} recompiled: {}", number, reason.substr(0, reason.find('\n'))));
+      }
+    }
+  }
+
+  Laboratory& laboratory_;
+  const Case& subject_;
+  const Divergence& wanted_;
+  const Reading& reading_;
+  Finding& finding_;
+};
+
+}  // namespace
+
+std::string layer_of(const std::string& backend) {
+  if (backend == "eager") return "dynamo";
+  return backend == "aot_eager" ? "aotautograd" : backend;
+}
+
+std::optional<Experiment> with_workaround(const Finding& finding, const Case& subject) {
+  if (finding.workaround.empty()) return std::nullopt;
+  return with_remedy(subject, finding.workaround, finding.workaround == kReset.python);
+}
+
+void blame_layer(Laboratory& laboratory, const Specimen& specimen, const Reading& reading, Finding& finding) {
+  Prosecutor(laboratory, specimen, reading, finding).run();
+}
+
+}  // namespace stalemate

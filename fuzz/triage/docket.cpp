@@ -1,0 +1,111 @@
+#include "fuzz/triage/docket.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "corpus/knobs.hpp"
+#include "fuzz/triage/blame.hpp"
+#include "fuzz/triage/slice.hpp"
+
+namespace stalemate {
+namespace {
+
+// More than a campaign ever gets through, and few enough to rank them all at each offer.
+constexpr std::size_t kCapacity = 256;
+
+// The weights of dullness. One unit is about what a dozen more statements cost to reduce.
+constexpr double kPerStatement = 1.0 / 12;
+constexpr double kPerSeverity = 3;
+constexpr double kStaleBonus = 8;    // Stale bugs are rare, and no other fuzzer finds them.
+constexpr double kResemblance = 12;  // After every suspect that resembles nothing, unless its profile is worn out.
+constexpr double kPerAttempt = 1;
+constexpr double kUnderWay = 4;  // Two threads would probably reduce the same bug.
+
+// A resemblance that has proved right this often, and this many times more for each time that it was wrong, is believed
+// without a run. One in every few is still investigated, in case a second bug hides behind it.
+constexpr int kConfirmationsToPresume = 3;
+constexpr int kPresumedForEachCheck = 10;
+
+Specimen boldest_slice(const Suspect& suspect) {
+  return {.subject = slices_of({suspect.subject, suspect.divergence}).front(), .divergence = suspect.divergence};
+}
+
+// Earlier calls agreed, and something has changed since. It is telling if the compiler answered from a cache even so.
+double staleness_of(const Suspect& suspect, const Ingredients& changes) {
+  if (changes.empty()) return 0;
+  if (suspect.counters.contains("inductor.fxgraph_cache_hit")) return 1;
+  const bool compiled = suspect.counters.contains("stats.unique_graphs") || suspect.divergence.kind == Kind::exception;
+  return (compiled ? 0.2 : 0.6) / std::sqrt(static_cast<double>(changes.size()));
+}
+
+}  // namespace
+
+DocketEntry::DocketEntry(Suspect offered)
+    : suspect(std::move(offered)),
+      description(boldest_slice(suspect)),
+      staleness(staleness_of(suspect, description.changes)) {
+  const bool one_change = description.changes.size() == 1;
+  profile = {description.kind, description.backend, description.symptom,
+             one_change ? *description.changes.begin() : ""};
+}
+
+void Docket::add(DocketEntry entry) {
+  entry.resembles = casebook_.resembled_by(entry.description);
+  if (is_presumed_repeat(entry)) {
+    ++repeats_;
+    return;
+  }
+  waiting_.push_back(std::move(entry));
+  if (waiting_.size() <= kCapacity) return;
+  waiting_.erase(std::ranges::max_element(waiting_, {}, [&](const DocketEntry& other) { return dullness(other); }));
+}
+
+DocketEntry Docket::take() {
+  const auto best = std::ranges::min_element(waiting_, {}, [&](const DocketEntry& entry) { return dullness(entry); });
+  DocketEntry entry = std::move(*best);
+  waiting_.erase(best);
+  fatigue_[entry.profile] += kPerAttempt + kUnderWay;
+  return entry;
+}
+
+void Docket::close(const DocketEntry& entry, const Conclusion& conclusion) {
+  fatigue_[entry.profile] -= kUnderWay;
+  const auto* repeated = std::get_if<Repeated>(&conclusion);
+  if (repeated != nullptr) ++repeats_;
+  if (!std::holds_alternative<FindingReport>(conclusion)) fatigue_[entry.profile] += kPerAttempt;
+  for (const auto& cause : entry.resembles) {
+    Record& record = records_[{cause.get(), entry.description.kind}];
+    if (repeated != nullptr) ++record.confirmed;
+    if (std::holds_alternative<FindingReport>(conclusion)) ++record.refuted;
+  }
+  sweep();
+}
+
+bool Docket::is_presumed_repeat(const DocketEntry& entry) {
+  return std::ranges::any_of(entry.resembles, [&](const auto& cause) {
+    if (is_proved_by_resemblance(*cause)) return true;
+    // Behind the outer graph cache, the inner one may be stale too.
+    if (cause->needs.empty() || cause->finding.layer == kAotCacheLayer) return false;
+    Record& record = records_[{cause.get(), entry.description.kind}];
+    return record.confirmed >= kConfirmationsToPresume * (1 + record.refuted) &&
+           ++record.presumed % kPresumedForEachCheck != 0;
+  });
+}
+
+double Docket::dullness(const DocketEntry& entry) const {
+  const auto fatigue = fatigue_.find(entry.profile);
+  const bool resembles = std::ranges::any_of(entry.resembles, [](const auto& cause) { return !cause->needs.empty(); });
+  return (kPerSeverity * std::to_underlying(severity_of(entry.description.kind))) +
+         (kPerStatement * static_cast<double>(entry.description.statements)) - (kStaleBonus * entry.staleness) +
+         (resembles ? kResemblance : 0) + (fatigue == fatigue_.end() ? 0 : fatigue->second);
+}
+
+void Docket::sweep() {
+  repeats_ += static_cast<std::int64_t>(std::erase_if(waiting_, [&](DocketEntry& entry) {
+    entry.resembles = casebook_.resembled_by(entry.description);
+    return is_presumed_repeat(entry);
+  }));
+}
+
+}  // namespace stalemate

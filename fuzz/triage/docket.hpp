@@ -1,0 +1,66 @@
+// The suspects that wait for triage, in order of novelty.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "fuzz/triage/casebook.hpp"
+#include "fuzz/triage/investigation.hpp"
+#include "fuzz/triage/triage.hpp"
+
+namespace stalemate {
+
+struct DocketEntry {
+  // Suspects that are alike in kind, backend, symptom and the likeliest change are likely to end alike.
+  using Profile = std::tuple<Kind, std::string, std::string, std::string>;
+
+  explicit DocketEntry(Suspect offered);
+
+  Suspect suspect;
+  Description description;  // Of its boldest slice.
+  double staleness = 0;     // From 0 to 1.
+  Profile profile;
+  std::vector<std::shared_ptr<const Cause>> resembles;
+};
+
+// Bounded: when it is full, the least novel suspect is dropped. Not for several threads at once.
+class Docket {
+ public:
+  explicit Docket(const Casebook& casebook) : casebook_(casebook) {}
+
+  void add(DocketEntry entry);
+
+  // The most novel suspect. The docket must not be empty.
+  DocketEntry take();
+
+  // Learns from how a suspect ended, and sweeps the waiting ones against the casebook.
+  void close(const DocketEntry& entry, const Conclusion& conclusion);
+
+  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  [[nodiscard]] std::int64_t repeats() const { return repeats_; }
+
+ private:
+  // How the suspects that resembled one cause have ended.
+  struct Record {
+    int confirmed = 0;
+    int refuted = 0;
+    int presumed = 0;
+  };
+
+  bool is_presumed_repeat(const DocketEntry& entry);
+  [[nodiscard]] double dullness(const DocketEntry& entry) const;
+  void sweep();
+
+  const Casebook& casebook_;
+  std::vector<DocketEntry> waiting_;
+  std::map<DocketEntry::Profile, double> fatigue_;
+  std::map<std::pair<const Cause*, Kind>, Record> records_;
+  std::int64_t repeats_ = 0;
+};
+
+}  // namespace stalemate

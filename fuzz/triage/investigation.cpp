@@ -1,0 +1,250 @@
+#include "fuzz/triage/investigation.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "corpus/files.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/triage/bare_run.hpp"
+#include "fuzz/triage/blame.hpp"
+#include "fuzz/triage/carriers.hpp"
+#include "fuzz/triage/culprit.hpp"
+#include "fuzz/triage/reducer.hpp"
+#include "fuzz/triage/signature.hpp"
+#include "fuzz/triage/slice.hpp"
+#include "fuzz/triage/surgery.hpp"
+#include "reports/reproducer.hpp"
+
+namespace stalemate {
+namespace {
+
+// CPU seconds. Past the first, a reduction no longer tidies data. Past the second, one finding costs too many others.
+constexpr double kPolishBudget = 20;
+constexpr double kReductionBudget = 90;
+
+// Candidates at once. Inductor's share one run of the C++ compiler; on other backends a spare one is only waste.
+constexpr std::size_t kInductorWidth = 3;
+
+// A case that diverges in both of its first runs is taken to be steady. Otherwise its rate is measured.
+constexpr int kFirstReruns = 2;
+constexpr int kMostReruns = 5;
+
+// A specimen this close to a cause's witness has no room left for a second bug.
+constexpr std::size_t kSpareStatements = 1;
+
+// A case with more statements was cut short, and to try a stand-in for each would take too long.
+constexpr std::size_t kMostStatementsToSubstitute = 8;
+
+class Investigation {
+ public:
+  Investigation(Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
+                const std::function<double()>& seconds_left)
+      : laboratory_(laboratory), casebook_(casebook), options_(options), seconds_left_(seconds_left) {}
+
+  Conclusion run(const Suspect& suspect) {
+    const std::optional<Specimen> slice = first_slice({suspect.subject, suspect.divergence});
+    if (!slice) return Unconfirmed{};
+    Reduction reduction = reduce_cheaply(*slice);
+    if (repeated_) return Repeated{repeated_};
+
+    Specimen specimen = on_lowest_backend(std::move(reduction.specimen));
+    specimen.subject = canonical(std::move(specimen.subject));
+    finding_ = {.first_seen_s = suspect.seen_s, .minimal = reduction.minimal, .target = laboratory_.target()};
+    const std::optional<Reading> reading = confirm(specimen);
+    if (!reading) return Unconfirmed{};
+
+    explain(specimen, *reading);
+    laboratory_.check_not_cancelled();
+    if (!casebook_.add(finding_, specimen.subject)) return Repeated{};
+    finding_.known = find_known_issue(finding_, specimen.subject, options_.known_issues);
+    std::string reproducer = reproduce(specimen);
+    finding_.triage_cpu_s = laboratory_.cpu_s();
+    return FindingReport{
+        .finding = finding_, .reduced = std::move(specimen.subject), .reproducer = std::move(reproducer)};
+  }
+
+ private:
+  std::optional<Specimen> showing(Case subject, const Divergence& wanted, const CompiledVariant& variant = {}) {
+    const Reading reading = laboratory_.run(Experiment{.subject = subject, .variant = variant});
+    const Divergence* found = find_symptom(reading.judgement, wanted);
+    return found == nullptr ? std::nullopt : std::optional(Specimen{std::move(subject), *found});
+  }
+
+  std::optional<Specimen> on_a_lower_backend(const Specimen& specimen) {
+    for (const char* backend : {"eager", "aot_eager"}) {
+      if (backend == specimen.subject.options.backend) break;
+      if (auto lower = showing(on_backend(specimen.subject, backend), specimen.divergence)) return lower;
+    }
+    return std::nullopt;
+  }
+
+  Specimen on_lowest_backend(Specimen specimen) { return on_a_lower_backend(specimen).value_or(std::move(specimen)); }
+
+  // The boldest slice that shows the symptom, on the cheapest backend that does.
+  std::optional<Specimen> first_slice(Specimen specimen) {
+    specimen.subject.expectations.clear();
+    specimen.subject.issue.reset();
+    for (const Case& slice : slices_of(specimen)) {
+      if (auto lower = on_a_lower_backend({slice, specimen.divergence})) return lower;
+      if (auto same = showing(slice, specimen.divergence)) return same;
+    }
+    // A flaky one gets another chance, whole.
+    const Reading reading = laboratory_.run_on_stock(specimen.subject);
+    const Divergence* found = find_symptom(reading.judgement, specimen.divergence);
+    return found == nullptr ? std::nullopt : std::optional(Specimen{specimen.subject, *found});
+  }
+
+  // A bug in a decomposition can be reduced without generating any code.
+  Reduction reduce_cheaply(const Specimen& slice) {
+    if (slice.subject.options.backend != "inductor" || is_repeat(slice)) return reduce_with(slice, {});
+    if (const auto decomposed =
+            showing(on_backend(slice.subject, std::string(kDecomposingBackend)), slice.divergence)) {
+      Reduction reduction = reduce_with(*decomposed, {});
+      if (repeated_) return reduction;
+      if (auto back = showing(on_backend(reduction.specimen.subject, "inductor"), reduction.specimen.divergence)) {
+        return {.specimen = std::move(*back), .minimal = reduction.minimal};
+      }
+    }
+    return reduce_with(slice, deepest_cache_variant(slice));
+  }
+
+  // Where both graph caches are stale, some smaller programs are wrong in the outer one only. Turning that one off
+  // keeps the reduction from sliding to them.
+  CompiledVariant deepest_cache_variant(const Specimen& slice) {
+    const Reading reading = laboratory_.run(Experiment{.subject = slice.subject});
+    const std::size_t call = call_of(slice.subject, slice.divergence.step);
+    const CompiledVariant inner{.at_start = std::string(kAotCacheOff)};
+    const bool hit = counted(reading, call, "aot_autograd.autograd_cache_hit") > 0;
+    return hit && showing(slice.subject, slice.divergence, inner) ? inner : CompiledVariant{};
+  }
+
+  Reduction reduce_with(const Specimen& specimen, const CompiledVariant& variant) {
+    const auto test = [&](std::span<const Case> candidates, const Divergence& wanted) {
+      std::vector<Experiment> experiments;
+      for (const Case& candidate : candidates) experiments.push_back({.subject = candidate, .variant = variant});
+      std::vector<std::optional<Divergence>> divergences;
+      for (const Reading& reading : laboratory_.run(experiments)) {
+        const Divergence* found = find_symptom(reading.judgement, wanted);
+        divergences.push_back(found == nullptr ? std::nullopt : std::optional(*found));
+      }
+      return divergences;
+    };
+    return reduce(specimen, {.test = test,
+                             .sample = [&](const Case& subject) { return laboratory_.sample(subject); },
+                             .effort = [&](const Specimen& best) { return effort_for(best); },
+                             .width = specimen.subject.options.backend == "inductor" ? kInductorWidth : 1});
+  }
+
+  Effort effort_for(const Specimen& best) {
+    if (is_repeat(best) || laboratory_.cpu_s() > kReductionBudget || seconds_left_() < kSecondsToConclude)
+      return Effort::stop;
+    return laboratory_.cpu_s() > kPolishBudget || seconds_left_() < 2 * kSecondsToConclude ? Effort::essential
+                                                                                           : Effort::full;
+  }
+
+  bool is_repeat(Specimen specimen) {
+    if (repeated_) return true;
+    if (specimen.subject.options.backend == kDecomposingBackend) specimen.subject.options.backend = "inductor";
+    const Description description(specimen);
+    for (const auto& cause : casebook_.resembled_by(description)) {
+      if (!cleared_.contains(cause) && has_cause(specimen, description, cause)) {
+        repeated_ = cause;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // To resemble a cause is not enough, or an old bug would mask every new one in a program that holds its operator.
+  bool has_cause(const Specimen& specimen, const Description& description, const std::shared_ptr<const Cause>& cause) {
+    if (is_proved_by_resemblance(*cause)) return true;
+    const Finding& finding = cause->finding;
+    if (description.backend != cause->witness.backend) return false;
+    const bool small = description.statements <= cause->witness.statements + kSpareStatements;
+    // A workaround for stale code cures whatever is stale in that layer, so all other changes must be gone first.
+    if (finding.stale && description.changes != cause->witness.changes) return false;
+    // Scalar code, too, cures many bugs.
+    if (!small && (finding.needs_vector_code || cause->needs.empty())) return false;
+    const std::optional<Experiment> spared = with_workaround(finding, specimen.subject);
+    if (!spared) return small && !finding.stale && !cause->needs.empty() && description.changes.empty();
+    const bool cured = outcome_of(laboratory_.run(*spared).judgement, specimen.divergence) == Outcome::agrees;
+    if (!cured) cleared_.insert(cause);
+    return cured;
+  }
+
+  // Updates the specimen's divergence. Empty if the case never diverges on stock.
+  std::optional<Reading> confirm(Specimen& specimen) {
+    std::optional<Reading> diverged;
+    while (finding_.reruns < (finding_.reruns_diverged == finding_.reruns ? kFirstReruns : kMostReruns)) {
+      Reading reading = laboratory_.run_on_stock(specimen.subject);
+      ++finding_.reruns;
+      if (const Divergence* found = find_symptom(reading.judgement, specimen.divergence)) {
+        ++finding_.reruns_diverged;
+        specimen.divergence = *found;
+        diverged = std::move(reading);
+      }
+    }
+    finding_.flaky = finding_.reruns_diverged < finding_.reruns;
+    specimen.subject = truncated(specimen);
+    return diverged;
+  }
+
+  void explain(const Specimen& specimen, const Reading& reading) {
+    finding_.divergence = specimen.divergence;
+    finding_.kind = specimen.divergence.kind;
+    finding_.severity = severity_of(finding_.kind);
+    blame_layer(laboratory_, specimen, reading, finding_);
+    const bool small = statements_of(specimen.subject.program).size() <= kMostStatementsToSubstitute;
+    const bool substitute = small && !finding_.flaky && is_signed_by_operators(finding_, specimen.subject);
+    sign(finding_, specimen.subject,
+         substitute ? needed_operators(laboratory_, specimen) : operators_in(specimen.subject));
+    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky && seconds_left_() > kSecondsToConclude) {
+      blame_culprit(laboratory_, specimen, finding_);
+    }
+  }
+
+  std::string reproduce(const Specimen& specimen) {
+    ReproducerOptions wanted{.needs_vector_code = finding_.needs_vector_code};
+    for (const std::filesystem::path& file : options_.target.imports) {
+      finding_.imports.push_back(file.filename());
+      wanted.imports.push_back(read_file(file));
+    }
+    std::string script = write_reproducer(specimen.subject, specimen.divergence, wanted);
+    const bool agrees = try_reproducer(script).agrees;
+    // Blame tries scalar code for plain bugs only.
+    if (agrees && !wanted.needs_vector_code && specimen.subject.options.backend == "inductor" &&
+        finding_.target.preloads_sleef) {
+      wanted.needs_vector_code = true;
+      std::string vectorised = write_reproducer(specimen.subject, specimen.divergence, wanted);
+      finding_.needs_vector_code = try_reproducer(vectorised).diverges;
+      if (finding_.needs_vector_code) return vectorised;
+    }
+    return script;
+  }
+
+  BareRun try_reproducer(const std::string& script) {
+    const BareRun run = run_bare(options_.target.python, script, [&] { return seconds_left_() <= 0; });
+    laboratory_.charge(run.cpu_s);
+    finding_.reproduces = run.diverges;
+    return run;
+  }
+
+  Laboratory& laboratory_;
+  Casebook& casebook_;
+  const TriageOptions& options_;
+  const std::function<double()>& seconds_left_;
+  std::shared_ptr<const Cause> repeated_;
+  std::set<std::shared_ptr<const Cause>> cleared_;  // Their workarounds did not cure this suspect.
+  Finding finding_;
+};
+
+}  // namespace
+
+Conclusion conclude(const Suspect& suspect, Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
+                    const std::function<double()>& seconds_left) {
+  return Investigation(laboratory, casebook, options, seconds_left).run(suspect);
+}
+
+}  // namespace stalemate

@@ -1,0 +1,112 @@
+#include "fuzz/triage/laboratory.hpp"
+
+#include <algorithm>
+#include <future>
+#include <memory>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/codec.hpp"
+#include "fuzz/examiner.hpp"
+#include "oracles/elements.hpp"
+#include "oracles/paths.hpp"
+
+namespace stalemate {
+namespace {
+
+// A larger tensor is fed with its first elements, repeated. That keeps cases quick to emit and to copy.
+constexpr std::size_t kMostSampled = 1024;
+
+std::future<Examination> begin(Pool& pool, const Case& subject, const ExamOptions& options) {
+  const auto promise = std::make_shared<std::promise<Examination>>();
+  examine(pool, subject, options, [promise](Examination examination) { promise->set_value(std::move(examination)); });
+  return promise->get_future();
+}
+
+Reading reading_of(Examination examination) {
+  const bool eager_finished = std::holds_alternative<Finished>(examination.eager.ending);
+  if (std::holds_alternative<NotRun>(eager_finished ? examination.compiled.ending : examination.eager.ending)) {
+    throw Abandoned();
+  }
+  for (StepObservation& step : examination.compiled.steps) step.values.clear();
+  return {.judgement = std::move(examination.judgement), .steps = std::move(examination.compiled.steps)};
+}
+
+std::vector<Number> numbers_of(const TensorData* tensor) {
+  const std::optional<Elements> elements = tensor == nullptr ? std::nullopt : Elements::of(*tensor);
+  std::vector<Number> numbers;
+  for (std::size_t index = 0; elements && index < std::min(elements->size(), kMostSampled); ++index) {
+    const Real real = elements->at(index).real();
+    const bool whole = (kBool | kIntegers).contains(elements->dtype());
+    numbers.push_back(whole ? Number(static_cast<std::int64_t>(real)) : Number(static_cast<double>(real)));
+  }
+  return numbers;
+}
+
+}  // namespace
+
+std::int64_t counted(const Reading& reading, std::size_t step, const std::string& counter) {
+  const auto found = std::ranges::find(reading.steps, step, &StepObservation::step);
+  return found != reading.steps.end() && found->counters.contains(counter) ? found->counters.at(counter) : 0;
+}
+
+std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments) {
+  if (stop_) throw Abandoned();
+  std::vector<Key> keys;
+  std::map<Key, std::future<Examination>> running;
+  for (const auto& [subject, variant] : experiments) {
+    const Key& key =
+        keys.emplace_back(fingerprint(subject), variant.compile_from, variant.at_start, variant.before_each_call);
+    if (readings_.contains(key) || running.contains(key)) continue;
+    // What `at_start` patches would otherwise stay behind for the next job.
+    running[key] =
+        begin(pool_, subject,
+              {.executor = executor_, .clean_process = !variant.at_start.empty(), .urgent = true, .variant = variant});
+  }
+  for (auto& [key, future] : running) {
+    Examination examination = future.get();
+    charge(examination.cpu_s);
+    readings_[key] = reading_of(std::move(examination));
+  }
+  std::vector<Reading> readings;
+  readings.reserve(keys.size());
+  for (const Key& key : keys) readings.push_back(readings_.at(key));
+  return readings;
+}
+
+Reading Laboratory::run_on_stock(const Case& subject) {
+  if (stop_) throw Abandoned();
+  Examination examination =
+      examine(pool_, subject, {.executor = Executor::stock, .clean_process = true, .urgent = true});
+  charge(examination.cpu_s);
+  return reading_of(std::move(examination));
+}
+
+Samples Laboratory::sample(const Case& subject) {
+  const std::size_t results = subject.program.main.results.size();
+  Samples samples;
+  for (const StepObservation& step : run_script(emit_eager(subject)).steps) {
+    auto& call = samples.emplace_back();
+    for (std::size_t index = 0; index < results; ++index) {
+      call.push_back(numbers_of(tensor_at(step, results == 1 ? "result" : fmt::format("result[{}]", index))));
+    }
+  }
+  return samples;
+}
+
+void Laboratory::check_not_cancelled() { run_script({.parts = {"pass\n"}}); }
+
+void Laboratory::charge(double cpu_s) {
+  cpu_s_ += cpu_s;
+  total_cpu_s_ += cpu_s;
+}
+
+Observation Laboratory::run_script(Script script) {
+  JobResult result = pool_.run({.scripts = {std::move(script)}, .executor = executor_, .urgent = true});
+  charge(result.cpu_s);
+  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
+  return std::move(result.observations.front());
+}
+
+}  // namespace stalemate

@@ -1,0 +1,68 @@
+// Runs the experiments of one investigation, remembers their results and counts their cost.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "fuzz/triage/passes.hpp"
+#include "harness/emitter.hpp"
+#include "harness/pool.hpp"
+
+namespace stalemate {
+
+// The pool was cancelled, so nothing that was learnt since can be trusted.
+struct Abandoned : std::exception {};
+
+struct Experiment {
+  Case subject;
+  CompiledVariant variant;
+};
+
+struct Reading {
+  Judgement judgement;
+  std::vector<StepObservation> steps;  // Of the compiled side, without their values.
+};
+
+// How far a counter such as "stats.unique_graphs" moved at a step.
+std::int64_t counted(const Reading& reading, std::size_t step, const std::string& counter);
+
+// For one thread. Whatever runs something throws Abandoned once the pool is cancelled or `stop` is set.
+class Laboratory {
+ public:
+  // All CPU time is added to `total_cpu_s` as it is spent.
+  Laboratory(Pool& pool, Executor executor, const std::atomic<bool>& stop, std::atomic<double>& total_cpu_s)
+      : pool_(pool), executor_(executor), stop_(stop), total_cpu_s_(total_cpu_s) {}
+
+  // All at once, so that their kernels are built together. An experiment that has been run before is not run again.
+  std::vector<Reading> run(const std::vector<Experiment>& experiments);
+  Reading run(const Experiment& experiment) { return run(std::vector{experiment}).front(); }
+
+  // A new run, in a clean process on the stock executor.
+  Reading run_on_stock(const Case& subject);
+
+  Samples sample(const Case& subject);
+
+  void check_not_cancelled();
+  void charge(double cpu_s);
+  [[nodiscard]] double cpu_s() const { return cpu_s_; }
+  [[nodiscard]] const TargetInfo& target() const { return pool_.info(); }
+
+ private:
+  using Key = std::tuple<std::uint64_t, std::size_t, std::string, std::string>;
+
+  Observation run_script(Script script);
+
+  Pool& pool_;
+  Executor executor_;
+  const std::atomic<bool>& stop_;
+  std::atomic<double>& total_cpu_s_;
+  double cpu_s_ = 0;
+  std::map<Key, Reading> readings_;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,129 @@
+#include "fuzz/triage/signature.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <ranges>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/expectations.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/triage/blame.hpp"
+#include "fuzz/triage/culprit.hpp"
+#include "fuzz/triage/symptom.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::string_view kAfter = " after ";
+constexpr std::string_view kWith = " with ";
+constexpr std::string_view kSeparator = ", ";
+
+// Only a reduction that was cut short leaves more, and a title cannot hold them.
+constexpr std::size_t kMostNamed = 8;
+
+bool is_signed_by_symptom(const Finding& finding) { return finding.kind == Kind::exception && !finding.stale; }
+bool is_signed_by_changes(const Finding& finding) { return finding.stale && finding.signature.contains(kAfter); }
+
+std::string listed(std::string_view preposition, const std::vector<std::string>& items) {
+  if (items.empty()) return "";
+  return fmt::format("{}{}", preposition, fmt::join(items | std::views::take(kMostNamed), kSeparator));
+}
+
+// Operators first, since they say the most. The data counts only where no operator does.
+std::vector<std::string> ingredients_to_name(const Finding& finding, const Case& reduced,
+                                             const Ingredients& operators) {
+  std::vector<std::string> items(operators.begin(), operators.end());
+  std::ranges::copy(features_of(reduced), std::back_inserter(items));
+  if (finding.ops.empty()) std::ranges::copy(data_of(reduced), std::back_inserter(items));
+  return items;
+}
+
+bool needs_part_of(const Finding& smaller, const Finding& larger) {
+  return smaller.minimal && larger.minimal && !smaller.ops.empty() &&
+         std::ranges::includes(needs_of(larger), needs_of(smaller));
+}
+
+// A disk cache is only reached through Inductor, while a guard fails on every backend.
+bool is_reached_by(const Finding& finding, const Case& reduced, const Case& witness) {
+  return finding.stale ? reduced.options.backend == witness.options.backend
+                       : finding.layer == layer_of(witness.options.backend);
+}
+
+bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case& witness, std::string_view kind) {
+  if (!finding.minimal || !is_reached_by(finding, reduced, witness)) return false;
+  if (is_signed_by_changes(finding)) return needs_of(finding) == changes_in(witness);
+  const auto could_be = [&](Kind other) {
+    return kind == name_of(other) && basic_kind(other) == basic_kind(finding.kind);
+  };
+  if (!std::ranges::any_of(std::array{finding.kind, Kind::value, Kind::gradient, Kind::mutation}, could_be))
+    return false;
+  const Ingredients needs = is_signed_by_symptom(finding) ? ingredients_of(reduced) : needs_of(finding);
+  return !needs.empty() && std::ranges::includes(ingredients_of(witness), needs) &&
+         std::ranges::includes(features_of(reduced), features_of(witness));
+}
+
+}  // namespace
+
+bool is_signed_by_operators(const Finding& finding, const Case& reduced) {
+  return finding.stale ? changes_in(reduced).empty() : !is_signed_by_symptom(finding);
+}
+
+void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
+  const bool by_operators = is_signed_by_operators(finding, reduced);
+  const std::set<std::string> knobs = knobs_in(reduced);
+  finding.knobs.assign(knobs.begin(), knobs.end());
+  finding.ops.clear();
+  std::ranges::copy_if(operators_in(reduced), std::back_inserter(finding.ops),
+                       [&](const std::string& name) { return !by_operators || operators.contains(name); });
+
+  finding.signature = fmt::format("{}{} in {}", finding.stale ? "stale " : "", name_of(finding.kind), finding.layer);
+  if (by_operators) {
+    finding.signature += listed(kWith, ingredients_to_name(finding, reduced, operators));
+  } else if (finding.stale) {
+    const Ingredients changes = changes_in(reduced);
+    finding.signature += listed(kAfter, {changes.begin(), changes.end()});
+  } else {
+    finding.signature += ": " + finding.divergence.symptom;
+  }
+}
+
+Ingredients needs_of(const Finding& finding) {
+  const std::string_view preposition = is_signed_by_changes(finding) ? kAfter : kWith;
+  const std::size_t start = finding.signature.find(preposition);
+  if (is_signed_by_symptom(finding) || start == std::string::npos) return {};
+  Ingredients needs;
+  for (const auto item :
+       std::string_view(finding.signature).substr(start + preposition.size()) | std::views::split(kSeparator)) {
+    needs.emplace(std::string_view(item));
+  }
+  return needs;
+}
+
+bool have_one_cause(const Finding& left, const Finding& right) {
+  if (left.signature == right.signature) return true;
+  if (left.stale != right.stale || left.layer != right.layer) return false;
+  // Stale code can go wrong in any way.
+  if (is_signed_by_changes(left)) return needs_of(left) == needs_of(right);
+  if (is_signed_by_symptom(left) || basic_kind(left.kind) != basic_kind(right.kind)) return false;
+  if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;
+  return needs_of(left) == needs_of(right) || needs_part_of(left, right) || needs_part_of(right, left);
+}
+
+std::optional<KnownIssue> find_known_issue(const Finding& finding, const Case& reduced,
+                                           std::span<const Case> witnesses) {
+  std::optional<KnownIssue> similar;
+  for (const Case& witness : witnesses) {
+    const Expectation* expected = expectation_for(witness, finding.target.torch_version);
+    if (!witness.issue || expected == nullptr || expected->diverges.empty()) continue;
+    if (std::ranges::contains(witness.issue->signatures, finding.signature)) return witness.issue;
+    if (!similar && has_ingredients_of(finding, reduced, witness, expected->diverges)) similar = witness.issue;
+  }
+  return similar;
+}
+
+}  // namespace stalemate

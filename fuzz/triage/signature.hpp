@@ -1,0 +1,29 @@
+// A finding's signature, and the cause that it stands for.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "fuzz/triage/ingredients.hpp"
+#include "reports/finding.hpp"
+
+namespace stalemate {
+
+// Whether the signature will name operators. A stale bug goes by what changed, and a plain exception by its symptom.
+bool is_signed_by_operators(const Finding& finding, const Case& reduced);
+
+// Sets `signature`, `knobs` and `ops` of a finding that has been blamed. `operators`: see needed_operators.
+void sign(Finding& finding, const Case& reduced, const Ingredients& operators);
+
+// What the signature says that the bug needs: changes if it is stale, and ingredients otherwise.
+Ingredients needs_of(const Finding& finding);
+
+// Whether two findings very probably have one cause, although their signatures may differ.
+bool have_one_cause(const Finding& left, const Finding& right);
+
+// The known issue that this finding is, among those expected to diverge on its version of PyTorch.
+std::optional<KnownIssue> find_known_issue(const Finding& finding, const Case& reduced,
+                                           std::span<const Case> witnesses);
+
+}  // namespace stalemate
