@@ -1,0 +1,258 @@
+#include "oracles/judge.hpp"
+
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/overloaded.hpp"
+#include "oracles/failures.hpp"
+#include "tests/oracles/observations.hpp"
+
+namespace stalemate {
+namespace {
+
+using Values = std::map<std::string, Leaf>;
+using Summaries = std::vector<std::string>;
+
+PythonData none() { return {.type = "NoneType", .repr = "None"}; }
+PythonData text(std::string repr) { return {.type = "str", .repr = std::move(repr)}; }
+
+StepObservation shows(Values values) { return {.values = std::move(values), .ran_compiled_code = true}; }
+
+StepObservation raises(std::string type, std::string message = "", Values values = {}) {
+  return {.error = RaisedError{.type = std::move(type), .message = std::move(message)}, .values = std::move(values)};
+}
+
+Observation run_of(std::vector<StepObservation> steps, Ending ending = Finished{}) {
+  for (std::size_t index = 0; index < steps.size(); ++index) steps[index].step = index;
+  return {.steps = std::move(steps), .ending = std::move(ending)};
+}
+
+Case calls(std::size_t count) { return {.history = std::vector<Step>(count, Call{})}; }
+
+// Evidence that rounding moves nothing.
+Evidence steady(const Observation& eager) { return {.referee = eager, .nudged = std::vector(kNudgedRuns, eager)}; }
+
+Summaries summarize(const Judgement& judgement) {
+  Summaries summaries;
+  for (const StepVerdict& step : judgement) {
+    summaries.push_back(std::visit(
+        Overloaded{[](Agree) { return std::string("agree"); },
+                   [](Abstain abstention) { return std::string(magic_enum::enum_name(abstention.reason)); },
+                   [](const Divergence& found) { return fmt::format("{}:{}", name_of(found.kind), found.path); }},
+        step.verdict));
+  }
+  return summaries;
+}
+
+Summaries verdicts(const Case& subject, const Observation& eager, const Observation& compiled) {
+  return summarize(judge(subject, eager, compiled, steady(eager)));
+}
+
+std::string verdict(const StepObservation& eager, const StepObservation& compiled, const Case& subject = calls(1)) {
+  return verdicts(subject, run_of({eager}), run_of({compiled})).at(0);
+}
+
+std::string verdict_at(const std::string& path, const Leaf& eager, const Leaf& compiled) {
+  return verdict(shows({{path, eager}}), shows({{path, compiled}}));
+}
+
+TensorData ones_with(const auto& edit) {
+  TensorData tensor = floats({1, 1});
+  edit(tensor);
+  return tensor;
+}
+
+TEST(Judge, NamesEachDifferenceInAResult) {
+  const TensorData ones = floats({1, 1});
+  EXPECT_EQ(verdict_at("result", ones, ones), "agree");
+  EXPECT_EQ(verdict_at("result", ones, none()), "structure:result");
+  EXPECT_EQ(verdict_at("result", ones, doubles({1, 1})), "dtype:result");
+  EXPECT_EQ(verdict_at("result", ones, floats({1})), "shape:result");
+  EXPECT_EQ(verdict_at("result", ones, ones_with([](auto& one) { one.device = "meta"; })), "device:result");
+  EXPECT_EQ(verdict_at("result", ones, ones_with([](auto& one) { one.requires_grad = true; })), "requires-grad:result");
+  EXPECT_EQ(verdict_at("result", ones, floats({1, 2})), "value:result");
+  EXPECT_EQ(verdict_at("result", ones, ones_with([](auto& one) { one.strides = {2}; })), "strides:result");
+  EXPECT_EQ(verdict(shows({}), shows({{"result[2]", ones}})), "structure:result[2]");
+}
+
+TEST(Judge, TakesTheKindFromWhatThePathHolds) {
+  EXPECT_EQ(verdict_at("args[0]", floats({1}), floats({2})), "mutation:args[0]");
+  EXPECT_EQ(verdict_at("state.s0", floats({1}), floats({1, 1})), "mutation:state.s0");
+  EXPECT_EQ(verdict_at("grad.s0", floats({1}), floats({1.01F})), "gradient:grad.s0");
+  EXPECT_EQ(verdict_at("grad.s0", floats({0}), none()), "gradient:grad.s0");
+  EXPECT_EQ(verdict_at("grad.s0", none(), floats({0})), "unspecified");
+  EXPECT_EQ(verdict_at("knob.torch_rng", text("a"), text("b")), "state-leak:knob.torch_rng");
+}
+
+TEST(Judge, ReportsTheFirstKindThatApplies) {
+  EXPECT_EQ(verdict(shows({{"args[0]", floats({1})}, {"result[0]", floats({1})}, {"result[1]", floats({1})}}),
+                    shows({{"args[0]", floats({2})}, {"result[0]", floats({2})}, {"result[1]", doubles({1})}})),
+            "dtype:result[1]");
+}
+
+TEST(Judge, ComparesPythonNumbersAsNumbers) {
+  const auto number = [](std::string type, std::string repr) { return PythonData{std::move(type), std::move(repr)}; };
+  EXPECT_EQ(verdict_at("result", number("float", "0.3"), number("float", "0.30000000000000004")), "agree");
+  EXPECT_EQ(verdict_at("result", number("float", "nan"), number("float", "1.0")), "value:result");
+  EXPECT_EQ(verdict_at("result", number("int", "20"), number("int", "23")), "value:result");
+  EXPECT_EQ(verdict_at("result", number("int", "1"), number("float", "1.0")), "structure:result");
+  EXPECT_EQ(verdict_at("state.s0", number("list", "2"), number("list", "3")), "mutation:state.s0");
+}
+
+TEST(Judge, IgnoresStridesThatAddressNothing) {
+  for (const Ints& shape : {Ints{1, 2}, Ints{3, 0}}) {
+    const TensorData eager{.dtype = "float32", .shape = shape, .strides = {2, 1}};
+    const TensorData compiled{.dtype = "float32", .shape = shape, .strides = {9, 1}};
+    EXPECT_EQ(verdict_at("result", eager, compiled), "agree");
+  }
+}
+
+TEST(Judge, ComparesGroupsOfStoragesAndNotTheirNumbers) {
+  const auto stored = [](int argument, int result) {
+    return run_of({shows({{"args[0]", floats({1}, argument)}, {"result", floats({1}, result)}})});
+  };
+  EXPECT_EQ(verdicts(calls(1), stored(1, 2), stored(2, 1)), Summaries{"agree"});
+  EXPECT_EQ(verdicts(calls(1), stored(1, 1), stored(1, 2)), Summaries{"aliasing:result"});
+  const auto found = std::get<Divergence>(judge(calls(1), stored(1, 2), stored(1, 1)).at(0).verdict);
+  EXPECT_EQ(found.other_path, "args[0]");
+  EXPECT_EQ(found.compiled, "shared memory");
+}
+
+TEST(Judge, NeverTakesAnEagerFallbackForAgreement) {
+  const StepObservation eager = shows({{"result", floats({1})}});
+  EXPECT_EQ(verdict(eager, {.values = eager.values}), "not_compiled");
+  EXPECT_EQ(verdict(eager, {.values = {{"result", floats({2})}}}), "value:result");
+}
+
+TEST(Judge, AsksForEvidenceUntilItIsCompleteAndAbstainsIfItFailed) {
+  const Observation eager = run_of({shows({{"result", floats({1})}})});
+  const Observation compiled = run_of({shows({{"result", floats({2})}})});
+  EXPECT_FALSE(needs_evidence(judge(calls(1), eager, eager), {}));
+  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled), {}));
+
+  const Evidence part{.referee = eager, .nudged = {eager}};
+  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled, part), part));
+  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, {.nudged = {compiled}})), Summaries{"ill_conditioned"});
+
+  const Evidence failed = steady(run_of({raises("RuntimeError")}));
+  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, failed)), Summaries{"no_evidence"});
+  EXPECT_FALSE(needs_evidence(judge(calls(1), eager, compiled, failed), failed));
+}
+
+TEST(Judge, IgnoresARefereeThatDrewOtherRandomNumbers) {
+  const auto drew = [](float value, std::string generator) {
+    return run_of({shows({{"result", floats({value})}, {"knob.torch_rng", text(std::move(generator))}})});
+  };
+  Evidence evidence = steady(drew(1, "a"));
+  evidence.referee = drew(2, "b");
+  EXPECT_EQ(summarize(judge(calls(1), drew(1, "a"), drew(2, "a"), evidence)), Summaries{"value:result"});
+}
+
+TEST(Judge, AbstainsOnAShapeThatRoundingDecides) {
+  Case subject = calls(1);
+  subject.program.main.body = {Apply{.result = "v0", .op = "nonzero"}};
+  const Observation eager = run_of({shows({{"result", integers({1})}})});
+  const Observation compiled = run_of({shows({{"result", integers({1, 2})}})});
+  Evidence evidence = steady(eager);
+  EXPECT_EQ(summarize(judge(subject, eager, compiled, evidence)), Summaries{"shape:result"});
+  evidence.nudged.back() = run_of({shows({{"result", integers({})}})});
+  EXPECT_EQ(summarize(judge(subject, eager, compiled, evidence)), Summaries{"ill_conditioned"});
+}
+
+TEST(Judge, TellsRefusalsFromInternalErrors) {
+  Case fullgraph = calls(1);
+  fullgraph.options.fullgraph = true;
+  EXPECT_EQ(verdict(shows({}), raises("AssertionError"), fullgraph), "exception:");
+  EXPECT_EQ(verdict(shows({}), raises("Unsupported"), fullgraph), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("FailOnRecompileLimitHit"), fullgraph), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("Unsupported")), "exception:");
+  EXPECT_EQ(verdict(shows({}), raises("ConstraintViolationError")), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode")), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory")), "out_of_memory");
+}
+
+TEST(Judge, ComparesOnlyKnobsOnceEagerHasRaised) {
+  const auto left = [](float argument, std::string autocast) {
+    return raises("IndexError", "", {{"args[0]", floats({argument})}, {"knob.autocast", text(std::move(autocast))}});
+  };
+  EXPECT_EQ(verdict(left(1, "off"), left(2, "off")), "both_raised");
+  EXPECT_EQ(verdict(left(1, "off"), left(1, "on")), "state-leak:knob.autocast");
+  EXPECT_EQ(verdict(left(1, "off"), shows({})), "missed-error:");
+}
+
+TEST(Judge, BlamesAnEarlyEndOnTheFirstStepThatItCutOff) {
+  const Observation eager = run_of({shows({}), shows({}), shows({})});
+  const auto ended = [&](Ending ending) { return verdicts(calls(3), eager, run_of({shows({})}, std::move(ending))); };
+  EXPECT_EQ(ended(Crashed{.cause = "SIGSEGV"}), (Summaries{"agree", "crash:", "not_run"}));
+  EXPECT_EQ(ended(TimedOut{}).at(1), "hang:");
+  EXPECT_EQ(ended(RaisedError{.type = "KeyError"}).at(1), "exception:");
+  EXPECT_EQ(ended(OutOfMemory{}).at(1), "out_of_memory");
+  EXPECT_EQ(ended(Crashed{.cause = "SIGKILL"}).at(1), "out_of_memory");
+  EXPECT_EQ(ended(NotRun{}).at(1), "not_run");
+  EXPECT_EQ(verdicts(calls(1), eager, run_of({shows({})}, Crashed{.cause = "SIGABRT"})), Summaries{"crash:"});
+  EXPECT_EQ(verdicts(calls(1), run_of({}, TimedOut{}), {}), Summaries{"eager_failed"});
+}
+
+TEST(Judge, AbstainsWhileTheStatesDifferAndResumesAfterARestart) {
+  const auto counts = [](float count) {
+    Observation run = run_of(std::vector(3, shows({{"state.s0", floats({count})}})));
+    run.steps.back().step = 3;
+    return run;
+  };
+  const Case subject{.history = {Call{}, Call{}, Restart{}, Call{}}};
+  EXPECT_EQ(verdicts(subject, counts(1), counts(2)),
+            (Summaries{"mutation:state.s0", "state_differs", "mutation:state.s0"}));
+}
+
+TEST(Judge, SkipsTheBackwardOfAWrongCallButNotTheNextCall) {
+  const auto gives = [](float value) {
+    return run_of({shows({{"result", floats({value})}}), shows({{"grad.args[0]", floats({value})}}),
+                   shows({{"result", none()}})});
+  };
+  const Case subject{.history = {Call{}, Backward{.results = {0}}, Call{}}};
+  EXPECT_EQ(verdicts(subject, gives(1), gives(2)), (Summaries{"value:result", "state_differs", "agree"}));
+}
+
+TEST(Judge, ExcusesANanGradientOnlyIfTheBackwardLeftOutAResult) {
+  const TensorData tracked = ones_with([](auto& one) { one.requires_grad = true; });
+  const auto gives = [&](float gradient) {
+    return run_of({shows({{"result[0]", tracked}, {"result[1]", tracked}}), shows({{"grad.s0", floats({gradient})}})});
+  };
+  const auto from = [&](std::vector<std::size_t> results) {
+    const Case subject{.history = {Call{}, Backward{.results = std::move(results)}}};
+    return verdicts(subject, gives(1), gives(std::numeric_limits<float>::quiet_NaN())).at(1);
+  };
+  EXPECT_EQ(from({0}), "unspecified");
+  EXPECT_EQ(from({0, 1}), "gradient:grad.s0");
+}
+
+TEST(Symptom, HoldsNothingThatVariesBetweenCases) {
+  EXPECT_EQ(symptom_of({.type = "AssertionError", .message = "buf3 (2, 3)", .where = "_inductor/ir.py:realize"}),
+            "AssertionError in _inductor/ir.py:realize");
+  EXPECT_EQ(symptom_of({.type = "RuntimeError", .message = "shape '[2, s3]' of Half buf0 at 0x7f is invalid for 12."}),
+            "RuntimeError: shape of at is invalid for");
+  EXPECT_EQ(symptom_of({.type = "CppCompileError",
+                        .message = "C++ compile error\nk.cpp:3:1: error: no match for 'operator+' (tmp3)\nmore",
+                        .where = "_inductor/cpp_builder.py:_run_compile_cmd"}),
+            "CppCompileError: no match for");
+}
+
+TEST(MainDivergence, PrefersAnyOtherToAMinorOne) {
+  Judgement judgement = {{.step = 0, .verdict = Agree{}}};
+  EXPECT_EQ(main_divergence(judgement), nullptr);
+  for (const Kind kind : {Kind::strides, Kind::missed_error})
+    judgement.push_back({.verdict = Divergence{.kind = kind}});
+  EXPECT_EQ(main_divergence(judgement)->kind, Kind::strides);
+  for (const Kind kind : {Kind::crash, Kind::dtype}) judgement.push_back({.verdict = Divergence{.kind = kind}});
+  EXPECT_EQ(main_divergence(judgement)->kind, Kind::crash);
+}
+
+}  // namespace
+}  // namespace stalemate
