@@ -69,7 +69,10 @@ class ScriptWriter {
         history_(subject, style),
         preamble_(std::move(preamble)),
         compile_(std::move(compile)),
-        variant_(std::move(variant)) {}
+        variant_(std::move(variant)) {
+    // No row says how a gradient rounds, and nothing discrete is computed from one.
+    if (style.nudged) backward_contexts_.push_back(nudge_context(Rounding::approximate));
+  }
 
   Script write() {
     Script script;
@@ -129,7 +132,7 @@ class ScriptWriter {
     out.block(fmt::format("with observe({})", index), [&] {
       out.block("if returned", [&] {
         out.add(R"(result = returned["result"])");
-        out.add(history_.backward(step));
+        out.add_within(backward_contexts_, history_.backward(step));
       });
     });
     out.add("observe.record(gradients(opened(args | state())) | knobs())");
@@ -140,6 +143,7 @@ class ScriptWriter {
   std::string preamble_;
   std::string compile_;
   CompiledVariant variant_;
+  std::vector<std::string> backward_contexts_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ enum class Precision : std::uint8_t { as_written, float32, float64 };
 // An eager run. The defaults give the reference; the rest give evidence of what rounding can do.
 struct EagerVariant {
   Precision precision = Precision::as_written;
-  // Moves inputs and intermediate results by a few units in the last place, as each row's Rounding allows, in a
+  // Moves each operator's operands and results by a few units in the last place, as its row's Rounding allows, in a
   // pattern that this number fixes.
   std::optional<int> nudge;
 };

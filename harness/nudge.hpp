@@ -1,5 +1,5 @@
-// Monte Carlo arithmetic: the Python that moves an eager run's numbers as far as another correct implementation might.
-// It leaves aliasing, autograd, non-finite values, zeros and the global generators as they are.
+// Monte Carlo arithmetic: the Python that makes an eager run round as another correct implementation might. The work
+// is done by harness/worker/nudging.py, which leaves aliasing, autograd and the global generators as they are.
 #pragma once
 
 #include <string>
@@ -8,12 +8,10 @@
 
 namespace stalemate {
 
-// The module-level definitions that the expressions below call. `pattern` fixes which way each element moves.
+// The module-level statements that the contexts need. `pattern` fixes which way each element moves.
 std::string nudge_definitions(int pattern);
 
-// Each takes a Python expression of any type, and gives one with the same value, moved as far as the row allows.
-std::string nudge_input(const std::string& tensor);
-std::string nudge_operand(const Operator& row, const std::string& operand, bool written);
-std::string nudge_result(const Operator& row, const std::string& result);
+// A context manager, inside which operators move their operands and results as far as `rounding` allows.
+std::string nudge_context(Rounding rounding);
 
 }  // namespace stalemate

@@ -137,7 +137,7 @@ class FunctionWriter {
     if (target == nullptr || *target != function_.results.front()) return std::nullopt;
     if (const auto* invoke = std::get_if<Invoke>(&last)) return expression(*invoke);
     const auto* apply = std::get_if<Apply>(&last);
-    if (apply == nullptr || find_operator(apply->op)->statement) return std::nullopt;
+    if (apply == nullptr || style_.nudged || find_operator(apply->op)->statement) return std::nullopt;
     return expression(*apply);
   }
 
@@ -164,10 +164,14 @@ class FunctionWriter {
 
   void write(const Apply& apply) {
     const Operator& row = *find_operator(apply.op);
+    if (!style_.nudged) return write_application(row, apply);
+    out_.block(fmt::format("with {}", nudge_context(row.rounding)), [&] { write_application(row, apply); });
+  }
+
+  void write_application(const Operator& row, const Apply& apply) {
     const bool is_read = read_.contains(apply.result);
     if (row.statement) {
-      out_.add(application(row, apply));
-      if (style_.nudged && row.writes) out_.add(nudge_result(row, operand(apply.operands.front())));
+      out_.add(expression(apply));
       if (is_read) out_.add(fmt::format("{} = None", apply.result));
     } else if (!is_read && written_operand(row, apply)) {
       out_.add(expression(apply));
@@ -202,21 +206,10 @@ class FunctionWriter {
     write_nested("except Exception", {});
   }
 
-  [[nodiscard]] std::string application(const Operator& row, const Apply& apply) const {
-    const auto written = written_operand(row, apply);
-    std::vector<std::string> operands;
-    for (const Operand& each : apply.operands) {
-      const bool is_written = written == operands.size();
-      const bool is_input = std::holds_alternative<Ref>(each) && !(is_written && apply.spelling == Spelling::out) &&
-                            !(is_written && row.statement);
-      operands.push_back(style_.nudged && is_input ? nudge_operand(row, operand(each), is_written) : operand(each));
-    }
-    return widen(python_operator(row, apply.spelling, operands), style_.precision);
-  }
-
   [[nodiscard]] std::string expression(const Apply& apply) const {
-    const Operator& row = *find_operator(apply.op);
-    return style_.nudged ? nudge_result(row, application(row, apply)) : application(row, apply);
+    std::vector<std::string> operands;
+    for (const Operand& each : apply.operands) operands.push_back(operand(each));
+    return widen(python_operator(*find_operator(apply.op), apply.spelling, operands), style_.precision);
   }
 
   [[nodiscard]] std::string expression(const Invoke& invoke) const {

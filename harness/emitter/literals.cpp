@@ -16,7 +16,6 @@
 #include "corpus/layers.hpp"
 #include "corpus/overloaded.hpp"
 #include "harness/emitter/source.hpp"
-#include "harness/nudge.hpp"
 
 namespace stalemate {
 namespace {
@@ -246,7 +245,6 @@ std::string python_tensor(const TensorSpec& spec, const Style& style) {
   if (const DType wide = widen(spec.dtype, style.precision); wide != spec.dtype) {
     tensor += fmt::format(".to({})", python_dtype(wide));
   }
-  if (style.nudged) tensor = nudge_input(tensor);
   return fmt::format("{}{}{}", tensor, layout_suffix(spec), spec.requires_grad ? ".requires_grad_()" : "");
 }
 

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from functorch.compile import make_boxed_func
 from torch._dynamo import register_backend
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
 from torch._inductor.decomposition import select_decomp_table
 from torch.fx import GraphModule, Interpreter, Node
 
@@ -51,7 +51,7 @@ REORDERED: dict[object, Callable[..., torch.Tensor]] = {
 }
 
 
-class OtherOrder(Interpreter):
+class OtherOrder(Interpreter):  # type: ignore[misc]
     """Runs each node as it is, for the result's metadata, and then overwrites the elements."""
 
     def __init__(self, graph: GraphModule) -> None:

@@ -1,0 +1,185 @@
+"""Makes an eager run differ from the reference as much as another correct implementation might.
+
+It works below autograd, so it reaches the insides of layers, the tensors that autograd saves and the backward pass,
+and it changes no tensor's identity or aliasing.
+"""
+
+import functools
+import math
+import random
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+# Operators that only move, select, compare or make elements, even inside a row that rounds.
+EXACT = {
+    "_unsafe_view", "clone", "cat", "stack", "flip", "roll", "repeat", "gather", "index", "index_select", "embedding",
+    "where", "masked_fill", "tril", "triu", "constant_pad_nd", "slice_backward", "select_backward", "fill", "zero",
+    "zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones", "full", "full_like", "new_full",
+    "scalar_tensor", "empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "lift_fresh_copy", "neg",
+    "abs", "sign", "sgn", "floor", "ceil", "trunc", "round", "copysign", "eq", "ne", "lt", "le", "gt", "ge", "nonzero",
+    "_local_scalar_dense", "bernoulli",
+}  # fmt: skip
+
+# Which zero these return from a tie between 0.0 and -0.0 is open, and so is the index that they give for a NaN.
+CHOOSING = {
+    "maximum", "minimum", "fmax", "fmin", "clamp", "clamp_min", "clamp_max", "relu", "hardtanh", "threshold", "max",
+    "min", "amax", "amin", "aminmax", "argmax", "argmin", "cummax", "cummin", "median", "nanmedian", "kthvalue", "mode",
+    "sort", "topk", "max_pool2d_with_indices", "max_pool3d_with_indices", "adaptive_max_pool2d", "adaptive_max_pool3d",
+}  # fmt: skip
+
+# In units of eps. Vectorised maths libraries promise 1 to 3.5 units in the last place. A half-precision result is
+# computed in float32 and rounded once, so it only needs to reach the next number.
+WIDE_NUDGE = 3.0
+HALF_NUDGE = 1.2
+
+# Noise is cut from a table at least this long, which costs far less than drawing it for each tensor.
+TABLE_SIZE = 4096
+
+# For each dtype, an integer type of its size and a mask for the lower half of its significand.
+LOW_BITS = {
+    torch.bfloat16: (torch.int16, 2**4 - 1),
+    torch.float16: (torch.int16, 2**5 - 1),
+    torch.float32: (torch.int32, 2**12 - 1),
+    torch.float64: (torch.int64, 2**26 - 1),
+}
+
+COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+
+
+def is_inexact(value: object) -> bool:
+    if not isinstance(value, torch.Tensor) or value.numel() == 0 or value._is_zerotensor():
+        return False
+    return value.dtype in LOW_BITS or value.dtype in (torch.complex64, torch.complex128)
+
+
+def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
+    """Where an element uses more than half of its significand. Sums and products of the others are exact."""
+    if x.is_complex() or x.is_neg():
+        return None
+    integer, mask = LOW_BITS[x.dtype]
+    return x.view(integer).bitwise_and(mask).bool()
+
+
+def is_long_scalar(value: object) -> bool:
+    return isinstance(value, float) and math.isfinite(value) and not (math.frexp(value)[0] * 2**12).is_integer()
+
+
+@functools.cache
+def is_composite(op: Any) -> bool:
+    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), COMPOSITE))
+
+
+@functools.cache
+def read_only_operands(op: Any) -> list[bool]:
+    """Batch norm's schema does not say that it writes to its running statistics."""
+    return [formal.alias_info is None and not formal.name.startswith("running_") for formal in op._schema.arguments]
+
+
+class Noise:
+    """Patterns 2n and 2n + 1 move each element in opposite directions, so that two runs see both sides of an edge."""
+
+    def __init__(self, pattern: int) -> None:
+        self._generator = torch.Generator().manual_seed(pattern // 2)
+        self._offsets = random.Random(pattern // 2)
+        self._direction = (-1) ** pattern
+        self._tables: dict[tuple[object, ...], torch.Tensor] = {}
+
+    def signs(self, like: torch.Tensor) -> torch.Tensor:
+        """Between 0.5 and 1 in size, with either sign."""
+        return self._cut(like, centre=0, size=1)
+
+    def factors(self, like: torch.Tensor, terms: int) -> torch.Tensor:
+        """Near 1. The error of a sum in another order grows with the root of its number of terms."""
+        info = torch.finfo(like.dtype)
+        root = 2 ** (terms.bit_length() // 2)
+        return self._cut(like, centre=1, size=info.eps * (HALF_NUDGE if info.bits < 32 else WIDE_NUDGE * root))
+
+    def _cut(self, like: torch.Tensor, centre: float, size: float) -> torch.Tensor:
+        count = like.numel()
+        key = (like.dtype, like.device, centre, size)
+        if key not in self._tables or len(self._tables[key]) < 2 * count:
+            length = max(2 * count, TABLE_SIZE)
+            noise = torch.complex(self._draw(length), self._draw(length)) if like.is_complex() else self._draw(length)
+            self._tables[key] = (noise * size + centre).to(like.device, like.dtype)
+        start = self._offsets.randrange(len(self._tables[key]) - count)
+        return self._tables[key][start : start + count].view(like.shape)
+
+    def _draw(self, length: int) -> torch.Tensor:
+        draws = torch.empty(length, dtype=torch.float64, device="cpu").uniform_(-0.5, 0.5, generator=self._generator)
+        return (draws + draws.sign() / 2) * self._direction
+
+
+class Nudging(TorchDispatchMode):  # type: ignore[misc]
+    """Nudges as much as the Rounding of this name allows: see corpus/operator.hpp."""
+
+    def __init__(self, noise: Noise, rounding: str) -> None:
+        super().__init__()
+        self.noise = noise
+        self.rounding = rounding
+
+    def __torch_dispatch__(
+        self, op: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        # Inference mode lets composite operators through whole, and their results may be their operands.
+        if is_composite(op):
+            with self:
+                return op._op_dk(COMPOSITE, *args, **kwargs)
+        name = op.overloadpacket.__name__.removesuffix("_")
+        if name in CHOOSING:
+            return self.choose(op, args, kwargs)
+        if self.rounding == "none" or name in EXACT or op.is_view or torch.Tag.inplace_view in op.tags:
+            return op(*args, **kwargs)
+        if name in ("_to_copy", "copy"):
+            return self.cast(op, args, kwargs)
+        return self.compute(op, name, args, kwargs)
+
+    def factors(self, x: torch.Tensor, where: torch.Tensor | None, terms: int = 1) -> torch.Tensor:
+        factors = self.noise.factors(x, terms)
+        return factors if where is None else factors.where(where, 1)
+
+    def scramble_zeros(self, x: torch.Tensor) -> None:
+        if x.is_floating_point() and not x.all():
+            x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
+
+    def choose(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = op(*args, **kwargs)
+        outputs = result if isinstance(result, tuple) else (result,)
+        for output in filter(is_inexact, outputs):
+            self.scramble_zeros(output)
+        x, indices = args[0], outputs[-1]
+        if is_inexact(x) and indices.dtype == torch.int64 and not op._schema.is_mutable and x.isnan().any():
+            other = op(torch.where(x.isnan(), self.noise.signs(x) * math.inf, x), *args[1:], **kwargs)
+            indices.copy_(other[-1] if isinstance(other, tuple) else other)
+        return result
+
+    def cast(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A compiler may skip a cast to half precision, and so the rounding."""
+        source = args[1] if op._schema.is_mutable else args[0]
+        result = op(*args, **kwargs)
+        if is_inexact(source) and is_inexact(result) and result.element_size() == 2 < source.element_size():
+            result.mul_(self.factors(result, result.to(source.dtype) != source))
+        return result
+
+    def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        approximate = self.rounding == "approximate" or any(map(is_long_scalar, (*args, *kwargs.values())))
+        pointwise = torch.Tag.pointwise in op.tags
+
+        # Nudged operands show cancellation inside the operator. A short one stays where it may be an exponent or a
+        # divisor. At this depth, nothing resolves the conjugate and negative bits unasked.
+        operands = list(args)
+        for place, (x, read_only) in enumerate(zip(args, read_only_operands(op), strict=False)):
+            if read_only and is_inexact(x):
+                where = None if approximate and not pointwise else has_many_bits(x)
+                operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
+        result = op(*operands, **kwargs)
+
+        largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
+        for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
+            terms = largest if "cum" in name else largest // output.numel()
+            output.mul_(self.factors(output, None if approximate else has_many_bits(output), terms))
+            if not pointwise:
+                self.scramble_zeros(output)
+        return result
