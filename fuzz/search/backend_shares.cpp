@@ -1,0 +1,72 @@
+#include "fuzz/search/backend_shares.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stalemate {
+namespace {
+
+// "Lately" is about this many CPU seconds.
+constexpr double kMemoryS = 120;
+// Yield is a noisy guide, so a share stays within this factor of the usual one.
+constexpr double kMostSwing = 2;
+
+}  // namespace
+
+// Most bugs are Inductor's. The other two reach what Dynamo and AOTAutograd decide at a fraction of the cost.
+BackendShares::BackendShares(const std::optional<std::string>& only, bool adaptive)
+    : accounts_(only ? std::vector<Account>{{.backend = *only}}
+                     : std::vector<Account>{{.backend = "inductor", .usual_share = 0.76, .case_cpu_s = 1.5},
+                                            {.backend = "aot_eager", .usual_share = 0.16, .case_cpu_s = 0.3},
+                                            {.backend = "eager", .usual_share = 0.08, .case_cpu_s = 0.1}}),
+      adaptive_(adaptive) {}
+
+BackendShares::Account* BackendShares::find(const std::string& backend) {
+  const auto found = std::ranges::find(accounts_, backend, &Account::backend);
+  return found == accounts_.end() ? nullptr : &*found;
+}
+
+double BackendShares::share_of(const Account& account) const {
+  double yield = 0;
+  double cpu_s = 0;
+  for (const Account& any : accounts_) {
+    yield += any.recent_yield;
+    cpu_s += any.recent_cpu_s;
+  }
+  if (!adaptive_ || yield == 0 || account.recent_cpu_s == 0) return account.usual_share;
+  const double relative = (account.recent_yield / account.recent_cpu_s) / (yield / cpu_s);
+  return account.usual_share * std::clamp(std::sqrt(relative), 1 / kMostSwing, kMostSwing);
+}
+
+const std::string& BackendShares::next() const {
+  return std::ranges::min_element(accounts_, {},
+                                  [this](const Account& account) {
+                                    return account.progress +
+                                           (account.in_flight * account.case_cpu_s / share_of(account));
+                                  })
+      ->backend;
+}
+
+void BackendShares::begin(const std::string& backend) {
+  if (Account* account = find(backend)) ++account->in_flight;
+}
+
+void BackendShares::finish(const std::string& backend, double cpu_s) {
+  Account* account = find(backend);
+  if (account == nullptr) return;
+  --account->in_flight;
+  account->progress += cpu_s / share_of(*account);
+  account->case_cpu_s += (cpu_s - account->case_cpu_s) / 20;
+  const double kept = std::exp(-cpu_s / kMemoryS);
+  for (Account& any : accounts_) {
+    any.recent_cpu_s *= kept;
+    any.recent_yield *= kept;
+  }
+  account->recent_cpu_s += cpu_s;
+}
+
+void BackendShares::reward(const std::string& backend, double yield) {
+  if (Account* account = find(backend)) account->recent_yield += yield;
+}
+
+}  // namespace stalemate

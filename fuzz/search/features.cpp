@@ -1,0 +1,142 @@
+#include "fuzz/search/features.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "corpus/walk.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr Feature kNotALine = Feature{1} << 63U;
+
+// FNV-1a, since std::hash may differ between builds and features are stored.
+constexpr Feature kHashStart = 0xcbf29ce484222325;
+constexpr Feature kHashPrime = 0x100000001b3;
+
+Feature mix(Feature hash, std::uint64_t number) { return (hash ^ number ^ (number >> 32U)) * kHashPrime; }
+Feature mix(Feature hash, std::string_view text) {
+  for (const char letter : text) hash = mix(hash, static_cast<std::uint64_t>(letter));
+  return hash * kHashPrime;
+}
+
+template <class... Parts>
+Feature feature(const Parts&... parts) {
+  Feature hash = kHashStart;
+  ((hash = mix(hash, parts)), ...);
+  return hash | kNotALine;
+}
+
+template <class Enum>
+std::uint64_t number(Enum value) {
+  return static_cast<std::uint64_t>(value);
+}
+
+void add_argument_changes(const Argument& before, const Argument& after, std::vector<Feature>& changes) {
+  const auto* old_tensor = std::get_if<TensorSpec>(&before);
+  const auto* new_tensor = std::get_if<TensorSpec>(&after);
+  if (before.index() != after.index()) changes.push_back(feature("argument", before.index(), after.index()));
+  if (const auto* real = std::get_if<double>(&after);
+      real != nullptr && before.index() == after.index() && *real != std::get<double>(before)) {
+    changes.push_back(feature("float"));
+  }
+  if (old_tensor == nullptr || new_tensor == nullptr) return;
+  if (old_tensor->shape != new_tensor->shape) changes.push_back(feature("shape"));
+  if (old_tensor->dtype != new_tensor->dtype) changes.push_back(feature("dtype"));
+  if (old_tensor->layout != new_tensor->layout) changes.push_back(feature("layout", number(new_tensor->layout)));
+  if (old_tensor->requires_grad != new_tensor->requires_grad) changes.push_back(feature("requires_grad"));
+  if (old_tensor->marks.size() != new_tensor->marks.size()) changes.push_back(feature("marks"));
+}
+
+Feature change_in(const Program& program, const Step& step) {
+  if (const auto* setting = std::get_if<SetKnob>(&step)) return feature(setting->knob, setting->value);
+  if (const auto* change = std::get_if<ChangeModule>(&step)) return feature("module", number(change->change));
+  if (const auto* change = std::get_if<SetSlot>(&step)) {
+    return feature("slot", number(find_slot(program, change->slot)->place), change->value.index());
+  }
+  return feature("step", step.index());
+}
+
+// For each step that is a call, what has changed since the call before.
+std::vector<std::vector<Feature>> changes_by_step(const Case& subject) {
+  std::vector<std::vector<Feature>> changes(subject.history.size());
+  std::vector<Feature> pending;
+  const Call* previous = nullptr;
+  for (const auto& [index, step] : std::views::enumerate(subject.history)) {
+    const auto* call = std::get_if<Call>(&step);
+    if (call == nullptr) {
+      pending.push_back(change_in(subject.program, step));
+      continue;
+    }
+    for (const SetKnob& context : call->contexts) {
+      if (previous == nullptr || !std::ranges::contains(previous->contexts, context))
+        pending.push_back(feature(context.knob, context.value));
+    }
+    if (previous != nullptr) {
+      for (const auto& [before, after] : std::views::zip(previous->arguments, call->arguments))
+        add_argument_changes(before, after, pending);
+    }
+    changes[index] = std::exchange(pending, {});
+    previous = call;
+  }
+  return changes;
+}
+
+std::string_view answering_cache(const StepObservation& step) {
+  if (!step.counters.contains("stats.unique_graphs")) return step.ran_compiled_code ? "dynamo" : "not compiled";
+  if (step.counters.contains("aot_autograd.autograd_cache_hit")) return "aotautograd";
+  return step.counters.contains("inductor.fxgraph_cache_hit") ? "fx graph" : "none";
+}
+
+void keep_distinct(std::vector<Feature>& features) {
+  std::ranges::sort(features);
+  features.erase(std::ranges::unique(features).begin(), features.end());
+}
+
+}  // namespace
+
+bool is_line(Feature feature) { return (feature & kNotALine) == 0; }
+
+std::vector<Feature> features_of(const Case& subject, const Examination& examination) {
+  std::vector<Feature> features;
+  features.reserve(examination.lines.size());
+  for (const std::uint64_t line : examination.lines) features.push_back(line & ~kNotALine);
+
+  const auto changes = changes_by_step(subject);
+  for (const StepObservation& step : examination.compiled.steps) {
+    for (const Feature change : changes.at(step.step))
+      features.push_back(feature(subject.options.backend, change, answering_cache(step)));
+    for (const std::string& counter : step.counters | std::views::keys) {
+      // Other groups are keyed by messages, with names and sizes in them.
+      if (counter.starts_with("inductor.") || counter.starts_with("aot_autograd."))
+        features.push_back(feature(counter));
+    }
+  }
+  keep_distinct(features);
+  return features;
+}
+
+std::vector<Feature> traits_of(const Case& subject, const Prediction& prediction) {
+  std::vector<Feature> traits;
+  const std::string& backend = subject.options.backend;
+  const auto changes = changes_by_step(subject);
+  for (const CallPrediction& call : prediction) {
+    std::set<Family> families;
+    for (const OperatorUse& use : call.live) {
+      const Feature row = feature(backend, use.row->name);
+      traits.push_back(feature(row, "dtype", number(use.dtype.value_or(DType::boolean))));
+      traits.push_back(feature(row, "form", number(use.spelling), number(use.requires_grad)));
+      families.insert(use.row->family);
+    }
+    for (const Feature change : changes[call.step]) {
+      for (const Family family : families) traits.push_back(feature(backend, change, number(family)));
+    }
+  }
+  keep_distinct(traits);
+  return traits;
+}
+
+}  // namespace stalemate

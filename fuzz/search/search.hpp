@@ -1,0 +1,55 @@
+// Decides which case to run next, and learns from each that has run.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "fuzz/campaign.hpp"
+#include "fuzz/generation/dice.hpp"
+#include "fuzz/search/backend_shares.hpp"
+#include "fuzz/search/corpus.hpp"
+
+namespace stalemate {
+
+struct Candidate {
+  Case subject;
+  Prediction prediction;
+  Executor executor = Executor::fast;
+};
+
+class Search {
+ public:
+  // The scheduler must have been started. `cases_so_far` keeps a resumed campaign from making the same cases again.
+  Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far);
+
+  Candidate next();
+  void learn(const Candidate& candidate, const Examination& examination);
+
+  // From now on, cases that have what this finding needs are less welcome.
+  void learn(const FindingReport& report);
+
+  [[nodiscard]] const Corpus& corpus() const { return corpus_; }
+
+ private:
+  struct Avoided {
+    std::vector<std::string> ops;
+    std::vector<std::string> knobs;
+  };
+
+  std::optional<Candidate> next_seed();
+  Candidate most_novel(const std::string& backend);
+  [[nodiscard]] double novelty(const Case& subject, const std::vector<Feature>& traits) const;
+
+  const CampaignOptions* options_;
+  Dice dice_;
+  Corpus corpus_;
+  BackendShares shares_;
+  std::size_t seeds_used_ = 0;
+  std::deque<CaseId> parents_;
+  std::unordered_map<Feature, int> trait_counts_;
+  std::vector<Avoided> avoided_;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,108 @@
+#include "fuzz/generator.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <gtest/gtest.h>
+#include <magic_enum/magic_enum.hpp>
+#include <rapidcheck/gtest.h>
+
+#include "corpus/codec.hpp"
+#include "corpus/knobs.hpp"
+#include "corpus/validation.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/generation/arbitrary.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+std::string why_invalid(const Case& subject) {
+  if (const auto flaw = find_flaw(subject)) return *flaw;
+  return predict(subject).error_or("");
+}
+
+rc::Gen<Case> any_case() {
+  return rc::gen::mapcat(rc::gen::element<std::string>("eager", "inductor"),
+                         [](const std::string& backend) { return arbitrary_case({.backend = backend}); });
+}
+
+RC_GTEST_PROP(Generator, MakesValidCasesThatCallTheirProgram, ()) {
+  const Case subject = *any_case();
+  RC_ASSERT(why_invalid(subject) == "");
+  RC_ASSERT(!predict(subject)->empty());
+}
+
+RC_GTEST_PROP(Generator, FollowsItsSeed, (const std::uint64_t seed)) {
+  RC_ASSERT(fingerprint(generate_case(seed)) == fingerprint(generate_case(seed)));
+  RC_ASSERT(fingerprint(generate_case(seed)) != fingerprint(generate_case(seed + 1)));
+}
+
+RC_GTEST_PROP(Generator, MakesPlainProgramsOfTensorOperatorsAlone, ()) {
+  const Case subject = *arbitrary_case({.operators = 10, .plain = true});
+  RC_ASSERT(subject.history.size() == 1U);
+  RC_ASSERT(subject.program.main.body.size() == 10U);
+  for (const Statement& statement : subject.program.main.body) {
+    RC_ASSERT(is_tensor_operator(*find_operator(std::get<Apply>(statement).op)));
+  }
+}
+
+RC_GTEST_PROP(Mutator, LeavesAValidCaseThatDiffersThroughGenerations, ()) {
+  Case parent = *any_case();
+  for (int generation = 0; generation < 4; ++generation) {
+    Case mutant = *arbitrary_mutant(parent);
+    RC_ASSERT(why_invalid(mutant) == "");
+    RC_ASSERT(fingerprint(mutant) != fingerprint(parent));
+    RC_ASSERT(mutant.options.backend == parent.options.backend);
+    parent = std::move(mutant);
+  }
+}
+
+// A part of the language that the generator never reaches would be tested by nothing.
+TEST(Generator, ReachesTheWholeLanguage) {
+  std::set<std::string> knobs;
+  std::set<std::string> rows;
+  std::set<std::size_t> statements;
+  std::set<std::size_t> steps;
+  std::set<std::size_t> arguments;
+  std::set<Place> places;
+  std::set<FunctionKind> functions;
+  std::set<Spelling> spellings;
+  std::set<Layout> layouts;
+  for (std::uint64_t seed = 0; seed < 4000; ++seed) {
+    const Case subject = generate_case(seed);
+    knobs.merge(knobs_in(subject));
+    for (const Slot& slot : subject.program.slots) {
+      places.insert(slot.place);
+      arguments.insert(slot.initial.index());
+    }
+    for (const Function* function : functions_of(subject.program)) functions.insert(function->kind);
+    for (const Statement* statement : statements_of(subject.program)) {
+      statements.insert(statement->index());
+      if (const auto* apply = std::get_if<Apply>(statement)) {
+        rows.insert(apply->op);
+        spellings.insert(apply->spelling);
+      }
+    }
+    for (const Step& step : subject.history) {
+      steps.insert(step.index());
+      const auto* call = std::get_if<Call>(&step);
+      for (const Argument& argument : call != nullptr ? call->arguments : std::vector<Argument>{}) {
+        arguments.insert(argument.index());
+        if (const auto* tensor = std::get_if<TensorSpec>(&argument)) layouts.insert(tensor->layout);
+      }
+    }
+  }
+  for (const Operator& row : all_operators()) EXPECT_TRUE(rows.contains(std::string(row.name))) << row.name;
+  EXPECT_EQ(knobs.size(), all_knobs().size());
+  EXPECT_EQ(statements.size(), std::variant_size_v<StatementVariant>);
+  EXPECT_EQ(steps.size(), std::variant_size_v<Step>);
+  EXPECT_EQ(arguments.size(), std::variant_size_v<Argument> - 1);  // None is for written cases.
+  EXPECT_EQ(places.size(), magic_enum::enum_count<Place>());
+  EXPECT_EQ(functions.size(), magic_enum::enum_count<FunctionKind>());
+  EXPECT_EQ(spellings.size(), magic_enum::enum_count<Spelling>());
+  EXPECT_EQ(layouts.size(), magic_enum::enum_count<Layout>());
+}
+
+}  // namespace
+}  // namespace stalemate
