@@ -1,0 +1,117 @@
+#include "fuzz/triage/signature.hpp"
+
+#include <gtest/gtest.h>
+
+#include "fuzz/triage/casebook.hpp"
+#include "fuzz/triage/docket.hpp"
+#include "tests/fuzz/triage_samples.hpp"
+
+namespace stalemate {
+namespace {
+
+using samples::called_again_after;
+using samples::chain;
+
+Finding signed_finding(Kind kind, const Case& reduced, const Ingredients& operators, std::string layer = "inductor") {
+  Finding finding{.kind = kind,
+                  .stale = reduced.history.size() > 1,
+                  .layer = std::move(layer),
+                  .minimal = true,
+                  .divergence = {.kind = kind, .symptom = kind == Kind::exception ? "KeyError in ir.py:get" : ""},
+                  .target = {.torch_version = "2.10.0"}};
+  sign(finding, reduced, operators);
+  return finding;
+}
+
+Case after_default_dtype(const std::string& row) {
+  return called_again_after(chain({row}), SetKnob{"default_dtype", "float64"});
+}
+
+Suspect suspect_of(Case subject, Kind kind) {
+  const std::size_t last = subject.history.size() - 1;
+  return {.subject = std::move(subject), .divergence = {.kind = kind, .step = last, .path = "result"}};
+}
+
+TEST(Signature, NamesWhatTheBugNeedsAndNoCarrier) {
+  Case subject = chain({"sin", "tanh"});
+  subject.options.dynamic = true;
+  const Finding finding = signed_finding(Kind::value, subject, {"tanh"});
+  EXPECT_EQ(finding.signature, "value in inductor with tanh, dynamic shapes");
+  EXPECT_EQ(finding.ops, std::vector<std::string>{"tanh"});
+  EXPECT_EQ(needs_of(finding), (Ingredients{"dynamic shapes", "tanh"}));
+}
+
+TEST(Signature, OfAStaleBugIsWhatChanged) {
+  const Finding finding = signed_finding(Kind::dtype, after_default_dtype("sin"), {}, "fx-graph-cache");
+  EXPECT_EQ(finding.signature, "stale dtype in fx-graph-cache after default_dtype");
+  EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});
+  EXPECT_TRUE(have_one_cause(finding, signed_finding(Kind::value, after_default_dtype("cos"), {}, "fx-graph-cache")));
+  EXPECT_FALSE(have_one_cause(finding, signed_finding(Kind::dtype, after_default_dtype("sin"), {}, "dynamo-guard")));
+}
+
+TEST(Signature, OfAnExceptionIsItsSymptom) {
+  EXPECT_EQ(signed_finding(Kind::exception, chain({"sin"}), {}).signature,
+            "exception in inductor: KeyError in ir.py:get");
+}
+
+TEST(Signature, WrongElementsAreOneCauseWhereverTheyShow) {
+  const Finding value = signed_finding(Kind::value, chain({"sin"}), {"sin"});
+  EXPECT_TRUE(have_one_cause(value, signed_finding(Kind::gradient, chain({"sin"}), {"sin"})));
+  EXPECT_FALSE(have_one_cause(value, signed_finding(Kind::dtype, chain({"sin"}), {"sin"})));
+  EXPECT_FALSE(have_one_cause(value, signed_finding(Kind::value, chain({"cos"}), {"cos"})));
+}
+
+TEST(Symptom, MovesToAMoreBasicKindButNeverToALesserOne) {
+  EXPECT_TRUE(could_explain({.kind = Kind::dtype}, {.kind = Kind::exception}));
+  EXPECT_TRUE(could_explain({.kind = Kind::value}, {.kind = Kind::gradient}));
+  EXPECT_FALSE(could_explain({.kind = Kind::strides}, {.kind = Kind::value}));
+  EXPECT_FALSE(could_explain({.kind = Kind::value}, {.kind = Kind::aliasing}));
+  EXPECT_FALSE(could_explain({.kind = Kind::exception, .symptom = "a"}, {.kind = Kind::exception, .symptom = "b"}));
+}
+
+TEST(KnownIssues, MatchBySignatureOrIngredientsOnAffectedVersionsOnly) {
+  Case witness = chain({"sin", "tanh"});
+  witness.expectations = {{.until = "2.10.0", .diverges = "value"}};
+  witness.issue = KnownIssue{.title = "tanh is wrong", .signatures = {"value in inductor with cos"}};
+  const auto is_known = [&](const std::string& row, const std::string& version) {
+    Finding finding = signed_finding(Kind::value, chain({row}), {row});
+    finding.target.torch_version = version;
+    return find_known_issue(finding, chain({row}), {&witness, 1}).has_value();
+  };
+  EXPECT_TRUE(is_known("tanh", "2.10.0"));
+  EXPECT_TRUE(is_known("cos", "2.10.0"));
+  EXPECT_FALSE(is_known("exp", "2.10.0"));
+  EXPECT_FALSE(is_known("tanh", "2.14.1"));
+  EXPECT_FALSE(is_known("cos", "2.14.1"));
+}
+
+TEST(Docket, TakesTheStaleThenTheSilentThenTheMinorThenWhatResemblesAFinding) {
+  Casebook casebook;
+  casebook.add(signed_finding(Kind::value, chain({"tanh"}), {"tanh"}), chain({"tanh"}));
+  Suspect stale = suspect_of(after_default_dtype("exp"), Kind::dtype);
+  stale.counters = {{"inductor.fxgraph_cache_hit", 1}};
+  Docket docket(casebook);
+  for (const Suspect& suspect : {suspect_of(chain({"tanh"}), Kind::value), suspect_of(chain({"cos"}), Kind::strides),
+                                 suspect_of(chain({"sin"}), Kind::shape), stale}) {
+    docket.add(DocketEntry(suspect));
+  }
+  for (const Kind kind : {Kind::dtype, Kind::shape, Kind::strides, Kind::value})
+    EXPECT_EQ(docket.take().description.kind, kind);
+  EXPECT_TRUE(docket.empty());
+}
+
+TEST(Docket, SweepsAwayTheExceptionsThatANewFindingExplains) {
+  const Finding finding = signed_finding(Kind::exception, chain({"sin"}), {});
+  Casebook casebook;
+  Docket docket(casebook);
+  for (const char* row : {"sin", "cos", "exp"})
+    docket.add(DocketEntry({.subject = chain({row}), .divergence = finding.divergence}));
+  const DocketEntry first = docket.take();
+  ASSERT_TRUE(casebook.add(finding, first.suspect.subject));
+  docket.close(first, FindingReport{});
+  EXPECT_TRUE(docket.empty());
+  EXPECT_EQ(docket.repeats(), 2);
+}
+
+}  // namespace
+}  // namespace stalemate
