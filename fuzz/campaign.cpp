@@ -177,8 +177,11 @@ class Campaign {
       return;
     }
     ++summary_.divergences;
-    triage_.offer(
-        {.subject = candidate.subject, .divergence = *divergence, .seen_s = earlier_.elapsed_s + elapsed_s()});
+    const auto step = std::ranges::find(examination.compiled.steps, divergence->step, &StepObservation::step);
+    triage_.offer({.subject = candidate.subject,
+                   .divergence = *divergence,
+                   .seen_s = earlier_.elapsed_s + elapsed_s(),
+                   .counters = step == examination.compiled.steps.end() ? Counters{} : step->counters});
   }
 
   void enter(FindingReport report) {
