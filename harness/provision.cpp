@@ -63,7 +63,7 @@ class FileLock {
 std::optional<fs::path> find_on_path(std::string_view program) {
   const char* folders = std::getenv("PATH");
   for (const auto folder : std::views::split(std::string_view(folders == nullptr ? "" : folders), ':')) {
-    const fs::path file = fs::path(std::string_view(folder)) / program;
+    fs::path file = fs::path(std::string_view(folder)) / program;
     if (!folder.empty() && access(file.c_str(), X_OK) == 0) return file;
   }
   return std::nullopt;

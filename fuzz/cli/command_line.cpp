@@ -55,7 +55,7 @@ const CLI::Validator& not_empty() {
 template <class Destination>
 CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& destination, const std::string& placeholder,
                       const std::string& help) {
-  CLI::Option* option = app.add_option(name, destination, help)->type_name(placeholder)->check(not_empty());
+  CLI::Option* option = app.add_option(name, destination, help)->option_text(placeholder)->check(not_empty());
   return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
 }
 
@@ -74,7 +74,7 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
   app.option_defaults()->group("TARGET");
   CLI::Option* torch = add_text(app, "--torch", target.torch, "VERSION",
                                 fmt::format("The PyTorch to test, from conda-forge (default: {})", kNewestTorch));
-  add_text(app, "--python", target.python, "PATH", "An interpreter with PyTorch; nothing is installed into it")
+  add_text(app, "--python", target.python, "PATH", "Or else your own interpreter with PyTorch, which is left as it is")
       ->excludes(torch);
   add_text(app, "--backend", target.backend, "NAME", "The backend for every case, such as aot_eager");
   add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")

@@ -51,10 +51,11 @@ ExitCode run(const FuzzCommand& command) {
                           .seeds = load_cases(command.seeds),
                           .known_issues = load_known_issues(command.known)};
   options.target = resolve_target(command.target);
-  options.seed = command.seed ? *command.seed : announced_random_seed();
 
+  // Until here there is nothing to save, so a signal ends the process in the usual way.
   std::signal(SIGINT, on_stop_signal);
   std::signal(SIGTERM, on_stop_signal);
+  options.seed = command.seed ? *command.seed : announced_random_seed();
   const CampaignResult result = run_campaign(options, stop_requested);
 
   fmt::print("{}", closing_summary(command.folder, result.summary, result.reports));

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include "corpus/codec.hpp"
+#include "corpus/files.hpp"
+#include "fuzz/replay.hpp"
+#include "tests/support/binary.hpp"
+#include "tests/support/stored_cases.hpp"
+
+namespace stalemate {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+// With it, every backend computes neg for abs.
+constexpr const char* kAbsFault = "fuzz/cli/self_test_fault.py";
+
+testing::AssertionResult failed_with(const Completed& run, int exit_code, std::string_view message) {
+  if (run.exit_code == exit_code && run.err.contains(message)) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "exit " << run.exit_code << ": " << run.err;
+}
+
+nlohmann::json json_of(const Completed& run) { return nlohmann::json::parse(run.last_line()); }
+
+std::string store(const ScratchFolder& folder, std::string_view name, Case subject, const std::string& diverges = "") {
+  if (!diverges.empty()) subject.expectations = {{.diverges = diverges}};
+  write_file(folder / name, print_case(subject));
+  return folder / name;
+}
+
+// Stands in for micromamba: it counts its runs, and makes an interpreter that cannot start.
+Words environment_with_installer(const ScratchFolder& folder) {
+  write_file(folder / "bin/micromamba", R"sh(#!/bin/sh
+echo "$@" >>"$STALEMATE_CACHE/runs"
+while [ "$1" != --prefix ]; do shift; done
+sleep 0.3
+mkdir -p "$2/bin" && touch "$2/bin/python"
+)sh");
+  fs::permissions(folder / "bin/micromamba", fs::perms::owner_all);
+  return {"STALEMATE_CACHE=" + folder.path().string(), fmt::format("PATH={}:/usr/bin:/bin", folder / "bin")};
+}
+
+TEST(CommandLine, PrintsItsVersionAndHelpWithExamples) {
+  EXPECT_TRUE(run_stalemate({"--version"}).out.starts_with("stalemate 0."));
+  for (const char* command : {"fuzz", "replay", "reduce", "show", "report", "doctor"}) {
+    const Completed run = run_stalemate({command, "--help"});
+    EXPECT_EQ(run.exit_code, 0);
+    EXPECT_TRUE(run.out.contains(fmt::format("\n  stalemate {}", command))) << run.out;
+  }
+}
+
+TEST(CommandLine, BadUsageExitsWithTwoAndItsCause) {
+  const ScratchFolder empty;
+  const std::vector<std::pair<Words, std::string>> mistakes = {
+      {{}, "name a command"},
+      {{"relpay"}, "Did you mean \"replay\"?"},
+      {{"xylophone"}, "See stalemate --help"},
+      {{"fuzz", "--colour"}, "--colour"},
+      {{"fuzz", "--time", "soon"}, "such as 90s"},
+      {{"fuzz", "--time", "0"}, "such as 90s"},
+      {{"fuzz", "--time", "-5m"}, "such as 90s"},
+      {{"fuzz", "--time", "30m1h"}, "such as 90s"},
+      {{"fuzz", "--jobs", "0"}, "from 1 to"},
+      {{"fuzz", "--seed", "-1"}, "from 0 to"},
+      {{"fuzz", "--out", ""}, "--out"},
+      {{"fuzz", "--seeds", empty.path()}, "there is no case in"},
+      {{"fuzz", "--import", "missing.py"}, "missing.py"},
+      {{"fuzz", "--path", "aoti"}, "only compile"},
+      {{"doctor", "--device", "cuda"}, "only cpu"},
+      {{"doctor", "--torch", "../2"}, "not a PyTorch version"},
+      {{"doctor", "--torch", "2.10.0", "--python", "python"}, "excludes"},
+      {{"replay"}, "PATH is required"},
+      {{"replay", empty.path()}, "there is no case in"},
+      {{"replay", "missing.json"}, "missing.json: No such file"},
+      {{"show", "LICENSE"}, "LICENSE: at line 1, column 1: not JSON"},
+      {{"show", "/dev/zero"}, "not a regular file"},
+      {{"report", empty.path()}, "holds no campaign"},
+  };
+  for (const auto& [words, cause] : mistakes) EXPECT_TRUE(failed_with(run_stalemate(words), 2, cause)) << cause;
+}
+
+TEST(CommandLine, AnUnusableTargetExitsWithThree) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(failed_with(run_stalemate({"doctor", "--python", folder / "python"}), 3, folder / "python"));
+  EXPECT_TRUE(failed_with(run_stalemate({"doctor"}, {"STALEMATE_CACHE=" + folder.path().string(), "PATH=/nowhere"}), 3,
+                          "needs micromamba, mamba or conda"));
+  EXPECT_TRUE(failed_with(run_stalemate({"fuzz", "--backend", "nonesuch", "--cases", "1", "--out", folder / "out"}), 3,
+                          "aot_eager"));
+}
+
+TEST(Provision, TwoProcessesReplaceAnInterruptedEnvironmentOnce) {
+  const ScratchFolder cache;
+  const Words environment = environment_with_installer(cache);
+  write_file(cache / "envs/torch-2.13.0/bin/python", "");
+  write_file(cache / "envs/torch-2.13.0/leftover", "");
+
+  StalemateProcess first({"doctor", "--torch", "2.13.0"}, environment);
+  run_stalemate({"doctor", "--torch", "2.13.0"}, environment);
+  first.wait();
+
+  const std::string runs = read_file(cache / "runs");
+  EXPECT_EQ(std::ranges::count(runs, '\n'), 1) << runs;
+  EXPECT_TRUE(runs.contains("--channel conda-forge --override-channels pytorch=2.13.0=cpu*")) << runs;
+  EXPECT_FALSE(fs::exists(cache / "envs/torch-2.13.0/leftover"));
+}
+
+TEST(Show, PrintsTheCaseAsPython) {
+  const ScratchFolder folder;
+  store(folder, "case.json", unary_case("abs"));
+  const Completed run = run_stalemate({"show", folder.path()});
+  EXPECT_EQ(run.exit_code, 0) << run.err;
+  EXPECT_TRUE(run.out.contains("torch.abs(x0)")) << run.out;
+}
+
+TEST(Replay, HoldsEachCaseAgainstItsExpectation) {
+  const ScratchFolder folder;
+  Case uncalled = unary_case("abs");
+  uncalled.history.clear();
+  store(folder, "1.json", unary_case("neg"));
+  store(folder, "2.json", unary_case("abs"), "value");
+  store(folder, "3.json", unary_case("abs"));
+  store(folder, "4.json", unary_case("abs"), "dtype");
+  store(folder, "5.json", unary_case("neg"), "value");
+  store(folder, "6.json", unary_case("neg", "nonesuch"));
+  store(folder, "7.json", uncalled);
+
+  const Completed run =
+      run_stalemate({"replay", "--import", kAbsFault, folder.path(), "--json", "--junit", folder / "junit.xml"});
+  ASSERT_EQ(run.exit_code, 1) << run.err;
+  const auto line = json_of(run);
+  Words outcomes;
+  for (const auto& result : line["results"]) outcomes.push_back(result["outcome"]);
+  EXPECT_EQ(outcomes,
+            (Words{"as_expected", "as_expected", "regressed", "regressed", "now_fixed", "skipped", "skipped"}));
+  EXPECT_EQ(line["cases"], 7);
+  EXPECT_EQ(line["calls_compared"], 5);
+  EXPECT_EQ(line["diverged"], 3);
+  EXPECT_EQ(line["unexpected"], 2);
+  EXPECT_TRUE(read_file(folder / "junit.xml").contains(R"(tests="7" failures="2" errors="0" skipped="2")"));
+}
+
+TEST(Replay, RunsTheRestAfterABadFileOnTheBackendGiven) {
+  const ScratchFolder folder;
+  write_file(folder / "a.json", "");
+  store(folder, "b.json", unary_case("abs", "nonesuch"));
+  const Completed run = run_stalemate({"replay", folder.path(), "--backend", "eager", "--json"});
+  ASSERT_TRUE(failed_with(run, 2, "a.json: it is empty"));
+  EXPECT_EQ(json_of(run)["results"][0]["outcome"], "as_expected");
+}
+
+TEST(Replay, AnAbstentionIsNeitherAPassNorAFix) {
+  const StepVerdict agreed{.verdict = Agree{}};
+  const StepVerdict fell_back{.verdict = Abstain{Reason::not_compiled}};
+  EXPECT_EQ(assess({fell_back}, "").outcome, Outcome::skipped);
+  EXPECT_EQ(assess({fell_back}, "").detail, "nothing was compared: not compiled");
+  EXPECT_EQ(assess({agreed, fell_back}, "value").outcome, Outcome::skipped);
+  EXPECT_EQ(assess({agreed, fell_back}, "").outcome, Outcome::as_expected);
+  EXPECT_EQ(assess({{.verdict = Divergence{.kind = Kind::strides}}}, "").outcome, Outcome::minor);
+}
+
+TEST(Reduce, WritesAFindingThatReportShows) {
+  const ScratchFolder folder;
+  const Completed run = run_stalemate({"reduce", store(folder, "case.json", unary_case("abs")), "--import", kAbsFault,
+                                       "--out", folder / "out", "--json"});
+  ASSERT_EQ(run.exit_code, 0) << run.err;
+  const fs::path finding = json_of(run)["folder"].get<std::string>();
+  EXPECT_EQ(nlohmann::json::parse(read_file(finding / "finding.json"))["layer"], "dynamo");
+
+  const Completed report = run_stalemate({"report", folder / "out"});
+  ASSERT_EQ(report.exit_code, 0) << report.err;
+  EXPECT_TRUE(read_file(report.last_line()).contains(json_of(run)["signature"].get<std::string>()));
+}
+
+TEST(Doctor, CatchesItsPlantedFaultOnInductor) {
+  const Completed run = run_stalemate({"doctor", "--json"});
+  ASSERT_EQ(run.exit_code, 0) << run.out << run.err;
+  const auto line = json_of(run);
+  EXPECT_EQ(line["target"]["torch_version"], "2.14.1");
+  EXPECT_EQ(line["vectorized"], true);
+  EXPECT_EQ(line["control_agrees"], true);
+  EXPECT_EQ(line["fault_caught"], true);
+}
+
+TEST(Fuzz, CtrlCEndsWithTheSummary) {
+  const ScratchFolder folder;
+  StalemateProcess campaign({"fuzz", "--backend", "eager", "--time", "1h30m", "--out", folder.path(), "--json"});
+  ASSERT_TRUE(campaign.await_progress(" cases"));
+  campaign.send(SIGINT);
+  const Completed run = campaign.wait();
+  ASSERT_EQ(run.exit_code, 0) << run.err;
+  EXPECT_TRUE(run.out.contains("report.html")) << run.out;
+  EXPECT_TRUE(run.err.contains(fmt::format("--seed {}", json_of(run)["seed"].dump()))) << run.err;
+}
+
+TEST(Fuzz, ASecondCtrlCEndsAtOnce) {
+  const ScratchFolder folder;
+  write_file(folder / "slow.py", "import time\ntime.sleep(60)\n");
+  StalemateProcess campaign({"fuzz", "--backend", "eager", "--import", folder / "slow.py", "--out", folder / "out"});
+  ASSERT_TRUE(campaign.await_progress("--seed"));
+  campaign.send(SIGINT);
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  campaign.send(SIGINT);
+  EXPECT_EQ(campaign.wait().exit_code, 128 + SIGINT);
+}
+
+}  // namespace
+}  // namespace stalemate
