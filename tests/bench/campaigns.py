@@ -1,0 +1,53 @@
+"""Runs campaigns for the benchmarks, with the binary that `./stalemate bench` has built."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BINARY = os.environ["STALEMATE_BINARY"]
+
+
+@dataclass
+class Campaign:
+    folder: Path
+    process: subprocess.Popen[bytes]
+    started: float  # When the search began, after set-up, on the clock of file times.
+
+    def is_running(self) -> bool:
+        return self.process.poll() is None
+
+    def finding_folders(self) -> list[Path]:
+        return sorted((file.parent for file in self.folder.glob("findings/[!.]*/finding.json")), key=os.path.getmtime)
+
+    def summary(self) -> dict[str, Any]:
+        return read_json(self.folder / "summary.json")
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(file.read_text())
+    return content
+
+
+@contextmanager
+def running_campaign(folder: Path, options: list[str]) -> Iterator[Campaign]:
+    """Yields once the search has begun, and stops the campaign on the way out."""
+    folder.mkdir(parents=True)
+    log = folder / "log.txt"
+    with log.open("wb") as output:
+        process = subprocess.Popen([BINARY, "fuzz", "--out", str(folder), *options], stdout=output, stderr=output)
+    try:
+        while "Fuzzing PyTorch" not in log.read_text():
+            if process.poll() is not None:
+                raise SystemExit(f"the campaign did not start:\n{log.read_text()}")
+            time.sleep(0.1)
+        yield Campaign(folder, process, time.time())
+    finally:
+        process.send_signal(signal.SIGTERM)
+        process.wait()

@@ -1,0 +1,94 @@
+"""Measures how long `stalemate fuzz` takes to report each planted fault.
+
+A fault is caught by a finding whose case agrees once the fault is removed. The replays that tell so run beside the
+campaign and take some of its CPU, so the times err on the long side.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from campaigns import BINARY, Campaign, read_json, running_campaign
+
+# Each round of replays starts PyTorch anew, which costs several seconds.
+REPLAY_EVERY_S = 30
+
+
+@dataclass
+class Catch:
+    seen_s: float
+    reported_s: float
+    layer: str
+    signature: str
+
+
+def agree_without_fault(folders: list[Path], target: list[str]) -> list[Path]:
+    cases = {str(folder / "case.json"): folder for folder in folders}
+    command = [BINARY, "replay", "--json", "--jobs", "1", *target, *cases]
+    replay = subprocess.run(command, capture_output=True, text=True, check=False)
+    if replay.returncode > 1:
+        raise SystemExit(f"the replay failed:\n{replay.stderr}")
+    results = json.loads(replay.stdout.splitlines()[-1])["results"]
+    agreeing = {result["file"] for result in results if result["outcome"] == "as_expected"}
+    return [folder for case, folder in cases.items() if case in agreeing]
+
+
+def await_catch(campaign: Campaign, target: list[str]) -> Catch | None:
+    checked: set[Path] = set()
+    replayed = 0.0
+    while True:
+        running = campaign.is_running()
+        fresh = [folder for folder in campaign.finding_folders() if folder not in checked]
+        if fresh and (not running or time.time() - replayed >= REPLAY_EVERY_S):
+            checked.update(fresh)
+            caught = agree_without_fault(fresh, target)
+            replayed = time.time()
+            if caught:
+                file = caught[0] / "finding.json"
+                finding = read_json(file)
+                reported_s = file.stat().st_mtime - campaign.started
+                return Catch(finding["first_seen_s"], reported_s, finding["layer"], finding["signature"])
+        if not running:
+            return None
+        time.sleep(1)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="stalemate bench faults", description=__doc__)
+    parser.add_argument("faults", nargs="*", type=Path, help="files that plant a fault (default: tests/bench/faults)")
+    parser.add_argument("--seeds", nargs="+", default=["1"], help="one campaign for each seed and fault")
+    parser.add_argument("--time", default="5m", help="the most that a campaign may take")
+    parser.add_argument("--torch", help="the PyTorch version")
+    parser.add_argument("--jobs", help="busy cores (default: all)")
+    parser.add_argument("--blind", action="store_true", help="generate without guidance")
+    parser.add_argument("--out", type=Path, help="keep the campaigns in this folder")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    faults = options.faults or sorted(Path(__file__).with_name("faults").glob("*.py"))
+    target = ["--torch", options.torch] if options.torch else []
+    search = ["--time", options.time, *(["--jobs", options.jobs] if options.jobs else []), *["--blind"] * options.blind]
+    missed = 0
+    print(f"{'fault':<26} {'seed':>4} {'seen':>6} {'reported':>8}  {'layer':<18} finding")
+    with tempfile.TemporaryDirectory() as scratch:
+        for fault in faults:
+            for seed in options.seeds:
+                folder = (options.out or Path(scratch)) / f"{fault.stem}-{seed}"
+                with running_campaign(folder, [*target, *search, "--seed", seed, "--import", str(fault)]) as campaign:
+                    catch = await_catch(campaign, target)
+                missed += catch is None
+                result = "missed"
+                if catch:
+                    result = f"{catch.seen_s:5.0f}s {catch.reported_s:7.0f}s  {catch.layer:<18} {catch.signature}"
+                print(f"{fault.stem:<26} {seed:>4} {result}", flush=True)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
