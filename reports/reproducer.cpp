@@ -110,12 +110,15 @@ class RunWriter {
     out.add(history_.definitions());
     for (std::size_t index = 0; index < processes_.size(); ++index) {
       out.separate();
-      out.block(fmt::format("def {}(compile)", function_name(index)), [&] { write_process(out, processes_[index]); });
+      const std::string_view parameters = divergence_ == nullptr ? "side, compile" : "compile";
+      out.block(fmt::format("def {}({})", function_name(index), parameters),
+                [&] { write_process(out, processes_[index]); });
     }
     return out.text();
   }
 
   // Forks before the script has done any work, so that nothing but the disk caches outlives each restart.
+  // Each of `sides` is the arguments of one run.
   [[nodiscard]] std::string earlier_processes(const std::vector<std::string>& sides) const {
     Source out;
     for (std::size_t index = 0; index + 1 < processes_.size(); ++index) {
@@ -210,7 +213,7 @@ class RunWriter {
     }
     const bool keeps_result = has_backward || divergence_ == nullptr || (diverges_at(index) && checks("result"));
     std::string statement = keeps_result ? fmt::format("result = {}", expression) : expression;
-    if (divergence_ == nullptr) statement += fmt::format("\nprint(\"step {}:\", result, flush=True)", index);
+    if (divergence_ == nullptr) statement += fmt::format("\nprint(f\"{{side}}, step {}:\", result, flush=True)", index);
     result_is_certain_ = !may_raise || (is_latest_call && !diverges_at(index));
     write_step(out, std::move(call.contexts), statement, index, !result_is_certain_);
   }
@@ -319,10 +322,11 @@ std::string write_reproducer(const Case& subject, const Divergence& divergence, 
 std::string write_listing(const Case& subject) {
   const std::string compile = python_compile(subject.options);
   RunWriter runs(subject, nullptr);
-  const std::string both_sides =
-      fmt::format("print(\"eager\")\nrun({})\nprint(\"compiled\")\nrun({})", kNoCompile, compile);
-  const std::string body = joined_sections({cache_setup(subject) + python_settings(subject), runs.definitions(),
-                                            runs.earlier_processes({std::string(kNoCompile), compile}) + both_sides});
+  const std::vector<std::string> sides = {fmt::format(R"("eager", {})", kNoCompile),
+                                          fmt::format(R"("compiled", {})", compile)};
+  const std::string body =
+      joined_sections({cache_setup(subject) + python_settings(subject), runs.definitions(),
+                       runs.earlier_processes(sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
   return joined_sections({imports_for(body), body});
 }
 

@@ -54,6 +54,14 @@ bool drop_keyword(std::string& before, std::string_view& after) {
   return true;
 }
 
+// Removes the colon before a step that is left out. False if no part of a slice stands here.
+bool drop_slice_part(std::string& before, std::string_view after) {
+  if (!before.ends_with(':') && !after.starts_with(':')) return false;
+  const std::string_view subscript = std::string_view(before).substr(before.find_last_of("[,") + 1);
+  if (std::ranges::count(subscript, ':') == 2) before.pop_back();
+  return true;
+}
+
 bool needs_parentheses(std::string_view operand, std::string_view after) {
   if (operand.starts_with('-')) return after.starts_with('.') || after.starts_with('[') || after.starts_with(" **");
   return !operand.empty() && std::isdigit(static_cast<unsigned char>(operand.front())) != 0 && after.starts_with('.');
@@ -100,7 +108,7 @@ std::string fill(std::string_view pattern, std::span<const std::string> operands
     const std::string& operand = operands[index];
     text += pattern.substr(0, open);
     pattern.remove_prefix(close + 1);
-    if (operand == "None" && drop_keyword(text, pattern)) continue;
+    if (operand == "None" && (drop_keyword(text, pattern) || drop_slice_part(text, pattern))) continue;
     text += needs_parentheses(operand, pattern) ? fmt::format("({})", operand) : operand;
   }
   return text.append(pattern);

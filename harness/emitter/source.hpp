@@ -30,7 +30,8 @@ class Source {
   std::size_t depth_ = 0;
 };
 
-// Puts the operands in the places of {0}, {1}... A keyword argument "name={N}" is left out when its operand is "None".
+// Puts the operands in the places of {0}, {1}... Where an operand is "None", a keyword argument "name={N}" is left out,
+// and so is a part of a slice.
 std::string fill(std::string_view pattern, std::span<const std::string> operands);
 std::string fill(std::string_view pattern, std::string_view operand);
 

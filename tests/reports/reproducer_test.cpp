@@ -1,0 +1,193 @@
+#include "reports/reproducer.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include "corpus/files.hpp"
+#include "tests/support/binary.hpp"
+#include "tests/support/small_cases.hpp"
+#include "tests/support/targets.hpp"
+
+namespace stalemate {
+namespace {
+
+using namespace small_cases;
+
+// Runs each of the files {0} as a program of its own. Forks of a warm worker spare each one seconds of importing.
+constexpr std::string_view kDriver = R"(import os, runpy, sys, tempfile
+for script in {0}:
+    if os.fork() == 0:
+        sys.stdout = sys.stderr = open(script + ".out", "w", buffering=1)
+        tempfile.tempdir = os.path.dirname(script)
+        try:
+            try:
+                runpy.run_path(script, run_name="__main__")
+            except Exception:
+                sys.excepthook(*sys.exc_info())
+                os._exit(1)
+        except SystemExit as stop:
+            os._exit(stop.code)
+        os._exit(0)
+    with open(script + ".exit", "w") as file:
+        file.write(str(os.waitstatus_to_exitcode(os.wait()[1])))
+)";
+
+std::vector<Completed> run_scripts(const std::vector<std::string>& scripts) {
+  const ScratchFolder folder;
+  std::vector<std::string> files;
+  for (const std::string& script : scripts) {
+    files.push_back(folder / fmt::format("{}.py", files.size()));
+    write_file(files.back(), script);
+  }
+  shared_pool().run({.scripts = {{.parts = {fmt::format(kDriver, files)}}}, .executor = Executor::stock});
+  std::vector<Completed> runs;
+  runs.reserve(files.size());
+  for (const std::string& file : files) {
+    runs.push_back({.exit_code = std::stoi(read_file(file + ".exit")), .out = read_file(file + ".out")});
+  }
+  return runs;
+}
+
+bool says_diverges(const Completed& run) { return run.out.starts_with("DIVERGES") || run.out.contains("\nDIVERGES"); }
+
+// A backend that runs the graph, and then `fault` on its inputs `xs` and its outputs `ys`.
+ReproducerOptions backend_with(std::string_view fault) {
+  return {.imports = {fmt::format(R"('''A backend with a planted fault.\n'''
+import os, torch
+from torch._dynamo import register_backend
+
+@register_backend
+def faulty(graph, inputs):
+    def run(*xs):
+        ys = list(graph(*xs))
+        {}
+        return ys
+    return run
+)",
+                                  fault)}};
+}
+
+struct Planted {
+  std::string fault;
+  Divergence divergence;
+  Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2, 2}))});
+};
+
+std::vector<Planted> planted_faults() {
+  const Call call = call_with(trainable(floats({2})));
+  const Slot buffer{.name = "s0", .place = Place::buffer, .initial = floats({2})};
+  const ElementReport close{.tolerance = {.rtol = 1e-5, .atol = 1e-5}};
+  return {
+      {"ys[0] = None",
+       {.kind = Kind::structure, .property = Property::python_value, .path = "result", .eager = "a tensor"}},
+      {"ys[0] = ys[0].double()", {.kind = Kind::dtype, .property = Property::dtype, .path = "result"}},
+      {"ys[0] = ys[0][0]", {.kind = Kind::shape, .property = Property::shape, .path = "result"}},
+      {"ys[0] = ys[0].to('meta')", {.kind = Kind::device, .property = Property::device, .path = "result"}},
+      {"ys[0].requires_grad_()", {.kind = Kind::requires_grad, .property = Property::requires_grad, .path = "result"}},
+      {"ys[0] *= 1.001", {.kind = Kind::value, .path = "result", .elements = close}},
+      {"xs[0].zero_()", {.kind = Kind::mutation, .path = "args[0]"}},
+      {"ys[0] = xs[0]",
+       {.kind = Kind::aliasing, .property = Property::shares_memory, .path = "result", .other_path = "args[0]"}},
+      {"torch.rand(1)", {.kind = Kind::state_leak, .property = Property::python_value, .path = "knob.torch_rng"}},
+      {"torch.set_flush_denormal(True)",
+       {.kind = Kind::state_leak, .property = Property::python_value, .path = "knob.flush_denormal"}},
+      {"ys[0] = ys[0].mT.contiguous().mT", {.kind = Kind::strides, .property = Property::strides, .path = "result"}},
+      {"raise KeyError", {.kind = Kind::exception, .property = Property::raises, .symptom = "KeyError in a.py:b"}},
+      {"os.kill(os.getpid(), 15)", {.kind = Kind::crash, .property = Property::finishes}},
+      {"ys[0].register_hook(torch.neg)",
+       {.kind = Kind::gradient, .step = 3, .path = "grad.args[0]"},
+       case_of({unary("v0", "neg", "x0")}, {call, Restart{}, call, Backward{.results = {0}}, call})},
+      {"xs[0].zero_()",
+       {.kind = Kind::mutation, .step = 1, .path = "state.s0"},
+       case_of({unary("v0", "neg", "s0")}, {call, call}, {buffer})},
+  };
+}
+
+TEST(Reproducer, ExitsOneWhileTheBugIsThereAndZeroOnceItIsFixed) {
+  std::vector<std::string> scripts;
+  for (auto& [fault, divergence, subject] : planted_faults()) {
+    subject.options.backend = "faulty";
+    scripts.push_back(write_reproducer(subject, divergence, backend_with(fault)));
+    scripts.push_back(write_reproducer(subject, divergence, backend_with("pass")));
+  }
+  const std::vector<Completed> runs = run_scripts(scripts);
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const bool is_faulty = index % 2 == 0;
+    EXPECT_EQ(runs[index].exit_code, is_faulty ? 1 : 0) << scripts[index] << runs[index].out;
+    EXPECT_EQ(says_diverges(runs[index]), is_faulty) << scripts[index] << runs[index].out;
+  }
+}
+
+TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
+  Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}))});
+  subject.options.backend = "faulty";
+  Case raising = subject;
+  raising.history.insert(raising.history.begin(), call_with(None{}));
+  const Divergence dtype{.kind = Kind::dtype, .property = Property::dtype, .path = "result"};
+  Divergence later_dtype = dtype;
+  later_dtype.step = 1;
+  const Divergence exception{.kind = Kind::exception, .property = Property::raises, .symptom = "ZeroDivisionError"};
+  const Divergence missed{.kind = Kind::missed_error, .property = Property::raises};
+  const ReproducerOptions swallowing{.imports = {"import torch\ntorch.compile = lambda f, **options: lambda x: None"}};
+
+  const std::vector<Completed> runs = run_scripts({
+      write_reproducer(subject, dtype, backend_with("raise KeyError")),
+      write_reproducer(subject, exception, backend_with("raise KeyError")),
+      write_reproducer(raising, later_dtype, backend_with("ys[0] = ys[0].double()")),
+      write_reproducer(raising, missed, backend_with("pass")),
+      write_reproducer(raising, missed, swallowing),
+  });
+  std::vector<int> exit_codes;
+  for (const Completed& run : runs) exit_codes.push_back(run.exit_code);
+  EXPECT_EQ(exit_codes, (std::vector{2, 2, 1, 0, 1}));
+}
+
+TEST(Reproducer, RunsInABareInterpreterWithVectorCodeAndLeavesNothingBehind) {
+  Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}))});
+  subject.options.backend = "faulty";
+  ReproducerOptions options = backend_with("ys[0] = ys[0].double() if VecAVX2() else ys[0]");
+  options.imports.front() += "from torch._inductor.cpu_vec_isa import VecAVX2\n";
+  options.needs_vector_code = true;
+  const ScratchFolder folder;
+  const ScratchFolder temporary;
+  write_file(folder / "repro.py",
+             write_reproducer(subject, {.kind = Kind::dtype, .property = Property::dtype, .path = "result"}, options));
+  const std::string command = fmt::format("TMPDIR='{}' '{}' '{}' > '{}'", temporary.path().string(),
+                                          provision_torch(kNewestTorch).string(), folder / "repro.py", folder / "out");
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor, concurrency-mt-unsafe)
+  EXPECT_EQ(WEXITSTATUS(status), 1);
+  EXPECT_EQ(read_file(folder / "out"), "DIVERGES in result: eager gives torch.float32, compiled gives torch.float64\n");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(temporary.path())) {
+    EXPECT_TRUE(entry.is_directory()) << entry.path();
+  }
+}
+
+TEST(Reproducer, StopsAtTheDivergingStepAndHasNoIdleScaffolding) {
+  const Case subject =
+      case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}, {1.0})), Reset{}, call_with(floats({3}))});
+  const std::string script =
+      write_reproducer(subject, {.kind = Kind::dtype, .property = Property::dtype, .path = "result"});
+  EXPECT_TRUE(script.contains(
+      "def run(compile):\n    fn = compile(f)\n    return fn(torch.ones(2, dtype=torch.float32)).dtype\n\n"))
+      << script;
+  EXPECT_LE(std::ranges::count(script, '\n'), 16) << script;
+}
+
+TEST(Listing, PrintsEachCallOnBothSides) {
+  const Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({1})), Restart{}, call_with(floats({2}))});
+  const Completed run = run_scripts({write_listing(subject)}).at(0);
+  EXPECT_EQ(run.exit_code, 0);
+  EXPECT_EQ(run.out,
+            "eager, step 0: tensor([-1.])\ncompiled, step 0: tensor([-1.])\n"
+            "eager, step 2: tensor([-1., -2.])\ncompiled, step 2: tensor([-1., -2.])\n");
+}
+
+}  // namespace
+}  // namespace stalemate
