@@ -14,6 +14,23 @@ using namespace operators;
 Table make_table() {
   Table table;
   add_pointwise(table);
+  add_comparisons(table);
+  add_special_functions(table);
+  add_reductions(table);
+  add_sorting(table);
+  add_views(table);
+  add_casts(table);
+  add_shaping(table);
+  add_indexing(table);
+  add_linear_algebra(table);
+  add_convolutions(table);
+  add_normalizations(table);
+  add_losses(table);
+  add_factories(table);
+  add_idioms(table);
+  add_raising(table);
+  add_layer_calls(table);
+  add_python_values(table);
   return table;
 }
 
@@ -60,12 +77,10 @@ std::optional<Value> infer_under_autocast(const Operator& row, std::span<const V
   return row.rule.infer(cast, modes);
 }
 
-// A write never makes its destination start to require grad, since that would change its aliases too.
-bool is_safe_write(std::span<const Value> operands, std::size_t index, const Modes& modes) {
+bool is_safe_write(std::span<const Value> operands, std::size_t index) {
   const auto* destination = std::get_if<Tensor>(&operands[index]);
   if (destination == nullptr) return std::holds_alternative<Items>(operands[index]);
   if (!destination->writable) return false;
-  if (!destination->requires_grad && Operands(operands, modes).recorded()) return false;
   return std::ranges::none_of(tensors_in(operands), [&](const Tensor* tensor) {
     return tensor != destination && tensor->storage != kNewStorage && tensor->storage == destination->storage;
   });
@@ -82,8 +97,9 @@ std::optional<Effect> infer_write(const Operator& row, Spelling spelling, std::s
                                   const Modes& modes) {
   const bool out = spelling == Spelling::out;
   const std::size_t index = out ? operands.size() - 1 : 0;
-  if (!is_safe_write(operands, index, modes)) return std::nullopt;
-  if ((out || !row.differentiable) && Operands(operands, modes).recorded()) return std::nullopt;
+  if (!is_safe_write(operands, index)) return std::nullopt;
+  const bool recorded = Operands(operands, modes).recorded();
+  if (recorded && (out || !row.differentiable)) return std::nullopt;
   // Autocast leaves writes alone, but not the operators that some of them are made of.
   if (modes.autocast && row.autocast != Autocast::none) return std::nullopt;
 
@@ -102,6 +118,7 @@ std::optional<Effect> infer_write(const Operator& row, Spelling spelling, std::s
   }
   if (!same_dtype && (out || !can_store(row, computed->dtype, destination->dtype))) return std::nullopt;
   Tensor result = *destination;
+  result.requires_grad = result.requires_grad || (recorded && kInexact.contains(result.dtype));
   result.bounds = same_dtype ? computed->bounds : Bounds{};
   return Effect{std::move(result), index};
 }

@@ -14,6 +14,12 @@ namespace {
 // Mixed dtypes find promotion bugs, and equal ones keep most programs like real code.
 constexpr double kSameDTypeShare = 0.75;
 
+// Some tens of milliseconds in the unvectorised loops that half precision can fall back on.
+constexpr std::int64_t kMostMultiplications = 10'000'000;
+
+// Each piece of a dimension that is taken apart becomes a node of the graph.
+constexpr std::int64_t kLongestUnrolled = 32;
+
 // Nothing is known of a Ref while proposing, but that it is a number.
 Drawn drawn(Operand operand) {
   Value value = std::visit(
@@ -86,6 +92,7 @@ Drawn draw_tensor(Chooser& choose, Wanted wanted) {
     }
     require(is_sized(*wanted.shape) && is_affordable(*wanted.shape));
   }
+  if (wanted.broadcasts_with && !is_sized(*wanted.broadcasts_with)) wanted.broadcasts_with.emplace();
   require(!wanted.dtypes.empty());
   require(wanted.bound > 0 || (wanted.domain != Domain::index && wanted.domain != Domain::distinct_index));
   return drawn(choose.tensor(wanted));
@@ -144,7 +151,25 @@ Rule forward_only(Rule base) {
   return base;
 }
 
+Rule without_autocast(Rule base) {
+  base.infer = [infer = std::move(base.infer)](std::span<const Value> values, const Modes& modes) {
+    return modes.autocast ? std::nullopt : infer(values, modes);
+  };
+  return base;
+}
+
 Value same_type(const Operands& in) { return fresh(in.dtype(), in.shape()); }
+
+Value same_elements(const Operands& in) { return fresh(in.dtype(), in.shape(), either(bounds_of(in[0]), exactly(0))); }
+
+void limit_work(const Ints& result, std::int64_t terms_each) {
+  require(is_affordable(result) && numel(result) * terms_each <= kMostMultiplications);
+}
+
+Ints same_shape(const Operands& in) { return in.shape(); }
+Ints any_vector(const Operands& /*in*/) { return {kAnySize}; }
+std::int64_t first_size(const Operands& in) { return in.size(0); }
+std::int64_t chosen_size(const Operands& in) { return in.size_along(1); }
 
 Parameter tensor(DTypeSet dtypes, Ranks ranks, Domain domain) {
   return fixed({.dtypes = dtypes, .min_rank = ranks.low, .max_rank = ranks.high, .domain = domain});
@@ -155,6 +180,20 @@ Parameter nonempty(DTypeSet dtypes, Ranks ranks, Domain domain) {
 }
 
 Parameter any_size(DTypeSet dtypes) { return fixed({.dtypes = dtypes, .any_size = true}); }
+
+Parameter distinct(DTypeSet dtypes) {
+  return {[=](Chooser& choose, const Operands&) {
+            // Every dtype holds the whole numbers below 100.
+            const Ints shape =
+                choose.chance(0.5) ? Ints{choose.integer(1, 40)} : Ints{choose.integer(1, 5), choose.integer(1, 20)};
+            return draw_tensor(choose,
+                               {.dtypes = dtypes, .shape = shape, .domain = Domain::distinct_index, .bound = 100});
+          },
+          [=](const Value& value, const Operands&) {
+            return satisfies(value, {.dtypes = dtypes, .min_rank = 1, .nonempty = true}) &&
+                   std::get<Tensor>(value).bounds.distinct;
+          }};
+}
 
 Parameter dependent(std::function<Wanted(const Operands&)> wanted) {
   auto draw = [wanted](Chooser& choose, const Operands& in) { return draw_tensor(choose, wanted(in)); };
@@ -168,13 +207,21 @@ Parameter shaped(ShapeOf shape, Domain domain) {
       [=](const Operands& in) { return Wanted{.dtypes = {in.dtype()}, .shape = shape(in), .domain = domain}; });
 }
 
-Parameter peer(Domain domain) {
-  return shaped([](const Operands& in) { return in.shape(); }, domain);
-}
+Parameter peer(Domain domain) { return shaped(same_shape, domain); }
 
 Parameter broadcast_peer(Domain domain) {
   return dependent([=](const Operands& in) {
     return Wanted{.dtypes = {in.dtype()}, .broadcasts_with = in.shape(), .domain = domain};
+  });
+}
+
+Parameter per_channel(Domain domain) {
+  return shaped([](const Operands& in) { return Ints{in.size(1)}; }, domain);
+}
+
+Parameter indices(ShapeOf shape, IntegerOf bound, Domain domain, DTypeSet dtypes) {
+  return dependent([=](const Operands& in) {
+    return Wanted{.dtypes = dtypes, .shape = shape(in), .domain = domain, .bound = bound(in)};
   });
 }
 
@@ -186,6 +233,13 @@ Parameter constant(Parameter base) {
   base.accepts = [accepts = std::move(base.accepts)](const Value& value, const Operands& in) {
     const auto* tensor = std::get_if<Tensor>(&value);
     return (tensor == nullptr || !tensor->requires_grad) && accepts(value, in);
+  };
+  return base;
+}
+
+Parameter made_to_fit(Parameter base, DTypeSet dtypes, Ints (*shape)(Chooser&), Domain domain) {
+  base.draw = [=](Chooser& choose, const Operands&) {
+    return draw_tensor(choose, {.dtypes = dtypes, .shape = shape(choose), .domain = domain});
   };
   return base;
 }
@@ -239,11 +293,12 @@ Parameter maybe(Parameter base, double probability) {
           }};
 }
 
-Parameter either_of(Parameter first, Parameter second) {
+Parameter any_of(Parameter first, Parameter second) {
   return {[first = std::move(first.draw), second = std::move(second.draw)](Chooser& choose, const Operands& in) {
             return choose.chance(0.5) ? first(choose, in) : second(choose, in);
           },
-          std::move(first.accepts)};
+          [first = std::move(first.accepts), second = std::move(second.accepts)](
+              const Value& value, const Operands& in) { return first(value, in) || second(value, in); }};
 }
 
 Parameter flag() { return one_of({None{}, true, false}); }
@@ -299,6 +354,12 @@ Parameter dim(int extra) {
           }};
 }
 
+Parameter short_dim() {
+  return {dim().draw, [](const Value& value, const Operands& in) {
+            return is_integer(value, in) && in.size(std::get<std::int64_t>(value)) <= kLongestUnrolled;
+          }};
+}
+
 Parameter other_dim() {
   return {[](Chooser& choose, const Operands& in) {
             const std::int64_t rank = std::ssize(in.shape());
@@ -318,6 +379,17 @@ Parameter dims() {
           [](const Value& value, const Operands&) { return std::holds_alternative<Ints>(value); }};
 }
 
+Parameter axes() { return any_of(dim(), dims()); }
+
+Parameter count() {
+  return {[](Chooser& choose, const Operands&) {
+            return drawn(choose.chance(0.5) ? choose.scalar(DType::int64, Domain::positive) : choose.integer(1, 4));
+          },
+          [](const Value& value, const Operands& in) {
+            return is_integer(value, in) && std::get<std::int64_t>(value) >= 0;
+          }};
+}
+
 Parameter drawn_by(Operand (*draw)(Chooser&, const Operands&)) {
   return {[=](Chooser& choose, const Operands& in) { return drawn(draw(choose, in)); },
           [](const Value&, const Operands&) { return true; }};
@@ -335,6 +407,18 @@ Ints draw_permutation(Chooser& choose, std::size_t count) {
     std::swap(order[index], order[static_cast<std::size_t>(choose.integer(0, order[index]))]);
   }
   return order;
+}
+
+Parameters slice_parameters() {
+  return {maybe(one_of({0, 1, 1, 2, 3, -1, -2, -9}), 0.6), maybe(one_of({-1, -1, -2, 2, 3, 4, 8, 17, 100}), 0.4),
+          maybe(integer(1, 3), 0.4)};
+}
+
+std::int64_t slice_length(const Operands& in, std::size_t first, std::int64_t size) {
+  const auto clamped = [size](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + size : at, 0, size); };
+  const std::int64_t span = clamped(in.integer_or(first + 1, size)) - clamped(in.integer_or(first, 0));
+  const std::int64_t step = in.integer_or(first + 2, 1);
+  return (std::max<std::int64_t>(span, 0) + step - 1) / step;
 }
 
 std::vector<bool> dims_named(const Operands& in, std::size_t index) {

@@ -67,8 +67,8 @@ Value remainder(const Operands& in) {
 }
 
 // A divisor from the whole domain may be negative, and is often refused for holding a zero.
-Parameter divisor() { return either_of(other(kRealNumbers, Domain::positive), other(kRealNumbers)); }
-Parameter scalar_divisor() { return either_of(scalar(Domain::positive), scalar(Domain::modest)); }
+Parameter divisor() { return any_of(other(kRealNumbers, Domain::positive), other(kRealNumbers)); }
+Parameter scalar_divisor() { return any_of(scalar(Domain::positive), scalar(Domain::modest)); }
 
 Rule division(Parameter second, Result result) {
   return rule({any_size(kRealNumbers), std::move(second)}, std::move(result));
@@ -81,7 +81,8 @@ Rule rounded_division(Parameter second) {
 // An integer has no negative power, and a large one overflows.
 Value power(const Operands& in) {
   Tensor result = elementwise(in, 2, kNumbers);
-  require(scalar_kind(in[1]) != DType::boolean && fits(in[1], result.dtype) == scalar_kind(in[1]).has_value());
+  if (const std::optional<DType> kind = scalar_kind(in[1]))
+    require(kind != DType::boolean && fits(in[1], result.dtype));
   require(kInexact.contains(result.dtype) || within(bounds_of(in[1]), 0, 100));
   return result;
 }
@@ -91,7 +92,7 @@ Value power_of_number(const Operands& in) {
   return elementwise(in, 2, kFloats);
 }
 
-Parameter exponent() { return either_of(scalar(Domain::modest), one_of({2, 3, 0.5, -1, -0.5, -2, 1, 0, 2.0})); }
+Parameter exponent() { return any_of(scalar(Domain::modest), one_of({2, 3, 0.5, -1, -0.5, -2, 1, 0, 2.0})); }
 
 Value float_power(const Operands& in) { return fresh(DType::float64, elementwise(in, 2, kRealNumbers).shape); }
 
@@ -186,8 +187,6 @@ Value halved(const Operands& in) {
   require(in.size_along(1) % 2 == 0);
   return fresh(in.dtype(), with_size(in.shape(), in.dim(1), in.size_along(1) / 2));
 }
-
-Ints per_channel(const Operands& in) { return {in.size(1)}; }
 
 Value complex_from_parts(const Operands& in) { return fresh(complex_of(in.dtype()), in.shape()); }
 
@@ -357,7 +356,7 @@ void add_activations(Table& table) {
           {"softshrink", "F.softshrink({0}, lambd={1})", activation({slope()})},
           {"tanhshrink", "F.tanhshrink({0})", activation()},
           {"glu", "F.glu({0}, {1})", rule({nonempty(kFloats, {1}), dim()}, halved)},
-          {"prelu", "F.prelu({0}, {1})", rule({nonempty(kFloats, {2}), shaped(per_channel)}, same_type), kLowers},
+          {"prelu", "F.prelu({0}, {1})", rule({nonempty(kFloats, {2}), per_channel()}, same_type), kLowers},
       });
 }
 

@@ -50,5 +50,22 @@ struct Section {
 void add(Table& table, const Section& section, std::initializer_list<Row> rows);
 
 void add_pointwise(Table& table);
+void add_comparisons(Table& table);
+void add_special_functions(Table& table);
+void add_reductions(Table& table);
+void add_sorting(Table& table);
+void add_views(Table& table);
+void add_casts(Table& table);
+void add_shaping(Table& table);
+void add_indexing(Table& table);
+void add_linear_algebra(Table& table);
+void add_convolutions(Table& table);
+void add_normalizations(Table& table);
+void add_losses(Table& table);
+void add_factories(Table& table);
+void add_idioms(Table& table);
+void add_raising(Table& table);
+void add_layer_calls(Table& table);
+void add_python_values(Table& table);
 
 }  // namespace stalemate::operators

@@ -192,6 +192,10 @@ Ints joined(Ints front, const Ints& back) {
   return front;
 }
 
+std::int64_t diagonal_length(std::int64_t rows, std::int64_t columns, std::int64_t offset) {
+  return std::max<std::int64_t>(offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns), 0);
+}
+
 Ints leading(const Ints& shape, std::size_t count) {
   require(count <= shape.size());
   return {shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(count)};

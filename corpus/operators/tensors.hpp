@@ -44,6 +44,8 @@ Ints with_dim(Ints shape, std::size_t dim, std::int64_t size);
 Ints without_dim(Ints shape, std::size_t dim);
 Ints joined(Ints front, const Ints& back);
 
+std::int64_t diagonal_length(std::int64_t rows, std::int64_t columns, std::int64_t offset);
+
 // The first `count` sizes, and all that follow them.
 Ints leading(const Ints& shape, std::size_t count);
 Ints after(const Ints& shape, std::size_t count);
