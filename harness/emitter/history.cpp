@@ -282,16 +282,20 @@ CallText HistoryWriter::call(const Call& step, bool named) const {
   return text;
 }
 
-// Cotangents are given outright, since a sum could not be differentiated with grad mode off, or if it is complex.
 std::string HistoryWriter::backward(const Backward& step) const {
-  const std::string_view cotangent = step.weighted ? kWeights : "torch.ones_like({0})";
   std::vector<std::string> outputs;
+  outputs.reserve(step.results.size());
   for (const std::size_t index : step.results) {
     outputs.push_back(program_.main.results.size() == 1 ? "result" : fmt::format("result[{}]", index));
   }
-  if (outputs.size() == 1) return fmt::format("{}.backward({})", outputs.front(), fill(cotangent, outputs.front()));
+  if (outputs.size() == 1) {
+    const std::string& output = outputs.front();
+    return step.weighted ? fmt::format("{}.backward({})", output, fill(kWeights, output))
+                         : output + ".sum().backward()";
+  }
+  if (!step.weighted) return fmt::format("({}.sum()).backward()", fmt::join(outputs, ".sum() + "));
   return fmt::format("outputs = [{}]\ntorch.autograd.backward(outputs, [{} for y in outputs])",
-                     fmt::join(outputs, ", "), fill(cotangent, "y"));
+                     fmt::join(outputs, ", "), fill(kWeights, "y"));
 }
 
 std::string HistoryWriter::change(const Step& step) {
