@@ -8,10 +8,13 @@
 
 namespace stalemate {
 
+class Usage;
+
 struct GeneratorOptions {
   std::string backend = "inductor";
   int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
   bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
+  const Usage* usage = nullptr;  // With it, operators that have been tested least are the likeliest.
 };
 
 // The same seed and options always give the same case.
@@ -21,6 +24,6 @@ Case generate_case(std::uint64_t seed, const GeneratorOptions& options = {});
 Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
 
 // A valid case that differs from its valid parent by a few edits, and has the same backend.
-Case mutate_case(const Case& parent, std::uint64_t seed);
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr);
 
 }  // namespace stalemate

@@ -8,6 +8,6 @@
 namespace stalemate {
 
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options = {});
-rc::Gen<Case> arbitrary_mutant(const Case& parent);
+rc::Gen<Case> arbitrary_mutant(const Case& parent, const Usage* usage = nullptr);
 
 }  // namespace stalemate

@@ -16,12 +16,12 @@
 namespace stalemate {
 namespace {
 
-// Much of an Inductor compile is fixed cost, so long programs test more for the same CPU. Short ones stay in the mix:
-// they are the likeliest to meet in a cache, and one bug in them hides no other.
+// Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
+// history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
 int draw_length(Dice& dice, const std::string& backend) {
   const bool costly = backend == "inductor";
-  const auto [least, most] = dice.weighted<std::pair<int, int>>(
-      {{costly ? 2 : 4, {1, 5}}, {costly ? 2 : 5, {6, 14}}, {costly ? 6 : 1, {20, 44}}});
+  const auto [least, most] =
+      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 2 : 4, {6, 12}}, {costly ? 4 : 1, {24, 48}}});
   return static_cast<int>(dice.between(least, most));
 }
 
@@ -41,7 +41,8 @@ Case finish(const Draft& draft, std::vector<Name> results, const std::vector<Set
 }
 
 Case draw_case(Dice& dice, const GeneratorOptions& options) {
-  const Mix mix = options.plain ? draw_plain_mix(dice) : draw_mix(dice);
+  Mix mix = options.plain ? draw_plain_mix(dice) : draw_mix(dice);
+  mix.usage = options.usage;
   std::vector<SetKnob> knobs;
   if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
 
@@ -68,7 +69,7 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
   subject.history.pop_back();
   HistoryWriter history(subject, mix, dice);
   history.open(call);
-  history.extend(dice.weighted<int>({{1, 0}, {6, 1}, {3, 2}}));
+  history.extend();
   return subject;
 }
 

@@ -12,6 +12,7 @@ namespace {
 // Dynamo compiles a function eight times at most, and runs it eagerly after that.
 constexpr int kMostChangedCalls = 7;
 constexpr int kTriesForMove = 3;
+constexpr std::size_t kLongProgram = 18;
 
 bool has_setter(const Knob& knob) { return !knob.setter.empty(); }
 
@@ -73,7 +74,7 @@ bool HistoryWriter::make(const Move& move) {
   std::vector<Step> steps = move.steps;
   steps.emplace_back(move.call);
   if (!aliases_are_sound(move.call) || !take(steps)) return false;
-  if (dice_->chance(mix_->requires_grad > 0 ? 0.8 : 0.3)) write_backward();
+  if (dice_->chance(mix_->requires_grad > 0 ? 0.9 : 0.3)) write_backward();
   return true;
 }
 
@@ -114,7 +115,9 @@ void HistoryWriter::open(const Call& call) {
   make({.call = call});
 }
 
-void HistoryWriter::extend(int episodes) {
+void HistoryWriter::extend() {
+  const bool is_long = statements_of(subject_->program).size() > kLongProgram;
+  int episodes = dice_->weighted<int>({{is_long ? 14 : 0, 0}, {6, 1}, {is_long ? 0 : 3, 2}});
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries) {
     const Episode episode = choose_episode();
     int made = 0;
@@ -127,7 +130,7 @@ void HistoryWriter::extend(int episodes) {
     }
     episodes -= static_cast<int>(made > 0);
   }
-  for (auto repeats = dice_->between(1, 3); repeats > 0; --repeats) {
+  for (auto repeats = dice_->between(2, 3); repeats > 0; --repeats) {
     Move fresh{.call = latest_};
     Move shuffled = fresh;
     if (change_values(*dice_, fresh.call) && make(fresh)) continue;

@@ -21,8 +21,8 @@ class HistoryWriter {
   // For a history with no call yet. The call must be valid; a variation of it may take its place.
   void open(const Call& call);
 
-  // Adds a few episodes, and then calls that should need no compile.
-  void extend(int episodes);
+  // Adds a few episodes, fewer for a long program, and then calls that should need no compile.
+  void extend();
 
   // Adds a backward pass to the latest call, if it can have one.
   void write_backward();

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kFamilies = magic_enum::enum_count<Family>();
 // Keeps the tensors of an ordinary case small: comparing and shipping them should cost next to nothing.
 constexpr std::int64_t kUsualElements = 1500;
+// The least worn of so many more draws is taken. That comes close to going through the table in turn.
+constexpr int kRivalRows = 7;
 
 std::size_t index_of(Family family) { return static_cast<std::size_t>(family); }
 
@@ -58,7 +60,15 @@ const std::vector<const Operator*>& rows_of(Family family) {
 }
 
 const Operator& draw_row(Dice& dice, const Mix& mix) {
-  return *dice.pick(rows_of(static_cast<Family>(dice.weighted(mix.families))));
+  const auto draw = [&] { return dice.pick(rows_of(static_cast<Family>(dice.weighted(mix.families)))); };
+  const auto wear = [&](const Operator* row) {
+    return mix.usage->wear(*row, mix.dtypes.front(), mix.requires_grad > 0);
+  };
+  const Operator* best = draw();
+  for (int rivals = mix.usage != nullptr ? kRivalRows : 0; rivals > 0; --rivals) {
+    if (const Operator* rival = draw(); wear(rival) < wear(best)) best = rival;
+  }
+  return *best;
 }
 
 // Small sizes, and those on both sides of a vector of 4, 8, 16 or 32 elements.
@@ -112,8 +122,9 @@ Mix draw_mix(Dice& dice) {
   mix.long_size = dice.chance(0.05) ? dice.one_of<std::int64_t>({1023, 4099, 16384, 33001}) : 0;
   mix.empty = feature(dice, 0.03, 0.3);
   mix.layouts = feature(dice, 0.4, 0.5);
-  mix.requires_grad = feature(dice, 0.3, 0.8);
-  mix.writes = feature(dice, 0.35, 0.4);
+  mix.requires_grad = feature(dice, kFloats.contains(mix.dtypes.front()) ? 0.5 : 0, 0.9);
+  // A write often spoils the backward pass of a whole program.
+  mix.writes = feature(dice, mix.requires_grad > 0 ? 0.15 : 0.45, 0.4);
   mix.aliasing = feature(dice, mix.writes > 0 ? 0.35 : 0.1, 0.6);
   mix.python_values = feature(dice, 0.4, 0.6);
   mix.slots = mix.module ? 0.5 : feature(dice, 0.3, 0.5);

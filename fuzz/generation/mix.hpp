@@ -7,6 +7,7 @@
 
 #include "corpus/operator.hpp"
 #include "fuzz/generation/dice.hpp"
+#include "fuzz/generation/usage.hpp"
 
 namespace stalemate {
 
@@ -19,7 +20,8 @@ enum class DataStyle : std::uint8_t {
 // Each double is the chance of that feature at each opportunity.
 struct Mix {
   std::vector<double> families;  // A weight for each Family.
-  std::vector<DType> dtypes;     // The first is the commonest.
+  const Usage* usage = nullptr;
+  std::vector<DType> dtypes;  // The first is the commonest.
   Ints sizes;
   Ints shape;                  // That of most inputs.
   std::int64_t long_size = 0;  // If not zero, some dimensions are long enough for loops to run in parallel.

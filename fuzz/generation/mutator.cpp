@@ -30,8 +30,9 @@ std::vector<Call*> calls_in(Case& subject) {
 }
 
 // A new mix whose tensors fit those that the case already has.
-Mix mix_for(Dice& dice, const Call& call) {
+Mix mix_for(Dice& dice, const Call& call, const Usage* usage) {
   Mix mix = draw_mix(dice);
+  mix.usage = usage;
   mix.long_size = 0;
   for (const Argument& argument : call.arguments | std::views::reverse) {
     if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {
@@ -105,7 +106,7 @@ void rewrite_history(Case& subject, const Mix& mix, Dice& dice) {
   subject.history.erase(last + 1, subject.history.end());
   HistoryWriter history(subject, mix, dice);
   history.write_backward();
-  history.extend(static_cast<int>(dice.between(1, 2)));
+  history.extend();
 }
 
 // The same program on other inputs from the start.
@@ -120,14 +121,14 @@ void restart_history(Case& subject, const Mix& mix, Dice& dice) {
   if (find_flaw(subject)) return;
   HistoryWriter history(subject, mix, dice);
   history.write_backward();
-  history.extend(1);
+  history.extend();
 }
 
 void redraw_options(Case& subject, const Mix& /*mix*/, Dice& dice) {
   subject.options = draw_options(dice, subject.options.backend, subject.program);
 }
 
-bool try_edit(Case& subject, Dice& dice) {
+bool try_edit(Case& subject, Dice& dice, const Usage* usage) {
   using Edit = void (*)(Case&, const Mix&, Dice&);
   const bool is_long = statements_of(subject.program).size() > kLongProgram;
   const auto edit = dice.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
@@ -138,7 +139,7 @@ bool try_edit(Case& subject, Dice& dice) {
                                          {1, redraw_options}});
   Case edited = subject;
   try {
-    edit(edited, mix_for(dice, *calls_in(edited).front()), dice);
+    edit(edited, mix_for(dice, *calls_in(edited).front(), usage), dice);
   } catch (const Invalid&) {
     return false;
   }
@@ -148,7 +149,7 @@ bool try_edit(Case& subject, Dice& dice) {
   return true;
 }
 
-Case draw_mutant(Dice& dice, const Case& parent) {
+Case draw_mutant(Dice& dice, const Case& parent, const Usage* usage) {
   Case mutant{.program = parent.program, .options = parent.options, .history = parent.history};
   // A costly setting would otherwise be handed down to every descendant.
   if (dice.chance(0.7)) mutant.options.settings.clear();
@@ -156,20 +157,22 @@ Case draw_mutant(Dice& dice, const Case& parent) {
   const auto wanted = dice.between(2, 4);
   int edits = 0;
   for (int tries = 0; has_call && edits < wanted && tries < kTries; ++tries)
-    edits += static_cast<int>(try_edit(mutant, dice));
+    edits += static_cast<int>(try_edit(mutant, dice, usage));
   if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
-  return dice.roll(arbitrary_case({.backend = parent.options.backend}));
+  return dice.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));
 }
 
 }  // namespace
 
-rc::Gen<Case> arbitrary_mutant(const Case& parent) {
-  return [parent](const rc::Random& random, int /*size*/) {
+rc::Gen<Case> arbitrary_mutant(const Case& parent, const Usage* usage) {
+  return [parent, usage](const rc::Random& random, int /*size*/) {
     Dice dice(random);
-    return rc::shrinkable::just(draw_mutant(dice, parent));
+    return rc::shrinkable::just(draw_mutant(dice, parent, usage));
   };
 }
 
-Case mutate_case(const Case& parent, std::uint64_t seed) { return arbitrary_mutant(parent)(rc::Random(seed)).value(); }
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage) {
+  return arbitrary_mutant(parent, usage)(rc::Random(seed)).value();
+}
 
 }  // namespace stalemate

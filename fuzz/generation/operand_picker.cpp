@@ -15,6 +15,8 @@ constexpr double kUnreadWeight = 6;
 // The chance of a new input although one in scope would do, while the program has a single input. It falls with each
 // more.
 constexpr double kNewInputChance = 0.6;
+// Without a supply of new inputs, one NaN or one huge gradient would reach every result of a long program.
+constexpr double kLeastNewInputChance = 0.1;
 // Below the operator table's limit on a result, with room for an operator to repeat or pad its input.
 constexpr std::int64_t kMostElements = 140000;
 
@@ -67,7 +69,8 @@ Chosen OperandPicker::tensor(const Wanted& wanted) {
   if (variable == nullptr || !fits(variable->value, wanted)) {
     const auto inputs = static_cast<double>(draft_->call().arguments.size() + draft_->program().slots.size());
     const bool is_second_operand = wanted.shape || wanted.broadcasts_with;
-    const bool wants_new = dice_->chance(kNewInputChance / std::max(inputs, 1.0) * (is_second_operand ? 1 : 0.4));
+    const bool wants_new = dice_->chance(
+        std::max(kLeastNewInputChance, kNewInputChance / std::max(inputs, 1.0) * (is_second_operand ? 1 : 0.4)));
     variable = wants_new ? nullptr : pick_variable([&](const Value& value) { return fits(value, wanted); });
   }
   if (variable == nullptr) variable = draft_->state().find(add_input(make_tensor(wanted)).name);

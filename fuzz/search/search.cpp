@@ -12,10 +12,10 @@ namespace stalemate {
 namespace {
 
 // A candidate costs about a millisecond. There are as many as keep that near a hundredth of the cost of running one.
-int candidates_for(const std::string& backend) { return backend == "inductor" ? 8 : 2; }
+int candidates_for(const std::string& backend) { return backend == "inductor" ? 4 : 2; }
 
 // A mutant compiles much that its parent has compiled already, so most cases are new ones.
-constexpr double kMutantShare = 0.25;
+constexpr double kMutantShare = 0.15;
 // These cases keep the code that the fast executor bypasses under test.
 constexpr double kStockShare = 0.015;
 // The scheduler names a parent for every case that finishes, and only its latest choices are worth keeping.
@@ -62,12 +62,14 @@ Candidate Search::most_novel(const std::string& backend) {
     if (parent) parent->options.backend = backend;
   }
 
+  const Usage* usage = options_->guided ? &usage_[backend] : nullptr;
   Candidate best;
   std::vector<Feature> best_traits;
   double best_novelty = -1;
   for (int left = options_->guided ? candidates_for(backend) : 1; left > 0 || best_novelty < 0; --left) {
     const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
-    Case subject = parent ? mutate_case(*parent, seed) : generate_case(seed, {.backend = backend});
+    Case subject =
+        parent ? mutate_case(*parent, seed, usage) : generate_case(seed, {.backend = backend, .usage = usage});
     auto prediction = predict(subject);
     if (!prediction) continue;
     std::vector<Feature> traits = traits_of(subject, *prediction);
@@ -78,6 +80,7 @@ Candidate Search::most_novel(const std::string& backend) {
     }
   }
   for (const Feature trait : best_traits) ++trait_counts_[trait];
+  usage_[backend].add(best.prediction);
   return best;
 }
 

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
 #include "fuzz/campaign.hpp"
 #include "fuzz/generation/dice.hpp"
+#include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
 
@@ -49,6 +51,7 @@ class Search {
   std::size_t seeds_used_ = 0;
   std::deque<CaseId> parents_;
   std::unordered_map<Feature, int> trait_counts_;
+  std::map<std::string, Usage> usage_;  // By backend.
   std::vector<Avoided> avoided_;
 };
 

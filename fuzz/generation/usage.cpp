@@ -1,0 +1,36 @@
+#include "fuzz/generation/usage.hpp"
+
+#include <algorithm>
+
+namespace stalemate {
+namespace {
+
+// Keeps a row from looking neglected for ever on a dtype that it does not accept.
+constexpr double kWearOfAnyUse = 0.3;
+
+std::size_t index_of(const Operator& row) { return &row - all_operators().data(); }
+
+std::size_t kind_of(DType dtype) {
+  constexpr std::array kKinds = {kBool, kIntegers, kHalves, kFloats, kComplex};
+  return std::ranges::find_if(kKinds, [&](DTypeSet kind) { return kind.contains(dtype); }) - kKinds.begin();
+}
+
+}  // namespace
+
+void Usage::add(const Prediction& prediction) {
+  if (prediction.empty()) return;
+  for (const OperatorUse& use : prediction.front().live) {
+    Counts& counts = counts_[index_of(*use.row)];
+    ++counts.total;
+    counts.differentiated += static_cast<int>(use.requires_grad && prediction.front().can_run_backward);
+    if (use.dtype) ++counts.by_kind.at(kind_of(*use.dtype));
+  }
+}
+
+double Usage::wear(const Operator& row, DType dtype, bool requires_grad) const {
+  const Counts& counts = counts_[index_of(row)];
+  return (kWearOfAnyUse * counts.total) +
+         (requires_grad && row.differentiable ? counts.differentiated : counts.by_kind.at(kind_of(dtype)));
+}
+
+}  // namespace stalemate
