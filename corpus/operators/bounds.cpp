@@ -22,7 +22,8 @@ constexpr Bounds limits() {
 }
 
 double slack(double bound) {
-  return bound == std::trunc(bound) && std::abs(bound) <= kExactEverywhere ? 0 : std::abs(bound) * kRoundingSlack;
+  if (bound == std::trunc(bound) && std::abs(bound) <= kExactEverywhere) return 0;
+  return std::max(std::abs(bound) * kRoundingSlack, kSurelyNonzero);
 }
 
 }  // namespace
@@ -96,6 +97,8 @@ Bounds stored_as(DType dtype, const Bounds& bounds) {
                             ? Bounds{std::trunc(bounds.low), std::trunc(bounds.high)}
                             : Bounds{bounds.low - slack(bounds.low), bounds.high + slack(bounds.high)};
   const Bounds range = limits_of(dtype);
+  // Beyond this a double cannot tell whether an int64 has wrapped.
+  if (dtype == DType::int64 && !within(stored, -0x1p53, 0x1p53)) return {};
   return within(stored, range.low, range.high) ? stored : Bounds{};
 }
 

@@ -5,6 +5,9 @@
 
 namespace stalemate::operators {
 
+// The smallest normal float16. A number nearer to zero may be rounded or flushed to it.
+inline constexpr double kSurelyNonzero = 0x1p-14;
+
 // Every finite value of the dtype.
 Bounds limits_of(DType dtype);
 

@@ -350,7 +350,7 @@ void add_activations(Table& table) {
           {"rrelu", "F.rrelu({0})", unary(kWideFloats)},
           {"hardswish", "F.hardswish({0})", activation()},
           {"hardsigmoid", "F.hardsigmoid({0})", ranged(activation(), 0, 1)},
-          {"logsigmoid", "F.logsigmoid({0})", activation()},
+          {"logsigmoid", "F.logsigmoid({0})", rule({any_size(kFloats)}, same_type)},
           {"softplus", "F.softplus({0}, beta={1}, threshold={2})", activation({slope(), maybe(one_of({1.0, 5.0}))})},
           {"softsign", "F.softsign({0})", activation()},
           {"softshrink", "F.softshrink({0}, lambd={1})", activation({slope()})},

@@ -14,9 +14,6 @@ namespace {
 
 using namespace operators;
 
-// The smallest normal float16. Anything below may be rounded or flushed to zero.
-constexpr double kSurelyNonzero = 0x1p-14;
-
 double rounded_to(DType dtype, double value) {
   if (dtype == DType::boolean) return value != 0 ? 1 : 0;
   if (kIntegers.contains(dtype)) return std::trunc(value);
@@ -32,16 +29,18 @@ Bounds bounds_of_values(const TensorSpec& spec) {
   const auto count = static_cast<std::size_t>(std::max<std::int64_t>(numel(spec.shape), 1));
   const Bounds range = limits_of(spec.dtype);
   std::vector<double> values;
+  Bounds span = {range.high, range.low};
   for (const Number& number : std::span(spec.values).first(std::min(count, spec.values.size()))) {
     const double value =
         rounded_to(spec.dtype, std::visit([](auto held) { return static_cast<double>(held); }, number));
     if (!within(exactly(value), range.low, range.high)) return {};
     values.push_back(std::abs(value) < kSurelyNonzero ? 0 : value);
+    span = either(span, either(exactly(value), exactly(values.back())));
   }
   std::ranges::sort(values);
   const bool repeats = values.size() < count || spec.layout == Layout::expanded;
-  return {.low = values.front(),
-          .high = values.back(),
+  return {.low = span.low,
+          .high = span.high,
           .nonzero = !std::ranges::binary_search(values, 0.0),
           .distinct = !repeats && std::ranges::adjacent_find(values) == values.end()};
 }
