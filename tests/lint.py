@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # A folder may include only itself and those before it.
 LAYERS = ("corpus", "harness", "oracles", "reports", "fuzz", "tests")
 PROJECT_INCLUDE = re.compile(rf'\s*#\s*include\s*(?:"|<(?=(?:{"|".join(LAYERS)})/))([^">]+)')
+TOP_LEVEL_NAME = re.compile(r"^(?!namespace)[\w\[].*?(\w+)(?:[({;]| [={:])", re.MULTILINE)
+# Each run of clang-tidy spends seconds on the libraries' headers, and less than one on a source of ours.
+BATCH_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -73,20 +76,47 @@ def check_python_types(sources: Sources) -> list[str]:
     ]
 
 
+def top_level_names(file: Path) -> set[str]:
+    """A good guess at what a source defines, which is enough to keep most clashes out of a batch."""
+    names = TOP_LEVEL_NAME.findall((ROOT / file).read_text(encoding="utf-8"))
+    return {name for name in names if not name.isupper()}
+
+
+def batches_of(files: Sequence[Path], flags: Mapping[Path, str]) -> list[list[Path]]:
+    """Sources that can probably be read as one: they have the same flags, and no name in common."""
+    names = {file: top_level_names(file) for file in files}
+    batches: list[list[Path]] = []
+    for file in files:
+        for batch in batches:
+            clashes = any(names[file] & names[other] for other in batch)
+            if len(batch) < BATCH_SIZE and flags[batch[0]] == flags[file] and not clashes:
+                batch.append(file)
+                break
+        else:
+            batches.append([file])
+    return batches
+
+
+def tidy_batch(batch: Sequence[Path], build: Path) -> list[str]:
+    """Sources that do not compile as one are checked one by one, so a clash between them is no complaint."""
+    included = [f"--extra-arg=-include{ROOT / file}" for file in batch[1:]]
+    complaints = complaints_of(["clang-tidy", "--quiet", "-p", build, *included], batch[:1])
+    if included and any("clang-diagnostic-error" in complaint for complaint in complaints):
+        return [complaint for file in batch for complaint in tidy_batch([file], build)]
+    return complaints
+
+
 def check_cpp_code(sources: Sources) -> list[str]:
     """A header is checked through the sources that include it."""
     commands = json.loads((sources.build / "compile_commands.json").read_text(encoding="utf-8"))
-    built = {Path(command["file"]) for command in commands}
-    # The longest go first, so that none is left running alone at the end.
-    files = sorted(sources.with_suffix(".cpp"), key=lambda file: (ROOT / file).stat().st_size, reverse=True)
-
-    def tidy(file: Path) -> list[str]:
-        if ROOT / file not in built:
-            return [f"{file}: no target builds it"]
-        return complaints_of(["clang-tidy", "--quiet", "-p", sources.build], [file])
-
+    flags = {Path(os.path.relpath(entry["file"], ROOT)): entry["command"].rsplit(" -o ", 1)[0] for entry in commands}
+    files = sources.with_suffix(".cpp")
+    # The largest go first, so that none is left running alone at the end.
+    batches = sorted(batches_of([file for file in files if file in flags], flags), key=len, reverse=True)
     with ThreadPoolExecutor(sources.jobs) as pool:
-        return [complaint for complaints in pool.map(tidy, files) for complaint in complaints]
+        results = pool.map(lambda batch: tidy_batch(batch, sources.build), batches)
+    unbuilt = [f"{file}: no target builds it" for file in files if file not in flags]
+    return unbuilt + [complaint for complaints in results for complaint in complaints]
 
 
 CHECKS: dict[str, Callable[[Sources], list[str]]] = {
