@@ -90,7 +90,7 @@ void Broker::launch(Batch entries) {
     entry->stage = Stage::building;
     kernels.push_back(&entry->kernel);
   }
-  const fs::path stem = server_.folder() / fmt::format("batch-{}", ++batches_);
+  const fs::path stem = server_.folder() / fmt::format("batch-{}", ++totals_.batches);
   Build build{.entries = std::move(entries),
               .source = stem.string() + ".cpp",
               .library = stem.string() + ".so",
@@ -104,6 +104,7 @@ void Broker::finish_build(const ForkServer::Exit& exit) {
   auto node = builds_.extract(exit.id);
   if (node.empty()) return;
   Build& build = node.mapped();
+  totals_.cpu_s += exit.cpu_s;
   std::error_code ignored;
   fs::remove(build.source, ignored);
   for (const auto& entry : build.entries)
@@ -119,6 +120,7 @@ void Broker::finish_build(const ForkServer::Exit& exit) {
     entry.place = {.library = build.library, .symbol = entry_symbol(index)};
     entry.kernel = {};
   }
+  totals_.kernels += std::ssize(build.entries);
   libraries_.push_back(build.library);
   forget_old_libraries();
 }
@@ -131,6 +133,7 @@ void Broker::retry(Batch entries, std::string_view compiler_output) {
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (entries.size() == 1 || blamed.contains(index)) {
       entries[index]->stage = Stage::failed;
+      ++totals_.failed_kernels;
     } else {
       rest.push_back(entries[index]);
     }

@@ -39,6 +39,8 @@ class Broker {
   [[nodiscard]] std::size_t builds_running() const { return builds_.size(); }
   [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
 
+  [[nodiscard]] const BuildTotals& totals() const { return totals_; }
+
   // Does nothing if the process was no build.
   void finish_build(const ForkServer::Exit& exit);
   void kill_overdue_builds();
@@ -100,7 +102,7 @@ class Broker {
   std::map<ProcessId, Build> builds_;
   std::deque<Batch> retries_;
   std::deque<std::filesystem::path> libraries_;  // The oldest first.
-  std::uint64_t batches_ = 0;
+  BuildTotals totals_;
 };
 
 }  // namespace stalemate

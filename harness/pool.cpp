@@ -59,6 +59,11 @@ class Pool::State {
     if (failure_) std::rethrow_exception(failure_);
   }
 
+  [[nodiscard]] BuildTotals build_totals() const {
+    const std::scoped_lock lock(mutex_);
+    return build_totals_;
+  }
+
  private:
   void serve() {
     // Signals are for the program's own threads.
@@ -84,6 +89,10 @@ class Pool::State {
   }
 
   void report_finished() {
+    {
+      const std::scoped_lock lock(mutex_);
+      build_totals_ = scheduler_.build_totals();
+    }
     for (Task& task : scheduler_.take_finished()) guarded([&] { task.done(std::move(task.result)); });
   }
 
@@ -107,6 +116,7 @@ class Pool::State {
   std::vector<Task> inbox_;
   bool cancelled_ = false;
   std::exception_ptr failure_;
+  BuildTotals build_totals_;
 
   std::thread thread_;
 };
@@ -136,6 +146,8 @@ JobResult Pool::run(Job job) {
 void Pool::cancel() { state_->cancel(); }
 
 void Pool::check_alive() const { state_->check_alive(); }
+
+BuildTotals Pool::build_totals() const { return state_->build_totals(); }
 
 double Pool::cpu_s() const { return state_->server().cpu_s(); }
 

@@ -47,6 +47,14 @@ struct PoolOptions {
   std::string knob_probe;
 };
 
+// What the fast executor has built so far.
+struct BuildTotals {
+  std::int64_t batches = 0;
+  std::int64_t kernels = 0;
+  std::int64_t failed_kernels = 0;  // Each sent its jobs to the stock executor.
+  double cpu_s = 0;
+};
+
 // Safe to use from any thread. No process outlives it, or the program.
 class Pool {
  public:
@@ -73,6 +81,7 @@ class Pool {
 
   // The CPU time of all of the target's processes so far, compilers and start-up included.
   [[nodiscard]] double cpu_s() const;
+  [[nodiscard]] BuildTotals build_totals() const;
 
  private:
   class State;

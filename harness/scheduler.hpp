@@ -46,6 +46,7 @@ class Scheduler {
   // Finishes every task as it stands.
   void cancel();
 
+  [[nodiscard]] const BuildTotals& build_totals() const { return broker_.totals(); }
   std::vector<Task> take_finished() { return std::exchange(finished_, {}); }
 
  private:

@@ -43,7 +43,7 @@ def reset_compiler() -> None:
 
 
 class ConfigJournal:
-    """Notes which entries of PyTorch's config modules are assigned, so that a reset need not visit the other thousand."""
+    """Notes which entries of PyTorch's config modules are assigned, so that a reset visits only those."""
 
     def __init__(self) -> None:
         modules = [module for module in list(sys.modules.values()) if issubclass(type(module), ConfigModule)]

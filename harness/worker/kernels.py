@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import torch
+from torch._inductor import codecache, cpp_builder
 from torch._inductor.codecache import CppPythonBindingsCodeCache
 
 from .channel import Channel, Fields
@@ -84,6 +85,13 @@ def _word(packing: str, argument: Any) -> Any:
     return argument
 
 
+def _bypassed_code() -> list[object]:
+    """The parts of Inductor that build and load a kernel, and that a stub goes around."""
+    classes = (CppPythonBindingsCodeCache, codecache.CppCodeCache, cpp_builder.CppBuilder)
+    functions = (codecache.write, codecache._worker_compile_cpp, cpp_builder.run_compile_cmd)
+    return [*functions, *(dict(vars(owner)) for owner in classes)]
+
+
 class DeferredKernels:
     def __init__(self) -> None:
         self.unavailable = ""  # Why the hook does not fit this PyTorch.
@@ -93,8 +101,9 @@ class DeferredKernels:
         self._commands: dict[str, list[str]] = {}  # By the state of Inductor's config.
         try:
             self._load_stock = CppPythonBindingsCodeCache.load_pybinding_async.__func__
-        except AttributeError:
-            self.unavailable = "Inductor has no CppPythonBindingsCodeCache.load_pybinding_async"
+            _bypassed_code()
+        except AttributeError as error:
+            self.unavailable = f"Inductor builds its kernels in another way ({error})"
             return
 
         def load_pybinding_async(cache: type, *args: Any, **kwargs: Any) -> Any:
@@ -104,6 +113,12 @@ class DeferredKernels:
             return self._load_stock(cache, *args, **kwargs)
 
         CppPythonBindingsCodeCache.load_pybinding_async = classmethod(load_pybinding_async)
+        self._bypassed = _bypassed_code()
+
+    def check_imports(self) -> None:
+        """An import that alters how kernels are built or loaded would have no effect on a deferred one."""
+        if not self.unavailable and _bypassed_code() != self._bypassed:
+            self.unavailable = "an --import file changes how Inductor builds kernels"
 
     def rehearse(self, config: str) -> None:
         """Tries the hook, which also makes the precompiled header that most kernels use."""

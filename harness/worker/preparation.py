@@ -60,6 +60,7 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     # Imports come before the warm-up, so that whatever it memoises has seen them, as in a plain process.
     channel.send("importing", {})
     run_imports(setup["imports"])
+    kernels.check_imports()
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
     runner = Runner(state, witness, kernels, shortcuts, coverage, store)
     if setup["warm_inductor"]:

@@ -1,0 +1,3 @@
+add_executable(bench_speed EXCLUDE_FROM_ALL speed.cpp speed_baseline.cpp)
+target_link_libraries(bench_speed PRIVATE test_support CLI11::CLI11)
+target_compile_definitions(bench_speed PRIVATE SPEED_BASELINE_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/speed_baseline.py")
