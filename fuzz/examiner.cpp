@@ -36,6 +36,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
 
  private:
   void submit(Job job, void (Exam::*take)(JobResult)) {
+    job.followed = options_.urgent;
     pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
       self->examination_.cpu_s += result.cpu_s;
       std::invoke(take, *self, std::move(result));

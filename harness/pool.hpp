@@ -26,6 +26,7 @@ struct Job {
   Executor executor = Executor::fast;
   bool clean_process = false;  // Runs in a process that runs no other job, before or after, so it may patch PyTorch.
   bool urgent = false;         // Someone waits on it: it goes to the head of the queue, and its kernels wait less.
+  bool followed = false;       // Another urgent job will probably follow at once, so its core is kept for a moment.
   bool coverage = false;
   std::chrono::seconds time_limit{60};  // On its own running, not on waiting for a core or for a shared build.
 };

@@ -22,6 +22,8 @@ constexpr std::size_t kChildrenPerCore = 12;
 constexpr std::size_t kLargestBatch = 32;
 // How often clocks are looked at while nothing else happens.
 constexpr int kTickMs = 50;
+// Time enough to choose the next experiment. Were the core given away, each would wait for a whole ordinary job.
+constexpr auto kFollowerWait = 40ms;
 // The largest precompiled header takes under a minute on an idle machine.
 constexpr auto kPreparationLimit = 10min;
 
@@ -80,6 +82,7 @@ void Scheduler::add(Task task) {
     finished_.push_back(std::move(task));
     return;
   }
+  if (task.job.urgent) core_kept_until_.reset();
   const auto is_ordinary = [](const Task& queued) { return !queued.job.urgent; };
   const auto place = task.job.urgent ? std::ranges::find_if(queue_, is_ordinary) : queue_.end();
   queue_.insert(place, std::move(task));
@@ -135,7 +138,8 @@ Scheduler::Child* Scheduler::next_to_resume() {
 }
 
 void Scheduler::dispatch() {
-  while (count(Activity::running) + broker_.builds_running() < cores_) {
+  if (core_kept_until_ && (Clock::now() >= *core_kept_until_ || outlook().urgent_pending)) core_kept_until_.reset();
+  while (count(Activity::running) + broker_.builds_running() + (core_kept_until_ ? 1 : 0) < cores_) {
     if (broker_.has_waiters() && broker_.start_build(outlook())) continue;
     if (Child* child = next_to_resume()) {
       child->activity = Activity::running;
@@ -191,7 +195,7 @@ void Scheduler::wait_and_read(int interruption) {
     running.push_back(&child);
     watched.push_back({.fd = child.channel.descriptor(), .events = POLLIN});
   }
-  const bool clocks_run = !running.empty() || broker_.has_waiters() || broker_.builds_running() > 0;
+  const bool clocks_run = !running.empty() || broker_.has_waiters() || broker_.builds_running() > 0 || core_kept_until_;
   poll(watched.data(), watched.size(), clocks_run ? kTickMs : -1);
 
   for (std::size_t index = 0; index < running.size(); ++index) {
@@ -266,6 +270,7 @@ void Scheduler::end_part(Child& child, protocol::PartEnded ended) {
   Task moved = keeps_child ? *std::exchange(child.task, std::nullopt) : retire(child);
   if (keeps_child) child.activity = Activity::idle;
   if (job_ended) {
+    if (moved.job.followed) core_kept_until_ = Clock::now() + kFollowerWait;
     finished_.push_back(std::move(moved));
   } else {
     moved.needs_new_process = !script_ended || moved.job.clean_process;

@@ -102,6 +102,7 @@ class Scheduler {
   std::map<ProcessId, Child> children_;
   std::vector<Task> finished_;
   std::uint64_t scripts_begun_ = 0;
+  std::optional<Clock::time_point> core_kept_until_;  // See Job::followed.
 };
 
 }  // namespace stalemate

@@ -103,7 +103,8 @@ void Laboratory::charge(double cpu_s) {
 }
 
 Observation Laboratory::run_script(Script script) {
-  JobResult result = pool_.run({.scripts = {std::move(script)}, .executor = executor_, .urgent = true});
+  JobResult result =
+      pool_.run({.scripts = {std::move(script)}, .executor = executor_, .urgent = true, .followed = true});
   charge(result.cpu_s);
   if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
   return std::move(result.observations.front());
