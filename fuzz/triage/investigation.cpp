@@ -24,6 +24,10 @@ namespace {
 constexpr double kPolishBudget = 20;
 constexpr double kReductionBudget = 90;
 
+// Wall seconds, on a machine that is busy with the search.
+constexpr double kSecondsToPolish = 10;  // Under Inductor.
+constexpr double kSecondsToSave = 1;     // And for the campaign to collect the finding.
+
 // Candidates at once. Inductor's share one run of the C++ compiler; on other backends a spare one is only waste.
 constexpr std::size_t kInductorWidth = 3;
 
@@ -138,10 +142,10 @@ class Investigation {
   }
 
   Effort effort_for(const Specimen& best) {
-    if (is_repeat(best) || laboratory_.cpu_s() > kReductionBudget || seconds_left_() < kSecondsToConclude)
-      return Effort::stop;
-    return laboratory_.cpu_s() > kPolishBudget || seconds_left_() < 2 * kSecondsToConclude ? Effort::essential
-                                                                                           : Effort::full;
+    const double spare_s = seconds_left_() - seconds_to_conclude(best.subject);
+    if (is_repeat(best) || laboratory_.cpu_s() > kReductionBudget || spare_s < 0) return Effort::stop;
+    const bool hurried = best.subject.options.backend == "inductor" && spare_s < kSecondsToPolish;
+    return hurried || laboratory_.cpu_s() > kPolishBudget ? Effort::essential : Effort::full;
   }
 
   bool is_repeat(Specimen specimen) {
@@ -200,7 +204,8 @@ class Investigation {
     const bool substitute = small && !finding_.flaky && is_signed_by_operators(finding_, specimen.subject);
     sign(finding_, specimen.subject,
          substitute ? needed_operators(laboratory_, specimen) : operators_in(specimen.subject));
-    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky && seconds_left_() > kSecondsToConclude) {
+    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky &&
+        seconds_left_() > seconds_to_conclude(specimen.subject)) {
       blame_culprit(laboratory_, specimen, finding_);
     }
   }
@@ -225,7 +230,7 @@ class Investigation {
   }
 
   BareRun try_reproducer(const std::string& script) {
-    const BareRun run = run_bare(options_.target.python, script, [&] { return seconds_left_() <= 0; });
+    const BareRun run = run_bare(options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; });
     laboratory_.charge(run.cpu_s);
     finding_.reproduces = run.diverges;
     return run;
@@ -241,6 +246,12 @@ class Investigation {
 };
 
 }  // namespace
+
+double seconds_to_conclude(const Case& subject) {
+  constexpr double kWithKernels = 20;
+  constexpr double kWithout = 10;
+  return subject.options.backend == "inductor" ? kWithKernels : kWithout;
+}
 
 Conclusion conclude(const Suspect& suspect, Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
                     const std::function<double()>& seconds_left) {

@@ -18,7 +18,7 @@ struct Repeated {
 using Conclusion = std::variant<Unconfirmed, Repeated, FindingReport>;
 
 // The least wall time in which a small case can be confirmed, blamed and reproduced on a busy machine.
-inline constexpr double kSecondsToConclude = 20;
+double seconds_to_conclude(const Case& subject);
 
 // A finding has been added to the casebook, and is not yet saved. `seconds_left` may change at any time. Throws
 // Abandoned.

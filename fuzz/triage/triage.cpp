@@ -23,6 +23,9 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 // More suspects at once than this would mostly be the same bugs, found before either could tell the other.
 constexpr int kMostThreads = 8;
 
+// With less time left than this, a suspect would give only an unreduced finding.
+constexpr double kLeastSeconds = 25;
+
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 }  // namespace
@@ -85,9 +88,8 @@ class Triage::State {
 
   std::optional<DocketEntry> wait_for_suspect() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] {
-      return stop_ || (!docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > kSecondsToConclude);
-    });
+    changed_.wait(
+        lock, [&] { return stop_ || (!docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > kLeastSeconds); });
     if (stop_) return std::nullopt;
     ++active_;
     return docket_.take();
