@@ -41,6 +41,11 @@ constexpr std::size_t kSpareStatements = 1;
 // A case with more statements was cut short, and to try a stand-in for each would take too long.
 constexpr std::size_t kMostStatementsToSubstitute = 8;
 
+// Then no other backend is worth a run, which on a whole program costs as much as one of Inductor.
+bool is_raised_after_decomposition(const Divergence& divergence) {
+  return divergence.symptom.contains("_inductor/") && !divergence.symptom.contains("decomposition");
+}
+
 class Investigation {
  public:
   Investigation(Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
@@ -77,6 +82,7 @@ class Investigation {
   }
 
   std::optional<Specimen> on_a_lower_backend(const Specimen& specimen) {
+    if (is_raised_after_decomposition(specimen.divergence)) return std::nullopt;
     for (const char* backend : {"eager", "aot_eager"}) {
       if (backend == specimen.subject.options.backend) break;
       if (auto lower = showing(on_backend(specimen.subject, backend), specimen.divergence)) return lower;
@@ -103,6 +109,7 @@ class Investigation {
   // A bug in a decomposition can be reduced without generating any code.
   Reduction reduce_cheaply(const Specimen& slice) {
     if (slice.subject.options.backend != "inductor" || is_repeat(slice)) return reduce_with(slice, {});
+    if (is_raised_after_decomposition(slice.divergence)) return reduce_with(slice, deepest_cache_variant(slice));
     if (const auto decomposed =
             showing(on_backend(slice.subject, std::string(kDecomposingBackend)), slice.divergence)) {
       Reduction reduction = reduce_with(*decomposed, {});

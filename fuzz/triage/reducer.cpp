@@ -101,8 +101,9 @@ class Reducer {
   // is large, and the passes that must try every edit alone once it is small.
   Reduction run() && {
     guess(slices_of(best_));
-    select(remove_options(best_));
     guess(short_histories(best_));
+    select(remove_results(best_));
+    select(remove_options(best_));
     select(flatten(best_));
     while (move_to_first_wrong_intermediate()) {
     }
@@ -118,7 +119,6 @@ class Reducer {
 
  private:
   void shrink_program() {
-    select(remove_results(best_));
     // Once the first wrong intermediate is the result, its operator alone is often enough.
     if (!is_loud()) feed();
     while (guess(earlier_results(best_))) {

@@ -44,7 +44,7 @@ std::vector<std::string> ingredients_to_name(const Finding& finding, const Case&
 }
 
 bool needs_part_of(const Finding& smaller, const Finding& larger) {
-  return smaller.minimal && larger.minimal && !smaller.ops.empty() &&
+  return smaller.minimal && larger.minimal && !(smaller.ops.empty() && smaller.knobs.empty()) &&
          std::ranges::includes(needs_of(larger), needs_of(smaller));
 }
 

@@ -182,10 +182,15 @@ std::vector<Name> checked_results(const Specimen& specimen) {
     }
   }
   if (!names.empty()) return names;
-  // A function must return something, and a parameter costs nothing.
-  const std::set<Name> state = checked_state(specimen);
-  if (state.empty() || main.parameters.empty() || is_checked(specimen.divergence, "result")) return main.results;
-  return {std::ranges::contains(main.parameters, *state.begin()) ? *state.begin() : main.parameters.front()};
+  // A write to a tensor argument makes a graph by itself. For a change to Python state, some result must make one.
+  const Call& call = std::get<Call>(specimen.subject.history.at(call_of(specimen.subject, specimen.divergence.step)));
+  for (std::size_t index = 0; index < main.parameters.size(); ++index) {
+    if (specimen.divergence.kind == Kind::mutation && specimen.divergence.path == fmt::format("args[{}]", index) &&
+        !std::holds_alternative<Container>(call.arguments[index])) {
+      return {main.parameters[index]};
+    }
+  }
+  return main.results;
 }
 
 }  // namespace

@@ -1,0 +1,128 @@
+// Triage against real bugs of PyTorch 2.10.0, each buried among things that it does not need.
+#include "fuzz/triage/triage.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <stdexcept>
+#include <thread>
+
+#include <gtest/gtest.h>
+
+#include "corpus/walk.hpp"
+#include "fuzz/examiner.hpp"
+#include "fuzz/triage/bare_run.hpp"
+#include "reports/finding_store.hpp"
+#include "tests/fuzz/triage_samples.hpp"
+#include "tests/support/binary.hpp"
+#include "tests/support/targets.hpp"
+
+namespace stalemate {
+namespace {
+
+using samples::chain;
+using samples::floats;
+
+TriageOptions old_torch() { return {.target = {.python = provision_torch(kOldTorch)}}; }
+
+std::string result_of(const Finding& finding, const std::string& what) {
+  const auto trial = std::ranges::find(finding.trials, what, &Trial::what);
+  return trial == finding.trials.end() ? "not tried" : trial->result;
+}
+
+// The guard on a float compares by value, so code that was made for 0.0 runs for -0.0.
+Suspect sign_of_zero(const std::vector<std::string>& rows) {
+  Case subject = chain(rows, "aot_eager");
+  Function& main = subject.program.main;
+  main.parameters.emplace_back("x1");
+  main.body.emplace_back(samples::apply("v9", "copysign.scalar", {main.results.front(), "x1"}));
+  main.results = {"v9"};
+  subject.history = {Call{.arguments = {floats(), 0.0}}, Call{.arguments = {floats(), -0.0}}};
+  const Examination examination = examine(shared_pool(kOldTorch), subject);
+  const Divergence* divergence = main_divergence(examination.judgement);
+  if (divergence == nullptr) throw std::logic_error("the sign of a zero is no longer stale");
+  return {.subject = subject, .divergence = *divergence};
+}
+
+TEST(Triage, TracesAWrongValueBackToAStaleDtypeInTheGraphCache) {
+  Case subject = chain({"sin", "cos"});
+  // In float32, 1e-12 is lost beside 1.
+  subject.program.main.body.insert(subject.program.main.body.end(),
+                                   {Apply{.result = "v2", .op = "ones", .operands = {Ints{4, 6}, None{}}},
+                                    Apply{.result = "v3", .op = "add.number", .operands = {Ref{"v2"}, 1e-12}},
+                                    Apply{.result = "v4", .op = "gt.number", .operands = {Ref{"v3"}, 1.0}}});
+  subject.program.main.results = {"v1", "v4"};
+  subject = samples::called_again_after(subject, SetKnob{"default_dtype", "float64"});
+  subject.history.insert(subject.history.begin(),
+                         {SetKnob{"grad_mode", "off"}, Call{.arguments = {floats({2, 2})}}, Reset{}});
+
+  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  ASSERT_TRUE(report);
+  const Finding& finding = report->finding;
+  EXPECT_EQ(finding.signature, "stale dtype in fx-graph-cache after default_dtype");
+  EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});
+  EXPECT_EQ(operators_in(report->reduced), std::set<std::string>{"ones"});
+  EXPECT_EQ(report->reduced.history.size(), 3U);
+  EXPECT_EQ(result_of(finding, "AOTAutograd cache off"), "diverges");
+  EXPECT_EQ(result_of(finding, "graph caches off"), "agrees");
+  EXPECT_EQ(result_of(finding, "backend aot_eager"), "agrees");
+  EXPECT_TRUE(finding.minimal && finding.reproduces && !finding.flaky);
+}
+
+TEST(Triage, NamesTheOperatorAndThePartOfInductorAtFault) {
+  // Inductor turns the product of a single row into a sum, which widens int8.
+  Case subject = chain({"neg"});
+  Function& main = subject.program.main;
+  main.parameters.emplace_back("x1");
+  main.body.insert(main.body.end(), {samples::apply("v1", "bmm", {"v0", "x1"}), samples::apply("v2", "neg", {"v1"})});
+  main.results = {"v2"};
+  subject.history = {Call{.arguments = {TensorSpec{.dtype = DType::int8, .shape = {1, 1, 3}, .values = {3}},
+                                        TensorSpec{.dtype = DType::int8, .shape = {1, 3, 2}, .values = {1}}}}};
+
+  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  ASSERT_TRUE(report);
+  EXPECT_EQ(report->finding.signature, "dtype in inductor with bmm");
+  EXPECT_EQ(report->finding.culprit, "the lowering of bmm");
+  EXPECT_FALSE(report->finding.stale || report->finding.needs_vector_code);
+  EXPECT_TRUE(report->finding.reproduces);
+}
+
+TEST(Triage, BlamesAGuardAndSavesOneFindingForItsRepeats) {
+  const ScratchFolder folder;
+  TriageOptions options = old_torch();
+  options.campaign = folder.path();
+  Triage triage(shared_pool(kOldTorch), options);
+  for (const Suspect& suspect : {sign_of_zero({"sin"}), sign_of_zero({"cos", "exp"}), sign_of_zero({"tanh", "neg"})}) {
+    triage.offer(suspect);
+  }
+  triage.offer({.subject = chain({"sin"}, "eager"), .divergence = {.path = "result"}});
+  EXPECT_EQ(triage.counts().untriaged, 4);
+  EXPECT_EQ(triage.counts().active, 0) << "it has no allowance yet";
+
+  triage.allow(std::numeric_limits<double>::infinity());
+  while (!triage.counts().idle) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  EXPECT_EQ(triage.take_new().size(), 1U);
+  EXPECT_EQ(triage.counts().repeats, 2);
+  EXPECT_EQ(triage.counts().unconfirmed, 1);
+  const std::vector<FindingReport> saved = load_findings(folder.path()).reports;
+  ASSERT_EQ(saved.size(), 1U);
+  EXPECT_EQ(saved.front().finding.signature, "stale value in dynamo-guard after a zero of the other sign");
+  EXPECT_EQ(saved.front().reduced.options.backend, "eager");
+  EXPECT_TRUE(saved.front().finding.reproduces);
+}
+
+TEST(Triage, FindsNothingInACaseThatAgrees) {
+  EXPECT_FALSE(investigate(shared_pool(kOldTorch), old_torch(), chain({"sin"}, "aot_eager")));
+}
+
+TEST(BareRun, NeedsBothTheLineAndTheExitCodeAndCanBeGivenUp) {
+  const std::filesystem::path python = provision_torch(kOldTorch);
+  const auto never = [] { return false; };
+  EXPECT_TRUE(run_bare(python, "print('DIVERGES')\nraise SystemExit(1)", never).diverges);
+  EXPECT_FALSE(run_bare(python, "raise RuntimeError('DIVERGES')", never).diverges);
+  EXPECT_TRUE(run_bare(python, "print('DIVERGES')", never).agrees);
+  EXPECT_FALSE(run_bare(python, "import time\ntime.sleep(600)", [] { return true; }).agrees);
+}
+
+}  // namespace
+}  // namespace stalemate
