@@ -39,6 +39,8 @@ constexpr std::array kRefusalMessages = {
     "aot_autograd() does not yet handle"sv,
     "aot_autograd does not currently support"sv,
     "Encountered aliased inputs that are mutated in the graph"sv,
+    "as_strided() is non-compositional"sv,
+    "AOTAutograd does not support"sv,
     "compiled with non-empty donated buffers"sv,
     "found no compiled frames"sv,
 };

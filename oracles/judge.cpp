@@ -1,11 +1,14 @@
 #include "oracles/judge.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "corpus/operator.hpp"
 #include "corpus/walk.hpp"
+#include "harness/emitter/history.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
 #include "oracles/numerical.hpp"
@@ -43,8 +46,21 @@ bool is_steered_by_data(const Program& program) {
   return std::ranges::any_of(statements_of(program), [](const Statement* statement) {
     const auto* apply = std::get_if<Apply>(statement);
     const Operator* row = apply == nullptr ? nullptr : find_operator(apply->op);
-    return row != nullptr && (row->family == Family::data_dependent || row->python.contains(".item()"));
+    return row != nullptr && (row->family == Family::data_dependent || operator_of_row(row->name) == "item");
   });
+}
+
+// Only PyTorch's own backends promise eager's random numbers, Inductor by way of `fallback_random`.
+bool may_draw_differently(const Case& subject) {
+  static constexpr auto kFaithful = std::to_array<std::string_view>({"eager", "aot_eager", "inductor"});
+  return !std::ranges::contains(kFaithful, subject.options.backend) && generators_of(subject).torch;
+}
+
+// Whether other random numbers would explain a divergence.
+bool follows_from_draws(const Divergence& divergence, const StepTraits& traits) {
+  if (divergence.kind == Kind::state_leak) return divergence.path == kTorchGenerator;
+  return divergence.property == Property::elements ||
+         (traits.steered_by_data && severity_of(divergence.kind) == Severity::silent);
 }
 
 bool leaves_out_a_result(const Backward& backward, const StepObservation& call) {
@@ -180,7 +196,12 @@ class Judge {
         backward != nullptr && sides_.eager_call != nullptr && leaves_out_a_result(*backward, *sides_.eager_call);
     if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
     if (compiled.error) return judge_error(*compiled.error, subject_.options);
-    return compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
+    Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
+    const auto* divergence = std::get_if<Divergence>(&verdict);
+    if (divergence != nullptr && follows_from_draws(*divergence, traits_) && may_draw_differently(subject_)) {
+      return Abstain{Reason::unspecified};
+    }
+    return verdict;
   }
 
   // The first step that the compiled side did not reach answers for how its run ended.

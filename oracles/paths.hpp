@@ -19,6 +19,8 @@ enum class Role : std::uint8_t {
   generator,  // The digest of a random number generator.
 };
 
+inline constexpr std::string_view kTorchGenerator = "knob.torch_rng";
+
 inline Role role_of(std::string_view path) {
   if (path.starts_with("result")) return Role::result;
   if (path.starts_with("args")) return Role::argument;

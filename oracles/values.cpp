@@ -26,7 +26,7 @@ bool all_elements(const TensorData& tensor, const auto& predicate) {
 
 // A widened run draws other random numbers than eager wherever the dtype decides how many bits a draw takes.
 bool drew_alike(const StepObservation& eager, const StepObservation& widened) {
-  const std::string generator = "knob.torch_rng";
+  const std::string generator(kTorchGenerator);
   return !compare_metadata(generator, leaf_at(eager, generator), leaf_at(widened, generator));
 }
 

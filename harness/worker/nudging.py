@@ -29,6 +29,12 @@ CHOOSING = {
     "sort", "topk", "max_pool2d_with_indices", "max_pool3d_with_indices", "adaptive_max_pool2d", "adaptive_max_pool3d",
 }  # fmt: skip
 
+# Parts of the names of operators that add up squares. Eager often does so in float64, which nothing promises.
+SQUARING = ("var", "std", "norm", "dist")
+
+# Pointwise operators that cancel inside even for short operands, as logaddexp2(-1, -1) does.
+CANCELLING = {"logaddexp", "logaddexp2"}
+
 # In units of eps. Vectorised maths libraries promise 1 to 3.5 units in the last place. A half-precision result is
 # computed in float32 and rounded once, so it only needs to reach the next number.
 WIDE_NUDGE = 3.0
@@ -60,6 +66,13 @@ def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
         return None
     integer, mask = LOW_BITS[x.dtype]
     return x.view(integer).bitwise_and(mask).bool()
+
+
+def within_range_of_squares(x: torch.Tensor) -> torch.Tensor:
+    """Makes an element infinite or zero where a sum of squares like its own would be. Half types use float32."""
+    info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
+    size = x.abs().double()
+    return x.where(size < math.sqrt(info.max / x.numel()), x * math.inf).masked_fill(size < math.sqrt(info.tiny), 0)
 
 
 def is_long_scalar(value: object) -> bool:
@@ -134,6 +147,8 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             return op(*args, **kwargs)
         if name in ("_to_copy", "copy"):
             return self.cast(op, args, kwargs)
+        if "upsample" in name and "nearest" not in name and not args[0].isfinite().all():
+            return self.blend_non_finite(op, args, kwargs)
         return self.compute(op, name, args, kwargs)
 
     def factors(self, x: torch.Tensor, where: torch.Tensor | None, terms: int = 1) -> torch.Tensor:
@@ -163,6 +178,11 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             result.mul_(self.factors(result, result.to(source.dtype) != source))
         return result
 
+    def blend_non_finite(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Which results an infinity or a NaN spoils, and how, depends on how the weights are applied."""
+        result = op(*args, **kwargs)
+        return result.copy_((self.noise.signs(result) * math.inf).relu())
+
     def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         approximate = self.rounding == "approximate" or any(map(is_long_scalar, (*args, *kwargs.values())))
         pointwise = torch.Tag.pointwise in op.tags
@@ -172,8 +192,10 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         operands = list(args)
         for place, (x, read_only) in enumerate(zip(args, read_only_operands(op), strict=False)):
             if read_only and is_inexact(x):
-                where = None if approximate and not pointwise else has_many_bits(x)
+                where = None if (approximate and not pointwise) or name in CANCELLING else has_many_bits(x)
                 operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
+                if any(part in name for part in SQUARING):
+                    operands[place] = within_range_of_squares(operands[place])
         result = op(*operands, **kwargs)
 
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)

@@ -155,6 +155,16 @@ TEST(Judge, IgnoresARefereeThatDrewOtherRandomNumbers) {
   EXPECT_EQ(summarize(judge(calls(1), drew(1, "a"), drew(2, "a"), evidence)), Summaries{"value:result"});
 }
 
+TEST(Judge, HoldsOnlyPyTorchsOwnBackendsToEagersRandomNumbers) {
+  Case subject = calls(1);
+  subject.program.main.body = {Apply{.result = "v0", .op = "bernoulli"}};
+  const StepObservation eager = shows({{"result", floats({0})}});
+  EXPECT_EQ(verdict(eager, shows({{"result", floats({1})}}), subject), "value:result");
+  subject.options.backend = "vendor";
+  EXPECT_EQ(verdict(eager, shows({{"result", floats({1})}}), subject), "unspecified");
+  EXPECT_EQ(verdict(eager, shows({{"result", doubles({1})}}), subject), "dtype:result");
+}
+
 TEST(Judge, AbstainsOnAShapeThatRoundingDecides) {
   Case subject = calls(1);
   subject.program.main.body = {Apply{.result = "v0", .op = "nonzero"}};

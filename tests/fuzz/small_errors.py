@@ -1,0 +1,77 @@
+"""Backends that each get one operator slightly wrong, and round as eager does elsewhere."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._dynamo import register_backend
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+
+aten = torch.ops.aten
+
+
+def plant(operator: Any) -> Callable[[Callable[..., torch.Tensor]], None]:
+    """Registers a backend, named after the decorated function, that calls it in place of the operator."""
+
+    def register(wrong: Callable[..., torch.Tensor]) -> None:
+        def compile_graph(graph: torch.fx.GraphModule, example_inputs: object) -> Any:
+            for node in graph.graph.nodes:
+                if getattr(node.target, "overloadpacket", None) is operator:
+                    node.target = wrong
+            graph.recompile()
+            return make_boxed_func(graph.forward)
+
+        register_backend(aot_autograd(fw_compiler=compile_graph), name=wrong.__name__)
+
+    return register
+
+
+@plant(aten.tanh_backward)
+def high_gradient(gradient: torch.Tensor, result: torch.Tensor) -> torch.Tensor:
+    return aten.tanh_backward(gradient, result) * 1.01
+
+
+@plant(aten.exp)
+def wrong_last_lane(x: torch.Tensor) -> torch.Tensor:
+    result = x.exp()
+    result[-1] = result[-2]
+    return result
+
+
+@plant(aten.maximum)
+def dropped_nan(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.where(x > y, x, y)
+
+
+@plant(aten.floor_divide)
+def truncated_quotient(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.div(x, y, rounding_mode="trunc")
+
+
+@plant(aten.var)
+def biased_variance(x: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+    return torch.var(x, *args, **(kwargs | {"correction": 0}))
+
+
+@plant(aten.round)
+def halves_rounded_up(x: torch.Tensor) -> torch.Tensor:
+    return (x + 0.5).floor()
+
+
+@plant(aten.mul)
+def flushed_denormals(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return torch.where(x.abs() < torch.finfo(x.dtype).tiny, 0, x) * y
+
+
+# The next two are correct: they settle what PyTorch leaves open the other way.
+
+
+@plant(aten.relu)
+def negative_zeros(x: torch.Tensor) -> torch.Tensor:
+    return torch.where(x == 0, -x, x.relu())
+
+
+@plant(aten.argmax)
+def nan_is_least(x: torch.Tensor, *args: Any) -> torch.Tensor:
+    return torch.argmax(x.nan_to_num(-torch.inf), *args)
