@@ -83,7 +83,7 @@ class ScriptWriter {
  private:
   std::string write_part(StepRange process) {
     Source body;
-    body.add(history_.start({.torch = true, .python = true}));
+    body.add(history_.start(process, {.torch = true, .python = true}));
     body.add(state_function(subject_.program));
     body.add("args, returned = {}, {}");
     bool has_backward = false;

@@ -143,7 +143,7 @@ class RunWriter {
   [[nodiscard]] bool is_probed(std::size_t step) const { return diverges_at(step) && !divergence_->path.empty(); }
 
   // The second side must not inherit what the first one has set.
-  [[nodiscard]] std::string knob_resets() const {
+  [[nodiscard]] std::string knob_resets(StepRange process) const {
     std::set<std::string> names;
     for (const Statement* statement : statements_of(subject_.program)) {
       if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
@@ -153,6 +153,11 @@ class RunWriter {
     }
     // The workers start with one thread, and kernels for several are not the same code.
     if (generates_kernels(subject_.options) && depends_on_kernels()) names.insert("threads");
+    // A knob that the history sets at once needs no reset, unless the slots are made under it first.
+    for (const Step& step : opening_steps(subject_, process)) {
+      const auto* setting = std::get_if<SetKnob>(&step);
+      if (setting != nullptr && subject_.program.slots.empty()) names.erase(setting->knob);
+    }
     Source out;
     for (const std::string& name : names) {
       out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
@@ -168,7 +173,7 @@ class RunWriter {
     Generators seeded = generators_of(subject_);
     seeded.torch |= checks(kTorchRngName) || checks("knob.seed");
     seeded.python |= checks(kPythonRngName);
-    out.add(history_.start(seeded, knob_resets()));
+    out.add(history_.start(process, seeded, knob_resets(process)));
     call_ = nullptr;
     for (std::size_t index = process.first; index < process.last; ++index) {
       const Step& step = subject_.history[index];

@@ -121,6 +121,12 @@ std::vector<StepRange> processes_of(const Case& subject) {
   return processes;
 }
 
+std::span<const Step> opening_steps(const Case& subject, StepRange process) {
+  const auto steps = std::span(subject.history).subspan(process.first, process.last - process.first);
+  return {steps.begin(),
+          std::ranges::find_if(steps, [](const Step& step) { return std::holds_alternative<Call>(step); })};
+}
+
 Generators generators_of(const Case& subject) {
   Generators generators;
   for (const Operator* row : rows_of(subject)) {
@@ -132,11 +138,7 @@ Generators generators_of(const Case& subject) {
 }
 
 HistoryWriter::HistoryWriter(const Case& subject, const Style& style)
-    : subject_(subject),
-      style_(style),
-      program_(subject.program),
-      nested_(has_place(subject.program, Place::closure) || !steps_of<Redefine>(subject).empty()),
-      sets_autocast_(sets_autocast(subject)) {}
+    : subject_(subject), style_(style), program_(subject.program), sets_autocast_(sets_autocast(subject)) {}
 
 std::string HistoryWriter::definitions() const {
   Source out;
@@ -148,12 +150,19 @@ std::string HistoryWriter::definitions() const {
   define(Place::class_attribute, "class Settings:\n    pass");
   define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
   define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
-  return nested_ ? out.text() : out.text() + functions();
+  return out.text() + functions(/*nested=*/false);
 }
 
-std::string HistoryWriter::functions() const {
+// A function that a step redefines is defined inside `run`, so that each side starts from the original.
+bool HistoryWriter::is_nested(const Function& function) const {
+  return has_place(program_, Place::closure) ||
+         std::ranges::contains(steps_of<Redefine>(subject_), function.name, &Redefine::function);
+}
+
+std::string HistoryWriter::functions(bool nested) const {
   Source out;
   for (const Function* function : functions_of(program_)) {
+    if (is_nested(*function) != nested) continue;
     out.add(python_function(program_, *function, style_));
     out.separate();
   }
@@ -182,14 +191,21 @@ std::string HistoryWriter::entry() const {
   return std::string(program_.main.kind == FunctionKind::module ? kModule : kMainFunction);
 }
 
-std::string HistoryWriter::start(Generators seeded, std::string_view knob_resets) {
+std::string HistoryWriter::start(StepRange process, Generators seeded, std::string_view knob_resets) {
   program_ = subject_.program;
+  // A definition that is replaced before any call need not be written at all.
+  for (const Step& step : opening_steps(subject_, process)) {
+    if (const auto* twin = std::get_if<Redefine>(&step)) {
+      redefine(program_, *twin);
+      ++twins_made_early_;
+    }
+  }
   Source out;
   if (const auto names = globals(); !names.empty()) out.add(fmt::format("global {}", fmt::join(names, ", ")));
-  std::string text = out.text() + (nested_ ? functions() : "");
+  std::string text = out.text() + functions(/*nested=*/true);
   text += knob_resets;
-  if (seeded.torch || std::ranges::any_of(layers_of(subject_), &LayerType::has_parameters))
-    text += "torch.manual_seed(0)\n";
+  const bool draws_weights = std::ranges::any_of(layers_of(subject_), &LayerType::has_parameters);
+  if (seeded.torch || draws_weights) text += "torch.manual_seed(0)\n";
   if (seeded.python) text += "random.seed(0)\n";
   if (has_module(program_)) {
     const bool is_main = program_.main.kind == FunctionKind::module;
@@ -357,6 +373,10 @@ std::string HistoryWriter::change_module(const ChangeModule& step) const {
 }
 
 std::string HistoryWriter::define_twin(const Redefine& step) {
+  if (twins_made_early_ > 0) {
+    --twins_made_early_;
+    return "";
+  }
   redefine(program_, step);
   const Function& twin = *find_function(program_, step.function);
   std::string text = fmt::format("\n{}\n", python_function(program_, twin, style_));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,9 @@ struct StepRange {
 
 // The history, cut at each Restart.
 std::vector<StepRange> processes_of(const Case& subject);
+
+// The steps of a process that come before its first call.
+std::span<const Step> opening_steps(const Case& subject, StepRange process);
 
 // What a case draws from, and so what a script must seed.
 struct Generators {
@@ -61,7 +65,7 @@ class HistoryWriter {
 
   // The first statements of `run` in a new process: it seeds those generators, makes the slots and binds `fn`.
   // `knob_resets` are statements to run before all that.
-  std::string start(Generators seeded, std::string_view knob_resets = "");
+  std::string start(StepRange process, Generators seeded, std::string_view knob_resets = "");
 
   // With `named`, every argument that is an object gets a variable, so that it can be looked at afterwards.
   [[nodiscard]] CallText call(const Call& step, bool named) const;
@@ -77,7 +81,8 @@ class HistoryWriter {
 
  private:
   [[nodiscard]] std::vector<std::string> globals() const;
-  [[nodiscard]] std::string functions() const;
+  [[nodiscard]] bool is_nested(const Function& function) const;
+  [[nodiscard]] std::string functions(bool nested) const;
   [[nodiscard]] std::string slot_value(const Slot& slot, const Argument& value) const;
   [[nodiscard]] std::string marks(const Argument& value, const std::string& tensor) const;
   [[nodiscard]] std::string create(const Slot& slot) const;
@@ -87,8 +92,8 @@ class HistoryWriter {
 
   const Case& subject_;
   Style style_;
-  Program program_;  // With the twins of the steps written so far.
-  bool nested_;      // The functions are defined inside `run`.
+  Program program_;                   // With the twins of the steps written so far.
+  std::size_t twins_made_early_ = 0;  // How many of the coming Redefine steps `start` has taken care of.
   bool sets_autocast_;
 };
 

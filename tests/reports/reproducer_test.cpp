@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include "corpus/files.hpp"
+#include "harness/emitter/source.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/small_cases.hpp"
 #include "tests/support/targets.hpp"
@@ -135,6 +136,7 @@ TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
   later_dtype.step = 1;
   const Divergence exception{.kind = Kind::exception, .property = Property::raises, .symptom = "ZeroDivisionError"};
   const Divergence missed{.kind = Kind::missed_error, .property = Property::raises};
+  const Divergence hang{.kind = Kind::hang, .property = Property::finishes};
   const ReproducerOptions swallowing{.imports = {"import torch\ntorch.compile = lambda f, **options: lambda x: None"}};
 
   const std::vector<Completed> runs = run_scripts({
@@ -143,10 +145,12 @@ TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
       write_reproducer(raising, later_dtype, backend_with("ys[0] = ys[0].double()")),
       write_reproducer(raising, missed, backend_with("pass")),
       write_reproducer(raising, missed, swallowing),
+      replace_all(write_reproducer(subject, hang, backend_with("while True: pass")), "alarm(180)", "alarm(1)"),
+      write_reproducer(subject, hang, backend_with("pass")),
   });
   std::vector<int> exit_codes;
   for (const Completed& run : runs) exit_codes.push_back(run.exit_code);
-  EXPECT_EQ(exit_codes, (std::vector{2, 2, 1, 0, 1}));
+  EXPECT_EQ(exit_codes, (std::vector{2, 2, 1, 0, 1, 1, 0}));
 }
 
 TEST(Reproducer, RunsInABareInterpreterWithVectorCodeAndLeavesNothingBehind) {
