@@ -65,6 +65,7 @@ std::vector<std::string> worker_environment(const fs::path& python, const fs::pa
   variables["TORCHINDUCTOR_CACHE_DIR"] = folder / "inductor";
   variables["PYTHONHASHSEED"] = "0";
   variables["PYTHONUNBUFFERED"] = "1";
+  variables.try_emplace("SYMPY_CACHE_SIZE", "10000");  // One large kernel overflows the usual 1000.
   // A job has one core. Where a knob asks for more threads, the idle ones must sleep and not spin.
   variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   variables["OMP_NUM_THREADS"] = "1";

@@ -61,6 +61,7 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     channel.send("importing", {})
     run_imports(setup["imports"])
     kernels.check_imports()
+    shortcuts.yield_to_imports()
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
     runner = Runner(state, witness, kernels, shortcuts, coverage, store)
     if setup["warm_inductor"]:

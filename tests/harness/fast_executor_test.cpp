@@ -75,6 +75,19 @@ step(lambda: torch.compile(lambda x: x.exp().sum(), options={"cpp.simdlen": 1})(
   EXPECT_EQ(floats_of(tensor_at(seen, 0, "result[2]")), (std::vector<float>{0, 1}));
 }
 
+TEST(FastExecutor, SimplifiesIndicesAsStockDoes) {
+  const Observation seen = expect_fast_equals_stock(R"(
+import random, sympy
+from torch.utils._sympy.functions import FloorDiv
+x, y, z = sympy.symbols("x y z", integer=True, nonnegative=True)
+terms = [1, 1, x, x, y, y, z, z, x * y, FloorDiv(x, 4)]
+scales = [-8, -1, 1, 4, 8, 37]
+indices = [sympy.Add(*(random.choice(scales) * term for term in random.sample(terms, 3))) for _ in range(40)]
+step(lambda: [sympy.srepr(sympy.simplify(index)) for index in indices])
+)");
+  EXPECT_EQ(repr_at(seen, 0), "40");
+}
+
 TEST(FastExecutor, ACompileErrorSurfacesAsOnStockAndSparesItsBatch) {
   auto innocent = submit(shared_pool(), job_of("step(lambda: torch.compile(lambda x: x + 55)(torch.ones(1)))"));
   const Observation seen = expect_fast_equals_stock(R"(
