@@ -12,6 +12,7 @@
 
 #include "fuzz/triage/ingredients.hpp"
 #include "fuzz/triage/surgery.hpp"
+#include "oracles/reference/model.hpp"
 
 namespace stalemate {
 namespace {
@@ -56,6 +57,26 @@ Experiment with_remedy(Case subject, std::string_view python, bool before_each_c
   Experiment experiment{.subject = std::move(subject)};
   (before_each_call ? experiment.variant.before_each_call : experiment.variant.at_start) = python;
   return experiment;
+}
+
+// The same changes of knobs, around operators that reach Inductor with something still left to global state: type
+// promotion, a matrix product and a reduction.
+Case with_open_ended_program(const Case& subject) {
+  const Block body = {Apply{.result = "v0", .op = "div.number", .operands = {Ref{"x0"}, std::int64_t{2}}},
+                      Apply{.result = "v1", .op = "matmul.operator", .operands = {Ref{"x1"}, Ref{"x1"}}},
+                      Apply{.result = "v2", .op = "sum.all", .operands = {Ref{"x1"}, None{}}}};
+  const std::vector<Argument> arguments = {TensorSpec{.dtype = DType::int64, .shape = {2}, .values = {1, 2}},
+                                           TensorSpec{.shape = {2, 2}, .values = {1, 2, 3}}};
+  Case other{.program = {.main = {.name = Name(kMainFunction),
+                                  .parameters = {"x0", "x1"},
+                                  .body = body,
+                                  .results = {"v0", "v1", "v2"}}}};
+  for (const Step& step : subject.history) {
+    if (const auto* call = std::get_if<Call>(&step))
+      other.history.emplace_back(Call{.arguments = arguments, .contexts = call->contexts});
+    if (std::holds_alternative<SetKnob>(step) || std::holds_alternative<Restart>(step)) other.history.push_back(step);
+  }
+  return other;
 }
 
 class Prosecutor {
@@ -115,11 +136,30 @@ class Prosecutor {
       blame_first_cure({kReset});
       return;
     }
-    if (uses_inductor() && blame_first_cure({kNoAotCache, kNoGraphCaches})) return;
+    if (uses_inductor() && blame_first_cure({kNoAotCache, kNoGraphCaches})) {
+      if (finding_.layer == kAotCacheLayer) look_behind_aot_cache();
+      return;
+    }
     if (blame_first_cure({kNoFakeCache})) return;
     // If only dynamic code is wrong, the guards have done their job.
     if (turns_dynamic(subject_) && blame_first_cure({kNoAutomaticDynamic})) return;
     blame_first_cure({kReset});
+  }
+
+  // The AOTAutograd key is the FX graph key and more. If the FX graph cache is stale by itself after the same change,
+  // the omission is in its key, although this program's graph happens to spell the change out and so gets past it.
+  void look_behind_aot_cache() {
+    const Case other = with_open_ended_program(subject_);
+    if (knob_changes(subject_).empty() || !is_valid(other)) return;
+    const Reading reading = laboratory_.run(with_remedy(other, kAotCacheOff, false));
+    const Divergence* found = main_divergence(reading.judgement);
+    if (found == nullptr || counted(reading, found->step, "inductor.fxgraph_cache_hit") == 0) return;
+    finding_.layer = kNoGraphCaches.layer;
+    finding_.workaround = kNoGraphCaches.python;
+    finding_.evidence.push_back(fmt::format(
+        "with the AOTAutograd cache off, (ints / 2, x @ x, x.sum()) hits the FX graph cache after the same change and "
+        "has a wrong {}; the AOTAutograd key inherits that cache's key",
+        name_of(found->kind)));
   }
 
   // A compile that raises counts no graph, so the counter alone cannot show that there was none.

@@ -20,11 +20,12 @@
 namespace stalemate {
 namespace {
 
-// A node's name ends in a number that only tells it from others of the same operator.
 constexpr std::string_view kHook = R"(import re
 from torch._inductor.compiler_bisector import CompilerBisector
 CompilerBisector.disable_subsystem = lambda backend, subsystem, name=str: )";
-constexpr std::string_view kPartName = R"((subsystem + " " + re.sub(r"_\d+$", "", name())))";
+// One pass may run in several stages, where each would redo the work of the other. A node's name ends in a number that
+// only tells it from others of the same operator.
+constexpr std::string_view kPartName = R"((subsystem.split("_")[-1] + " " + re.sub(r"_\d+$", "", name())))";
 constexpr std::string_view kCounterPrefix = "parts.";
 
 constexpr std::string_view kDecomposition = "the decomposition of ";
@@ -34,7 +35,7 @@ constexpr std::string_view kPass = "the pass ";
 // Up to this many parts are tried one by one, which takes one round where halving would take two.
 constexpr std::size_t kFewParts = 4;
 
-using Parts = std::vector<std::string>;  // As "lowerings maximum" or "post_grad_passes remove_noop_ops".
+using Parts = std::vector<std::string>;  // As "lowerings maximum" or "passes remove_noop_ops".
 
 std::string turning_off(const Parts& parts) { return fmt::format("{}{} in {}", kHook, kPartName, parts); }
 
@@ -61,13 +62,13 @@ class Bisector {
 
   [[nodiscard]] bool diverges() const { return diverges_; }
 
-  // Among the parts of the subsystems whose names hold this word.
-  std::optional<Guilty> search(std::string_view word) {
+  // Among the parts of one sort: "decomposition", "passes" or "lowerings".
+  std::optional<Guilty> search(std::string_view sort) {
     Parts parts;
     for (const std::string_view part : reached_) {
       // Without the passes that expand higher-order operators, nothing can be lowered.
       const bool required = name_of_part(part).starts_with("decompose_");
-      if (part.substr(0, part.find(' ')).contains(word) && !required) parts.emplace_back(part);
+      if (part.starts_with(sort) && !required) parts.emplace_back(part);
     }
     if (!diverges_ || parts.empty()) return std::nullopt;
     if (parts.size() > kFewParts && curing({parts}).empty()) return std::nullopt;

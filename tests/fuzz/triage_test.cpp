@@ -63,7 +63,7 @@ TEST(Triage, TracesAWrongValueBackToAStaleDtypeInTheGraphCache) {
   EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});
   EXPECT_EQ(operators_in(report->reduced), std::set<std::string>{"ones"});
   EXPECT_EQ(report->reduced.history.size(), 3U);
-  EXPECT_EQ(result_of(finding, "AOTAutograd cache off"), "diverges");
+  EXPECT_TRUE(finding.evidence.back().contains("hits the FX graph cache"));
   EXPECT_EQ(result_of(finding, "graph caches off"), "agrees");
   EXPECT_EQ(result_of(finding, "backend aot_eager"), "agrees");
   EXPECT_TRUE(finding.minimal && finding.reproduces && !finding.flaky);
