@@ -41,6 +41,7 @@ constexpr std::array kRefusalMessages = {
     "Encountered aliased inputs that are mutated in the graph"sv,
     "as_strided() is non-compositional"sv,
     "AOTAutograd does not support"sv,
+    "This compiled backward function is being run with"sv,
     "compiled with non-empty donated buffers"sv,
     "found no compiled frames"sv,
 };
@@ -51,7 +52,8 @@ constexpr std::array kExhaustionMessages = {"can't allocate memory"sv,    "Canno
                                             "No space left on device"sv,  "failed to map segment"sv};
 
 // Frames that many unrelated errors pass through, so that the message must tell them apart.
-constexpr std::array kCommonFrames = {"_ops.py"sv, "cpp_builder.py"sv, "output_code.py"sv, "autograd/graph.py"sv};
+constexpr std::array kCommonFrames = {"_ops.py"sv, "cpp_builder.py"sv, "output_code.py"sv, "autograd/graph.py"sv,
+                                      "__init__.py:_check"sv};
 
 // How messages spell dtypes, beside PyTorch's own names.
 constexpr std::array kScalarTypes = {"Bool"sv, "Byte"sv,   "Char"sv,         "Short"sv,         "Int"sv,

@@ -63,7 +63,11 @@ bool follows_from_draws(const Divergence& divergence, const StepTraits& traits) 
          (traits.steered_by_data && severity_of(divergence.kind) == Severity::silent);
 }
 
-bool leaves_out_a_result(const Backward& backward, const StepObservation& call) {
+// Whether a compiled graph may have an output that requires grad and takes no part in this backward. A graph break
+// makes an output of every variable that is used after it.
+bool leaves_out_an_output(const Program& program, const Backward& backward, const StepObservation& call) {
+  const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
+  if (std::ranges::any_of(statements_of(program), breaks)) return true;
   const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
     const auto* tensor = std::get_if<TensorData>(&entry.second);
     return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;
@@ -192,8 +196,8 @@ class Judge {
   }
 
   Verdict compare(const StepObservation& eager, const StepObservation& compiled, const Backward* backward) {
-    traits_.partial_backward =
-        backward != nullptr && sides_.eager_call != nullptr && leaves_out_a_result(*backward, *sides_.eager_call);
+    traits_.partial_backward = backward != nullptr && sides_.eager_call != nullptr &&
+                               leaves_out_an_output(subject_.program, *backward, *sides_.eager_call);
     if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
     if (compiled.error) return judge_error(*compiled.error, subject_.options);
     Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);

@@ -22,7 +22,7 @@ struct StepEvidence {
 struct StepTraits {
   bool steered_by_data = false;    // Elements can decide a shape or a branch, and so rounding can.
   bool flushes_denormals = false;  // The case sets that knob.
-  bool partial_backward = false;   // A backward that leaves out a result that requires grad.
+  bool partial_backward = false;   // A backward that may leave out a graph's output that requires grad.
 };
 
 // The divergence of the first kind that applies, with its `step` unset. Abstains with Reason::no_evidence if more

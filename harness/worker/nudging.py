@@ -40,6 +40,10 @@ CANCELLING = {"logaddexp", "logaddexp2"}
 WIDE_NUDGE = 3.0
 HALF_NUDGE = 1.2
 
+# A nudge steps over the one value at which two numbers are equal. So every third run takes those within this many
+# nudges of each other to be equal: their operands' nudges, and their own.
+NUDGES_TO_EQUALITY = 4
+
 # Noise is cut from a table at least this long, which costs far less than drawing it for each tensor.
 TABLE_SIZE = 4096
 
@@ -58,6 +62,13 @@ def is_inexact(value: object) -> bool:
     if not isinstance(value, torch.Tensor) or value.numel() == 0 or value._is_zerotensor():
         return False
     return value.dtype in LOW_BITS or value.dtype in (torch.complex64, torch.complex128)
+
+
+def nudge_size(dtype: torch.dtype, terms: int = 1) -> float:
+    """Relative. The error of a sum in another order grows with the root of its number of terms."""
+    info = torch.finfo(dtype)
+    root = 1 << (terms.bit_length() // 2)
+    return float(info.eps * (HALF_NUDGE if info.bits < 32 else WIDE_NUDGE * root))
 
 
 def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
@@ -97,6 +108,7 @@ class Noise:
         self._generator = torch.Generator().manual_seed(pattern // 2)
         self._offsets = random.Random(pattern // 2)
         self._direction = (-1) ** pattern
+        self.equates = pattern % 3 == 2
         self._tables: dict[tuple[object, ...], torch.Tensor] = {}
 
     def signs(self, like: torch.Tensor) -> torch.Tensor:
@@ -104,10 +116,8 @@ class Noise:
         return self._cut(like, centre=0, size=1)
 
     def factors(self, like: torch.Tensor, terms: int) -> torch.Tensor:
-        """Near 1. The error of a sum in another order grows with the root of its number of terms."""
-        info = torch.finfo(like.dtype)
-        root = 2 ** (terms.bit_length() // 2)
-        return self._cut(like, centre=1, size=info.eps * (HALF_NUDGE if info.bits < 32 else WIDE_NUDGE * root))
+        """Near 1."""
+        return self._cut(like, centre=1, size=nudge_size(like.dtype, terms))
 
     def _cut(self, like: torch.Tensor, centre: float, size: float) -> torch.Tensor:
         count = like.numel()
@@ -143,6 +153,8 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         name = op.overloadpacket.__name__.removesuffix("_")
         if name in CHOOSING:
             return self.choose(op, args, kwargs)
+        if self.noise.equates and name in ("add", "sub", "eq", "ne") and is_inexact(args[0]):
+            return self.equate(op, name, args, kwargs)
         if self.rounding == "none" or name in EXACT or op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
         if name in ("_to_copy", "copy"):
@@ -177,6 +189,12 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         if is_inexact(source) and is_inexact(result) and result.element_size() == 2 < source.element_size():
             result.mul_(self.factors(result, result.to(source.dtype) != source))
         return result
+
+    def equate(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        x = args[0].resolve_conj().resolve_neg()
+        gap = (torch.add if name == "add" else torch.sub)(x, args[1] * kwargs.get("alpha", 1)).abs()
+        near = gap < x.abs() * (NUDGES_TO_EQUALITY * nudge_size(x.dtype))
+        return op(*args, **kwargs).masked_fill_(near, name == "eq")
 
     def blend_non_finite(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Which results an infinity or a NaN spoils, and how, depends on how the weights are applied."""

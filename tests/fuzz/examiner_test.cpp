@@ -128,6 +128,13 @@ TEST(Examiner, AbstainsWhenRoundingFlipsAFloor) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
+TEST(Examiner, AbstainsWhenRoundingMakesTwoNumbersEqual) {
+  const double just_below_one = 1 - 0x1p-24;
+  const Case subject =
+      program("other_order", {{"div", {kX, kX}}, {"eq", {kFirst, kY}}}, {input({41.0}), input({just_below_one})});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
 TEST(Examiner, AbstainsWhenRoundingChangesAShape) {
   const Case subject = program("other_order", {{"div", {kX, kY}}, {"floor", {kFirst}}, {"nonzero", {kSecond}}},
                                {input({41.0}), input({41.0})});

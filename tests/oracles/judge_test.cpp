@@ -230,16 +230,18 @@ TEST(Judge, SkipsTheBackwardOfAWrongCallButNotTheNextCall) {
   EXPECT_EQ(verdicts(subject, gives(1), gives(2)), (Summaries{"value:result", "state_differs", "agree"}));
 }
 
-TEST(Judge, ExcusesANanGradientOnlyIfTheBackwardLeftOutAResult) {
+TEST(Judge, ExcusesANanGradientOnlyIfTheBackwardMayLeaveOutAnOutput) {
   const TensorData tracked = ones_with([](auto& one) { one.requires_grad = true; });
   const auto gives = [&](float gradient) {
     return run_of({shows({{"result[0]", tracked}, {"result[1]", tracked}}), shows({{"grad.s0", floats({gradient})}})});
   };
-  const auto from = [&](std::vector<std::size_t> results) {
-    const Case subject{.history = {Call{}, Backward{.results = std::move(results)}}};
+  const auto from = [&](std::vector<std::size_t> results, Block body = {}) {
+    const Case subject{.program = {.main = {.body = std::move(body)}},
+                       .history = {Call{}, Backward{.results = std::move(results)}}};
     return verdicts(subject, gives(1), gives(std::numeric_limits<float>::quiet_NaN())).at(1);
   };
   EXPECT_EQ(from({0}), "unspecified");
+  EXPECT_EQ(from({0, 1}, {GraphBreak{}}), "unspecified");
   EXPECT_EQ(from({0, 1}), "gradient:grad.s0");
 }
 
