@@ -158,7 +158,7 @@ std::optional<Effect> infer(const Operator& row, Spelling spelling, std::span<co
   if (!value) return std::nullopt;
   if (auto* result = std::get_if<Tensor>(&*value)) {
     if (!is_affordable(result->shape)) return std::nullopt;
-    // A view requires grad whenever its base does, even where nothing is recorded.
+    // An operand that is returned as it is keeps requiring grad, even where nothing is recorded.
     result->requires_grad = row.differentiable && kInexact.contains(result->dtype) &&
                             (result->requires_grad || Operands(operands, modes).recorded());
   }

@@ -8,17 +8,17 @@
 namespace stalemate::operators {
 
 Tensor view_of(const Tensor& base, Ints shape, std::optional<Ints> strides, const Modes& modes) {
+  // Made without grad mode, such a view may claim to require grad, and backward then fails on it.
+  require(modes.grad || !base.requires_grad);
   require(is_affordable(shape));
   Tensor view = base;
   view.shape = std::move(shape);
   view.strides = std::move(strides);
-  view.writable = base.writable && (modes.grad || !base.requires_grad);
+
   return view;
 }
 
 Tensor view_or_copy(const Tensor& base, Ints shape, const Modes& modes) {
-  // Where nothing is recorded, a view would require grad and a copy would not.
-  require(modes.grad || !base.requires_grad);
   Tensor result = view_of(base, std::move(shape), std::nullopt, modes);
   result.writable = false;
   return result;

@@ -94,6 +94,11 @@ Rule product_plus(ShapeOf addend) {
   });
 }
 
+Rule transposed_product() {
+  return rule({nonempty(kFloats, {2, 3}), shaped(weight)},
+              [](const Operands& in) { return projected(in, in.dtype(), in.size(0, 1)); });
+}
+
 Rule linear() {
   return rule({nonempty(kFloats, {2, 3}), shaped(weight), shaped(weight_bias)},
               [](const Operands& in) { return projected(in, in.dtype(), in.size(0, 1)); });
@@ -191,6 +196,7 @@ void add_fusions(Table& table) {
       {
           {"mm_add.bias", "{0} @ {1} + {2}", product_plus(matrix_bias)},
           {"mm_add.matrix", "{2} + torch.mm({0}, {1})", product_plus(product_shape)},
+          {"mm_transposed", "{0} @ {1}.t()", transposed_product(), kLowers},
           {"mm_plus_mm", "{0} @ {1} + {2} @ {3}", products({peer(), shaped(second_shape)}), kLowers},
           {"addmm_activation.relu", "torch.addmm({2}, {0}, {1}).relu()", products({bias}), kLowers},
           {"linear_activation.relu", "F.linear({0}, {1}, {2}).relu()", linear(), kLowers},

@@ -91,6 +91,11 @@ Value filled(const Operands& in) {
   return fresh(in.dtype(), in.shape(), stored_as(in.dtype(), in.absent(1) ? exactly(0) : bounds_of(in[1])));
 }
 
+Value unless_deterministic(const Operands& in) {
+  require(!in.modes().deterministic);
+  return same_type(in);
+}
+
 Ints no_dims(const Operands& /*in*/) { return {}; }
 
 void add_reads(Table& table) {
@@ -139,7 +144,8 @@ void add_scatters(Table& table) {
            on_any({1}, {dim(), distinct_slices, shaped(slices_at)}), kMethods | kPromotes},
           {"index_fill", "torch.index_fill({0}, {1}, {2}, {3})", on_any({1}, {dim(), slices, element()}), kMethods},
           {"index_put", "torch.index_put({0}, ({1},), {2})", on_any({1}, {distinct_rows, shaped(rows_at)}), kMethods},
-          {"put", "torch.put({0}, {1}, {2})", on_any({}, {places, shaped(second_shape)}), kMethods},
+          {"put", "torch.put({0}, {1}, {2})", on_any({}, {places, shaped(second_shape)}, unless_deterministic),
+           kMethods},
           {"masked_scatter", "torch.masked_scatter({0}, {1}, {2})", on_any({1}, {mask(), peer()}), kMethods},
           {"slice_scatter", "torch.slice_scatter({0}, {5}, {1}, start={2}, end={3}, step={4})", slice_scatter(),
            kMethod},

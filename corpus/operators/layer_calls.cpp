@@ -90,7 +90,7 @@ Value batch_normalized(const Operands& in) {
 }
 
 Value group_normalized(const Operands& in) {
-  require(numel(in.shape(1)) > 1);
+  require(numel(in.shape(1)) > 1 && can_group_normalize(in, 1));
   return own_dtype(in);
 }
 

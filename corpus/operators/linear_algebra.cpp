@@ -55,7 +55,8 @@ Rule multiply_add(Ranks ranks, ShapeOf second, ShapeOf shape) {
   const Parameter addend =
       dependent([=](const Operands& in) { return Wanted{.dtypes = {in.dtype()}, .broadcasts_with = shape(in)}; });
   const Parameter scale = maybe(element(Domain::modest), 0.4);
-  return multiply(kNumbers, ranks, {shaped(second), addend, scale, scale}, shape);
+  return rule({nonempty(kNumbers, ranks), shaped(second), addend, scale, scale},
+              [=](const Operands& in) { return product(in, shape(in)); });
 }
 
 Rule kronecker() {

@@ -26,6 +26,7 @@ Operand draw_groups(Chooser& choose, const Operands& in) {
 
 Rule group_norm() {
   return rule({nonempty(kFloats, {2}), drawn_by(draw_groups), per_channel(), per_channel()}, [](const Operands& in) {
+    require(can_group_normalize(in, 0));
     require(in.integer(1) > 0 && in.size(1) % in.integer(1) == 0 && numel(in.shape()) > in.integer(1));
     return same_type(in);
   });

@@ -162,6 +162,10 @@ Value same_type(const Operands& in) { return fresh(in.dtype(), in.shape()); }
 
 Value same_elements(const Operands& in) { return fresh(in.dtype(), in.shape(), either(bounds_of(in[0]), exactly(0))); }
 
+bool can_group_normalize(const Operands& in, std::size_t input) {
+  return !in.recorded() || in.tensor(input).requires_grad || in.rank(input) < 4 || is_contiguous(in.tensor(input));
+}
+
 void limit_work(const Ints& result, std::int64_t terms_each) {
   require(is_affordable(result) && numel(result) * terms_each <= kMostMultiplications);
 }

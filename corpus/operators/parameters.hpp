@@ -43,6 +43,9 @@ Value same_elements(const Operands& in);
 // Refuses an operator of so many multiplications that it would slow a campaign down.
 void limit_work(const Ints& result, std::int64_t terms_each);
 
+// On PyTorch 2.10, eager's backward crashes on a channels-last input that needs no gradient of its own.
+bool can_group_normalize(const Operands& in, std::size_t input);
+
 struct Ranks {
   int low = 0;
   int high = 5;

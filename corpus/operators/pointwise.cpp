@@ -89,7 +89,7 @@ Value power(const Operands& in) {
 
 Value power_of_number(const Operands& in) {
   require(in.number(1) > 0);
-  return elementwise(in, 2, kFloats);
+  return fresh(elementwise(in, 2, kFloats).dtype, in.shape());
 }
 
 Parameter exponent() { return any_of(scalar(Domain::modest), one_of({2, 3, 0.5, -1, -0.5, -2, 1, 0, 2.0})); }
@@ -181,6 +181,11 @@ Rule to_whole() {
 
 Rule activation(Parameters options = {}) { return unary(kFloats, Output::common, std::move(options)); }
 
+Rule relaid_activation(Parameters options = {}, DTypeSet dtypes = kFloats) {
+  options.insert(options.begin(), any_size(dtypes));
+  return rule(std::move(options), same_type);
+}
+
 Parameter slope() { return maybe(one_of({0.5, 0.25, 0.1, 1.0, 2.0})); }
 
 Value halved(const Operands& in) {
@@ -228,7 +233,6 @@ void add_arithmetic(Table& table) {
           {"pow", "torch.pow({0}, {1})", rule({tensor(kRealNumbers), divisor()}, power), kEvery},
           {"pow.scalar", "torch.pow({0}, {1})", rule({any_size(kNumbers), exponent()}, power), kEvery},
           {"pow.operator", "{0} ** {1}", rule({any_size(kNumbers), exponent()}, power)},
-          {"pow.base", "torch.pow({1}, {0})", rule({tensor(kFloats), scalar(Domain::positive)}, power_of_number)},
           {"float_power", "torch.float_power({0}, {1})", rule({tensor(kRealNumbers), divisor()}, float_power), kMethod},
           {"round.decimals", "torch.round({0}, decimals={1})", activation({integer(-2, 3)}), kEvery},
       });
@@ -280,13 +284,11 @@ void add_selections(Table& table) {
           {"where", "torch.where({2}, {0}, {1})", rule({any, other(kAnyDType), mask()}, where)},
           {"where.scalar", "torch.where({2}, {0}, {1})", rule({any, scalar(), mask()}, where)},
           {"where.numbers", "torch.where({0}, {1}, {2})", rule({tensor(kBool), real, real}, where_numbers)},
-          {"masked_fill", "torch.masked_fill({0}, {1}, {2})", rule({any, mask(), element()}, masked_fill), kMethods},
           {"relu", "torch.relu({0})", rule({any_size(kRealNumbers)}, rectified), kMethods},
           {"relu.in_place", "F.relu({0}, inplace=True)", rule({any_size(kRealNumbers)}, rectified), kWrites},
           {"relu6", "F.relu6({0})", ranged(activation(), 0, 6)},
           {"hardtanh", "F.hardtanh({0}, {1}, {2})", activation({one_of({-2.0, -1.0, 0.0}), one_of({0.5, 1.0, 6.0})})},
           {"threshold", "F.threshold({0}, {1}, {2})", activation({element(Domain::modest), element(Domain::modest)})},
-          {"hardshrink", "F.hardshrink({0}, lambd={1})", activation({slope()})},
           {"conj_physical", "torch.conj_physical({0})", unary(kComplex), kMethod},
           {"complex", "torch.complex({0}, {1})", from_parts},
       });
@@ -347,16 +349,33 @@ void add_activations(Table& table) {
           {"celu", "F.celu({0}, alpha={1})", activation({slope()})},
           {"selu", "F.selu({0})", activation()},
           {"leaky_relu", "F.leaky_relu({0}, negative_slope={1})", activation({maybe(element(Domain::modest))})},
-          {"rrelu", "F.rrelu({0})", unary(kWideFloats)},
           {"hardswish", "F.hardswish({0})", activation()},
           {"hardsigmoid", "F.hardsigmoid({0})", ranged(activation(), 0, 1)},
-          {"logsigmoid", "F.logsigmoid({0})", rule({any_size(kFloats)}, same_type)},
           {"softplus", "F.softplus({0}, beta={1}, threshold={2})", activation({slope(), maybe(one_of({1.0, 5.0}))})},
           {"softsign", "F.softsign({0})", activation()},
-          {"softshrink", "F.softshrink({0}, lambd={1})", activation({slope()})},
           {"tanhshrink", "F.tanhshrink({0})", activation()},
           {"glu", "F.glu({0}, {1})", rule({nonempty(kFloats, {1}), dim()}, halved)},
           {"prelu", "F.prelu({0}, {1})", rule({nonempty(kFloats, {2}), per_channel()}, same_type), kLowers},
+      });
+}
+
+// Family::pointwise promises a result that is laid out like its operand, and these make a contiguous one.
+void add_relaid(Table& table) {
+  add(table, {Family::special, Rounding::approximate},
+      {
+          {"pow.base", "torch.pow({1}, {0})", rule({tensor(kFloats), scalar(Domain::positive)}, power_of_number)},
+          {"rrelu", "F.rrelu({0})", relaid_activation({}, kWideFloats)},
+          {"logsigmoid", "F.logsigmoid({0})", relaid_activation()},
+          {"softshrink", "F.softshrink({0}, lambd={1})", relaid_activation({slope()})},
+      });
+  add(table, {Family::special, Rounding::none},
+      {
+          {"hardshrink", "F.hardshrink({0}, lambd={1})", relaid_activation({slope()})},
+      });
+  add(table, {Family::scatter, Rounding::none},
+      {
+          {"masked_fill", "torch.masked_fill({0}, {1}, {2})", rule({tensor(kAnyDType), mask(), element()}, masked_fill),
+           kMethods},
       });
 }
 
@@ -367,6 +386,7 @@ void add_pointwise(Table& table) {
   add_selections(table);
   add_elementary_functions(table);
   add_activations(table);
+  add_relaid(table);
 }
 
 }  // namespace stalemate::operators

@@ -71,7 +71,7 @@ Rule overall_spread() {
 
 Rule norm() {
   const double infinity = std::numeric_limits<double>::infinity();
-  return rule({nonempty(kInexact, {1}), axes(), flag(), maybe(one_of({0, 1, 2, 3, 0.5, infinity, -infinity}), 0.8)},
+  return rule({nonempty(kInexact, {1}), axes(), flag(), one_of({0, 1, 2, 2, 2, 3, 0.5, infinity, -infinity})},
               real_dtype);
 }
 

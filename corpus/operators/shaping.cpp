@@ -257,7 +257,7 @@ void add_shaping(Table& table) {
           {"diagflat", "torch.diagflat({0}, {1})", copy({0, 2}, {offset}, flat_diagonal), kMethod},
           {"block_diag", "torch.block_diag({0}, {1})", copy({2, 2}, {shaped(any_matrix)}, block_diagonal)},
           {"narrow_copy", "torch.narrow_copy({0}, {1}, 0, {2})",
-           copy({1}, {dim(), integer_up_to(1, chosen_size)}, narrowed)},
+           forward_only(copy({1}, {dim(), integer_up_to(1, chosen_size)}, narrowed))},
           {"pixel_shuffle", "F.pixel_shuffle({0}, 2)", rule({shuffleable()}, pixels_shuffled)},
           {"pixel_unshuffle", "F.pixel_unshuffle({0}, 2)", rule({shuffleable()}, pixels_unshuffled)},
           {"channel_shuffle", "F.channel_shuffle({0}, 2)", rule({shuffleable()}, channels_shuffled)},

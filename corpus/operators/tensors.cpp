@@ -34,8 +34,9 @@ Bounds bounds_of_values(const TensorSpec& spec) {
     const double value =
         rounded_to(spec.dtype, std::visit([](auto held) { return static_cast<double>(held); }, number));
     if (!within(exactly(value), range.low, range.high)) return {};
-    values.push_back(std::abs(value) < kSurelyNonzero ? 0 : value);
-    span = either(span, either(exactly(value), exactly(values.back())));
+    const bool tiny = value != 0 && std::abs(value) < kSurelyNonzero;
+    values.push_back(tiny ? 0 : value);
+    span = either(span, tiny ? either(exactly(0), exactly(std::copysign(kSurelyNonzero, value))) : exactly(value));
   }
   std::ranges::sort(values);
   const bool repeats = values.size() < count || spec.layout == Layout::expanded;

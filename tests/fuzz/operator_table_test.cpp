@@ -133,6 +133,7 @@ TEST_P(OperatorTableOnTorch, EagerRunsWholeProgramsAsPredicted) {
     samples.push_back({fmt::format("program, seed {}", seed), generate_case(GetParam() == kOldTorch ? ~seed : seed)});
   }
   const std::vector<std::string> reports = surprises(GetParam(), samples);
+  if (std::getenv("STALEMATE_SEEDS") != nullptr) fmt::print("{}\n", fmt::join(reports, "\n"));
   fmt::print("{} of {} programs surprised the model\n", reports.size(), samples.size());
   EXPECT_LE(reports.size(), samples.size() / 50) << fmt::format("{}", fmt::join(reports, "\n"));
 }
