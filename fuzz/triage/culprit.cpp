@@ -110,7 +110,12 @@ class Bisector {
 };
 
 std::string describe(const Guilty& guilty, std::string_view single, std::string_view several) {
-  const std::string_view name = name_of_part(guilty.parts.front());
+  std::string_view name = name_of_part(guilty.parts.front());
+  // A decomposition goes by its operator's repr: <OpOverload(op='aten.silu', overload='default')>
+  if (const std::size_t quote = name.find('\''); quote != std::string_view::npos) {
+    name.remove_prefix(quote + 1);
+    name = name.substr(0, name.find('\''));
+  }
   if (!guilty.alone) return std::string(several);
   return name.contains("pattern") ? "the pattern matcher" : fmt::format("{}{}", single, name);
 }
