@@ -19,6 +19,7 @@ constexpr auto kLayerTypes = std::to_array<LayerType>({
     {"prelu", "torch.nn.PReLU()"},
     {"mlp", "torch.nn.Sequential(torch.nn.Linear({0}, {0}), torch.nn.GELU(), torch.nn.Linear({0}, {0}))"},
     {"conv_block", "torch.nn.Sequential(torch.nn.Conv2d({0}, {0}, 1), torch.nn.BatchNorm2d({0}), torch.nn.ReLU())"},
+    {"encoder", "torch.nn.TransformerEncoderLayer({0}, 2, {0}, dropout=0.0, batch_first=True)"},
     {.name = "relu", .python = "torch.nn.ReLU()", .has_parameters = false},
     {.name = "dropout", .python = "torch.nn.Dropout(0.5)", .has_parameters = false, .random = true},
 });

@@ -100,6 +100,13 @@ Value convolved_and_normalized(const Operands& in) {
   return autocast_dtype(in);
 }
 
+// Its two heads share the features. Under autocast, its dtype depends on whether it takes its fast path.
+Value encoded(const Operands& in) {
+  require(state_of(in).layer.size % 2 == 0 && !in.modes().autocast && !kHalves.contains(in.dtype(1)));
+  limit_work(in.shape(1), in.size(1, 1));
+  return own_dtype(in);
+}
+
 // Outside training it returns its input, unless a hook replaces the result.
 Value dropped_out(const Operands& in) {
   if (state_of(in).training) return any_dtype(in);
@@ -141,6 +148,7 @@ void add_layer_calls(Table& table) {
           {"nn_conv1d", "{0}({1})", call("conv1d", {{3, 3}, 1}, autocast_dtype)},
           {"nn_conv2d", "{0}({1})", call("conv2d", images, autocast_dtype)},
           {"nn_conv_block", "{0}({1})", call("conv_block", images, convolved_and_normalized)},
+          {"nn_encoder", "{0}({1})", call("encoder", {{3, 3}, -1}, encoded)},
           {"nn_prelu", "{0}({1})", call("prelu", {}, autocast_dtype)},
           {"nn_dropout", "{0}({1})", call("dropout", {}, dropped_out)},
       });

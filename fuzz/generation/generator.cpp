@@ -1,11 +1,11 @@
 #include "fuzz/generator.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 #include <rapidcheck/shrinkable/Create.h>
 
-#include "corpus/validation.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/history_writer.hpp"
@@ -21,7 +21,7 @@ namespace {
 int draw_length(Dice& dice, const std::string& backend) {
   const bool costly = backend == "inductor";
   const auto [least, most] =
-      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 2 : 4, {6, 12}}, {costly ? 4 : 1, {24, 48}}});
+      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 2 : 4, {6, 12}}, {costly ? 4 : 1, {26, 56}}});
   return static_cast<int>(dice.between(least, most));
 }
 
@@ -43,13 +43,15 @@ Case finish(const Draft& draft, std::vector<Name> results, const std::vector<Set
 Case draw_case(Dice& dice, const GeneratorOptions& options) {
   Mix mix = options.plain ? draw_plain_mix(dice) : draw_mix(dice);
   mix.usage = options.usage;
+  const int length = options.operators > 0 ? options.operators : draw_length(dice, options.backend);
+  if (!options.plain && std::cmp_greater(length, kLongProgram)) keep_to_one_graph(mix);
   std::vector<SetKnob> knobs;
   if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
 
   Draft draft(blank_program(dice, mix), {}, knobs);
   StatementWriter writer(draft, mix, dice);
   const bool raises = dice.chance(mix.raising);
-  writer.write(options.operators > 0 ? options.operators : raises ? 1 : draw_length(dice, options.backend));
+  writer.write(raises ? 1 : length);
   std::vector<Name> results = writer.choose_results();
   if (raises) {
     const std::size_t before = draft.size();
@@ -78,9 +80,9 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
   return [options](const rc::Random& random, int /*size*/) {
     Dice dice(random);
-    // Each step has been checked as it was added. This catches the rare case that passes a limit as a whole.
+    // Each step has been checked as it was added. This catches the rare case that is at fault as a whole.
     Case subject = draw_case(dice, options);
-    while (find_flaw(subject)) subject = draw_case(dice, options);
+    while (!is_valid(subject)) subject = draw_case(dice, options);
     return rc::shrinkable::just(std::move(subject));
   };
 }

@@ -12,7 +12,6 @@ namespace {
 // Dynamo compiles a function eight times at most, and runs it eagerly after that.
 constexpr int kMostChangedCalls = 7;
 constexpr int kTriesForMove = 3;
-constexpr std::size_t kLongProgram = 18;
 
 bool has_setter(const Knob& knob) { return !knob.setter.empty(); }
 
@@ -35,7 +34,8 @@ HistoryWriter::HistoryWriter(Case& subject, const Mix& mix, Dice& dice)
       mix_(&mix),
       dice_(&dice),
       timeline_(subject.program),
-      families_(families_in(subject.program)) {
+      families_(families_in(subject.program)),
+      is_long_(statements_of(subject.program).size() > kLongProgram) {
   for (const Step& step : subject.history) {
     timeline_.take(step);
     note(step);
@@ -116,8 +116,7 @@ void HistoryWriter::open(const Call& call) {
 }
 
 void HistoryWriter::extend() {
-  const bool is_long = statements_of(subject_->program).size() > kLongProgram;
-  int episodes = dice_->weighted<int>({{is_long ? 14 : 0, 0}, {6, 1}, {is_long ? 0 : 3, 2}});
+  int episodes = dice_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries) {
     const Episode episode = choose_episode();
     int made = 0;
@@ -163,7 +162,7 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
        [&] { return of_arguments(change_of_python_value(*dice_, latest_), 3); }},
       {when(!program.slots.empty(), 6), [&] { return of_slot(); }},
       {when(has_module(program), 6), [&] { return of_module(); }},
-      {3, [&] { return of_arguments(change_of_size(*dice_, latest_), 3); }},
+      {is_long_ ? 0.7 : 3, [&] { return of_arguments(change_of_size(*dice_, latest_), 3); }},
       {1, [&] { return of_arguments(change_of_dtype(*dice_, latest_), 1); }},
       {2, [&] { return of_arguments(change_of_layout(*dice_, latest_), 2); }},
       {0.5, [&] { return of_arguments(change_of_requires_grad(*dice_, latest_), 1); }},
@@ -222,10 +221,8 @@ HistoryWriter::Episode HistoryWriter::of_slot() {
 HistoryWriter::Episode HistoryWriter::of_module() {
   const auto change = [this](Move& move) {
     using enum ModuleChange;
-    // With freezing, PyTorch documents that parameters become constants.
-    const double alters = subject_->options.settings.contains("freezing") ? 0 : 1;
     ChangeModule step{dice_->weighted<ModuleChange>(
-        {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2 * alters, update}, {0.5, hook}})};
+        {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2, update}, {0.5, hook}})};
     if (step.change == cast) {
       step.dtype = draw_dtype(*dice_, kFloats - DTypeSet{DType::float32});
       for (Argument& argument : move.call.arguments) {

@@ -58,6 +58,7 @@ class HistoryWriter {
   Dice* dice_;
   Timeline timeline_;
   std::set<Family> families_;
+  bool is_long_;
   Call latest_;
   std::map<std::string, std::string> knobs_;  // Those that setters have changed.
   std::map<Name, Argument> slots_;            // Those that steps have changed.

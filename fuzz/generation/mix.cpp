@@ -14,6 +14,8 @@ constexpr std::size_t kFamilies = magic_enum::enum_count<Family>();
 constexpr std::int64_t kUsualElements = 1500;
 // The least worn of so many more draws is taken. That comes close to going through the table in turn.
 constexpr int kRivalRows = 7;
+// Pointwise operators are what the others get fused with, and by far the largest family.
+constexpr double kGlueInLongProgram = 2;
 
 std::size_t index_of(Family family) { return static_cast<std::size_t>(family); }
 
@@ -146,6 +148,13 @@ Mix draw_mix(Dice& dice) {
   if (mix.long_size > 0) at_least(Family::reduction, 1);
   mix.families[index_of(Family::layer)] = mix.module ? 3 * usual_weight(Family::layer) : 0;
   return mix;
+}
+
+void keep_to_one_graph(Mix& mix) {
+  mix.constructs = mix.marks = mix.raising = 0;
+  mix.families[index_of(Family::data_dependent)] = mix.families[index_of(Family::python)] = 0;
+  double& pointwise = mix.families[index_of(Family::pointwise)];
+  pointwise = std::max(pointwise, kGlueInLongProgram * usual_weight(Family::pointwise));
 }
 
 }  // namespace stalemate

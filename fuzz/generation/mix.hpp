@@ -44,6 +44,13 @@ Mix draw_mix(Dice& dice);
 // Tensor operators alone, on contiguous inputs.
 Mix draw_plain_mix(Dice& dice);
 
+// A program with more statements is long: it is there to test many operators in one graph.
+inline constexpr std::size_t kLongProgram = 18;
+
+// Takes out what would cut a long program into several graphs, or make all of its sizes symbolic. Either multiplies
+// the cost of its compile, and shorter programs test the same for less.
+void keep_to_one_graph(Mix& mix);
+
 std::int64_t draw_size(Dice& dice);
 DType draw_dtype(Dice& dice, DTypeSet among);
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kTries = 24;
 // Generations of insertions would otherwise make programs ever slower to compile.
-constexpr std::size_t kLongProgram = 48;
+constexpr std::size_t kLongestProgram = 56;
 
 bool is_call(const Step& step) { return std::holds_alternative<Call>(step); }
 
@@ -130,7 +130,7 @@ void redraw_options(Case& subject, const Mix& /*mix*/, Dice& dice) {
 
 bool try_edit(Case& subject, Dice& dice, const Usage* usage) {
   using Edit = void (*)(Case&, const Mix&, Dice&);
-  const bool is_long = statements_of(subject.program).size() > kLongProgram;
+  const bool is_long = statements_of(subject.program).size() > kLongestProgram;
   const auto edit = dice.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
                                          {is_long ? 6 : 2, remove_statement},
                                          {3, vary_statement},

@@ -5,12 +5,14 @@
 #include "corpus/settings.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/generation/knob_choice.hpp"
+#include "fuzz/generation/mix.hpp"
 
 namespace stalemate {
 
 CompileOptions draw_options(Dice& dice, const std::string& backend, const Program& program) {
   CompileOptions options{.backend = backend};
-  options.dynamic = dice.weighted<std::optional<bool>>({{75, std::nullopt}, {10, true}, {15, false}});
+  const bool is_long = statements_of(program).size() > kLongProgram;
+  options.dynamic = dice.weighted<std::optional<bool>>({{75, std::nullopt}, {is_long ? 2 : 10, true}, {15, false}});
 
   // Under fullgraph a graph break is a refusal, which tests nothing.
   const bool breaks =

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/validation.hpp"
+#include "corpus/walk.hpp"
 #include "oracles/reference/timeline.hpp"
 
 namespace stalemate {
@@ -64,9 +65,30 @@ std::optional<std::string> compare_step(const CallPrediction* call, const StepOb
   return std::nullopt;
 }
 
+bool changes_module_state(const Program& program, const Step& step) {
+  if (const auto* change = std::get_if<SetSlot>(&step))
+    return belongs_to_module(find_slot(program, change->slot)->place);
+  const auto* change = std::get_if<ChangeModule>(&step);
+  return change != nullptr && change->change == ModuleChange::update;
+}
+
+// Features that are each well defined, and together are not.
+std::optional<std::string> find_open_combination(const Case& subject) {
+  const auto is_frozen_out = [&](const Step& step) { return changes_module_state(subject.program, step); };
+  if (subject.options.settings.contains("freezing") && std::ranges::any_of(subject.history, is_frozen_out)) {
+    return "freezing makes a module's tensors constants, so they must not be changed";
+  }
+  const std::set<std::string> knobs = knobs_in(subject);
+  if (knobs.contains("flush_denormal") && knobs.contains("threads")) {
+    return "flush_denormal reaches one thread only, so results depend on how work is shared out";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::expected<Prediction, std::string> predict(const Case& subject) {
+  if (auto reason = find_open_combination(subject)) return std::unexpected(std::move(*reason));
   Prediction prediction;
   std::size_t index = 0;
   try {

@@ -21,7 +21,8 @@ def search_cpu_s(figures: dict[str, Any]) -> float:
 
 
 def lines_after(summary: dict[str, Any], cpu_s: float) -> float:
-    points = [(0.0, 0.0)] + [(search_cpu_s(sample), sample["lines_covered"]) for sample in summary["timeline"]]
+    points: list[tuple[float, float]] = [(0, 0)]
+    points += [(search_cpu_s(sample), sample["lines_covered"]) for sample in summary["timeline"]]
     for (start, lines), (end, later_lines) in itertools.pairwise(points):
         if start < cpu_s <= end:
             return lines + (later_lines - lines) * (cpu_s - start) / (end - start)
