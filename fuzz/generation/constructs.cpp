@@ -77,9 +77,15 @@ Name StatementWriter::copy_of_tensor() {
   return name;
 }
 
+const Knob& StatementWriter::choose_knob(std::string_view Knob::* form) {
+  const std::set<Family> families = families_in(draft_->program());
+  return draw_knob(*dice_, [&](const Knob& knob) {
+    return knob.inside_programs && !(knob.*form).empty() ? aim_at(knob, families) : 0;
+  });
+}
+
 SetKnob StatementWriter::choose_context() {
-  const Knob& knob = draw_knob(*dice_, families_in(draft_->program()),
-                               [](const Knob& row) { return row.inside_programs && !row.context.empty(); });
+  const Knob& knob = choose_knob(&Knob::context);
   if (knob.name == "autocast" && dice_->chance(0.3)) {
     return {.knob = "autocast",
             .value = picker_.add_slot(AutocastObject{dice_->one_of({DType::bfloat16, DType::float16})}).name};
@@ -92,21 +98,14 @@ void StatementWriter::write_context() {
   const SetKnob setting = choose_context();
   const std::size_t start = draft_->size();
   if (!draft_->append(setting)) return;
-  if (const std::vector<Family>& affected = find_knob(setting.knob)->affects; !affected.empty()) {
-    const auto& rows = rows_of(dice_->pick(affected));
-    if (!rows.empty()) write_row(*dice_->pick(rows));
-  }
+  write_affected_by(*find_knob(setting.knob));
   write(static_cast<int>(dice_->between(1, 2)));
   Block body = draft_->take_back(start);
   body.erase(body.begin());
   if (!body.empty()) draft_->append(With{.setting = setting, .body = std::move(body)});
 }
 
-void StatementWriter::write_setter() {
-  const Knob& knob = draw_knob(*dice_, families_in(draft_->program()),
-                               [](const Knob& row) { return row.inside_programs && !row.setter.empty(); });
-  draft_->append(draw_setting(*dice_, knob));
-}
+void StatementWriter::write_setter() { draft_->append(draw_setting(*dice_, choose_knob(&Knob::setter))); }
 
 void StatementWriter::write_branch() {
   // Most conditions are computed: from a shape, a knob, an argument's identity or a Python value.

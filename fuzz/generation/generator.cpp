@@ -16,6 +16,11 @@
 namespace stalemate {
 namespace {
 
+// The shares of short programs that are built around one knob. Under Inductor, a knob must be in two cache keys as well
+// as in a guard.
+constexpr double kAimedAtDiskCaches = 0.45;
+constexpr double kAimedAtGuards = 0.15;
+
 // Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
 // history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
 int draw_length(Dice& dice, const std::string& backend) {
@@ -40,32 +45,49 @@ Case finish(const Draft& draft, std::vector<Name> results, const std::vector<Set
   return subject;
 }
 
-Case draw_case(Dice& dice, const GeneratorOptions& options) {
-  Mix mix = options.plain ? draw_plain_mix(dice) : draw_mix(dice);
-  mix.usage = options.usage;
-  const int length = options.operators > 0 ? options.operators : draw_length(dice, options.backend);
-  if (!options.plain && std::cmp_greater(length, kLongProgram)) keep_to_one_graph(mix);
+// Adds operators until the model sees the program depend on the knob, or just one where it cannot tell.
+void make_dependent(const Knob& knob, StatementWriter& writer, const Draft& draft) {
+  constexpr int kMostAdded = 4;
+  for (int added = 0; added < kMostAdded; ++added) {
+    writer.write_affected_by(knob);
+    Program program = draft.program();
+    for (const Variable& variable : draft.state().variables()) program.main.results.push_back(variable.name);
+    if (depends_on(knob, Interpreter(program), draft.call()).value_or(true)) return;
+  }
+}
+
+Case draw_program(Dice& dice, const Mix& mix, int length) {
   std::vector<SetKnob> knobs;
   if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
 
   Draft draft(blank_program(dice, mix), {}, knobs);
   StatementWriter writer(draft, mix, dice);
   const bool raises = dice.chance(mix.raising);
-  writer.write(raises ? 1 : length);
+  if (mix.knob != nullptr) make_dependent(*mix.knob, writer, draft);
+  writer.write(raises ? 1 : length - static_cast<int>(draft.size()));
   std::vector<Name> results = writer.choose_results();
-  if (raises) {
-    const std::size_t before = draft.size();
-    writer.write_raising();
-    // A compiler may drop an operator whose result is unused, and its error with it.
-    const auto last = statements_of(draft.program().main.body).back();
-    if (draft.size() > before && draft.has_raised()) results.push_back(std::get<Apply>(*last).result);
-  }
+  if (raises) writer.write_raising();
+  // A compiler may drop an operator whose result is unused, and its error with it.
+  if (draft.has_raised()) results.push_back(std::get<Apply>(*statements_of(draft.program().main.body).back()).result);
+  return finish(draft, std::move(results), knobs);
+}
 
-  Case subject = finish(draft, std::move(results), knobs);
+Case draw_case(Dice& dice, const GeneratorOptions& options) {
+  const int length = options.operators > 0 ? options.operators : draw_length(dice, options.backend);
   if (options.plain) {
+    Case subject = draw_program(dice, draw_plain_mix(dice), length);
     subject.options.backend = options.backend;
     return subject;
   }
+
+  Mix mix = draw_mix(dice);
+  mix.usage = options.usage;
+  if (std::cmp_greater(length, kLongProgram)) {
+    keep_to_one_graph(mix);
+  } else if (dice.chance(options.backend == "inductor" ? kAimedAtDiskCaches : kAimedAtGuards)) {
+    mix.knob = &draw_knob(dice, [](const Knob& knob) { return knob.weight; });
+  }
+  Case subject = draw_program(dice, mix, length);
   subject.options = draw_options(dice, options.backend, subject.program);
   const Call call = std::get<Call>(subject.history.back());
   subject.history.pop_back();

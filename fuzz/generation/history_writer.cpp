@@ -94,13 +94,16 @@ void HistoryWriter::write_backward() {
   // A knob that is off its starting value has probably shaped the backward graph, so it is the one to change.
   if (dice_->chance(knobs_.empty() ? 0.05 : 0.25)) {
     const Knob& knob =
-        knobs_.empty() ? draw_knob(*dice_, families_, has_setter) : *find_knob(dice_->pick(knobs_).first);
+        knobs_.empty()
+            ? draw_knob(*dice_, [&](const Knob& row) { return has_setter(row) ? aim_at(row, families_) : 0; })
+            : *find_knob(dice_->pick(knobs_).first);
     if (take({draw_setting(*dice_, knob, value_of(knob, {})), backward})) return;
   }
   take({backward});
 }
 
 void HistoryWriter::open(const Call& call) {
+  latest_ = call;
   for (int tries = 0; tries < kTriesForMove; ++tries) {
     Move move{.call = call};
     if (dice_->chance(mix_->aliasing)) change_of_aliasing(*dice_, call)(*dice_, move.call);
@@ -109,7 +112,8 @@ void HistoryWriter::open(const Call& call) {
     // Freezing applies only where no graph is recorded.
     if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
     if (has_module(subject_->program) && dice_->chance(0.3)) move.steps.emplace_back(ChangeModule{ModuleChange::eval});
-    if (dice_->chance(0.15)) of_knob().change(move);
+    if (dice_->chance(mix_->knob != nullptr ? 0.3 : 0.15))
+      of_knob(mix_->knob != nullptr ? *mix_->knob : choose_knob()).change(move);
     if (make(move)) return;
   }
   make({.call = call});
@@ -118,7 +122,7 @@ void HistoryWriter::open(const Call& call) {
 void HistoryWriter::extend() {
   int episodes = dice_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries) {
-    const Episode episode = choose_episode();
+    const Episode episode = tries == 0 && mix_->knob != nullptr ? of_knob(*mix_->knob) : choose_episode();
     int made = 0;
     for (int attempt = 0; made < episode.times && attempt < episode.times + kTriesForMove && calls_ < kMostChangedCalls;
          ++attempt) {
@@ -157,7 +161,7 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
 
   using Maker = std::function<Episode()>;
   return dice_->weighted<Maker>({
-      {6, [&] { return of_knob(); }},
+      {4, [&] { return of_knob(choose_knob()); }},
       {when(std::ranges::any_of(latest_.arguments, is_python_value), 7),
        [&] { return of_arguments(change_of_python_value(*dice_, latest_), 3); }},
       {when(!program.slots.empty(), 6), [&] { return of_slot(); }},
@@ -187,11 +191,13 @@ std::string HistoryWriter::value_of(const Knob& knob, const Call& call) const {
   return set == knobs_.end() ? "" : set->second;
 }
 
-HistoryWriter::Episode HistoryWriter::of_knob() {
+const Knob& HistoryWriter::choose_knob() {
   // A knob that is already off its starting value is likelier, to try one unusual value against another.
-  const Knob& knob = !knobs_.empty() && dice_->chance(0.3)
-                         ? *find_knob(dice_->pick(knobs_).first)
-                         : draw_knob(*dice_, families_, [](const Knob&) { return true; });
+  if (!knobs_.empty() && dice_->chance(0.3)) return *find_knob(dice_->pick(knobs_).first);
+  return draw_knob(*dice_, [&](const Knob& knob) { return aim_at(knob, families_, timeline_.interpreter(), latest_); });
+}
+
+HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
   const bool as_context = !has_setter(knob) || (!knob.context.empty() && dice_->chance(0.6));
   const auto change = [this, &knob, as_context](Move& move) {
     const SetKnob setting = draw_setting(*dice_, knob, value_of(knob, move.call));

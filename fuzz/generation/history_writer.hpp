@@ -43,7 +43,8 @@ class HistoryWriter {
 
   Episode choose_episode();
   Episode of_arguments(CallChange change, int most_times);
-  Episode of_knob();
+  const Knob& choose_knob();
+  Episode of_knob(const Knob& knob);
   Episode of_slot();
   Episode of_module();
   Episode of_twin();

@@ -7,9 +7,23 @@
 namespace stalemate {
 namespace {
 
-constexpr double kAimed = 2;
+constexpr double kDependent = 3;
+constexpr double kRelated = 2;
 // Not zero: the table's idea of what a knob affects may be as incomplete as PyTorch's cache keys.
 constexpr double kUnrelated = 0.15;
+
+bool is_modelled(const Knob& knob) {
+  return knob.name == "default_dtype" || knob.name == "autocast" || knob.name == "grad_mode" ||
+         knob.name == "inference_mode";
+}
+
+std::vector<std::pair<DType, bool>> result_types(Interpreter state, const Call& call) {
+  std::vector<std::pair<DType, bool>> types;
+  for (const Value& result : state.call(call).results) {
+    if (const auto* tensor = std::get_if<Tensor>(&result)) types.emplace_back(tensor->dtype, tensor->requires_grad);
+  }
+  return types;
+}
 
 }  // namespace
 
@@ -21,13 +35,35 @@ std::set<Family> families_in(const Program& program) {
   return families;
 }
 
-const Knob& draw_knob(Dice& dice, const std::set<Family>& families, const std::function<bool(const Knob&)>& allowed) {
-  std::vector<double> weights;
-  for (const Knob& knob : all_knobs()) {
-    const bool related = std::ranges::any_of(knob.affects, [&](Family family) { return families.contains(family); });
-    const double aim = knob.affects.empty() ? 1 : related ? kAimed : kUnrelated;
-    weights.push_back(allowed(knob) ? knob.weight * aim : 0);
+std::optional<bool> depends_on(const Knob& knob, const Interpreter& state, const Call& call) {
+  if (!is_modelled(knob)) return std::nullopt;
+  const auto results_at = [&](const KnobValue& value) {
+    Call changed = call;
+    changed.contexts.push_back({.knob = std::string(knob.name), .value = std::string(value.name)});
+    return result_types(state, changed);
+  };
+  try {
+    return results_at(knob.values[0]) != results_at(knob.values[1]);
+  } catch (const Invalid&) {
+    return false;
   }
+}
+
+double aim_at(const Knob& knob, const std::set<Family>& families) {
+  if (knob.affects.empty()) return 1;
+  const bool related = std::ranges::any_of(knob.affects, [&](Family family) { return families.contains(family); });
+  return related ? kRelated : kUnrelated;
+}
+
+double aim_at(const Knob& knob, const std::set<Family>& families, const Interpreter& state, const Call& call) {
+  const std::optional<bool> depends = depends_on(knob, state, call);
+  if (!depends) return aim_at(knob, families);
+  return *depends ? kDependent : kUnrelated;
+}
+
+const Knob& draw_knob(Dice& dice, const std::function<double(const Knob&)>& aim) {
+  std::vector<double> weights;
+  for (const Knob& knob : all_knobs()) weights.push_back(knob.weight * aim(knob));
   return all_knobs()[dice.weighted(weights) % weights.size()];
 }
 

@@ -2,19 +2,31 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string_view>
 
 #include "corpus/case.hpp"
 #include "corpus/knobs.hpp"
 #include "fuzz/generation/dice.hpp"
+#include "oracles/reference/interpreter.hpp"
 
 namespace stalemate {
 
 std::set<Family> families_in(const Program& program);
 
-// One of the knobs that `allowed` accepts, of which there must be some.
-const Knob& draw_knob(Dice& dice, const std::set<Family>& families, const std::function<bool(const Knob&)>& allowed);
+// Whether the call's results would have other types with this knob changed. Nothing if the model does not know the
+// knob.
+std::optional<bool> depends_on(const Knob& knob, const Interpreter& state, const Call& call);
+
+// How much likelier than usual a knob should be, from the operators that it can affect.
+double aim_at(const Knob& knob, const std::set<Family>& families);
+
+// The same, but sure where the model can tell.
+double aim_at(const Knob& knob, const std::set<Family>& families, const Interpreter& state, const Call& call);
+
+// In proportion to each knob's own weight times `aim`, which must be positive for some.
+const Knob& draw_knob(Dice& dice, const std::function<double(const Knob&)>& aim);
 
 // The knob at any value but `current`. Without one, it is at its starting value.
 SetKnob draw_setting(Dice& dice, const Knob& knob, std::string_view current = {});

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "corpus/knobs.hpp"
 #include "corpus/operator.hpp"
 #include "fuzz/generation/dice.hpp"
 #include "fuzz/generation/usage.hpp"
@@ -20,6 +21,7 @@ enum class DataStyle : std::uint8_t {
 // Each double is the chance of that feature at each opportunity.
 struct Mix {
   std::vector<double> families;  // A weight for each Family.
+  const Knob* knob = nullptr;    // If set, the program is made to depend on it, and the history changes it first.
   const Usage* usage = nullptr;
   std::vector<DType> dtypes;  // The first is the commonest.
   Ints sizes;

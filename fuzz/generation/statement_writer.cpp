@@ -78,6 +78,13 @@ bool StatementWriter::write_row(const Operator& row) {
   return false;
 }
 
+void StatementWriter::write_affected_by(const Knob& knob) {
+  for (int tries = 0; tries < kRowsForStatement; ++tries) {
+    if (write_row(knob.affects.empty() ? draw_row(*dice_, *mix_) : *dice_->pick(rows_of(dice_->pick(knob.affects)))))
+      return;
+  }
+}
+
 // variable = op(variable, ...), keeping its dtype and shape, so that the code after a branch or a loop suits every
 // path.
 bool StatementWriter::write_update(const Name& variable, Family family) {

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "corpus/knobs.hpp"
 #include "fuzz/generation/operand_picker.hpp"
 
 namespace stalemate {
@@ -20,6 +21,9 @@ class StatementWriter {
 
   // Applies this row, in any of its spellings. False if no operands were found for it.
   bool write_row(const Operator& row);
+
+  // Applies an operator that this knob can affect.
+  void write_affected_by(const Knob& knob);
 
   // Ends the program, or a Try, with an operator that raises, often inside a context that must then be unwound.
   void write_raising();
@@ -40,6 +44,7 @@ class StatementWriter {
   Block write_nested(int operators);
   Block write_updates(const Name& variable);
   Name copy_of_tensor();
+  const Knob& choose_knob(std::string_view Knob::* form);
   SetKnob choose_context();
 
   void write_construct();
