@@ -111,19 +111,34 @@ class Campaign {
   CampaignResult run(const std::atomic<bool>& stop) {
     introduce_target();
     if (options_->seconds) triage_.finish_within(*options_->seconds);
-    while (!stop && seconds_left().value_or(1) > 0 && !(search_is_over() && triage_.counts().idle)) {
-      submit_cases();
-      for (const Examined& examined : inbox_.take(kTick)) enter(examined);
-      pool_.check_alive();
-      if (elapsed_s() - reviewed_s_ >= std::chrono::duration<double>(kTick).count()) review();
+    try {
+      search_until(stop);
+    } catch (const std::exception&) {
+      conclude();
+      throw;
     }
-    review();
-    pool_.cancel();
-    save();
+    conclude();
     return {.summary = summary_, .reports = reports_, .found_new = found_new_};
   }
 
  private:
+  void search_until(const std::atomic<bool>& stop) {
+    while (!stop && seconds_left().value_or(1) > 0 && !(search_is_over() && triage_.counts().idle)) {
+      submit_cases();
+      for (const Examined& examined : inbox_.take(kTick)) enter(examined);
+      // A signal sent to every process ends the worker too, which is then no error.
+      if (!stop) pool_.check_alive();
+      if (elapsed_s() - reviewed_s_ >= std::chrono::duration<double>(kTick).count()) review();
+    }
+  }
+
+  void conclude() {
+    pool_.cancel();
+    triage_.stop();
+    review();
+    save();
+  }
+
   std::vector<FindingReport> load_reports() {
     StoredFindings stored = load_findings(options_->folder);
     for (const std::string& problem : stored.problems) status_.say(problem);
@@ -151,8 +166,14 @@ class Campaign {
   [[nodiscard]] bool all_submitted() const { return options_->cases && submitted_ >= *options_->cases; }
   [[nodiscard]] bool search_is_over() const { return all_submitted() && in_flight_ == 0; }
 
+  // Cases still in flight when time runs out are CPU thrown away.
+  [[nodiscard]] bool has_time_for_more() const {
+    const double backlog_s = in_flight_ * case_cpu_s_ / options_->jobs;
+    return in_flight_ < options_->jobs || backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
+  }
+
   void submit_cases() {
-    for (; in_flight_ < pool_.capacity() && !all_submitted(); ++in_flight_, ++submitted_) {
+    for (; in_flight_ < pool_.capacity() && !all_submitted() && has_time_for_more(); ++in_flight_, ++submitted_) {
       Candidate candidate = search_.next();
       Case subject = candidate.subject;
       const ExamOptions exam{.executor = candidate.executor, .coverage = true};
@@ -168,6 +189,7 @@ class Campaign {
     const auto& [candidate, examination] = examined;
     const bool valid = enter_case(summary_, candidate.subject, candidate.prediction, examination);
     search_.learn(candidate, examination);
+    case_cpu_s_ += (examination.cpu_s - case_cpu_s_) / pool_.capacity();
     const Divergence* divergence = main_divergence(examination.judgement);
     if (divergence == nullptr) return;
     // Eager refused what the model took for a valid program. That is the model's fault, and no fair test of the
@@ -203,6 +225,9 @@ class Campaign {
     reviewed_s_ = elapsed_s();
     std::vector<FindingReport> found = triage_.take_new();
     for (FindingReport& report : found) enter(std::move(report));
+
+    for (const std::string& error : triage_.take_errors())
+      status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
 
     const TriageCounts counts = triage_.counts();
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
@@ -249,6 +274,7 @@ class Campaign {
   double set_up_cpu_s_;
   double reviewed_s_ = 0;
   double saved_s_ = 0;
+  double case_cpu_s_ = 0;  // A running mean.
   std::int64_t submitted_ = 0;
   int in_flight_ = 0;
   bool found_new_ = false;
@@ -259,6 +285,7 @@ class Campaign {
 CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop) {
   const FolderLock lock(options.folder);
   start_scheduler(options.seed);
+  fmt::println(stderr, "Starting PyTorch, which takes up to a minute the first time");
   return Campaign(options).run(stop);
 }
 

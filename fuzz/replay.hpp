@@ -16,7 +16,7 @@ namespace stalemate {
 
 enum class Outcome : std::uint8_t {
   as_expected,
-  regressed,  // A silent or loud divergence that was not expected.
+  regressed,  // It diverges, beyond a minor kind, where it should not.
   minor,      // A minor one that was not expected.
   now_fixed,  // It was expected to diverge, and agrees.
   skipped,    // What ran proves nothing either way.

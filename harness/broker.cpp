@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 namespace {
 
 // About what one core takes to fill a batch. It bounds the wait where few jobs use Inductor, or share a command line.
-constexpr auto kLongestWait = 6s;
+constexpr auto kLongestWait = 10s;
 // Long enough for a round of triage's experiments to reach their kernels together.
 constexpr auto kLongestUrgentWait = 1500ms;
 // How long a core stays idle in the hope that a running child joins the batch: about one graph's compilation.

@@ -31,7 +31,7 @@ namespace {
 constexpr std::string_view kCompleteMarker = ".stalemate-complete";
 
 // In order of preference. Line coverage needs Python 3.12, and torch.compile is slow to support the newest Python.
-constexpr std::array kPythons = {"python=3.12", "python=3.13", "python"};
+constexpr std::array kPythons = {"python=3.13", "python=3.12", "python"};
 
 // Enough of the installer's output to show why it failed.
 constexpr std::size_t kLogTailBytes = 1200;
@@ -98,7 +98,7 @@ bool run_installer(std::vector<std::string> command, const fs::path& log) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_APPEND, DEFFILEMODE);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
   errno = posix_spawn(&child, arguments.front(), &files, nullptr, arguments.data(), environ);
@@ -117,6 +117,7 @@ void create_environment(const fs::path& prefix, std::string_view version) {
   const fs::path installer = find_installer(version);
   const fs::path log = prefix.native() + ".log";
   fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
+  fs::remove(log);
   for (const char* python : kPythons) {
     fs::remove_all(prefix);
     if (run_installer(create_command(installer, prefix, version, python), log)) {

@@ -71,6 +71,7 @@ std::vector<std::string> worker_environment(const fs::path& python, const fs::pa
   variables["OMP_NUM_THREADS"] = "1";
   variables["OPENBLAS_NUM_THREADS"] = "1";
   variables["OMP_WAIT_POLICY"] = "passive";
+  variables["OMP_STACKSIZE"] = "2M";  // Stacks count against a job's allocation limit, and a host may have many cores.
   variables["KMP_BLOCKTIME"] = "0";
 
   std::vector<std::string> entries;

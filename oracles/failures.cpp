@@ -49,7 +49,8 @@ constexpr std::array kRefusalMessages = {
 constexpr std::array kExhaustionMessages = {"can't allocate memory"sv,    "Cannot allocate memory"sv,
                                             "std::bad_alloc"sv,           "out of memory"sv,
                                             "virtual memory exhausted"sv, "Killed signal terminated program"sv,
-                                            "No space left on device"sv,  "failed to map segment"sv};
+                                            "No space left on device"sv,  "failed to map segment"sv,
+                                            "Thread creation failed"sv,   "Resource temporarily unavailable"sv};
 
 // Frames that many unrelated errors pass through, so that the message must tell them apart.
 constexpr std::array kCommonFrames = {"_ops.py"sv, "cpp_builder.py"sv, "output_code.py"sv, "autograd/graph.py"sv,

@@ -189,7 +189,7 @@ class Judge {
     } else if (parted || traits_.partial_backward) {
       sides_.gradients_differ = !is_same_where(*eager, *compiled, is_slot_gradient);
     }
-    // Past the recompile limit, say, a call runs eagerly, so agreement would prove nothing.
+    // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
     const bool ran_compiled_code = compiled->ran_compiled_code || sides_.call_was_compiled;
     if (std::holds_alternative<Agree>(verdict) && !ran_compiled_code) return Abstain{Reason::not_compiled};
     return verdict;

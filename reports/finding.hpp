@@ -1,4 +1,4 @@
-// A divergence that has been confirmed, reduced, blamed and signed.
+// What triage makes of a divergence.
 #pragma once
 
 #include <optional>

@@ -204,7 +204,7 @@ std::string title_of(const Finding& finding) {
 std::string account_of(const Finding& finding) {
   std::string account(consequence_of(finding.severity));
   if (finding.stale) {
-    account += " The result is stale: compiled afresh in the same final state, with no earlier calls, it agrees.";
+    account += " The result is stale: it is right if the earlier calls are left out of the compiled side.";
   }
   if (!finding.layer.empty()) {
     account += fmt::format(" The experiments point to {}{}.", finding.layer,

@@ -188,7 +188,7 @@ void require_command(const CLI::App& app, std::string_view word) {
 }  // namespace
 
 std::optional<Command> parse_command_line(int count, const char* const* words) {
-  CLI::App app("Stalemate finds the places where torch.compile disagrees with eager PyTorch.", "stalemate");
+  CLI::App app("Stalemate fuzzes torch.compile against eager PyTorch, with its caches on.", "stalemate");
   app.set_version_flag("--version", "stalemate " STALEMATE_VERSION);
   app.require_subcommand(1)->footer(kOverview);
   app.get_formatter()->enable_footer_formatting(false);

@@ -99,7 +99,7 @@ void HistoryWriter::write_backward() {
             : *find_knob(dice_->pick(knobs_).first);
     if (take({draw_setting(*dice_, knob, value_of(knob, {})), backward})) return;
   }
-  take({backward});
+  if (!take({backward}) && timeline_.interpreter().modes().autocast) take({SetKnob{"autocast", "off"}, backward});
 }
 
 void HistoryWriter::open(const Call& call) {

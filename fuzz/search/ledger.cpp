@@ -1,11 +1,15 @@
 #include "fuzz/search/ledger.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ranges>
 #include <set>
 
 #include <magic_enum/magic_enum.hpp>
+
+#include "corpus/knobs.hpp"
+#include "corpus/walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -15,7 +19,7 @@ const CallPrediction& call_of(const Prediction& prediction, std::size_t step) {
   return *std::prev(std::ranges::upper_bound(prediction, step, {}, &CallPrediction::step));
 }
 
-// The knobs that the history has set when a step runs.
+// The knobs that the history has set when a step runs, and those that the program sets itself.
 std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t index) {
   std::map<std::string, std::string> knobs;
   for (const Step& step : subject.history | std::views::take(index)) {
@@ -25,7 +29,19 @@ std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t ind
   if (const auto* call = std::get_if<Call>(&subject.history[index])) {
     for (const SetKnob& context : call->contexts) knobs[context.knob] = context.value;
   }
+  for (const Statement* statement : statements_of(subject.program)) {
+    const auto* with = std::get_if<With>(statement);
+    const SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
+    if (setting != nullptr && !names_autocast_object(*setting)) knobs[setting->knob] = setting->value;
+  }
   return knobs;
+}
+
+double graphs_compiled(const Case& subject, const StepObservation& step) {
+  const auto counted = [&](const char* name) { return step.counters.contains(name) ? step.counters.at(name) : 0; };
+  return static_cast<double>(subject.options.backend == "inductor"
+                                 ? counted("inductor.fxgraph_cache_miss") + counted("inductor.fxgraph_cache_bypass")
+                                 : counted("stats.unique_graphs"));
 }
 
 void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, std::size_t step) {
@@ -42,20 +58,19 @@ void enter_comparison(Summary& summary, const Case& subject, const CallPredictio
 }  // namespace
 
 std::int64_t operators_compiled(const Case& subject, const Prediction& prediction, const Observation& compiled) {
-  std::int64_t count = 0;
+  // Graph breaks cut a call into fragments, of which a later call may compile only some.
+  double fragments = 1;
+  for (const StepObservation& step : compiled.steps) fragments = std::max(fragments, graphs_compiled(subject, step));
+
+  double count = 0;
   for (const StepObservation& step : compiled.steps) {
     const CallPrediction& call = call_of(prediction, step.step);
-    const bool is_backward = call.step != step.step;
-    const bool made_graph = subject.options.backend == "inductor"
-                                ? step.counters.contains("inductor.fxgraph_cache_miss") ||
-                                      step.counters.contains("inductor.fxgraph_cache_bypass")
-                                : step.counters.contains("stats.unique_graphs");
-    if (!made_graph || step.error) continue;
-    count += std::ranges::count_if(call.live, [&](const OperatorUse& use) {
-      return use.row->family != Family::python && (!is_backward || use.requires_grad);
+    const auto operators = std::ranges::count_if(call.live, [&](const OperatorUse& use) {
+      return use.row->family != Family::python && (call.step == step.step || use.requires_grad);
     });
+    if (!step.error) count += static_cast<double>(operators) * graphs_compiled(subject, step) / fragments;
   }
-  return count;
+  return std::llround(count);
 }
 
 bool enter_case(Summary& summary, const Case& subject, const Prediction& prediction, const Examination& examination) {

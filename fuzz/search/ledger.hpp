@@ -11,7 +11,7 @@ namespace stalemate {
 bool enter_case(Summary& summary, const Case& subject, const Prediction& prediction, const Examination& examination);
 
 // The live operators of each forward or backward graph that this run really compiled. A call counts once, however many
-// graphs its breaks made, and one that a cache answered counts nothing.
+// graphs its breaks made, and in part if a cache answered for some of them.
 std::int64_t operators_compiled(const Case& subject, const Prediction& prediction, const Observation& compiled);
 
 }  // namespace stalemate

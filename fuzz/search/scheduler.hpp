@@ -2,8 +2,8 @@
 // mutate next.
 //
 // libFuzzer expects to run one input at a time and never to return, so it lives on a thread of its own, and its inputs
-// are only the ids of cases. Its mutator publishes the parent that it was given and hands back a case that has already
-// finished; its callback then reports that case's features. It never waits on PyTorch. A parent is credited with
+// are only the ids of cases. Its mutator publishes the parent that it was given, and waits for the id of the next
+// finished case. Its callback then sets the counters of that case. It never waits on PyTorch. A parent is credited with
 // whichever case finished next, which is close enough.
 #pragma once
 

@@ -27,6 +27,7 @@ constexpr double kFindingYield = 20;
 
 Search::Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far)
     : options_(&options),
+      backends_(target.backends),
       dice_(rc::Random({options.seed, static_cast<std::uint64_t>(cases_so_far), 0, 0})),
       corpus_(options.folder, target.torch_version),
       shares_(options.backend, options.guided) {
@@ -47,6 +48,7 @@ std::optional<Candidate> Search::next_seed() {
     Case subject{
         .program = stored.program, .options = stored.options, .history = stored.history, .origin = stored.origin};
     subject.options.backend = options_->backend.value_or(subject.options.backend);
+    if (!std::ranges::contains(backends_, subject.options.backend)) continue;
     if (auto prediction = predict(subject))
       return Candidate{.subject = std::move(subject), .prediction = std::move(*prediction)};
   }

@@ -45,6 +45,7 @@ class Search {
   [[nodiscard]] double novelty(const Case& subject, const std::vector<Feature>& traits) const;
 
   const CampaignOptions* options_;
+  std::vector<std::string> backends_;  // Those that the target has.
   Dice dice_;
   Corpus corpus_;
   BackendShares shares_;

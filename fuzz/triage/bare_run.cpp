@@ -35,8 +35,8 @@ constexpr auto kTimeLimit = 5min;
 constexpr int kCannotExecute = 127;
 
 // What would make the run differ from one on another machine.
-constexpr std::array<std::string_view, 5> kHiddenVariables = {"LD_PRELOAD=", "TMPDIR=", "TORCHINDUCTOR_",
-                                                              "TORCHDYNAMO_", "TORCH_COMPILE_"};
+constexpr std::array<std::string_view, 6> kHiddenVariables = {
+    "PATH=", "LD_PRELOAD=", "TMPDIR=", "TORCHINDUCTOR_", "TORCHDYNAMO_", "TORCH_COMPILE_"};
 
 // A folder for one run, inside one that stays: Inductor keeps its precompiled headers in TMPDIR.
 class Scratch {
@@ -67,8 +67,12 @@ class Scratch {
   fs::path folder_;
 };
 
-std::vector<std::string> bare_environment(const fs::path& temporary) {
-  std::vector<std::string> variables = {"TMPDIR=" + temporary.string()};
+std::vector<std::string> bare_environment(const fs::path& python, const fs::path& temporary) {
+  // On a machine without a C++ compiler, a provisioned environment brings its own.
+  const char* path = std::getenv("PATH");
+  const std::string own_programs = python.has_parent_path() ? ":" + python.parent_path().string() : "";
+  std::vector<std::string> variables = {"TMPDIR=" + temporary.string(),
+                                        fmt::format("PATH={}{}", path == nullptr ? "/usr/bin" : path, own_programs)};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (std::ranges::none_of(kHiddenVariables, [&](std::string_view hidden) { return variable.starts_with(hidden); })) {
@@ -89,7 +93,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 // The child leads a process group. posix_spawn cannot tie its life to ours.
 pid_t start(const fs::path& python, const Scratch& scratch) {
   std::vector<std::string> words = {python, scratch.script()};
-  std::vector<std::string> variables = bare_environment(scratch.lasting());
+  std::vector<std::string> variables = bare_environment(python, scratch.lasting());
   const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> environment = pointers_to(variables);
   const std::string output = scratch.output();

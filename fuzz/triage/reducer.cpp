@@ -18,6 +18,9 @@ namespace {
 // Whether what an edit leaves unread goes with it.
 enum class Sweep : std::uint8_t { no, yes };
 
+// However short of budget, a pass gets its boldest tries. Without them a reproducer can hold pages of numbers.
+constexpr int kRoundsAlwaysWorthIt = 2;
+
 using Group = std::set<std::size_t>;  // Indices of edits.
 
 // Finds a large selection of edits that keeps the symptom, in few tests: all at once, and then by halves.
@@ -135,7 +138,7 @@ class Reducer {
   }
 
   void polish() {
-    for (const auto pass : {simplify_values, simplify_dtypes, shrink_shapes})
+    for (const auto pass : {shrink_shapes, simplify_values, simplify_dtypes})
       select(pass(best_), Sweep::yes, Effort::full);
   }
 
@@ -195,7 +198,7 @@ class Reducer {
 
   void select(Edits edits, Sweep sweep = Sweep::yes, Effort needed = Effort::essential) {
     EditSelection selection(best_.subject, std::move(edits), sweep);
-    while (may_spend(needed)) {
+    for (int rounds = 0; may_spend(rounds < kRoundsAlwaysWorthIt ? Effort::essential : needed); ++rounds) {
       const std::vector<EditSelection::Candidate> round = selection.next(tester_.width);
       if (round.empty()) return;
       std::vector<Case> cases;

@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "corpus/errors.hpp"
 #include "fuzz/triage/casebook.hpp"
 #include "fuzz/triage/docket.hpp"
 #include "fuzz/triage/investigation.hpp"
@@ -23,7 +24,7 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 // More suspects at once than this would mostly be the same bugs, found before either could tell the other.
 constexpr int kMostThreads = 8;
 
-// With less time left than this, a suspect would give only an unreduced finding.
+// With less time left than this, a suspect would give only an unreduced finding. A short campaign settles for that.
 constexpr double kLeastSeconds = 25;
 
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
@@ -39,8 +40,16 @@ class Triage::State {
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() {
+  ~State() { stop(); }
+
+  void stop() {
     update([&] { stop_ = true; });
+    threads_.clear();
+  }
+
+  std::vector<std::string> take_errors() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(errors_, {});
   }
 
   void offer(Suspect suspect) {
@@ -56,7 +65,10 @@ class Triage::State {
   }
 
   void finish_within(double seconds) {
-    update([&] { deadline_s_ = now_s() + seconds; });
+    update([&] {
+      deadline_s_ = now_s() + seconds;
+      least_s_ = std::min(kLeastSeconds, seconds / 3);
+    });
   }
 
   std::vector<FindingReport> take_new() {
@@ -88,8 +100,8 @@ class Triage::State {
 
   std::optional<DocketEntry> wait_for_suspect() {
     std::unique_lock lock(mutex_);
-    changed_.wait(
-        lock, [&] { return stop_ || (!docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > kLeastSeconds); });
+    changed_.wait(lock,
+                  [&] { return stop_ || (!docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > least_s_); });
     if (stop_) return std::nullopt;
     ++active_;
     return docket_.take();
@@ -101,13 +113,24 @@ class Triage::State {
         handle(*entry);
       } catch (const Abandoned&) {
         update([&] { --active_; });
-      } catch (const std::exception&) {
+      } catch (const InputError&) {
+        fail();
+      } catch (const TargetError&) {
+        fail();
+      } catch (const std::exception& error) {
         update([&] {
           --active_;
-          failure_ = std::current_exception();
+          errors_.emplace_back(error.what());
         });
       }
     }
+  }
+
+  void fail() {
+    update([&] {
+      --active_;
+      failure_ = std::current_exception();
+    });
   }
 
   void handle(const DocketEntry& entry) {
@@ -137,11 +160,13 @@ class Triage::State {
   std::condition_variable changed_;
   Docket docket_{casebook_};
   double allowed_cpu_s_ = 0;
+  double least_s_ = 0;
   std::int64_t offered_ = 0;
   std::int64_t unconfirmed_ = 0;
   std::int64_t found_ = 0;
   int active_ = 0;
   std::vector<FindingReport> fresh_;
+  std::vector<std::string> errors_;
   std::exception_ptr failure_;
 
   std::vector<std::jthread> threads_;  // Last, so that they end before what they use.
@@ -151,6 +176,8 @@ Triage::Triage(Pool& pool, TriageOptions options) : state_(std::make_unique<Stat
 Triage::~Triage() = default;
 
 void Triage::offer(Suspect suspect) { state_->offer(std::move(suspect)); }
+void Triage::stop() { state_->stop(); }
+std::vector<std::string> Triage::take_errors() { return state_->take_errors(); }
 void Triage::allow(double cpu_s) { state_->allow(cpu_s); }
 void Triage::finish_within(double seconds) { state_->finish_within(seconds); }
 std::vector<FindingReport> Triage::take_new() { return state_->take_new(); }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "harness/pool.hpp"
@@ -48,7 +49,7 @@ class Triage {
   Triage(Pool& pool, TriageOptions options);
   Triage(const Triage&) = delete;
   Triage& operator=(const Triage&) = delete;
-  ~Triage();  // Abandons what is under way. Cancel the pool first for it to return at once.
+  ~Triage();  // Stops.
 
   void offer(Suspect suspect);
 
@@ -57,6 +58,12 @@ class Triage {
 
   // The campaign ends in this many seconds. Reductions stop in time for their findings to be written.
   void finish_within(double seconds);
+
+  // Abandons what is under way, and returns once no further finding can be saved. Cancel the pool first.
+  void stop();
+
+  // One message for each suspect, since the last call, that was given up for a bug in Stalemate.
+  std::vector<std::string> take_errors();
 
   // The findings saved since the last call. Rethrows a failure to save one.
   std::vector<FindingReport> take_new();

@@ -106,6 +106,11 @@ std::string python_settings(const Case& subject) {
     out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
   }
   if (generators_of(subject).torch) out.add("torch._inductor.config.fallback_random = True");
+  // A compiled backward pass assumes the autocast state of its forward pass unless it is told that it runs outside it.
+  const auto is_backward = [](const Step& step) { return std::holds_alternative<Backward>(step); };
+  if (std::ranges::any_of(subject.history, is_backward) && knobs_in(subject).contains("autocast")) {
+    out.add(R"(torch._functorch.config.backward_pass_autocast = "off")");
+  }
   return out.text();
 }
 

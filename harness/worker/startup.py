@@ -7,8 +7,8 @@ import warnings
 
 from .channel import Channel
 
-# The first release with every cache that a history exercises: cache artifacts came last.
-OLDEST_TORCH = (2, 7)
+# The oldest release that the tests run. Earlier ones lack some of the knobs.
+OLDEST_TORCH = (2, 10)
 
 
 class UnusableTargetError(Exception):

@@ -10,7 +10,6 @@ Timeline::Timeline(const Program& program) : original_(&program), interpreter_(p
 void Timeline::take(const Step& step) {
   std::visit(Overloaded{
                  [&](const Call& call) {
-                   autocast_at_call_ = interpreter_.modes().autocast;
                    CallPrediction prediction = interpreter_.call(call);
                    prediction.step = steps_;
                    open_call_ = std::make_shared<const CallPrediction>(std::move(prediction));
@@ -37,10 +36,8 @@ void Timeline::check_backward(const Backward& step) const {
   if (!open_call_ || !open_call_->can_run_backward || step.results.empty() || !interpreter_.modes().grad) {
     throw Invalid("no backward pass can run here");
   }
-  // PyTorch documents that a compiled backward pass assumes the autocast state of its forward pass.
-  if (const auto autocast = interpreter_.modes().autocast; autocast && autocast != autocast_at_call_) {
-    throw Invalid("autocast is turned on between a call and its backward pass");
-  }
+  // PyTorch advises against it, and the emitter tells the compiler that it never happens.
+  if (interpreter_.modes().autocast) throw Invalid("a backward pass runs under autocast");
   for (const std::size_t index : step.results) {
     const Tensor* result =
         index < open_call_->results.size() ? std::get_if<Tensor>(&open_call_->results[index]) : nullptr;

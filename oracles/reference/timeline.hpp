@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 
 #include "oracles/reference/interpreter.hpp"
 
@@ -33,7 +32,6 @@ class Timeline {
   std::shared_ptr<const Program> redefined_;
   Interpreter interpreter_;
   std::shared_ptr<const CallPrediction> open_call_;
-  std::optional<DType> autocast_at_call_;
   std::size_t steps_ = 0;
 };
 

@@ -17,7 +17,8 @@ namespace {
 constexpr std::string_view kSignature = "stale dtype in fx-graph-cache after default_dtype";
 
 std::vector<std::string> campaign(std::string_view version, const ScratchFolder& folder, const std::string& cases) {
-  return {"fuzz", "--torch", std::string(version), "--seed", "1", "--cases", cases, "--out", folder.path()};
+  return {"fuzz", "--torch", std::string(version), "--backend", "inductor", "--jobs", "2", "--seed", "1", "--cases",
+          cases,  "--out",   folder.path()};
 }
 
 bool is_founding_bug(const FindingReport& report) {

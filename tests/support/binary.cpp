@@ -20,7 +20,7 @@ namespace stalemate {
 namespace {
 
 // Long enough for a first Inductor compile on a busy machine.
-constexpr std::chrono::minutes kPatience{5};
+constexpr std::chrono::minutes kPatience{10};
 constexpr std::chrono::milliseconds kPollInterval{50};
 constexpr int kSignalExitBase = 128;
 
