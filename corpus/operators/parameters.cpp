@@ -281,9 +281,9 @@ Parameter element(Domain domain) {
           },
           [](const Value& value, const Operands& in) {
             const std::optional<DType> kind = scalar_kind(value);
-            const bool same_kind = in.dtype() == DType::boolean     ? kind == DType::boolean
-                                   : kIntegers.contains(in.dtype()) ? kind == DType::int64
-                                                                    : kind != DType::boolean;
+            const DType whole_kind = in.dtype() == DType::boolean ? DType::boolean : DType::int64;
+            const bool same_kind =
+                (kBool | kIntegers).contains(in.dtype()) ? kind == whole_kind : kind != DType::boolean;
             return same_kind && fits(value, in.dtype());
           }};
 }

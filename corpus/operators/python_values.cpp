@@ -60,9 +60,9 @@ Parameter variable(DType kind) {
   const auto fits = [=](const Value& value) { return scalar_kind(value) == kind; };
   return {[=](Chooser& choose, const Operands&) {
             const std::int64_t start = choose.integer(1, 40);
-            const Argument initial = kind == DType::float64 ? Argument(static_cast<double>(start) / 4)
-                                     : kind == DType::int64 ? Argument(start)
-                                                            : Argument(start % 2 == 0);
+            Argument initial = start % 2 == 0;
+            if (kind == DType::int64) initial = start;
+            if (kind == DType::float64) initial = static_cast<double>(start) / 4;
             return Drawn{choose.state(fits, initial), Unknown{kind}};
           },
           [=](const Value& value, const Operands&) { return fits(value); }};
@@ -140,7 +140,7 @@ double round_real(double value, double digits) {
 
 using Kinds = std::vector<ContainerKind>;
 
-Parameter container(Kinds kinds) {
+Parameter container(const Kinds& kinds) {
   const auto fits = [kinds](const Value& value) {
     const auto* items = std::get_if<Items>(&value);
     return items != nullptr && std::ranges::contains(kinds, items->kind);

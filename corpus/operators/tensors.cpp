@@ -18,7 +18,8 @@ double rounded_to(DType dtype, double value) {
   if (dtype == DType::boolean) return value != 0 ? 1 : 0;
   if (kIntegers.contains(dtype)) return std::trunc(value);
   if (real_part(dtype) == DType::float64) return value;
-  const int bits = dtype == DType::bfloat16 ? 8 : dtype == DType::float16 ? 11 : 24;
+  const int half_bits = dtype == DType::bfloat16 ? 8 : 11;
+  const int bits = kHalves.contains(dtype) ? half_bits : 24;
   int exponent = 0;
   const double fraction = std::frexp(value, &exponent);
   return std::ldexp(std::nearbyint(std::ldexp(fraction, bits)), exponent - bits);

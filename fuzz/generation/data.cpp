@@ -21,7 +21,8 @@ std::int64_t integer_edge(Dice& dice, DType dtype) {
 }
 
 double float_edge(Dice& dice, DType dtype) {
-  const double denormal = dtype == DType::float16 ? 1e-6 : dtype == DType::float64 ? 1e-310 : 1e-39;
+  const double wide_denormal = dtype == DType::float64 ? 1e-310 : 1e-39;
+  const double denormal = dtype == DType::float16 ? 1e-6 : wide_denormal;
   const double huge = dtype == DType::float16 ? 3e4 : 1e30;
   return dice.one_of({kNaN, kNaN, kInfinity, -kInfinity, -0.0, 0.0, denormal, -denormal, huge, 1 / huge});
 }
@@ -45,7 +46,8 @@ double draw_float(Dice& dice, const DataRequest& request) {
     return float_edge(dice, request.dtype);
   }
   const bool ordinary = request.style == DataStyle::ordinary;
-  const std::int64_t steps = ordinary ? 1000 : request.domain == Domain::unit ? 8 : 2;
+  const std::int64_t exact_steps = request.domain == Domain::unit ? 8 : 2;
+  const std::int64_t steps = ordinary ? 1000 : exact_steps;
   const auto on_grid = [&](std::int64_t low, std::int64_t high) {
     return static_cast<double>(dice.between(low, high)) / static_cast<double>(steps);
   };

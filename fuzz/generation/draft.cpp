@@ -1,6 +1,7 @@
 #include "fuzz/generation/draft.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -146,8 +147,8 @@ void drop_unused(Case& subject) {
   std::set<Name> used;
   add_names_used(program.main, used);
   add_names_used(subject, used);
-  for (auto helper = program.helpers.rbegin(); helper != program.helpers.rend(); ++helper) {
-    if (used.contains(helper->name)) add_names_used(*helper, used);
+  for (const Function& helper : program.helpers | std::views::reverse) {
+    if (used.contains(helper.name)) add_names_used(helper, used);
   }
 
   std::erase_if(program.helpers, [&](const Function& helper) { return !used.contains(helper.name); });

@@ -209,7 +209,8 @@ HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
     }
     return true;
   };
-  return {.change = change, .times = dice_->chance(knob.values.size() > 2 ? 0.6 : 0.2) ? 2 : 1};
+  const double again = knob.values.size() > 2 ? 0.6 : 0.2;
+  return {.change = change, .times = dice_->chance(again) ? 2 : 1};
 }
 
 HistoryWriter::Episode HistoryWriter::of_slot() {

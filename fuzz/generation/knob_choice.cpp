@@ -72,7 +72,8 @@ SetKnob draw_setting(Dice& dice, const Knob& knob, std::string_view current) {
   for (const KnobValue& value : knob.values) {
     const bool is_start = &value == &knob.values.front();
     // A state that the case has not been in yet tells more than a return to the start.
-    weights.push_back(value.name == current || (is_start && current.empty()) ? 0 : is_start ? 0.4 : 1);
+    const double weight = is_start ? 0.4 : 1;
+    weights.push_back(value.name == current || (is_start && current.empty()) ? 0 : weight);
   }
   return {.knob = std::string(knob.name),
           .value = std::string(knob.values[dice.weighted(weights) % weights.size()].name)};

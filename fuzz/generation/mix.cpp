@@ -15,7 +15,7 @@ constexpr std::int64_t kUsualElements = 1500;
 // The least worn of so many more draws is taken. That comes close to going through the table in turn.
 constexpr int kRivalRows = 7;
 // Pointwise operators are what the others get fused with, and by far the largest family.
-constexpr double kGlueInLongProgram = 2;
+constexpr double kGlueInLongProgram = 3;
 
 std::size_t index_of(Family family) { return static_cast<std::size_t>(family); }
 
@@ -151,6 +151,7 @@ Mix draw_mix(Dice& dice) {
 }
 
 void keep_to_one_graph(Mix& mix) {
+  mix.long_size = 0;
   mix.constructs = mix.marks = mix.raising = 0;
   mix.families[index_of(Family::data_dependent)] = mix.families[index_of(Family::python)] = 0;
   double& pointwise = mix.families[index_of(Family::pointwise)];

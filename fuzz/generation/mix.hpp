@@ -49,7 +49,7 @@ Mix draw_plain_mix(Dice& dice);
 // A program with more statements is long: it is there to test many operators in one graph.
 inline constexpr std::size_t kLongProgram = 18;
 
-// Takes out what would cut a long program into several graphs, or make all of its sizes symbolic. Either multiplies
+// Takes out what would cut a long program into several graphs, or make its sizes symbolic or huge. Each multiplies
 // the cost of its compile, and shorter programs test the same for less.
 void keep_to_one_graph(Mix& mix);
 

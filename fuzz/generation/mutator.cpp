@@ -75,7 +75,7 @@ void remove_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
   Function& main = subject.program.main;
   if (main.body.size() < 2) return;
   const auto position = main.body.begin() + dice.between(0, std::ssize(main.body) - 1);
-  const Statement removed = *position;
+  const Statement removed = std::move(*position);
   main.body.erase(position);
   const Name* target = target_of(removed);
   const auto operands = reads_of(removed);

@@ -124,9 +124,9 @@ std::vector<Name> StatementWriter::choose_results() {
     if (!is_returnable(variable.value)) continue;
     last = &variable;
     // A few results are left unused, and a few that are used are returned too, which changes what can be fused.
-    const double chance = variable.origin == kNoOperator   ? 0.02 * static_cast<double>(draft_->is_read(variable.name))
-                          : draft_->is_read(variable.name) ? 0.12
-                                                           : 0.95;
+    const bool is_read = draft_->is_read(variable.name);
+    double chance = is_read ? 0.1 : 0.95;
+    if (variable.origin == kNoOperator) chance = is_read ? 0.02 : 0;
     if (dice_->chance(chance)) results.push_back(variable.name);
   }
   if (results.empty()) results.push_back(last != nullptr ? last->name : picker_.tensor({}).ref.name);

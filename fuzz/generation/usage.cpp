@@ -15,6 +15,14 @@ std::size_t kind_of(DType dtype) {
   return std::ranges::find_if(kKinds, [&](DTypeSet kind) { return kind.contains(dtype); }) - kKinds.begin();
 }
 
+// About what one more operator adds to a compile. One that fuses with its neighbours adds little, one that needs a loop
+// of its own adds more, and resampling and padding have the longest index expressions.
+double cost_of(Family family) {
+  using enum Family;
+  if (family <= cast || family == view) return 1;
+  return family == pooling || family == padding ? 6 : 3;
+}
+
 }  // namespace
 
 void Usage::add(const Prediction& prediction) {
@@ -29,8 +37,8 @@ void Usage::add(const Prediction& prediction) {
 
 double Usage::wear(const Operator& row, DType dtype, bool requires_grad) const {
   const Counts& counts = counts_[index_of(row)];
-  return (kWearOfAnyUse * counts.total) +
-         (requires_grad && row.differentiable ? counts.differentiated : counts.by_kind.at(kind_of(dtype)));
+  const int alike = requires_grad && row.differentiable ? counts.differentiated : counts.by_kind.at(kind_of(dtype));
+  return cost_of(row.family) * (1 + alike + (kWearOfAnyUse * counts.total));
 }
 
 }  // namespace stalemate

@@ -15,7 +15,8 @@ class Usage {
   // Counts the operators that the case's first call runs.
   void add(const Prediction& prediction);
 
-  // Grows with each use of the row, and most with those on dtypes like this one and, if asked, with a backward pass.
+  // Grows with the CPU that the row has had, and most with that spent on dtypes like this one or, if asked, on its
+  // gradient.
   [[nodiscard]] double wear(const Operator& row, DType dtype, bool requires_grad) const;
 
  private:

@@ -51,10 +51,10 @@ void redraw(Dice& dice, TensorSpec& tensor, DataStyle style) {
     dice.shuffle(tensor.values);
     return;
   }
-  const Domain domain = tensor.dtype == DType::boolean     ? Domain::any
-                        : within(bounds, Domain::unit)     ? Domain::unit
-                        : within(bounds, Domain::positive) ? Domain::positive
-                                                           : Domain::any;
+  Domain domain = Domain::any;
+  for (const Domain narrower : {Domain::positive, Domain::unit}) {
+    if (tensor.dtype != DType::boolean && within(bounds, narrower)) domain = narrower;
+  }
   tensor.values =
       draw_values(dice, {.dtype = tensor.dtype, .elements = numel(tensor.shape), .style = style, .domain = domain});
 }
@@ -74,12 +74,14 @@ void recast(TensorSpec& tensor, DType dtype) {
   for (Number& value : tensor.values) {
     const double number = std::visit([](auto any) { return static_cast<double>(any); }, value);
     const auto whole = std::isfinite(number) ? static_cast<std::int64_t>(std::clamp(number, -100.0, 100.0)) : 1;
-    value = dtype == DType::boolean ? std::abs(whole) % 2 : dtype == DType::uint8 ? std::abs(whole) : whole;
+    const std::int64_t fitting = dtype == DType::uint8 ? std::abs(whole) : whole;
+    value = dtype == DType::boolean ? std::abs(whole) % 2 : fitting;
   }
 }
 
 DType neighbour_of(Dice& dice, DType dtype) {
-  const DTypeSet kind = kFloats.contains(dtype) ? kFloats : kComplex.contains(dtype) ? kComplex : kIntegers;
+  DTypeSet kind = kFloats.contains(dtype) ? kFloats : kIntegers;
+  if (kComplex.contains(dtype)) kind = kComplex;
   return draw_dtype(dice, (dice.chance(0.8) ? kind : kReal) - DTypeSet{dtype});
 }
 
@@ -219,7 +221,7 @@ CallChange change_of_size(Dice& dice, const Call& call) {
       dice, call, [](const TensorSpec& tensor) { return !tensor.shape.empty(); },
       [choice](Dice& later, TensorSpec& chosen, Call& changed) {
         const std::int64_t before = chosen.shape[choice % chosen.shape.size()];
-        const std::int64_t after =
+        const auto after =
             later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
         if (before == 1) chosen.shape[choice % chosen.shape.size()] = after;
         if (before == 1 || before == after) return before != after;
@@ -313,8 +315,8 @@ CallChange change_of_identity(Dice& dice, const Call& call, const Program& progr
     }
   }
   if (pairs.empty()) return unchanged;
-  const auto [index, slot] = dice.pick(pairs);
-  return [index, slot = *slot](Dice& later, Call& changed) {
+  const auto chosen = dice.pick(pairs);
+  return [index = chosen.first, slot = *chosen.second](Dice& later, Call& changed) {
     TensorSpec separate = std::get<TensorSpec>(slot.initial);
     redraw(later, separate, DataStyle::exact);
     Argument& argument = changed.arguments[index];

@@ -41,6 +41,8 @@ constexpr Remedy kReset{.trial = "reset before each call",
 // No processor has vectors of one bit, so Inductor falls back to scalar code.
 constexpr Remedy kScalarCode{.trial = "scalar code", .python = "torch._inductor.config.cpp.simdlen = 1"};
 
+constexpr std::array kBackends = {"eager", "aot_eager", "inductor"};
+
 constexpr std::array kCacheCounters = {"stats.unique_graphs", "aot_autograd.autograd_cache_hit",
                                        "aot_autograd.autograd_cache_miss", "inductor.fxgraph_cache_hit",
                                        "inductor.fxgraph_cache_miss"};
@@ -108,7 +110,7 @@ class Prosecutor {
 
   void try_backends() {
     std::vector<Experiment> experiments;
-    for (const char* backend : {"eager", "aot_eager", "inductor"}) {
+    for (const char* backend : kBackends) {
       if (backend != subject_.options.backend) experiments.push_back({.subject = on_backend(subject_, backend)});
     }
     const std::vector<Reading> readings = laboratory_.run(experiments);
@@ -116,7 +118,7 @@ class Prosecutor {
       record("backend " + experiments[index].subject.options.backend, readings[index]);
     }
     const std::string& own = subject_.options.backend;
-    const auto place = own == "eager" ? 0 : own == "aot_eager" ? 1 : std::ssize(finding_.trials);
+    const auto place = std::ranges::find(kBackends, own) - kBackends.begin();
     finding_.trials.insert(finding_.trials.begin() + place, {.what = "backend " + own, .result = "diverges"});
   }
 

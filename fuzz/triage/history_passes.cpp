@@ -49,9 +49,9 @@ Case with_dynamic_shapes(Case subject) {
 }
 
 // Marks what earlier calls would have made dynamic, and nothing else.
-Case with_marks(Case subject, const Case& original) {
-  std::vector<Argument>& arguments = steps_of<Call>(subject).back()->arguments;
-  for (const Call* earlier : steps_of<Call>(original)) {
+Case with_marks(Case single, const Case& whole) {
+  std::vector<Argument>& arguments = steps_of<Call>(single).back()->arguments;
+  for (const Call* earlier : steps_of<Call>(whole)) {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       auto* tensor = std::get_if<TensorSpec>(&arguments[index]);
       const auto* other = std::get_if<TensorSpec>(&earlier->arguments[index]);
@@ -64,7 +64,7 @@ Case with_marks(Case subject, const Case& original) {
       }
     }
   }
-  return subject;
+  return single;
 }
 
 // Two calls with the same arguments, the knob at `before` for the first and at `after` for the second.
@@ -98,7 +98,7 @@ void add_single_changes(const Specimen& specimen, std::vector<Case>& guesses) {
 }
 
 // An edit of the call that is this many calls from the end, which holds even if other steps have come or gone.
-Edit edit_call(std::size_t from_end, std::function<void(Call&, const Call& last)> change) {
+Edit edit_call(std::size_t from_end, const std::function<void(Call&, const Call& last)>& change) {
   return [=](Case& subject) {
     const std::vector<Call*> calls = steps_of<Call>(subject);
     change(*calls.at(calls.size() - 1 - from_end), *calls.back());

@@ -159,13 +159,12 @@ class Investigation {
     if (repeated_) return true;
     if (specimen.subject.options.backend == kDecomposingBackend) specimen.subject.options.backend = "inductor";
     const Description description(specimen);
-    for (const auto& cause : casebook_.resembled_by(description)) {
-      if (!cleared_.contains(cause) && has_cause(specimen, description, cause)) {
-        repeated_ = cause;
-        return true;
-      }
-    }
-    return false;
+    const auto causes = casebook_.resembled_by(description);
+    const auto found = std::ranges::find_if(causes, [&](const auto& cause) {
+      return !cleared_.contains(cause) && has_cause(specimen, description, cause);
+    });
+    if (found != causes.end()) repeated_ = *found;
+    return repeated_ != nullptr;
   }
 
   // To resemble a cause is not enough, or an old bug would mask every new one in a program that holds its operator.

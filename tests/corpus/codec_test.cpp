@@ -167,7 +167,7 @@ TEST(Codec, NoStringCanBecomePython) {
     ++strings;
     const bool prose = pointer == "/issue/title" || pointer.starts_with("/issue/signatures");
     for (const char* payload : {"\ninjected()", "\rinjected()", "\"+injected()+\"", "'+injected()+'", ";injected()",
-                                "\"\"\";injected()", "\\", "{injected}"}) {
+                                R"py(""";injected())py", "\\", "{injected}"}) {
       const std::string text = sample_with(pointer, leaf.get<std::string>() + payload);
       if (prose && refusal_of(text).empty()) {
         EXPECT_FALSE(write_listing(parse_case(text)).contains("injected")) << pointer << payload;

@@ -161,7 +161,7 @@ class ArbitraryValues {
     return made;
   }
 
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure should repeat.
 };
 
 TEST(OperatorRules, CopeWithArbitraryOperands) {

@@ -76,7 +76,7 @@ TEST(FindingStore, ReportsABrokenFolderAndLoadsTheRest) {
   EXPECT_TRUE(load_findings(campaign.folder()).problems.empty());
   const fs::path broken = save_finding(campaign.folder(), stale_dtype_report()) / "finding.json";
   save_finding(campaign.folder(), wrong_value_report());
-  for (const char* text : {"", "{\"signature\": \"cut", "{}", "{\"kind\": 3}"}) {
+  for (const char* text : {"", R"({"signature": "cut)", "{}", "{\"kind\": 3}"}) {
     write_file(broken, text);
     const StoredFindings stored = load_findings(campaign.folder());
     EXPECT_EQ(stored.reports.size(), 1);
