@@ -26,7 +26,7 @@ constexpr double kAimedAtGuards = 0.15;
 int draw_length(Dice& dice, const std::string& backend) {
   const bool costly = backend == "inductor";
   const auto [least, most] =
-      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 2 : 4, {6, 12}}, {costly ? 4 : 1, {26, 56}}});
+      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 4 : 1, {32, 64}}});
   return static_cast<int>(dice.between(least, most));
 }
 

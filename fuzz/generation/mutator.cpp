@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kTries = 24;
 // Generations of insertions would otherwise make programs ever slower to compile.
-constexpr std::size_t kLongestProgram = 56;
+constexpr std::size_t kLongestProgram = 64;
 
 bool is_call(const Step& step) { return std::holds_alternative<Call>(step); }
 

@@ -17,7 +17,7 @@ int candidates_for(const std::string& backend) { return backend == "inductor" ? 
 // A mutant compiles much that its parent has compiled already, so most cases are new ones.
 constexpr double kMutantShare = 0.15;
 // These cases keep the code that the fast executor bypasses under test.
-constexpr double kStockShare = 0.015;
+constexpr double kStockShare = 0.01;
 // The scheduler names a parent for every case that finishes, and only its latest choices are worth keeping.
 constexpr std::size_t kParentsKept = 8;
 // A finding is worth this many cases that showed a new feature.
