@@ -1,4 +1,4 @@
-// Measures what a case costs on Stalemate's executor, against plain PyTorch. See docs/executor.md.
+// Measures what a case costs on Stalemate's executor, against plain PyTorch. See docs/benchmarks.md.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -30,8 +30,9 @@ struct Options {
   std::string torch{kNewestTorch};
   Target target;
   std::size_t cases = 0;  // 0: each measurement's own number.
-  std::size_t sample = 12;
+  std::size_t sample = 8;
   std::uint64_t seed = 1;
+  int operators = 0;  // 0: programs of every length, as a campaign has them.
   int jobs = 2;
   bool baseline = true;
 };
@@ -139,7 +140,7 @@ void print_comparison(std::string_view name, const Baseline::Costs& costs, const
 
 bool compare_inductor(const Options& options) {
   fmt::print("Inductor cases with their histories, eager and compiled\n");
-  const std::vector<Case> cases = generate(options, 120, {.backend = "inductor"});
+  const std::vector<Case> cases = generate(options, 40, {.operators = options.operators});
   const Measurement measured = examine_all(pool_options(options, options.jobs), cases);
   print_profile(measured);
   if (!options.baseline) return true;
@@ -182,8 +183,12 @@ bool compare_aot_eager(const Options& options) {
 
 bool compare_observations(const Options& options) {
   constexpr std::size_t kWidthPeriod = 5;  // Of every five cases, two get a vector width of their own.
-  std::vector<Case> cases = generate(options, 500, {.backend = "inductor"});
+  // On stock, a case with a history costs five times as much as a plain one.
+  constexpr std::size_t kHistoryPeriod = 9;
+  std::vector<Case> cases = generate(options, 500, {.operators = 4, .plain = true});
+  const std::vector<Case> histories = generate(options, 500, {.operators = 8});
   for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (index % kHistoryPeriod == 0) cases[index] = histories[index];
     if (index % kWidthPeriod < 2) {
       cases[index].options.settings["vector_width"] = index % kWidthPeriod == 0 ? "scalar" : "256";
     }
@@ -231,7 +236,7 @@ double memory_mb(const fs::path& process) {
 
 bool compare_jobs(const Options& options) {
   fmt::print("One job against two, on Inductor cases\n");
-  const std::vector<Case> cases = generate(options, 200, {.backend = "inductor"});
+  const std::vector<Case> cases = generate(options, 200, {.operators = options.operators});
   std::map<int, double> wall_s;
   for (const int jobs : {1, 2}) {
     std::atomic<double> peak_mb = 0;
@@ -263,6 +268,7 @@ int run(int argc, char** argv) {
   app.add_option("measurements", chosen)->check(CLI::IsMember(kMeasurements))->capture_default_str();
   app.add_option("--cases", options.cases, "How many cases each measurement runs");
   app.add_option("--sample", options.sample, "How many of them also get a new process each")->capture_default_str();
+  app.add_option("--operators", options.operators, "The length of the programs, for inductor and scaling");
   app.add_option("--seed", options.seed)->capture_default_str();
   app.add_option("--jobs", options.jobs)->check(CLI::PositiveNumber)->capture_default_str();
   app.add_option("--torch", options.torch)->capture_default_str();
