@@ -12,7 +12,7 @@ struct Target {
   std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
 };
 
-// What a target says of itself. It holds no path, user name or host name.
+// What a target says of itself. Nothing in it identifies the machine or its user.
 struct TargetInfo {
   std::string torch_version;  // "2.14.1"
   std::string python_version;

@@ -28,7 +28,7 @@ constexpr const char* kOverview = R"(Examples:
   stalemate replay stalemate-out
   stalemate fuzz --help
 
-Exit status: 0 done, 1 an unexpected divergence, 2 bad usage or input, 3 the target is unusable.)";
+Exit status: 0 done, 1 an unexpected divergence, 2 a wrong option or file, 3 PyTorch cannot be run.)";
 
 // CLI11's own conversion would read "010" as octal, and let a number that is too large saturate.
 template <class Number, class Destination>

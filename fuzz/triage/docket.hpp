@@ -42,6 +42,7 @@ class Docket {
   void close(const DocketEntry& entry, const Conclusion& conclusion);
 
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  [[nodiscard]] bool holds_only_minor() const;
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
 
  private:

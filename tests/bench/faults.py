@@ -1,6 +1,6 @@
 """Measures how long `stalemate fuzz` takes to report each planted fault.
 
-A fault is caught by a finding whose case agrees once the fault is removed. The replays that tell so run beside the
+Each finding is replayed without the fault, and one that then agrees has caught it. The replays run beside the
 campaign and take some of its CPU, so the times err on the long side.
 """
 
