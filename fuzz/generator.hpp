@@ -9,12 +9,14 @@
 namespace stalemate {
 
 class Usage;
+struct Knob;
 
 struct GeneratorOptions {
   std::string backend = "inductor";
   int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
   bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
   const Usage* usage = nullptr;  // With it, operators that have been tested least are the likeliest.
+  const Knob* knob = nullptr;    // With it, the program is made to depend on this knob, and the history changes it.
 };
 
 // The same seed and options always give the same case.

@@ -11,24 +11,11 @@
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/options.hpp"
+#include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 
 namespace stalemate {
 namespace {
-
-// The shares of short programs that are built around one knob. Under Inductor, a knob must be in two cache keys as well
-// as in a guard.
-constexpr double kAimedAtDiskCaches = 0.45;
-constexpr double kAimedAtGuards = 0.15;
-
-// Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
-// history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
-int draw_length(Dice& dice, const std::string& backend) {
-  const bool costly = backend == "inductor";
-  const auto [least, most] =
-      dice.weighted<std::pair<int, int>>({{4, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 4 : 1, {32, 64}}});
-  return static_cast<int>(dice.between(least, most));
-}
 
 Program blank_program(Dice& dice, const Mix& mix) {
   return {.main = {.name = Name(kMainFunction),
@@ -73,7 +60,7 @@ Case draw_program(Dice& dice, const Mix& mix, int length) {
 }
 
 Case draw_case(Dice& dice, const GeneratorOptions& options) {
-  const int length = options.operators > 0 ? options.operators : draw_length(dice, options.backend);
+  const int length = options.operators;
   if (options.plain) {
     Case subject = draw_program(dice, draw_plain_mix(dice), length);
     subject.options.backend = options.backend;
@@ -82,11 +69,8 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
 
   Mix mix = draw_mix(dice);
   mix.usage = options.usage;
-  if (std::cmp_greater(length, kLongProgram)) {
-    keep_to_one_graph(mix);
-  } else if (dice.chance(options.backend == "inductor" ? kAimedAtDiskCaches : kAimedAtGuards)) {
-    mix.knob = &draw_knob(dice, [](const Knob& knob) { return knob.weight; });
-  }
+  mix.knob = options.knob;
+  if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(mix);
   Case subject = draw_program(dice, mix, length);
   subject.options = draw_options(dice, options.backend, subject.program);
   const Call call = std::get<Call>(subject.history.back());
@@ -102,9 +86,10 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
   return [options](const rc::Random& random, int /*size*/) {
     Dice dice(random);
+    const GeneratorOptions plan = draw_plan(dice, options);
     // Each step has been checked as it was added. This catches the rare case that is at fault as a whole.
-    Case subject = draw_case(dice, options);
-    while (!is_valid(subject)) subject = draw_case(dice, options);
+    Case subject = draw_case(dice, plan);
+    while (!is_valid(subject)) subject = draw_case(dice, plan);
     return rc::shrinkable::just(std::move(subject));
   };
 }

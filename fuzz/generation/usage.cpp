@@ -26,6 +26,7 @@ double cost_of(Family family) {
 }  // namespace
 
 void Usage::add(const Prediction& prediction) {
+  ++cases_;
   if (prediction.empty()) return;
   for (const OperatorUse& use : prediction.front().live) {
     Counts& counts = counts_[index_of(*use.row)];

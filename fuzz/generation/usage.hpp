@@ -19,6 +19,8 @@ class Usage {
   // gradient.
   [[nodiscard]] double wear(const Operator& row, DType dtype, bool requires_grad) const;
 
+  [[nodiscard]] int cases() const { return cases_; }
+
  private:
   struct Counts {
     int total = 0;
@@ -26,6 +28,7 @@ class Usage {
     std::array<int, 5> by_kind{};  // Bool, integer, half, wider float, complex.
   };
 
+  int cases_ = 0;
   std::vector<Counts> counts_;  // In the order of the operator table.
 };
 

@@ -6,7 +6,7 @@
 
 #include "corpus/codec.hpp"
 #include "corpus/walk.hpp"
-#include "fuzz/generator.hpp"
+#include "fuzz/generation/plan.hpp"
 
 namespace stalemate {
 namespace {
@@ -65,13 +65,13 @@ Candidate Search::most_novel(const std::string& backend) {
   }
 
   const Usage* usage = options_->guided ? &usage_[backend] : nullptr;
+  const GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
   Candidate best;
   std::vector<Feature> best_traits;
   double best_novelty = -1;
   for (int left = options_->guided ? candidates_for(backend) : 1; left > 0 || best_novelty < 0; --left) {
     const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
-    Case subject =
-        parent ? mutate_case(*parent, seed, usage) : generate_case(seed, {.backend = backend, .usage = usage});
+    Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
     auto prediction = predict(subject);
     if (!prediction) continue;
     std::vector<Feature> traits = traits_of(subject, *prediction);

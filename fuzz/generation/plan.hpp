@@ -1,0 +1,14 @@
+// What a case is for, which decides what it will cost. Candidates for one place in a campaign share a plan, so that
+// choosing among them does not favour the costly sort.
+#pragma once
+
+#include "fuzz/generation/dice.hpp"
+#include "fuzz/generator.hpp"
+
+namespace stalemate {
+
+// The options with the program's length settled, and perhaps a knob to build it around. Unchanged if they have a
+// length.
+GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options);
+
+}  // namespace stalemate
