@@ -37,8 +37,6 @@ add_executable(stalemate ${cli_sources})
 target_link_libraries(stalemate PRIVATE fuzz CLI11::CLI11)
 target_compile_definitions(stalemate PRIVATE STALEMATE_VERSION="${PROJECT_VERSION}")
 stalemate_reuse_headers(stalemate corpus)
-# It runs once, and optimising CLI11 takes longer than building any other file.
-set_source_files_properties(fuzz/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(harness worker_files harness/worker/*.py)
