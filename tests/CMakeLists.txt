@@ -30,6 +30,13 @@ if(TARGET fuzz_tests)
   add_dependencies(fuzz_tests stalemate)
 endif()
 
+# What is slow by nature. Only `./stalemate test --long` builds and runs it.
+file(GLOB long_sources CONFIGURE_DEPENDS long/*.cpp)
+add_executable(long_tests EXCLUDE_FROM_ALL ${long_sources} setup/long_main.cpp)
+target_link_libraries(long_tests PRIVATE test_support)
+stalemate_reuse_headers(long_tests test_support)
+add_dependencies(long_tests stalemate)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
