@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <ctime>
 #include <limits>
 #include <mutex>
 #include <utility>
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include "fuzz/folder_lock.hpp"
 #include "fuzz/search/ledger.hpp"
 #include "fuzz/search/search.hpp"
 #include "fuzz/triage/triage.hpp"
 #include "harness/backends.hpp"
+#include "harness/process.hpp"
 #include "reports/campaign_report.hpp"
 #include "reports/finding_store.hpp"
 #include "reports/status.hpp"
@@ -36,18 +35,6 @@ double triage_allowance_s(double cpu_s) {
   constexpr double kEarlyShare = 0.4;
   constexpr double kHeadStartS = 300;
   return (kShare * cpu_s) + std::min(kEarlyShare * cpu_s, kHeadStartS);
-}
-
-double own_cpu_s() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
-// The pool accounts for its own processes. The others are reproducers, and whatever set-up ran before.
-double children_cpu_s() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  const auto seconds = [](const timeval& time) {
-    return static_cast<double>(time.tv_sec) + (1e-6 * static_cast<double>(time.tv_usec));
-  };
-  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
 }
 
 struct Examined {
@@ -230,6 +217,7 @@ class Campaign {
       status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
 
     const TriageCounts counts = triage_.counts();
+    // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
     triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : triage_allowance_s(cpu_s));
     summary_.findings = std::ssize(reports_);
@@ -283,7 +271,7 @@ class Campaign {
 }  // namespace
 
 CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop) {
-  const FolderLock lock(options.folder);
+  const FileLock lock = lock_folder(options.folder);
   start_scheduler(options.seed);
   fmt::println(stderr, "Starting PyTorch, which takes up to a minute the first time");
   return Campaign(options).run(stop);

@@ -1,20 +1,13 @@
-// Keeps a second campaign out of a folder. The kernel lets go of it however the process ends.
+// Keeps a second campaign out of a folder.
 #pragma once
 
 #include <filesystem>
 
+#include "harness/file_lock.hpp"
+
 namespace stalemate {
 
-class FolderLock {
- public:
-  // Creates the folder. Throws InputError if that fails or another campaign holds it.
-  explicit FolderLock(const std::filesystem::path& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  int descriptor_ = -1;
-};
+// Creates the folder. Throws InputError if that fails or another campaign holds it.
+[[nodiscard]] FileLock lock_folder(const std::filesystem::path& folder);
 
 }  // namespace stalemate

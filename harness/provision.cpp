@@ -2,26 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <optional>
-#include <ranges>
 #include <string>
 #include <system_error>
 #include <vector>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/files.hpp"
+#include "harness/file_lock.hpp"
+#include "harness/process.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -35,39 +28,6 @@ constexpr std::array kPythons = {"python=3.13", "python=3.12", "python"};
 
 // Enough of the installer's output to show why it failed.
 constexpr std::size_t kLogTailBytes = 1200;
-
-std::string last_error() { return std::generic_category().message(errno); }
-
-// Held by one process at a time. An installer inherits it, so that one which outlives us still keeps others out.
-class FileLock {
- public:
-  explicit FileLock(const fs::path& file) : descriptor_(open(file.c_str(), O_RDWR | O_CREAT, DEFFILEMODE)) {
-    if (descriptor_ < 0) throw TargetError(fmt::format("cannot create {}: {}", file.string(), last_error()));
-    if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
-    fmt::println(stderr, "Waiting for another process to release {}", file.string());
-    while (flock(descriptor_, LOCK_EX) != 0) {
-      if (errno == EINTR) continue;
-      const std::string cause = last_error();
-      close(descriptor_);
-      throw TargetError(fmt::format("cannot lock {}: {}", file.string(), cause));
-    }
-  }
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-  ~FileLock() { close(descriptor_); }
-
- private:
-  int descriptor_;
-};
-
-std::optional<fs::path> find_on_path(std::string_view program) {
-  const char* folders = std::getenv("PATH");
-  for (const auto folder : std::views::split(std::string_view(folders == nullptr ? "" : folders), ':')) {
-    fs::path file = fs::path(std::string_view(folder)) / program;
-    if (!folder.empty() && access(file.c_str(), X_OK) == 0) return file;
-  }
-  return std::nullopt;
-}
 
 fs::path find_installer(std::string_view version) {
   for (const char* name : {"micromamba", "mamba", "conda"}) {
@@ -90,37 +50,25 @@ std::vector<std::string> create_command(const fs::path& installer, const fs::pat
   return command;
 }
 
-// Whether the command succeeded. All of its output goes to `log`.
-bool run_installer(std::vector<std::string> command, const fs::path& log) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_APPEND, DEFFILEMODE);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  errno = posix_spawn(&child, arguments.front(), &files, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (errno != 0) throw TargetError(fmt::format("cannot run {}: {}", command.front(), last_error()));
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) throw TargetError(fmt::format("cannot wait for {}: {}", command.front(), last_error()));
+// Whether the command succeeded. It shares the lock, so that an installer which outlives us still keeps others out.
+bool run_installer(const std::vector<std::string>& command, const fs::path& log, const FileLock& lock) {
+  try {
+    const Exit exit = Process({.words = command, .output = log, .descriptors = {lock.descriptor()}}).wait();
+    if (exit.signal != 0) throw TargetError(fmt::format("{} was interrupted", command.front()));
+    return exit.code == 0;
+  } catch (const std::system_error& error) {
+    throw TargetError(fmt::format("cannot run {}: {}", command.front(), error.code().message()));
   }
-  if (WIFSIGNALED(status)) throw TargetError(fmt::format("{} was interrupted", command.front()));
-  return WEXITSTATUS(status) == 0;
 }
 
-void create_environment(const fs::path& prefix, std::string_view version) {
+void create_environment(const fs::path& prefix, std::string_view version, const FileLock& lock) {
   const fs::path installer = find_installer(version);
   const fs::path log = prefix.native() + ".log";
   fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
   fs::remove(log);
   for (const char* python : kPythons) {
     fs::remove_all(prefix);
-    if (run_installer(create_command(installer, prefix, version, python), log)) {
+    if (run_installer(create_command(installer, prefix, version, python), log, lock)) {
       write_file(prefix / kCompleteMarker, "");
       fs::remove(log);
       return;
@@ -145,10 +93,13 @@ fs::path provision_torch(std::string_view version) {
   const auto is_complete = [&] { return fs::exists(prefix / kCompleteMarker) && fs::exists(python); };
   try {
     if (is_complete()) return python;
-    fs::create_directories(prefix.parent_path());
-    const FileLock lock(prefix.native() + ".lock");
-    if (!is_complete()) create_environment(prefix, version);
-  } catch (const fs::filesystem_error& error) {
+    FileLock lock(prefix.native() + ".lock");
+    if (!lock.try_lock()) {
+      fmt::println(stderr, "Waiting for another process to install PyTorch {}", version);
+      lock.lock();
+    }
+    if (!is_complete()) create_environment(prefix, version, lock);
+  } catch (const std::system_error& error) {
     throw TargetError(fmt::format("cannot create {}: {}", prefix.string(), error.code().message()));
   }
   return python;

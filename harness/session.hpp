@@ -2,8 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "harness/channel.hpp"
+#include "harness/process.hpp"
 
 namespace stalemate {
 
@@ -20,7 +22,7 @@ class Session {
   Channel& channel() { return channel_; }  // To the fork server.
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path log() const { return folder_ / "log"; }  // The fork server's output.
-  [[nodiscard]] int keeper_pid() const { return keeper_pid_; }
+  [[nodiscard]] int keeper_pid() const { return keeper_->id(); }
 
  private:
   void launch(const std::filesystem::path& python);
@@ -28,7 +30,7 @@ class Session {
   std::filesystem::path folder_;
   Channel channel_;
   Descriptor lifeline_;
-  int keeper_pid_ = 0;
+  std::optional<Process> keeper_;
 };
 
 }  // namespace stalemate

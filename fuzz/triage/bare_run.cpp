@@ -9,17 +9,12 @@
 #include <string_view>
 #include <system_error>
 #include <thread>
-#include <vector>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
+#include "harness/process.hpp"
 
 namespace stalemate {
 namespace {
@@ -32,11 +27,9 @@ constexpr auto kPollInterval = 50ms;
 // Above a first compile on a busy machine, and above the time for which a reproducer of a hang waits.
 constexpr auto kTimeLimit = 5min;
 
-constexpr int kCannotExecute = 127;
-
-// What would make the run differ from one on another machine.
-constexpr std::array<std::string_view, 6> kHiddenVariables = {
-    "PATH=", "LD_PRELOAD=", "TMPDIR=", "TORCHINDUCTOR_", "TORCHDYNAMO_", "TORCH_COMPILE_"};
+// The beginnings of the variables that would make the run differ from one on another machine.
+constexpr std::array<std::string_view, 4> kHiddenVariables = {"LD_PRELOAD", "TORCHINDUCTOR_", "TORCHDYNAMO_",
+                                                              "TORCH_COMPILE_"};
 
 // A folder for one run, inside one that stays: Inductor keeps its precompiled headers in TMPDIR.
 class Scratch {
@@ -67,57 +60,30 @@ class Scratch {
   fs::path folder_;
 };
 
-std::vector<std::string> bare_environment(const fs::path& python, const fs::path& temporary) {
+Environment bare_environment(const fs::path& python, const fs::path& temporary) {
+  Environment variables = own_environment();
+  std::erase_if(variables, [](const auto& variable) {
+    return std::ranges::any_of(kHiddenVariables,
+                               [&](std::string_view hidden) { return variable.first.starts_with(hidden); });
+  });
+  variables["TMPDIR"] = temporary;
   // On a machine without a C++ compiler, a provisioned environment brings its own.
-  const char* path = std::getenv("PATH");
-  const std::string own_programs = python.has_parent_path() ? ":" + python.parent_path().string() : "";
-  std::vector<std::string> variables = {"TMPDIR=" + temporary.string(),
-                                        fmt::format("PATH={}{}", path == nullptr ? "/usr/bin" : path, own_programs)};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (std::ranges::none_of(kHiddenVariables, [&](std::string_view hidden) { return variable.starts_with(hidden); })) {
-      variables.emplace_back(variable);
-    }
-  }
+  variables.try_emplace("PATH", "/usr/bin");
+  if (python.has_parent_path()) variables["PATH"] += ":" + python.parent_path().string();
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-// The child leads a process group. posix_spawn cannot tie its life to ours.
-pid_t start(const fs::path& python, const Scratch& scratch) {
-  std::vector<std::string> words = {python, scratch.script()};
-  std::vector<std::string> variables = bare_environment(python, scratch.lasting());
-  const std::vector<char*> arguments = pointers_to(words);
-  const std::vector<char*> environment = pointers_to(variables);
-  const std::string output = scratch.output();
-  const rlimit no_core{};
-  const pid_t parent = getpid();
-  const pid_t child = fork();
-  if (child < 0)
-    throw TargetError(fmt::format("cannot start {}: {}", python.string(), std::generic_category().message(errno)));
-  if (child > 0) return child;
-
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setrlimit(RLIMIT_CORE, &no_core);
-  const int nothing = open("/dev/null", O_RDWR);
-  dup2(nothing, STDIN_FILENO);
-  dup2(nothing, STDERR_FILENO);
-  dup2(open(output.c_str(), O_WRONLY | O_TRUNC), STDOUT_FILENO);
-  if (getppid() == parent) execvpe(arguments.front(), arguments.data(), environment.data());
-  _exit(kCannotExecute);
-}
-
-double seconds_of(const timeval& time) {
-  return std::chrono::duration<double>(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec))
-      .count();
+Process start(const fs::path& python, const Scratch& scratch) {
+  try {
+    return Process({.words = {python, scratch.script()},
+                    .environment = bare_environment(python, scratch.lasting()),
+                    .output = scratch.output(),
+                    .errors = "/dev/null",
+                    .group = Group::own,
+                    .ends_with_thread = true});
+  } catch (const std::system_error& error) {
+    throw TargetError(fmt::format("cannot start {}: {}", python.string(), error.code().message()));
+  }
 }
 
 }  // namespace
@@ -125,19 +91,16 @@ double seconds_of(const timeval& time) {
 BareRun run_bare(const fs::path& python, const std::string& script, const std::function<bool()>& give_up) {
   const Scratch scratch;
   write_file(scratch.script(), script);
-  write_file(scratch.output(), "");
-  const pid_t child = start(python, scratch);
+  Process child = start(python, scratch);
   const auto limit = std::chrono::steady_clock::now() + kTimeLimit;
-  int status = 0;
-  rusage usage{};
-  while (wait4(child, &status, WNOHANG, &usage) == 0) {
-    if (give_up() || std::chrono::steady_clock::now() > limit) kill(-child, SIGKILL);
+  while (!child.poll()) {
+    if (give_up() || std::chrono::steady_clock::now() > limit) child.send(SIGKILL);
     std::this_thread::sleep_for(kPollInterval);
   }
-  const int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  return {.diverges = code == 1 && ("\n" + read_file(scratch.output())).contains("\nDIVERGES"),
-          .agrees = code == 0,
-          .cpu_s = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime)};
+  const Exit exit = child.wait();
+  return {.diverges = exit.code == 1 && ("\n" + read_file(scratch.output())).contains("\nDIVERGES"),
+          .agrees = exit.code == 0,
+          .cpu_s = exit.cpu_s};
 }
 
 }  // namespace stalemate

@@ -10,12 +10,12 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "fuzz/examiner.hpp"
 #include "fuzz/generator.hpp"
 #include "fuzz/search/ledger.hpp"
+#include "harness/process.hpp"
 #include "harness/provision.hpp"
 #include "tests/bench/speed_baseline.hpp"
 #include "tests/support/observations.hpp"
@@ -88,7 +88,7 @@ Measurement examine_all(const PoolOptions& options, const std::vector<Case>& cas
   Measurement measured{.start_cpu_s = pool.cpu_s(), .start_s = seconds_since(launched)};
   measured.case_cpu_s.resize(cases.size());
   measured.case_operators.resize(cases.size());
-  const double own_before = used_cpu_s(RUSAGE_SELF);
+  const double own_before = own_cpu_s();
   keep_full(pool, cases.size(), [&](std::size_t index, const std::function<void()>& done) {
     examine(pool, cases[index], {.coverage = true}, [&, index, done](const Examination& examination) {
       const Prediction prediction = predict(cases[index]).value();
@@ -100,7 +100,7 @@ Measurement examine_all(const PoolOptions& options, const std::vector<Case>& cas
   });
   measured.wall_s = seconds_since(launched) - measured.start_s;
   measured.worker_cpu_s = pool.cpu_s() - measured.start_cpu_s;
-  measured.own_cpu_s = used_cpu_s(RUSAGE_SELF) - own_before;
+  measured.own_cpu_s = own_cpu_s() - own_before;
   measured.builds = pool.build_totals();
   const double billed = std::reduce(measured.case_cpu_s.begin(), measured.case_cpu_s.end());
   for (double& cost : measured.case_cpu_s) cost *= measured.cpu_s() / billed;

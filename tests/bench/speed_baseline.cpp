@@ -7,45 +7,15 @@
 #include <string>
 #include <utility>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "harness/emitter.hpp"
+#include "harness/process.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
-namespace {
-
-void run_command(std::vector<std::string> command, const fs::path& log) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t pid = 0;
-  if (posix_spawnp(&pid, words[0], &actions, nullptr, words.data(), environ) == 0) waitpid(pid, nullptr, 0);
-  posix_spawn_file_actions_destroy(&actions);
-}
-
-}  // namespace
-
-double used_cpu_s(int who) {
-  rusage usage{};
-  getrusage(who, &usage);
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) / 1e6);
-  };
-  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
-}
 
 Baseline::Baseline(fs::path python, Sides sides) : python_(std::move(python)), sides_(sides) {
   write_file(scratch_ / "knob_reset.py", emit_knob_reset());
@@ -77,15 +47,18 @@ std::vector<double> Baseline::run(std::span<const fs::path> cases) {
   const fs::path results = scratch_ / "results";
   fs::remove(results);
 
-  std::vector<std::string> command = {"env", "TMPDIR=" + headers.string(),
-                                      "TORCHINDUCTOR_CACHE_DIR=" + (scratch_ / "inductor"),
-                                      "TORCHINDUCTOR_COMPILE_THREADS=1", "OMP_WAIT_POLICY=passive"};
+  Launch launch{.words = {python_, SPEED_BASELINE_SCRIPT, scratch_ / "knob_reset.py", results},
+                .output = scratch_ / "log"};
+  launch.words.insert(launch.words.end(), cases.begin(), cases.end());
+  launch.environment["TMPDIR"] = headers;
+  launch.environment["TORCHINDUCTOR_CACHE_DIR"] = scratch_ / "inductor";
+  launch.environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
+  launch.environment["OMP_WAIT_POLICY"] = "passive";
   // Without it, conda-forge's builds generate scalar code, which is cheaper to compile.
   const fs::path sleef = python_.parent_path().parent_path() / "lib" / "libsleef.so";
-  if (fs::exists(sleef)) command.push_back("LD_PRELOAD=" + sleef.string());
-  command.insert(command.end(), {python_, SPEED_BASELINE_SCRIPT, scratch_ / "knob_reset.py", results});
-  command.insert(command.end(), cases.begin(), cases.end());
-  run_command(std::move(command), scratch_ / "log");
+  if (fs::exists(sleef)) launch.environment["LD_PRELOAD"] = sleef;
+  fs::remove(launch.output);
+  Process(std::move(launch)).wait();
 
   std::ifstream stream(results);
   return {std::istream_iterator<double>(stream), std::istream_iterator<double>()};
@@ -108,9 +81,9 @@ Baseline::Costs Baseline::process_each(std::span<const Case> cases) {
   Costs costs;
   if (!cases.empty()) run(std::array{write_warm_up(cases.front())});
   for (const Case& subject : cases) {
-    const double before = used_cpu_s(RUSAGE_CHILDREN);
+    const double before = children_cpu_s();
     const bool finished = !run(std::array{write_case(subject)}).empty();
-    costs.push_back(finished ? std::optional(used_cpu_s(RUSAGE_CHILDREN) - before) : std::nullopt);
+    costs.push_back(finished ? std::optional(children_cpu_s() - before) : std::nullopt);
   }
   return costs;
 }

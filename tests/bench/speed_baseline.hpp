@@ -37,7 +37,4 @@ class Baseline {
   int cases_written_ = 0;
 };
 
-// Of this process, or of the children that it has waited for: RUSAGE_SELF or RUSAGE_CHILDREN.
-double used_cpu_s(int who);
-
 }  // namespace stalemate

@@ -93,10 +93,10 @@ TEST(Ledger, CountsOperatorsForRealCompilesAlone) {
 TEST(FolderLock, RefusesASecondCampaignUntilTheFirstEnds) {
   const ScratchFolder folder;
   {
-    const FolderLock first(folder.path());
-    EXPECT_THROW(FolderLock{folder.path()}, InputError);
+    const FileLock first = lock_folder(folder.path());
+    EXPECT_THROW(std::ignore = lock_folder(folder.path()), InputError);
   }
-  EXPECT_NO_THROW(FolderLock{folder.path()});
+  EXPECT_NO_THROW(std::ignore = lock_folder(folder.path()));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sys/types.h>
+#include "harness/process.hpp"
 
 namespace stalemate {
 
@@ -39,9 +39,6 @@ class StalemateProcess {
   // Each of `environment` is "NAME=value", and overrides the test's own.
   explicit StalemateProcess(const std::vector<std::string>& arguments,
                             const std::vector<std::string>& environment = {});
-  StalemateProcess(const StalemateProcess&) = delete;
-  StalemateProcess& operator=(const StalemateProcess&) = delete;
-  ~StalemateProcess();
 
   // False if the process ends, or some minutes pass, before standard error shows this text.
   [[nodiscard]] bool await_progress(std::string_view text) const;
@@ -53,9 +50,12 @@ class StalemateProcess {
 
  private:
   ScratchFolder streams_;
-  pid_t id_ = 0;
+  mutable Process process_;  // Asking whether it has ended changes nothing that a test can see.
 };
 
 Completed run_stalemate(const std::vector<std::string>& arguments, const std::vector<std::string>& environment = {});
+
+// Any other program, in the same way.
+Completed run_program(const std::vector<std::string>& words, const std::vector<std::string>& environment = {});
 
 }  // namespace stalemate

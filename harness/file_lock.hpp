@@ -1,0 +1,26 @@
+// A lock that one process holds at a time. The kernel lets go of it however the process ends.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/channel.hpp"
+
+namespace stalemate {
+
+class FileLock {
+ public:
+  // Creates the file and its folder, and does not lock yet. Throws std::system_error.
+  explicit FileLock(const std::filesystem::path& file);
+
+  // False if another holds it. A file system that has no locks is no reason to refuse, so there both succeed.
+  [[nodiscard]] bool try_lock();
+  void lock();
+
+  // A program that is given this holds the lock too, for as long as it lives.
+  [[nodiscard]] int descriptor() const { return file_.number(); }
+
+ private:
+  Descriptor file_;
+};
+
+}  // namespace stalemate
