@@ -65,7 +65,8 @@ std::string findings(const fs::path& campaign, const std::vector<FindingReport>&
       if (report.finding.severity == severity) group.push_back(&report.finding);
     }
     if (group.empty()) continue;
-    std::ranges::stable_sort(group, {}, [](const Finding* finding) { return finding->known.has_value(); });
+    std::ranges::stable_sort(
+        group, {}, [](const Finding* finding) { return std::pair(finding->fixed, finding->known.has_value()); });
     text += fmt::format("\n{}:\n", counted(std::ssize(group), fmt::format("{} finding", name)));
     for (const Finding* finding : group) text += entry(campaign, *finding);
   }
@@ -74,9 +75,13 @@ std::string findings(const fs::path& campaign, const std::vector<FindingReport>&
 
 std::string divergences(const Summary& summary) {
   if (summary.divergences == 0) return "";
-  return fmt::format("\n{} diverged: {} repeated a finding, {} did not show again, {} not triaged.\n",
-                     counted(summary.divergences, "case"), grouped(summary.repeats), grouped(summary.unconfirmed),
-                     grouped(summary.untriaged));
+  std::string text = fmt::format("\n{} diverged: {} repeated a finding, {} did not show again, {} not triaged.\n",
+                                 counted(summary.divergences, "case"), grouped(summary.repeats),
+                                 grouped(summary.unconfirmed), grouped(summary.untriaged));
+  if (summary.waiting > 0) {
+    text += fmt::format("The folder keeps {} for the next run, or for fuzz --drain.\n", grouped(summary.waiting));
+  }
+  return text;
 }
 
 }  // namespace
@@ -92,7 +97,7 @@ std::optional<Summary> load_summary(const fs::path& campaign) {
 }
 
 std::string summary_line(const Summary& summary) {
-  return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value"});
+  return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value", "id", "job"});
 }
 
 fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports) {

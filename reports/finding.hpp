@@ -42,6 +42,8 @@ struct Finding {
   std::optional<KnownIssue> known;
   std::vector<std::string> imports;  // The file names of what --import loaded.
   TargetInfo target;
+  std::string rechecked_on;  // The PyTorch version of the latest recheck, or empty.
+  bool fixed = false;        // It agreed on that version.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

@@ -71,12 +71,6 @@ void publish(const Draft& draft, const fs::path& folder) {
   fs::rename(draft.folder(), folder);
 }
 
-FindingReport load_report(const fs::path& folder) {
-  return {.finding = load_finding_document(folder / "finding.json"),
-          .reduced = load_case(folder / "case.json"),
-          .reproducer = read_file(folder / "repro.py")};
-}
-
 }  // namespace
 
 // The checksum keeps apart signatures that differ only in punctuation, or beyond the cut.
@@ -107,6 +101,16 @@ fs::path save_finding(const fs::path& campaign, const FindingReport& report) {
   return folder;
 }
 
+void update_finding(const fs::path& campaign, const Finding& finding) {
+  write_file(finding_folder(campaign, finding) / "finding.json", finding_document(Scrubber().finding(finding)));
+}
+
+FindingReport load_finding(const fs::path& folder) {
+  return {.finding = load_finding_document(folder / "finding.json"),
+          .reduced = load_case(folder / "case.json"),
+          .reproducer = read_file(folder / "repro.py")};
+}
+
 StoredFindings load_findings(const fs::path& campaign) {
   StoredFindings stored;
   const fs::path findings = campaign / "findings";
@@ -115,7 +119,7 @@ StoredFindings load_findings(const fs::path& campaign) {
     std::error_code ignored;
     if (!entry.is_directory(ignored) || entry.path().filename().string().starts_with('.')) continue;
     try {
-      stored.reports.push_back(load_report(entry.path()));
+      stored.reports.push_back(load_finding(entry.path()));
     } catch (const InputError& problem) {
       stored.problems.emplace_back(problem.what());
     }

@@ -17,6 +17,12 @@ std::filesystem::path finding_folder(const std::filesystem::path& campaign, cons
 // place of one with the same signature. Returns the folder.
 std::filesystem::path save_finding(const std::filesystem::path& campaign, const FindingReport& report);
 
+// Rewrites the finding.json of a saved finding, and leaves the rest of its folder as it is.
+void update_finding(const std::filesystem::path& campaign, const Finding& finding);
+
+// Throws InputError if the folder cannot be read.
+FindingReport load_finding(const std::filesystem::path& folder);
+
 struct StoredFindings {
   std::vector<FindingReport> reports;  // In the order first seen.
   std::vector<std::string> problems;   // One message for each folder that could not be read.

@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/expectations.hpp"
 #include "corpus/overloaded.hpp"
 
 namespace stalemate {
@@ -256,6 +257,10 @@ std::vector<Moment> moments_of(const Case& subject) {
 
 std::vector<std::string> caveats_of(const Finding& finding) {
   std::vector<std::string> caveats;
+  if (finding.fixed) {
+    const bool older = std::is_lt(compare_versions(finding.rechecked_on, finding.target.torch_version));
+    caveats.push_back(fmt::format("{} in {}", older ? "absent" : "fixed", finding.rechecked_on));
+  }
   if (finding.known) caveats.emplace_back(finding.known->intended ? "intended" : "known");
   if (finding.flaky) caveats.push_back(fmt::format("flaky {}/{}", finding.reruns_diverged, finding.reruns));
   if (!finding.reproduces) caveats.emplace_back("unverified");

@@ -21,6 +21,13 @@ struct Sample {
   double triage_cpu_s = 0;
 };
 
+// Runs with the same --job-id share one budget. This is where the campaign stood when the first of them began.
+struct JobStart {
+  std::string id;
+  double elapsed_s = 0;
+  std::int64_t cases = 0;
+};
+
 // The content of DIR/summary.json. A resumed campaign adds to it.
 struct Summary {
   std::int64_t cases = 0;
@@ -30,21 +37,28 @@ struct Summary {
   std::int64_t distinct_ops = 0;
   std::int64_t distinct_knobs = 0;
   std::int64_t findings = 0;
-  std::int64_t new_findings = 0;   // First seen in this run, and matching no known issue.
-  std::int64_t divergences = 0;    // Cases that diverged, repeats included.
-  std::int64_t repeats = 0;        // Of those, the ones that a finding already explains.
-  std::int64_t unconfirmed = 0;    // The ones that never showed again in a clean process.
-  std::int64_t untriaged = 0;      // The ones that triage has not reached.
-  std::int64_t lines_covered = 0;  // In PyTorch's compiler, beyond those that the warm-up reaches.
+  std::int64_t new_findings = 0;    // First seen in this run, and matching no known issue.
+  std::int64_t fixed_findings = 0;  // Those that agreed when they were last rechecked.
+  std::int64_t divergences = 0;     // Cases that diverged, repeats included.
+  std::int64_t repeats = 0;         // Of those, the ones that a finding already explains.
+  std::int64_t unconfirmed = 0;     // The ones that never showed again in a clean process.
+  std::int64_t untriaged = 0;       // The ones that triage has not reached.
+  std::int64_t waiting = 0;         // Of those, the ones that the folder keeps for the next run.
+  std::int64_t lines_covered = 0;   // In PyTorch's compiler, beyond those that the warm-up reaches.
   std::int64_t corpus = 0;
+  std::int64_t adopted_cases = 0;  // Taken from other shards in this run.
+  std::int64_t adopted_findings = 0;
   double elapsed_s = 0;
   double cpu_s = 0;         // Children included.
   double triage_cpu_s = 0;  // The part of it spent on findings.
   double own_cpu_s = 0;     // The part of it spent in Stalemate's C++.
   bool vectorized = false;
   std::uint64_t seed = 0;
+  std::string id;  // Tells a merge this campaign from any other. Empty in what a merge has written.
+  JobStart job;
   TargetInfo target;
-  Tally abstentions;  // By reason.
+  std::vector<std::string> imports;  // The file names of what --import loaded.
+  Tally abstentions;                 // By reason.
   Tally cases_by_backend;
   std::map<std::string, Tally> ops_by_dtype;    // Operator, then dtype: compared calls.
   std::map<std::string, Tally> knobs_by_value;  // Knob, then value: compared calls.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "corpus/codec.hpp"
 #include "corpus/knobs.hpp"
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/slice.hpp"
@@ -43,6 +44,7 @@ double staleness_of(const Suspect& suspect, const Ingredients& changes) {
 
 DocketEntry::DocketEntry(Suspect offered)
     : suspect(std::move(offered)),
+      id(fingerprint(suspect.subject)),
       description(boldest_slice(suspect)),
       staleness(staleness_of(suspect, description.changes)) {
   const bool one_change = description.changes.size() == 1;
@@ -70,11 +72,13 @@ DocketEntry Docket::take() {
   const auto best = std::ranges::min_element(waiting_, {}, [&](const DocketEntry& entry) { return dullness(entry); });
   DocketEntry entry = std::move(*best);
   waiting_.erase(best);
+  taken_.insert(entry.id);
   fatigue_[entry.profile] += kPerAttempt + kUnderWay;
   return entry;
 }
 
 void Docket::close(const DocketEntry& entry, const Conclusion& conclusion) {
+  taken_.erase(entry.id);
   fatigue_[entry.profile] -= kUnderWay;
   const auto* repeated = std::get_if<Repeated>(&conclusion);
   if (repeated != nullptr) ++repeats_;
@@ -85,6 +89,12 @@ void Docket::close(const DocketEntry& entry, const Conclusion& conclusion) {
     if (std::holds_alternative<FindingReport>(conclusion)) ++record.refuted;
   }
   sweep();
+}
+
+std::set<std::uint64_t> Docket::unsettled() const {
+  std::set<std::uint64_t> ids = taken_;
+  for (const DocketEntry& entry : waiting_) ids.insert(entry.id);
+  return ids;
 }
 
 bool Docket::is_presumed_repeat(const DocketEntry& entry) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -22,6 +23,7 @@ struct DocketEntry {
   explicit DocketEntry(Suspect offered);
 
   Suspect suspect;
+  std::uint64_t id;         // Its case's fingerprint.
   Description description;  // Of its boldest slice.
   double staleness = 0;     // From 0 to 1.
   Profile profile;
@@ -41,6 +43,14 @@ class Docket {
   // Learns from how a suspect ended, and sweeps the waiting ones against the casebook.
   void close(const DocketEntry& entry, const Conclusion& conclusion);
 
+  void give_up(const DocketEntry& entry) { taken_.erase(entry.id); }
+
+  // Drops the waiting suspects that the casebook now explains.
+  void sweep();
+
+  // The ids of those that wait, and of those that were taken and neither closed nor given up.
+  [[nodiscard]] std::set<std::uint64_t> unsettled() const;
+
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
   [[nodiscard]] bool holds_only_minor() const;
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
@@ -55,10 +65,10 @@ class Docket {
 
   bool is_presumed_repeat(const DocketEntry& entry);
   [[nodiscard]] double dullness(const DocketEntry& entry) const;
-  void sweep();
 
   const Casebook& casebook_;
   std::vector<DocketEntry> waiting_;
+  std::set<std::uint64_t> taken_;
   std::map<DocketEntry::Profile, double> fatigue_;
   std::map<std::pair<const Cause*, Kind>, Record> records_;
   std::int64_t repeats_ = 0;

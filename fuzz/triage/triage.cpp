@@ -63,6 +63,16 @@ class Triage::State {
     });
   }
 
+  void learn(const FindingReport& report) {
+    casebook_.add(report.finding, report.reduced);
+    update([&] { docket_.sweep(); });
+  }
+
+  std::set<std::uint64_t> unsettled() const {
+    const std::scoped_lock lock(mutex_);
+    return docket_.unsettled();
+  }
+
   void allow(double cpu_s) {
     update([&] { allowed_cpu_s_ = cpu_s; });
   }
@@ -127,6 +137,7 @@ class Triage::State {
       } catch (const std::exception& error) {
         update([&] {
           --active_;
+          docket_.give_up(*entry);
           errors_.emplace_back(error.what());
         });
       }
@@ -183,6 +194,8 @@ Triage::Triage(Pool& pool, TriageOptions options) : state_(std::make_unique<Stat
 Triage::~Triage() = default;
 
 void Triage::offer(Suspect suspect) { state_->offer(std::move(suspect)); }
+void Triage::learn(const FindingReport& report) { state_->learn(report); }
+std::set<std::uint64_t> Triage::unsettled() const { return state_->unsettled(); }
 void Triage::stop() { state_->stop(); }
 std::vector<std::string> Triage::take_errors() { return state_->take_errors(); }
 void Triage::allow(double cpu_s) { state_->allow(cpu_s); }

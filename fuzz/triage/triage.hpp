@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,12 @@ class Triage {
   ~Triage();  // Stops.
 
   void offer(Suspect suspect);
+
+  // From now on, what has the cause of this finding, which was made elsewhere, is a repeat.
+  void learn(const FindingReport& report);
+
+  // The fingerprints of the suspects that wait, are under way, or were under way when triage stopped or failed.
+  [[nodiscard]] std::set<std::uint64_t> unsettled() const;
 
   // No further suspect is begun while triage has used this much CPU in all. It starts at zero.
   void allow(double cpu_s);

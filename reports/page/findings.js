@@ -104,19 +104,21 @@ function findingCard(entry) {
     html("summary", {},
       html("span", { class: "title" }, entry.title),
       html("span", { class: "badges" },
-        !finding.known && badge("new", true),
+        !finding.known && !finding.fixed && badge("new", true),
         finding.stale && badge("stale"),
         entry.caveats.map((caveat) => badge(caveat)),
         html("code", { class: "signature" }, finding.signature))),
     findingBody(entry));
 }
 
+const statusOf = ({ fixed, known }) => (fixed ? "fixed" : known ? "known" : "new");
+
 // What each of the filters' menus is compared with.
 const facetsOf = (finding) => ({
   severity: finding.severity,
   layer: finding.layer,
   history: finding.stale ? "stale" : "plain",
-  novelty: finding.known ? "known" : "new",
+  novelty: statusOf(finding),
 });
 
 function searchable({ finding, title, reproducer: text }) {
@@ -151,7 +153,7 @@ function drawFindings({ findings, summary }) {
     return;
   }
   const items = findings
-    .toSorted((a, b) => Boolean(a.finding.known) - Boolean(b.finding.known))
+    .toSorted((a, b) => a.finding.fixed - b.finding.fixed || Boolean(a.finding.known) - Boolean(b.finding.known))
     .map((entry) => ({ card: findingCard(entry), facets: facetsOf(entry.finding), text: searchable(entry) }));
   byId("groups").append(...SEVERITIES.map((severity) => severityGroup(severity, items)));
 

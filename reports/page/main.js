@@ -11,11 +11,14 @@ function targetLine({ target, vectorized }) {
 }
 
 function figures({ summary, findings }) {
-  const known = findings.filter(({ finding }) => finding.known).length;
+  const statuses = ["new", "known", "fixed"]
+    .map((status) => [status, findings.filter(({ finding }) => statusOf(finding) === status).length])
+    .filter(([status, count]) => count > 0 || status !== "fixed")
+    .map(([status, count]) => `${grouped(count)} ${status}`);
   const figure = (label, value, detail) =>
     html("div", { class: "card" }, html("dt", {}, label), html("dd", { class: "value" }, value), html("dd", {}, detail));
   return [
-    figure("Findings", grouped(findings.length), `${grouped(findings.length - known)} new, ${grouped(known)} known`),
+    figure("Findings", grouped(findings.length), statuses.join(", ")),
     figure("Cases", grouped(summary.cases), `${grouped(summary.valid_cases)} valid`),
     figure("Calls compared", grouped(summary.calls_compared),
       `${counted(summary.distinct_ops, "operator")}, ${counted(summary.distinct_knobs, "knob")}`),
