@@ -11,6 +11,7 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
+#include "harness/backends.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -45,7 +46,9 @@ double process_cpu_s(int pid) {
 }
 
 protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
-  protocol::Setup setup{.warm_folder = fs::absolute(cache_folder() / "warm"),
+  protocol::Setup setup{.backend = options.target.backend,
+                        .oldest_torch = std::string(kOldestTorch),
+                        .warm_folder = fs::absolute(cache_folder() / "warm"),
                         .knob_reset = options.knob_reset,
                         .knob_probe = options.knob_probe,
                         .warm_up = warm_up,
@@ -80,6 +83,7 @@ std::string last_lines(std::string_view output) {
 ForkServer::ForkServer(const PoolOptions& options) {
   // A fault that kills the warm-up is for a case to find, in a child.
   if (!start(options, true)) start(options, false);
+  if (!options.target.backend.empty()) require_backend(info_, options.target.backend);
 }
 
 bool ForkServer::start(const PoolOptions& options, bool warm_up) {

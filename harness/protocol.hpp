@@ -26,6 +26,8 @@ using ProcessId = std::uint64_t;
 struct Setup {
   static constexpr std::string_view tag = "setup";
   std::vector<std::string> imports;
+  std::string backend;  // Without it, the worker reports that it is ready as soon as it can, to be turned down.
+  std::string oldest_torch;
   std::string warm_folder;
   std::string knob_reset;
   std::string knob_probe;

@@ -10,6 +10,7 @@ namespace stalemate {
 struct Target {
   std::filesystem::path python;
   std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
+  std::string backend;                         // One that it is unusable without, or empty.
 };
 
 // What a target says of itself. Nothing in it identifies the machine or its user.

@@ -10,7 +10,6 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/examiner.hpp"
-#include "harness/backends.hpp"
 
 namespace stalemate {
 namespace {
@@ -72,7 +71,6 @@ ExitCode run(const DoctorCommand& command) {
   Pool sound(options);
   DoctorLine line{.vectorized = !sound.info().vector_isa.empty(), .target = sound.info()};
   print_target(line.target);
-  require_backend(line.target, subject.options.backend);
 
   const Replayed control = run_self_test(sound, subject, command.target.executor(), "");
   line.control_agrees = control.outcome == Outcome::as_expected;

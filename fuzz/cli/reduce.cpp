@@ -7,7 +7,6 @@
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/triage/triage.hpp"
-#include "harness/backends.hpp"
 #include "reports/finding_store.hpp"
 
 namespace stalemate {
@@ -20,9 +19,11 @@ ExitCode run(const ReduceCommand& command) {
                         .executor = command.target.executor(),
                         .jobs = command.target.jobs};
   options.target = resolve_target(command.target);
+  options.target.backend = subject.options.backend;
 
-  Pool pool(pool_options(options.target, options.jobs));
-  require_backend(pool.info(), subject.options.backend);
+  PoolOptions wanted = pool_options(options.target, options.jobs);
+  wanted.warm_inductor = subject.options.backend == "inductor";
+  Pool pool(wanted);
   fmt::println(stderr, "Reducing {} on PyTorch {}", command.subject.string(), pool.info().torch_version);
   const auto report = investigate(pool, options, subject);
   pool.check_alive();

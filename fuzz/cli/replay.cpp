@@ -11,7 +11,6 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "harness/backends.hpp"
 #include "reports/junit.hpp"
 
 namespace stalemate {
@@ -54,7 +53,6 @@ ReplayLine replay_on_target(const std::vector<StoredCase>& cases, const TargetOp
     return target.backend.value_or(stored.subject.options.backend) == "inductor";
   });
   Pool pool(options);
-  if (target.backend) require_backend(pool.info(), *target.backend);
 
   ReplayLine totals{.torch_version = pool.info().torch_version};
   replay(pool, cases, {.backend = target.backend, .executor = target.executor()}, [&](Replayed result) {

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <fstream>
 
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 
+#include "corpus/errors.hpp"
+#include "corpus/expectations.hpp"
+#include "harness/backends.hpp"
 #include "harness/emitter.hpp"
 
 namespace stalemate {
@@ -35,7 +39,12 @@ int available_cores() {
 }
 
 Target resolve_target(const TargetOptions& options) {
+  if (options.python.empty() && is_release(options.torch) &&
+      std::is_lt(compare_versions(options.torch, kOldestTorch))) {
+    throw TargetError(fmt::format("PyTorch {} is too old. Give --torch {} or later", options.torch, kOldestTorch));
+  }
   Target target{.python = options.python.empty() ? provision_torch(options.torch) : options.python};
+  target.backend = options.backend.value_or("");
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
   if (target.python.has_parent_path()) target.python = std::filesystem::absolute(target.python);
   for (const auto& file : options.imports) target.imports.push_back(std::filesystem::absolute(file));

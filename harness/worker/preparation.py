@@ -42,16 +42,20 @@ def run_imports(paths: list[str]) -> None:
             raise ImportFileError(f"cannot import {path}:\n{report.rstrip()}") from error
 
 
+def lacks_backend(name: str) -> bool:
+    return bool(name) and name not in torch.compiler.list_backends(exclude_tags=())
+
+
 def prepare(channel: Channel, setup: Fields) -> Runner:
     torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
     compiler = toolchain.compiler_version()
-    if setup["warm_inductor"] and not compiler:
-        raise UnusableTargetError(
-            "Inductor needs a C++ compiler and found none. Install g++ or name one in CXX, or choose another --backend"
-        )
+    if setup["warm_inductor"] and (obstacle := toolchain.compiler_obstacle()):
+        raise UnusableTargetError(f"{obstacle}, or choose another --backend")
     preloads_sleef = toolchain.share_sleef()
     store = toolchain.WarmStore(setup["warm_folder"], compiler)
-    vector_isa = toolchain.vector_isa() if compiler else ""
+    # The first probe takes many seconds, and only an import can still bring a backend that is missing.
+    hopeless = not setup["imports"] and lacks_backend(setup["backend"])
+    vector_isa = toolchain.vector_isa() if compiler and not hopeless else ""
     witness = Witness()
     kernels = DeferredKernels()
     shortcuts = Shortcuts()
@@ -68,7 +72,7 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
         kernels.rehearse(state.config.inductor_changes())
     if setup["coverage"]:
         coverage.start()
-    if setup["warm_up"]:
+    if setup["warm_up"] and not lacks_backend(setup["backend"]):
         channel.send("warming_up", {})
         signal.alarm(WARM_UP_LIMIT_S)
         warm_up(runner, inductor=setup["warm_inductor"])

@@ -7,9 +7,6 @@ import warnings
 
 from .channel import Channel
 
-# The oldest release that the tests run. Earlier ones lack some of the knobs.
-OLDEST_TORCH = (2, 10)
-
 
 class UnusableTargetError(Exception):
     """Its message says what to do about it."""
@@ -19,17 +16,19 @@ class ImportFileError(Exception):
     """One of the user's --import files failed."""
 
 
-def check_torch() -> None:
-    advice = "Give --python an interpreter that has PyTorch {}.{} or later, or use --torch VERSION".format(
-        *OLDEST_TORCH
-    )
+def release_of(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:2]]
+
+
+def check_torch(oldest: str) -> None:
+    advice = f"Give --python an interpreter that has PyTorch {oldest} or later, or use --torch VERSION"
     try:
         import torch
 
         version = str(torch.__version__)
     except Exception as error:
         raise UnusableTargetError(f"{sys.executable} cannot import torch ({error}). {advice}") from error
-    if tuple(int(number) for number in re.findall(r"\d+", version)[:2]) < OLDEST_TORCH:
+    if release_of(version) < release_of(oldest):
         raise UnusableTargetError(f"{sys.executable} has PyTorch {version}, which is too old. {advice}")
 
 
@@ -38,7 +37,7 @@ def serve_target(channel: Channel) -> None:
     warnings.simplefilter("ignore")
     gc.disable()  # Start-up makes little garbage, and collecting would take a fifth of its time.
     try:
-        check_torch()
+        check_torch(setup["oldest_torch"])
         from .preparation import prepare
         from .server import ForkServer
 

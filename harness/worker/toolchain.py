@@ -9,6 +9,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sysconfig
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,26 @@ def compiler_version() -> str:
         return subprocess.check_output([cpp_builder.get_cpp_compiler(), "--version"], text=True).splitlines()[0]
     except Exception:
         return ""
+
+
+def compiler_obstacle() -> str:
+    """Why no kernel could be built, and what to do about it. Otherwise each failed build would look like a bug."""
+    if not compiler_version():
+        return "Inductor needs a C++ compiler and found none. Install g++ or name one in CXX"
+    compiler = cpp_builder.get_cpp_compiler()
+    includes = [
+        f"-I{sysconfig.get_path('include', scheme)}" for scheme in (sysconfig.get_default_scheme(), "posix_prefix")
+    ]
+    for header, advice in (
+        ("cstddef", "Install g++ or name a working C++ compiler in CXX"),
+        ("Python.h", "Install this Python's headers (python3-dev on Debian)"),
+    ):
+        command = [compiler, "-x", "c++", "-E", *includes, "-"]
+        run = subprocess.run(command, input=f"#include <{header}>\n".encode(), capture_output=True, check=False)
+        if run.returncode != 0:
+            complaint = run.stderr.decode(errors="replace").strip().partition("\n")[0]
+            return f"Inductor cannot build kernels, because {compiler} fails on <{header}> ({complaint}). {advice}"
+    return ""
 
 
 @functools.cache
