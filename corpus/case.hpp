@@ -107,8 +107,10 @@ struct ReloadArtifacts {
 
 using Step = std::variant<Call, Backward, SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts>;
 
-// How a program is compiled and delivered.
-enum class Path : std::uint8_t { compile };
+// How a program is compiled and delivered: see corpus/delivery.hpp.
+enum class Path : std::uint8_t { compile, exported, aoti, precompile, nativert, jit_trace };
+
+std::string_view name_of(Path path);  // As `--path` spells it: "export", "jit-trace".
 
 struct CompileOptions {
   Path path = Path::compile;
@@ -116,6 +118,8 @@ struct CompileOptions {
   std::optional<bool> dynamic;
   bool fullgraph = false;
   std::map<std::string, std::string> settings;  // By name: see corpus/settings.hpp.
+  bool strict = false;                          // Export captures through Dynamo.
+  bool reloaded = false;                        // What was captured is saved and loaded before it is called.
 };
 
 // What is expected on the PyTorch versions from `since` to `until`, both included. An empty bound is open.

@@ -22,6 +22,7 @@ struct CampaignOptions {
   std::uint64_t seed = 0;
   int jobs = 1;
   std::optional<std::string> backend;  // Without one, eager, aot_eager and inductor share the time.
+  std::optional<Path> path;            // Without it and a backend, the paths beside compile get a little of the time.
   Executor executor = Executor::fast;
   bool guided = true;  // False generates blindly: no corpus, no choice among candidates, fixed backend shares.
   std::vector<Case> seeds;

@@ -34,6 +34,7 @@ struct Setup {
   bool warm_up = true;
   bool warm_inductor = true;
   bool coverage = false;
+  std::string device = "cpu";
 };
 
 // Comes with the child's end of a socket.

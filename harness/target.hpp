@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ struct Target {
   std::filesystem::path python;
   std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
   std::string backend;                         // One that it is unusable without, or empty.
+  std::string device = "cpu";                  // Where every tensor of a case lives: see harness/device.hpp.
 };
 
 // What a target says of itself. Nothing in it identifies the machine or its user.
@@ -25,6 +27,8 @@ struct TargetInfo {
   std::vector<std::string> backends;  // Those registered, after the imports.
   std::string no_coverage;            // Why this interpreter cannot measure line coverage, or empty if it can.
   std::string no_fast_executor;       // Why this PyTorch runs on the stock executor only, or empty.
+  std::string device = "cpu";
+  std::map<std::string, std::string> missing_paths;  // Why each delivery path that this build lacks cannot be used.
 };
 
 }  // namespace stalemate

@@ -98,6 +98,9 @@ enum class Reason : std::uint8_t {
   state_differs,  // An earlier step has left the two sides in different states.
   out_of_memory,
   not_run,
+  not_captured,     // The delivery path declined to capture the program, or to save it.
+  guard_failed,     // What was captured declined the call, as it should where it cannot answer.
+  outside_promise,  // The delivery path promises nothing about this program, or after this history.
 };
 
 struct Agree {};

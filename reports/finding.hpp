@@ -42,8 +42,9 @@ struct Finding {
   std::optional<KnownIssue> known;
   std::vector<std::string> imports;  // The file names of what --import loaded.
   TargetInfo target;
-  std::string rechecked_on;  // The PyTorch version of the latest recheck, or empty.
-  bool fixed = false;        // It agreed on that version.
+  std::string rechecked_on;   // The PyTorch version of the latest recheck, or empty.
+  bool fixed = false;         // It agreed on that version.
+  Path path = Path::compile;  // That of the reduced case.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

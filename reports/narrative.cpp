@@ -191,6 +191,12 @@ std::string_view meaning_of(Reason reason) {
       return "the case ran out of memory";
     case Reason::not_run:
       return "the run ended before this call";
+    case Reason::not_captured:
+      return "the delivery path declined to capture the program";
+    case Reason::guard_failed:
+      return "the captured program's guards declined the call";
+    case Reason::outside_promise:
+      return "the delivery path promises nothing about this call";
   }
   std::unreachable();
 }

@@ -12,6 +12,7 @@ namespace stalemate {
 struct ReproducerOptions {
   std::vector<std::string> imports;  // The text of each file that --import loaded.
   bool needs_vector_code = false;    // It must make Inductor vectorise, even on a build whose probe fails unaided.
+  std::string device = "cpu";
 };
 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options = {});

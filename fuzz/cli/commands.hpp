@@ -42,6 +42,7 @@ struct ReduceCommand {
 
 struct ShowCommand {
   std::filesystem::path subject;
+  TargetOptions target;  // Only its backend, path and device.
 };
 
 struct ReportCommand {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "corpus/case.hpp"
 #include "harness/pool.hpp"
 #include "harness/provision.hpp"
 
@@ -18,6 +19,8 @@ struct TargetOptions {
   std::filesystem::path python;  // Empty: provision `torch`.
   std::string torch{kNewestTorch};
   std::optional<std::string> backend;
+  std::optional<Path> path;
+  std::string device = "cpu";
   std::vector<std::filesystem::path> imports;
   int jobs = available_cores();
   bool stock = false;
