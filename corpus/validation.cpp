@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/knobs.hpp"
 #include "corpus/layers.hpp"
@@ -421,6 +422,11 @@ void check_history(const Program& program, const std::vector<Step>& history, con
 void check_options(const CompileOptions& options, const Trail& at) {
   require(!options.backend.empty(), at / "backend", "it is empty");
   check_word(options.backend, "_", at / "backend");
+  const CompileOptions fitting = on_path(options, options.path);
+  const std::string_view path = name_of(options.path);
+  require(fitting.backend == options.backend, at / "backend", "the path {} has no backend to choose", path);
+  require(fitting.strict == options.strict, at / "strict", "the path {} does not export", path);
+  require(fitting.reloaded == options.reloaded, at / "reloaded", "the path {} has no such variant", path);
   for (const auto& [name, value] : options.settings) {
     const Setting* setting = find_setting(name);
     require(setting != nullptr, at / "settings", "there is no setting {:.60?}", name);

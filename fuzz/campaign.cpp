@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/delivery.hpp"
 #include "fuzz/folder_lock.hpp"
 #include "fuzz/search/ledger.hpp"
 #include "fuzz/search/search.hpp"
@@ -72,7 +73,7 @@ class Campaign {
         reports_(load_reports()),
         pool_({.target = options.target,
                .jobs = options.jobs,
-               .warm_inductor = options.backend.value_or("inductor") == "inductor",
+               .warm_inductor = uses_inductor(overridden({}, options.path, options.backend)),
                .coverage = true,
                .knob_reset = emit_knob_reset(),
                .knob_probe = emit_knob_probe()}),
@@ -135,6 +136,7 @@ class Campaign {
   void introduce_target() {
     const TargetInfo& target = pool_.info();
     require_backend(target, options_->backend.value_or("inductor"));
+    require_path(target, options_->path.value_or(Path::compile));
     status_.say(fmt::format("Fuzzing PyTorch {} ({} code) on {} {}, seed {}{}", target.torch_version,
                             target.vector_isa.empty() ? "scalar" : target.vector_isa, options_->jobs,
                             options_->jobs == 1 ? "core" : "cores", options_->seed,

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "harness/device.hpp"
 #include "oracles/judge.hpp"
 
 namespace stalemate {
@@ -17,6 +18,8 @@ constexpr std::size_t kFirstNudgedRuns = 2;
 
 // A slow compile on a busy machine is not a hang, so a run that times out gets a second chance, this much longer.
 constexpr int kPatience = 2;
+// AOTInductor builds a whole library in the job itself, with no shared build to wait for.
+constexpr int kAotiSlowness = 2;
 
 // One case on its way to a verdict. The job in flight keeps it alive.
 class Exam : public std::enable_shared_from_this<Exam> {
@@ -30,6 +33,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
             .clean_process = options_.clean_process,
             .urgent = options_.urgent,
             .coverage = options_.coverage};
+    if (subject_.options.path == Path::aoti) job.time_limit *= kAotiSlowness;
     if (timed_out_before_) job.time_limit *= kPatience;
     submit(std::move(job), &Exam::take_both_sides);
   }
@@ -37,6 +41,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
  private:
   void submit(Job job, void (Exam::*take)(JobResult)) {
     job.followed = options_.urgent;
+    for (Script& script : job.scripts) script = on_device(std::move(script), pool_.info().device);
     pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
       self->examination_.cpu_s += result.cpu_s;
       std::invoke(take, *self, std::move(result));

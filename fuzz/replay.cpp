@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
 #include "fuzz/examiner.hpp"
 #include "harness/backends.hpp"
@@ -58,14 +59,15 @@ Replayed assess_examination(const Examination& examination, std::string_view exp
 void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& options, bool urgent,
                   const std::function<void(Replayed)>& done) {
   Case subject = stored.subject;
-  subject.options.backend = options.backend.value_or(subject.options.backend);
-  if (!has_backend(pool.info(), subject.options.backend)) {
-    done({.detail = fmt::format("the target has no backend {}", subject.options.backend)});
+  subject.options = overridden(subject.options, options.path, options.backend);
+  if (const auto obstacle = why_unavailable(pool.info(), subject.options)) {
+    done({.detail = *obstacle});
     return;
   }
   const Expectation* expectation = expectation_for(subject, pool.info().torch_version);
   auto finish = [done, expected = expectation == nullptr ? "" : expectation->diverges,
-                 own_backend = subject.options.backend == stored.subject.options.backend](const Examination& result) {
+                 own_backend = subject.options.backend == stored.subject.options.backend &&
+                               subject.options.path == stored.subject.options.path](const Examination& result) {
     done(assess_examination(result, expected, own_backend));
   };
   examine(pool, std::move(subject), {.executor = options.executor, .clean_process = true, .urgent = urgent},

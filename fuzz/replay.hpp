@@ -36,6 +36,7 @@ Replayed assess(const Judgement& judgement, std::string_view expected);
 
 struct ReplayOptions {
   std::optional<std::string> backend;  // Takes the place of each case's own.
+  std::optional<Path> path;            // And so does this.
   Executor executor = Executor::fast;
 };
 

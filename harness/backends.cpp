@@ -19,4 +19,17 @@ void require_backend(const TargetInfo& target, const std::string& backend) {
                                 target.torch_version, backend, fmt::join(target.backends, ", ")));
 }
 
+std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options) {
+  if (!has_backend(target, options.backend)) return fmt::format("the target has no backend {}", options.backend);
+  const auto missing = target.missing_paths.find(std::string(name_of(options.path)));
+  if (missing == target.missing_paths.end()) return std::nullopt;
+  return fmt::format("the path {} is unavailable: {}", missing->first, missing->second);
+}
+
+void require_path(const TargetInfo& target, Path path) {
+  if (const auto reason = why_unavailable(target, {.path = path})) {
+    throw TargetError(fmt::format("on PyTorch {}, {}", target.torch_version, *reason));
+  }
+}
+
 }  // namespace stalemate

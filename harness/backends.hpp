@@ -1,9 +1,11 @@
-// Which backends a target has.
+// Which backends and delivery paths a target has.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "corpus/case.hpp"
 #include "harness/target.hpp"
 
 namespace stalemate {
@@ -15,5 +17,11 @@ bool has_backend(const TargetInfo& target, const std::string& backend);
 
 // Throws TargetError, with the list of those that it has, unless the target has this one.
 void require_backend(const TargetInfo& target, const std::string& backend);
+
+// Why a case with these options cannot run on the target, if it cannot.
+std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options);
+
+// Throws TargetError if the target lacks the path.
+void require_path(const TargetInfo& target, Path path);
 
 }  // namespace stalemate

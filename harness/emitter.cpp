@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/knobs.hpp"
+#include "harness/emitter/delivery.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
@@ -150,12 +151,15 @@ class ScriptWriter {
 
 Script emit_eager(const Case& subject, const EagerVariant& variant) {
   const Style style{.precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false};
-  return ScriptWriter(subject, style, variant.nudge ? nudge_definitions(*variant.nudge) : "", std::string(kNoCompile))
-      .write();
+  const auto [argument, definition] = python_reference(subject);
+  const std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
+  return ScriptWriter(subject, style, preamble, std::string(argument)).write();
 }
 
 Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
-  return ScriptWriter(subject, {}, python_settings(subject), python_compile(subject.options), variant).write();
+  const std::string delivery = python_delivery(subject.options, needs_of_delivery(subject));
+  const std::string compile = delivery.empty() ? python_compile(subject.options) : std::string(kObservedDelivery);
+  return ScriptWriter(subject, {}, python_settings(subject) + delivery, compile, variant).write();
 }
 
 std::string emit_knob_reset() {

@@ -12,6 +12,7 @@
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "harness/backends.hpp"
+#include "harness/device.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -49,11 +50,12 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
   protocol::Setup setup{.backend = options.target.backend,
                         .oldest_torch = std::string(kOldestTorch),
                         .warm_folder = fs::absolute(cache_folder() / "warm"),
-                        .knob_reset = options.knob_reset,
-                        .knob_probe = options.knob_probe,
+                        .knob_reset = on_device(options.knob_reset, options.target.device),
+                        .knob_probe = on_device(options.knob_probe, options.target.device),
                         .warm_up = warm_up,
                         .warm_inductor = options.warm_inductor,
-                        .coverage = options.coverage};
+                        .coverage = options.coverage,
+                        .device = options.target.device};
   for (const fs::path& file : options.target.imports) {
     read_file(file);  // A missing file is reported now, and not after PyTorch has loaded.
     setup.imports.push_back(fs::absolute(file));

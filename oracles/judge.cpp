@@ -13,6 +13,7 @@
 #include "oracles/metadata.hpp"
 #include "oracles/numerical.hpp"
 #include "oracles/paths.hpp"
+#include "oracles/promise.hpp"
 #include "oracles/values.hpp"
 
 namespace stalemate {
@@ -140,6 +141,7 @@ class Judge {
         eager_(eager),
         compiled_(compiled),
         evidence_(evidence),
+        promised_(promised_steps(subject)),
         traits_{.steered_by_data = is_steered_by_data(subject.program),
                 .flushes_denormals = knobs_in(subject).contains("flush_denormal")} {}
 
@@ -169,6 +171,12 @@ class Judge {
   };
 
   Verdict judge_step(std::size_t step) {
+    if (!promised_[step]) {
+      // Whatever went wrong from here on may be this step's doing.
+      ending_judged_ = ending_judged_ || std::holds_alternative<Call>(subject_.history[step]) ||
+                       find_step(compiled_, step) == nullptr;
+      return Abstain{Reason::outside_promise};
+    }
     const StepObservation* eager = find_step(eager_, step);
     if (eager == nullptr) return Abstain{reason_for_missing_reference(eager_.ending)};
     const StepObservation* compiled = find_step(compiled_, step);
@@ -178,10 +186,12 @@ class Judge {
     const bool comparable =
         !sides_.state_differs && (backward == nullptr || (!sides_.call_differs && !sides_.gradients_differ));
     Verdict verdict = comparable ? compare(*eager, *compiled, backward) : Abstain{Reason::state_differs};
+    if (const auto excuse = excuse_for(*compiled, subject_.options.path)) verdict = Abstain{*excuse};
 
     // Differences that rounding explains carry over into the evidence too, so they do not part the sides.
     const bool parted = !comparable || eager->error || compiled->error || is_silent_or_loud(verdict);
-    if (parted && !is_same_where(*eager, *compiled, outlives_call)) sides_.state_differs = true;
+    if (parted && (hides_state(subject_) || !is_same_where(*eager, *compiled, outlives_call)))
+      sides_.state_differs = true;
     if (backward == nullptr) {
       sides_.call_differs = parted;
       sides_.call_was_compiled = compiled->ran_compiled_code;
@@ -230,6 +240,7 @@ class Judge {
   const Observation& eager_;
   const Observation& compiled_;
   const Evidence& evidence_;
+  std::vector<bool> promised_;
   StepTraits traits_;
   Sides sides_;
   bool ending_judged_ = false;
@@ -238,7 +249,9 @@ class Judge {
 }  // namespace
 
 Judgement judge(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence) {
-  return Judge(subject, eager, compiled, evidence).run();
+  const Path path = subject.options.path;
+  if (path == Path::compile) return Judge(subject, eager, compiled, evidence).run();
+  return Judge(subject, promised_part(eager, path), promised_part(compiled, path), evidence).run();
 }
 
 bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {

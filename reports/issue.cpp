@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "reports/escaping.hpp"
 #include "reports/narrative.hpp"
 
@@ -136,10 +137,11 @@ std::string error_logs(const Finding& finding) {
 std::string versions(const TargetInfo& target) {
   return markdown_block(
       "text", fmt::format("PyTorch version: {}\nPython version: {}\nOS: {}\nCPU: {}\nC++ compiler: {}\n"
-                          "Inductor's vector ISA: {}{}",
+                          "Inductor's vector ISA: {}{}{}",
                           target.torch_version, target.python_version, target.system, target.cpu, target.compiler,
                           target.vector_isa.empty() ? "none (scalar code)" : target.vector_isa,
-                          target.preloads_sleef ? " (with the environment's libsleef preloaded)" : ""));
+                          target.preloads_sleef ? " (with the environment's libsleef preloaded)" : "",
+                          target.device == "cpu" ? "" : "\nDevice: " + target.device));
 }
 
 }  // namespace
@@ -157,7 +159,8 @@ std::string write_issue(const FindingReport& report, const Scrubber& scrubber) {
   text += block_under("#### Workaround", "python", finding.workaround);
   text += "### Error logs\n\n" + error_logs(finding);
   text += "### Versions\n\n" + versions(finding.target);
-  text += "\nFound by Stalemate, a differential fuzzer. Labels: `oncall: pt2`, `topic: fuzzer`.\n\n";
+  text += fmt::format("\nFound by Stalemate, a differential fuzzer. Labels: `{}`, `topic: fuzzer`.\n\n",
+                      delivery_of(finding.path).label);
   return text.append(kNoteToFiler);
 }
 

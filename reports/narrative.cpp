@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/overloaded.hpp"
 
@@ -30,7 +31,7 @@ std::string_view without_module(std::string_view dtype) {
   return dtype.starts_with(prefix) ? dtype.substr(prefix.size()) : dtype;
 }
 
-// Completes "torch.compile ...".
+// Completes "torch.compile ...", or the same for another path.
 std::string misdeed_of(const Finding& finding) {
   const Divergence& divergence = finding.divergence;
   switch (finding.kind) {
@@ -84,6 +85,24 @@ std::string_view consequence_of(Severity severity) {
       return "Eager PyTorch runs this program, and the compiled function does not.";
     case Severity::minor:
       return "The compiled function departs from eager PyTorch in a way that few programs depend on.";
+  }
+  std::unreachable();
+}
+
+std::string_view calls_of(Path path) {
+  switch (path) {
+    case Path::compile:
+      return "torch.compile({})";
+    case Path::exported:
+      return "torch.export.export({}).module()";
+    case Path::aoti:
+      return "torch._inductor.aoti_compile_and_package(torch.export.export({}))";
+    case Path::precompile:
+      return "torch.compile({}).aot_compile(...)";
+    case Path::nativert:
+      return "PyModelRunner(package_pt2(torch.export.export({})))";
+    case Path::jit_trace:
+      return "torch.jit.trace({})";
   }
   std::unreachable();
 }
@@ -204,7 +223,7 @@ std::string_view meaning_of(Reason reason) {
 }  // namespace
 
 std::string title_of(const Finding& finding) {
-  return fmt::format("torch.compile {}{}{}", misdeed_of(finding),
+  return fmt::format("{} {}{}{}", delivery_of(finding.path).title, misdeed_of(finding),
                      finding.ops.empty() ? "" : " for " + listed(finding.ops), circumstance_of(finding));
 }
 
@@ -241,10 +260,15 @@ std::string check_of(const Divergence& divergence) {
 }
 
 std::string compilation_of(const CompileOptions& options) {
-  std::string text = fmt::format("torch.compile({}, backend=\"{}\"", kMainFunction, options.backend);
-  if (options.dynamic) text += ", dynamic=" + spelled(Argument(*options.dynamic));
-  if (options.fullgraph) text += ", fullgraph=True";
-  text += ')';
+  const bool has_backend = delivery_of(options.path).has_backend;
+  std::string text(kMainFunction);
+  text += has_backend ? fmt::format(", backend=\"{}\"", options.backend) : ", ...";
+  if (options.dynamic && has_backend) text += ", dynamic=" + spelled(Argument(*options.dynamic));
+  if (options.fullgraph || options.path == Path::precompile) text += ", fullgraph=True";
+  if (options.strict) text += ", strict=True";
+  text = fmt::format(fmt::runtime(calls_of(options.path)), text);
+  if (options.dynamic == true && !has_backend) text += " with every dimension dynamic";
+  if (options.reloaded) text += ", saved and loaded";
   for (const auto& [setting, value] : options.settings) text += fmt::format(" with {}={}", setting, value);
   return text;
 }

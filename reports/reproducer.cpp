@@ -9,8 +9,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/knobs.hpp"
 #include "corpus/walk.hpp"
+#include "harness/device.hpp"
+#include "harness/emitter/delivery.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/pool.hpp"
@@ -23,6 +26,10 @@ namespace {
 constexpr std::string_view kOtherFailuresExitTwo =
     "sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.";
 
+// To decline a call is one way to be right.
+constexpr std::string_view kFailedGuardExitsZero = R"(sys.excepthook = lambda *error: (
+    sys.__excepthook__(*error), sys.exit(0 if "GuardManager check failed" in str(error[1]) else 2)))";
+
 constexpr std::string_view kEmptyCaches = R"(cache = tempfile.TemporaryDirectory()
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
 )";
@@ -33,8 +40,8 @@ constexpr std::string_view kLoadSleef =
     os.environ["LD_PRELOAD"] = ctypes.CDLL(sleef, ctypes.RTLD_GLOBAL)._name
 )";
 
-// {0} is the argument of `run`, and {1} the type of the error.
-constexpr std::string_view kExceptionCheck = R"(run(lambda f: f)
+// {0} is the argument of `run`, {1} the type of the error, and {2} the argument that gives eager.
+constexpr std::string_view kExceptionCheck = R"(run({2})
 try:
     run({0})
 except Exception:
@@ -44,20 +51,20 @@ except Exception:
     sys.exit(1)
 )";
 
-// {0} is the argument of `run`, {1} what the child does first, and {2} the statuses that show the bug.
+// {0} is the argument of `run`, {1} what the child does first, {2} the statuses that show the bug, and {3} eager's.
 constexpr std::string_view kFinishesCheck = R"(if os.fork() == 0:{1}
     run({0})
     os._exit(0)
 status = os.waitstatus_to_exitcode(os.wait()[1])
-run(lambda f: f)
+run({3})
 if {2}:
     print("DIVERGES: eager finishes, and the compiled side ends with status", status)
     sys.exit(1)
 sys.exit(0 if status == 0 else 2)
 )";
 
-// {0} is the argument of `run`, {1} the condition and {2} what is compared.
-constexpr std::string_view kComparison = R"(eager, compiled = run(lambda f: f), run({0})
+// {0} is the argument of `run`, {1} the condition, {2} what is compared, and {3} eager's argument.
+constexpr std::string_view kComparison = R"(eager, compiled = run({3}), run({0})
 if {1}:
     print(f"DIVERGES in {2}: eager gives {{eager!r}}, compiled gives {{compiled!r}}")
     sys.exit(1)
@@ -67,6 +74,7 @@ if {1}:
 constexpr int kHangAllowance = 3;
 
 bool generates_kernels(const CompileOptions& options) {
+  if (!delivery_of(options.path).has_backend) return uses_inductor(options);
   return options.backend != "eager" && options.backend != "aot_eager";
 }
 
@@ -194,11 +202,19 @@ class RunWriter {
            });
   }
 
+  // Only a first call is sure to pass the guards of what it captures.
+  [[nodiscard]] bool follows_guarded_capture(std::size_t call) const {
+    const bool is_first = prediction_.empty() || prediction_.front().step == call;
+    return !is_first && (subject_.options.path == Path::precompile || subject_.options.dynamic == true) &&
+           subject_.options.path != Path::compile;
+  }
+
   void write_call(Source& out, const Call& step, std::size_t index) {
     const auto predicted = std::ranges::find(prediction_, index, &CallPrediction::step);
     call_ = predicted == prediction_.end() ? nullptr : &*predicted;
     // The compiler may refuse an earlier call, and that is not the bug.
-    const bool may_be_refused = !diverges_at(index) && (subject_.options.fullgraph || has_marks(step));
+    const bool may_be_refused =
+        !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
     const bool may_raise = call_ == nullptr || call_->raises || may_be_refused;
 
     const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
@@ -225,7 +241,8 @@ class RunWriter {
 
   void write_backward(Source& out, const Backward& step, std::size_t index) {
     if (call_ != nullptr && call_->raises) return;
-    const bool may_raise = !result_is_certain_ || call_ == nullptr || !call_->can_run_backward;
+    const bool may_raise = !result_is_certain_ || call_ == nullptr || !call_->can_run_backward ||
+                           delivery_of(subject_.options.path).inference_only;
     write_step(out, {}, history_.backward(step), index, may_raise);
   }
 
@@ -271,26 +288,33 @@ Case cut_after(Case subject, const Divergence& divergence) {
   return subject;
 }
 
-std::string verdict_of(const Divergence& divergence, const std::string& compile) {
+std::string verdict_of(const Divergence& divergence, const std::string& compile, std::string_view eager) {
   switch (divergence.kind) {
     case Kind::exception:
-      return fmt::format(kExceptionCheck, compile,
-                         divergence.symptom.substr(0, divergence.symptom.find_first_of(" :")));
+      return fmt::format(kExceptionCheck, compile, divergence.symptom.substr(0, divergence.symptom.find_first_of(" :")),
+                         eager);
     case Kind::crash:
-      return fmt::format(kFinishesCheck, compile, "", "status not in (0, 2)");
+      return fmt::format(kFinishesCheck, compile, "", "status not in (0, 2)", eager);
     case Kind::hang:
       return fmt::format(kFinishesCheck, compile,
                          fmt::format("\n    signal.alarm({})", kHangAllowance * Job{}.time_limit.count()),
-                         "status == -signal.SIGALRM");
+                         "status == -signal.SIGALRM", eager);
     case Kind::missed_error:
-      return fmt::format(kComparison, compile, "eager is not None and compiled is None", "what is raised");
+      return fmt::format(kComparison, compile, "eager is not None and compiled is None", "what is raised", eager);
     default: {
       const std::string what = divergence.property == Property::shares_memory
                                    ? fmt::format("whether {} aliases {}", divergence.path, divergence.other_path)
                                    : divergence.path;
-      return fmt::format(kComparison, compile, python_condition(divergence), replace_all(what, "\"", "'"));
+      return fmt::format(kComparison, compile, python_condition(divergence), replace_all(what, "\"", "'"), eager);
     }
   }
+}
+
+// What the two arguments of `run` need.
+std::string delivery_definitions(const Case& subject) {
+  if (subject.options.path == Path::compile) return "";
+  return joined_sections({python_delivery(subject.options, needs_of_delivery(subject)), python_deliver_function(),
+                          std::string(python_reference(subject).definition)});
 }
 
 std::string cache_setup(const Case& subject) {
@@ -307,12 +331,15 @@ std::string write_reproducer(const Case& subject, const Divergence& divergence, 
   RunWriter runs(cut, &divergence);
 
   Source preamble;
-  preamble.add(kOtherFailuresExitTwo);
+  preamble.add(cut.options.path == Path::precompile ? kFailedGuardExitsZero : kOtherFailuresExitTwo);
   preamble.add(cache_setup(cut));
   if (options.needs_vector_code) preamble.add(kLoadSleef);
   preamble.add(python_settings(cut));
   const std::string body =
-      joined_sections({runs.definitions(), runs.earlier_processes({compile}) + verdict_of(divergence, compile)});
+      on_device(joined_sections({runs.definitions(), delivery_definitions(cut),
+                                 runs.earlier_processes({compile}) +
+                                     verdict_of(divergence, compile, python_reference(cut).argument)}),
+                options.device);
 
   std::vector<std::string> sections = {
       imports_for(fmt::format("{}{}{}", preamble.text(), body, options.imports.empty() ? "" : "types.ModuleType")),
@@ -327,11 +354,11 @@ std::string write_reproducer(const Case& subject, const Divergence& divergence, 
 std::string write_listing(const Case& subject) {
   const std::string compile = python_compile(subject.options);
   RunWriter runs(subject, nullptr);
-  const std::vector<std::string> sides = {fmt::format(R"("eager", {})", kNoCompile),
+  const std::vector<std::string> sides = {fmt::format(R"("eager", {})", python_reference(subject).argument),
                                           fmt::format(R"("compiled", {})", compile)};
-  const std::string body =
-      joined_sections({cache_setup(subject) + python_settings(subject), runs.definitions(),
-                       runs.earlier_processes(sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
+  const std::string body = joined_sections(
+      {cache_setup(subject) + python_settings(subject), runs.definitions(), delivery_definitions(subject),
+       runs.earlier_processes(sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
   return joined_sections({imports_for(body), body});
 }
 

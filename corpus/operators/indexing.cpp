@@ -204,6 +204,9 @@ void add_writes(Table& table) {
           {"zero_", "{0}.zero_()", rule({any}, filled)},
           {"fill_diagonal_", "{0}.fill_diagonal_({1})", forward_only(on_any({2, 2}, {element()}))},
       });
+  // A custom operator that writes to its argument. The emitter defines it.
+  add(table, {Family::idiom, Rounding::none, kAssigns},
+      {{"custom_copy", "custom_copy({0}, {1})", forward_only(on_any({}, {peer()}))}});
 }
 
 }  // namespace

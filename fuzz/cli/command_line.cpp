@@ -11,9 +11,12 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "fuzz/cli/duration.hpp"
+#include "harness/device.hpp"
 
 namespace stalemate {
 namespace {
@@ -59,12 +62,23 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& desti
   return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
 }
 
-void add_sole_choice(CLI::App& app, const std::string& name, const std::string& choice, const std::string& help) {
-  const auto check = [name, choice](const std::string& given) {
-    if (given != choice)
-      throw CLI::ValidationError(name, fmt::format("{:?} is not supported; only {} is", given, choice));
+// The options that change the Python that a case becomes.
+void add_delivery_options(CLI::App& app, TargetOptions& target) {
+  add_text(app, "--backend", target.backend, "NAME", "The backend for every case, such as aot_eager");
+  std::vector<std::string_view> names;
+  for (const Delivery& delivery : all_deliveries()) names.push_back(delivery.name);
+  const std::string choices = fmt::to_string(fmt::join(names, ", "));
+  const auto set_path = [&target, choices](const std::string& name) {
+    target.path = path_named(name);
+    if (!target.path) throw CLI::ValidationError("--path", fmt::format("{:?} is not one of {}", name, choices));
+    if (target.backend && !delivery_of(*target.path).has_backend) {
+      throw CLI::ValidationError("--path", fmt::format("{} has no backend to choose, so leave out --backend", name));
+    }
   };
-  app.add_option_function<std::string>(name, check, fmt::format("{}: only {}", help, choice))->type_name("NAME");
+  app.add_option_function<std::string>("--path", set_path, "The delivery path for every case: " + choices)
+      ->type_name("NAME");
+  add_text(app, "--device", target.device, "NAME", "The device for every tensor (default: cpu)")
+      ->check([](const std::string& name) { return is_device_name(name) ? "" : "write it like cpu, cuda or cuda:1"; });
 }
 
 void add_target_options(CLI::App& app, TargetOptions& target) {
@@ -76,11 +90,9 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
                                 fmt::format("The PyTorch to test, from conda-forge (default: {})", kNewestTorch));
   add_text(app, "--python", target.python, "PATH", "Or else your own interpreter with PyTorch, which is left as it is")
       ->excludes(torch);
-  add_text(app, "--backend", target.backend, "NAME", "The backend for every case, such as aot_eager");
   add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
-  add_sole_choice(app, "--path", "compile", "The delivery path");
-  add_sole_choice(app, "--device", "cpu", "The device");
+  add_delivery_options(app, target);
 }
 
 void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) {
@@ -135,6 +147,7 @@ void describe(CLI::App& app, ShowCommand& command) {
   app.name("show")->description("Print a case as a Python script");
   app.footer("Example:\n  stalemate show case.json > case.py");
   add_text(app, "CASE", command.subject, "", "A case file, or a finding's folder")->required();
+  add_delivery_options(app, command.target);
 }
 
 void describe(CLI::App& app, ReportCommand& command) {

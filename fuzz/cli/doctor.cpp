@@ -1,15 +1,18 @@
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/embedded.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/examiner.hpp"
+#include "harness/backends.hpp"
 
 namespace stalemate {
 namespace {
@@ -23,6 +26,15 @@ std::string describe_vector_code(const TargetInfo& target) {
   return target.vector_isa + (target.preloads_sleef ? ", with the environment's libsleef preloaded" : "");
 }
 
+void print_paths(const TargetInfo& target) {
+  std::vector<std::string_view> available;
+  for (const Delivery& delivery : all_deliveries()) {
+    if (!target.missing_paths.contains(std::string(delivery.name))) available.push_back(delivery.name);
+  }
+  print_row("Paths", fmt::to_string(fmt::join(available, ", ")));
+  for (const auto& [path, reason] : target.missing_paths) print_row("Unavailable", fmt::format("{}: {}", path, reason));
+}
+
 void print_target(const TargetInfo& target) {
   print_row("PyTorch", target.torch_version);
   print_row("Python", target.python_version);
@@ -32,15 +44,17 @@ void print_target(const TargetInfo& target) {
   print_row("Line coverage", yes_unless(target.no_coverage));
   print_row("Fast executor", yes_unless(target.no_fast_executor));
   print_row("Backends", fmt::to_string(fmt::join(target.backends, ", ")));
+  print_paths(target);
+  print_row("Device", target.device);
 }
 
 // f(x) = abs(x), on a tensor that fills several vectors and leaves a tail.
-Case self_test_case(const std::string& backend) {
+Case self_test_case(const CompileOptions& options) {
   const Apply absolute{.result = "v0", .op = "abs", .operands = {Ref{"x0"}}};
   const TensorSpec input{.shape = {37}, .values = {-2.0, -0.5, 1.0, 3.0}};
   return {
       .program = {.main = {.name = Name(kMainFunction), .parameters = {"x0"}, .body = {absolute}, .results = {"v0"}}},
-      .options = {.backend = backend},
+      .options = options,
       .history = {Call{.arguments = {input}}}};
 }
 
@@ -62,24 +76,28 @@ Target with_planted_fault(Target target) {
 
 ExitCode run(const DoctorCommand& command) {
   const Target target = resolve_target(command.target);
-  const Case subject = self_test_case(command.target.backend.value_or(CompileOptions().backend));
+  const Case subject = self_test_case(overridden({}, command.target.path, command.target.backend));
   print_row("Stalemate", STALEMATE_VERSION);
   print_row("Interpreter", target.python.string());
 
   PoolOptions options = pool_options(target, command.target.jobs);
-  options.warm_inductor = subject.options.backend == "inductor";
+  options.warm_inductor = uses_inductor(subject.options);
   Pool sound(options);
   DoctorLine line{.vectorized = !sound.info().vector_isa.empty(), .target = sound.info()};
   print_target(line.target);
+  require_path(line.target, subject.options.path);
 
   const Replayed control = run_self_test(sound, subject, command.target.executor(), "");
   line.control_agrees = control.outcome == Outcome::as_expected;
-  print_row("Control", line.control_agrees ? "agrees on " + subject.options.backend : "FAILED: " + control.detail);
+  print_row("Control", line.control_agrees ? "agrees on " + route_of(subject.options) : "FAILED: " + control.detail);
 
   options.target = with_planted_fault(target);
   options.warm_inductor = false;  // For one case, a warm-up costs more than it saves.
   Pool faulty(options);
-  const Replayed planted = run_self_test(faulty, subject, command.target.executor(), name_of(Kind::value));
+  // The fault is in Dynamo, which not every path runs.
+  const Case compiled =
+      self_test_case({.backend = subject.options.path == Path::compile ? subject.options.backend : "eager"});
+  const Replayed planted = run_self_test(faulty, compiled, command.target.executor(), name_of(Kind::value));
   line.fault_caught = planted.outcome == Outcome::as_expected;
   print_row("Planted fault", (line.fault_caught ? "caught: " : "MISSED: ") + planted.detail);
 

@@ -46,6 +46,7 @@ ExitCode run(const FuzzCommand& command) {
                           .cases = command.cases,
                           .jobs = command.target.jobs,
                           .backend = command.target.backend,
+                          .path = command.target.path,
                           .executor = command.target.executor(),
                           .guided = !command.blind,
                           .seeds = load_cases(command.seeds),

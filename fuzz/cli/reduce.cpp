@@ -2,18 +2,20 @@
 
 #include <fmt/format.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/triage/triage.hpp"
+#include "harness/backends.hpp"
 #include "reports/finding_store.hpp"
 
 namespace stalemate {
 
 ExitCode run(const ReduceCommand& command) {
   Case subject = load_one_case(command.subject);
-  subject.options.backend = command.target.backend.value_or(subject.options.backend);
+  subject.options = overridden(subject.options, command.target.path, command.target.backend);
   TriageOptions options{.campaign = command.folder,
                         .known_issues = load_known_issues(command.known),
                         .executor = command.target.executor(),
@@ -22,14 +24,15 @@ ExitCode run(const ReduceCommand& command) {
   options.target.backend = subject.options.backend;
 
   PoolOptions wanted = pool_options(options.target, options.jobs);
-  wanted.warm_inductor = subject.options.backend == "inductor";
+  wanted.warm_inductor = uses_inductor(subject.options);
   Pool pool(wanted);
+  require_path(pool.info(), subject.options.path);
   fmt::println(stderr, "Reducing {} on PyTorch {}", command.subject.string(), pool.info().torch_version);
   const auto report = investigate(pool, options, subject);
   pool.check_alive();
   if (!report) {
     throw InputError(fmt::format("{} does not diverge on PyTorch {} with {}, so there is nothing to reduce",
-                                 command.subject.string(), pool.info().torch_version, subject.options.backend));
+                                 command.subject.string(), pool.info().torch_version, route_of(subject.options)));
   }
 
   const ReduceLine line{.folder = save_finding(command.folder, *report), .signature = report->finding.signature};

@@ -6,11 +6,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
+#include "harness/backends.hpp"
 #include "reports/junit.hpp"
 
 namespace stalemate {
@@ -50,15 +52,17 @@ void count_result(Replayed result, ReplayLine& totals) {
 ReplayLine replay_on_target(const std::vector<StoredCase>& cases, const TargetOptions& target) {
   PoolOptions options = pool_options(resolve_target(target), target.jobs);
   options.warm_inductor = std::ranges::any_of(cases, [&](const StoredCase& stored) {
-    return target.backend.value_or(stored.subject.options.backend) == "inductor";
+    return uses_inductor(overridden(stored.subject.options, target.path, target.backend));
   });
   Pool pool(options);
+  if (target.path) require_path(pool.info(), *target.path);
 
   ReplayLine totals{.torch_version = pool.info().torch_version};
-  replay(pool, cases, {.backend = target.backend, .executor = target.executor()}, [&](Replayed result) {
-    fmt::println("{:<12} {}: {}", presentation_of(result.outcome).label, result.file, result.detail);
-    count_result(std::move(result), totals);
-  });
+  replay(pool, cases, {.backend = target.backend, .path = target.path, .executor = target.executor()},
+         [&](Replayed result) {
+           fmt::println("{:<12} {}: {}", presentation_of(result.outcome).label, result.file, result.detail);
+           count_result(std::move(result), totals);
+         });
   return totals;
 }
 

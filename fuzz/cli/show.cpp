@@ -1,13 +1,20 @@
 #include <fmt/format.h>
 
+#include "corpus/delivery.hpp"
+#include "corpus/errors.hpp"
+#include "corpus/validation.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
+#include "harness/device.hpp"
 #include "reports/reproducer.hpp"
 
 namespace stalemate {
 
 ExitCode run(const ShowCommand& command) {
-  fmt::print("{}", write_listing(load_one_case(command.subject)));
+  Case subject = load_one_case(command.subject);
+  subject.options = overridden(subject.options, command.target.path, command.target.backend);
+  if (const auto flaw = find_flaw(subject)) throw InputError(*flaw);
+  fmt::print("{}", on_device(write_listing(subject), command.target.device));
   return ExitCode::done;
 }
 

@@ -45,6 +45,7 @@ Target resolve_target(const TargetOptions& options) {
   }
   Target target{.python = options.python.empty() ? provision_torch(options.torch) : options.python};
   target.backend = options.backend.value_or("");
+  target.device = options.device;
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
   if (target.python.has_parent_path()) target.python = std::filesystem::absolute(target.python);
   for (const auto& file : options.imports) target.imports.push_back(std::filesystem::absolute(file));

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "corpus/delivery.hpp"
 #include "corpus/walk.hpp"
 
 namespace stalemate {
@@ -108,7 +109,7 @@ std::vector<Feature> features_of(const Case& subject, const Examination& examina
   const auto changes = changes_by_step(subject);
   for (const StepObservation& step : examination.compiled.steps) {
     for (const Feature change : changes.at(step.step))
-      features.push_back(feature(subject.options.backend, change, answering_cache(step)));
+      features.push_back(feature(route_of(subject.options), change, answering_cache(step)));
     for (const std::string& counter : step.counters | std::views::keys) {
       // Other groups are keyed by messages, with names and sizes in them.
       if (counter.starts_with("inductor.") || counter.starts_with("aot_autograd."))
@@ -121,7 +122,7 @@ std::vector<Feature> features_of(const Case& subject, const Examination& examina
 
 std::vector<Feature> traits_of(const Case& subject, const Prediction& prediction) {
   std::vector<Feature> traits;
-  const std::string& backend = subject.options.backend;
+  const std::string backend = route_of(subject.options);
   const auto changes = changes_by_step(subject);
   for (const CallPrediction& call : prediction) {
     std::set<Family> families;

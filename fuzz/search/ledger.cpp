@@ -8,6 +8,7 @@
 
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/delivery.hpp"
 #include "corpus/knobs.hpp"
 #include "corpus/walk.hpp"
 
@@ -39,6 +40,7 @@ std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t ind
 
 double graphs_compiled(const Case& subject, const StepObservation& step) {
   const auto counted = [&](const char* name) { return step.counters.contains(name) ? step.counters.at(name) : 0; };
+  if (subject.options.path != Path::compile) return static_cast<double>(counted("delivery.captured"));
   return static_cast<double>(subject.options.backend == "inductor"
                                  ? counted("inductor.fxgraph_cache_miss") + counted("inductor.fxgraph_cache_bypass")
                                  : counted("stats.unique_graphs"));
@@ -76,7 +78,7 @@ std::int64_t operators_compiled(const Case& subject, const Prediction& predictio
 bool enter_case(Summary& summary, const Case& subject, const Prediction& prediction, const Examination& examination) {
   const bool valid = !find_surprise(prediction, examination.eager);
   ++summary.cases;
-  ++summary.cases_by_backend[subject.options.backend];
+  ++summary.cases_by_backend[route_of(subject.options)];
   summary.valid_cases += static_cast<int>(valid);
   summary.ops_compiled += operators_compiled(subject, prediction, examination.compiled);
   for (const auto& [step, verdict] : examination.judgement) {

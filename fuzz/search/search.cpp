@@ -5,8 +5,11 @@
 #include <limits>
 
 #include "corpus/codec.hpp"
+#include "corpus/delivery.hpp"
 #include "corpus/walk.hpp"
+#include "fuzz/generation/path_fitting.hpp"
 #include "fuzz/generation/plan.hpp"
+#include "harness/backends.hpp"
 
 namespace stalemate {
 namespace {
@@ -27,18 +30,20 @@ constexpr double kFindingYield = 20;
 
 Search::Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far)
     : options_(&options),
-      backends_(target.backends),
+      target_(target),
       dice_(rc::Random({options.seed, static_cast<std::uint64_t>(cases_so_far), 0, 0})),
       corpus_(options.folder, target.torch_version),
-      shares_(options.backend, options.guided) {
+      shares_(options.backend, options.guided),
+      paths_(options.backend ? options.path.value_or(Path::compile) : options.path, target) {
   for (const Corpus::Entry& entry : corpus_.resumed()) schedule(entry.id, entry.features);
 }
 
 Candidate Search::next() {
   std::optional<Candidate> seed = next_seed();
-  Candidate candidate = seed ? std::move(*seed) : most_novel(shares_.next());
+  Candidate candidate = seed ? std::move(*seed) : most_novel(paths_.next());
   candidate.executor = dice_.chance(kStockShare) ? Executor::stock : options_->executor;
-  shares_.begin(candidate.subject.options.backend);
+  shares_.begin(route_of(candidate.subject.options));
+  paths_.begin(candidate.subject.options.path);
   return candidate;
 }
 
@@ -47,24 +52,26 @@ std::optional<Candidate> Search::next_seed() {
     const Case& stored = options_->seeds[seeds_used_++];
     Case subject{
         .program = stored.program, .options = stored.options, .history = stored.history, .origin = stored.origin};
-    subject.options.backend = options_->backend.value_or(subject.options.backend);
-    if (!std::ranges::contains(backends_, subject.options.backend)) continue;
+    subject.options = overridden(subject.options, options_->path, options_->backend);
+    if (why_unavailable(target_, subject.options)) continue;
     if (auto prediction = predict(subject))
       return Candidate{.subject = std::move(subject), .prediction = std::move(*prediction)};
   }
   return std::nullopt;
 }
 
-Candidate Search::most_novel(const std::string& backend) {
+Candidate Search::most_novel(Path path) {
+  const std::string backend = path == Path::compile ? shares_.next() : options_->backend.value_or(backend_like(path));
+  const std::string route = route_of({.path = path, .backend = backend});
   std::optional<Case> parent;
-  if (!parents_.empty() && dice_.chance(kMutantShare)) {
+  if (path == Path::compile && !parents_.empty() && dice_.chance(kMutantShare)) {
     parent = corpus_.load(parents_.back());
     parents_.pop_back();
     if (parent && !is_valid(*parent)) parent.reset();
-    if (parent) parent->options.backend = backend;
+    if (parent) parent->options = overridden(parent->options, path, backend);
   }
 
-  const Usage* usage = options_->guided ? &usage_[backend] : nullptr;
+  const Usage* usage = options_->guided ? &usage_[route] : nullptr;
   const GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
   Candidate best;
   std::vector<Feature> best_traits;
@@ -72,6 +79,7 @@ Candidate Search::most_novel(const std::string& backend) {
   for (int left = options_->guided ? candidates_for(backend) : 1; left > 0 || best_novelty < 0; --left) {
     const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
     Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
+    if (!fit_to_path(subject, path, dice_)) continue;
     auto prediction = predict(subject);
     if (!prediction) continue;
     std::vector<Feature> traits = traits_of(subject, *prediction);
@@ -82,7 +90,7 @@ Candidate Search::most_novel(const std::string& backend) {
     }
   }
   for (const Feature trait : best_traits) ++trait_counts_[trait];
-  usage_[backend].add(best.prediction);
+  usage_[route].add(best.prediction);
   return best;
 }
 
@@ -108,11 +116,12 @@ double Search::novelty(const Case& subject, const std::vector<Feature>& traits) 
 }
 
 void Search::learn(const Candidate& candidate, const Examination& examination) {
-  const std::string& backend = candidate.subject.options.backend;
+  const std::string backend = route_of(candidate.subject.options);
   const CaseId id = fingerprint(candidate.subject);
   const std::vector<Feature> features = features_of(candidate.subject, examination);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);
   shares_.finish(backend, examination.cpu_s);
+  paths_.finish(candidate.subject.options.path, examination.cpu_s);
   shares_.reward(backend, fresh > 0 ? 1 : 0);
 
   // The mutants of a case that diverges would mostly show the same bug again.
@@ -122,7 +131,7 @@ void Search::learn(const Candidate& candidate, const Examination& examination) {
 }
 
 void Search::learn(const FindingReport& report) {
-  shares_.reward(report.reduced.options.backend, kFindingYield);
+  shares_.reward(route_of(report.reduced.options), kFindingYield);
   if (report.finding.ops.empty() && report.finding.knobs.empty()) return;
   avoided_.push_back({.ops = report.finding.ops, .knobs = report.finding.knobs});
 }

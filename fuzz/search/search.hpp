@@ -12,6 +12,7 @@
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
+#include "fuzz/search/path_shares.hpp"
 
 namespace stalemate {
 
@@ -41,18 +42,19 @@ class Search {
   };
 
   std::optional<Candidate> next_seed();
-  Candidate most_novel(const std::string& backend);
+  Candidate most_novel(Path path);
   [[nodiscard]] double novelty(const Case& subject, const std::vector<Feature>& traits) const;
 
   const CampaignOptions* options_;
-  std::vector<std::string> backends_;  // Those that the target has.
+  TargetInfo target_;
   Dice dice_;
   Corpus corpus_;
   BackendShares shares_;
+  PathShares paths_;
   std::size_t seeds_used_ = 0;
   std::deque<CaseId> parents_;
   std::unordered_map<Feature, int> trait_counts_;
-  std::map<std::string, Usage> usage_;  // By backend.
+  std::map<std::string, Usage> usage_;  // By route.
   std::vector<Avoided> avoided_;
 };
 

@@ -10,7 +10,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "fuzz/triage/ingredients.hpp"
+#include "fuzz/triage/ladder.hpp"
 #include "fuzz/triage/surgery.hpp"
 #include "oracles/reference/model.hpp"
 
@@ -91,22 +93,35 @@ class Prosecutor {
         finding_(finding) {}
 
   void run() {
-    finding_.layer = layer_of(subject_.options.backend);
+    finding_.layer = layer_of(route_of(subject_.options));
+    if (subject_.options.path != Path::compile) return examine_path();
     try_backends();
     finding_.stale = is_stale();
     if (finding_.stale) {
       quote_counters();
       find_stale_layer();
     } else if (uses_inductor()) {
-      const std::vector<Outcome> outcomes = try_remedies({kScalarCode, kNoGraphCaches});
-      finding_.needs_vector_code = outcomes.front() == Outcome::agrees;
-      if (finding_.needs_vector_code) finding_.workaround = kScalarCode.python;
+      note_scalar_code(try_remedies({kScalarCode, kNoGraphCaches}).front());
     }
   }
 
  private:
-  [[nodiscard]] bool uses_inductor() const { return subject_.options.backend == "inductor"; }
+  [[nodiscard]] bool uses_inductor() const { return stalemate::uses_inductor(subject_.options); }
   [[nodiscard]] std::size_t call() const { return call_of(subject_, wanted_.step); }
+
+  void note_scalar_code(Outcome outcome) {
+    finding_.needs_vector_code = outcome == Outcome::agrees;
+    if (finding_.needs_vector_code) finding_.workaround = kScalarCode.python;
+  }
+
+  // Only a guard can let stale code through, and of the other paths only precompile promises to have them.
+  void examine_path() {
+    for (const Case& rung : rungs_below(subject_))
+      record(name_of_rung(rung.options), laboratory_.run(Experiment{rung}));
+    finding_.trials.push_back({.what = name_of_rung(subject_.options), .result = "diverges"});
+    finding_.stale = subject_.options.path == Path::precompile && is_stale();
+    if (!finding_.stale && uses_inductor()) note_scalar_code(try_remedies({kScalarCode}).front());
+  }
 
   void try_backends() {
     std::vector<Experiment> experiments;

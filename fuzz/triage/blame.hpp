@@ -16,7 +16,7 @@ inline constexpr std::string_view kAotCacheOff = "torch._functorch.config.enable
 // Inductor's decompositions and partitioner, with the graphs run eagerly.
 inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partition";
 
-// The first layer that this backend adds to the one below it. A custom backend is its own layer.
+// The first layer that this backend adds to the one below it. A custom backend or a path is its own layer.
 std::string layer_of(const std::string& backend);
 
 // The experiment that applies a finding's workaround to any case. Empty if it has none.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "corpus/delivery.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/triage/signature.hpp"
 
@@ -33,7 +34,7 @@ bool resembles(const Description& description, const Cause& cause) {
 Description::Description(const Specimen& specimen)
     : kind(specimen.divergence.kind),
       symptom(specimen.divergence.symptom),
-      backend(specimen.subject.options.backend),
+      backend(route_of(specimen.subject.options)),
       ingredients(ingredients_of(specimen.subject)),
       changes(changes_in(specimen.subject)),
       statements(statements_of(specimen.subject.program).size()) {}

@@ -170,6 +170,7 @@ Edits remove_steps(const Specimen& specimen) {
 Edits remove_options(const Specimen& specimen) {
   Edits edits = {[](Case& subject) { subject.options.fullgraph = false; },
                  [](Case& subject) { subject.options.dynamic.reset(); }};
+  if (specimen.subject.options.strict) edits.emplace_back([](Case& subject) { subject.options.strict = false; });
   for (const std::string& name : std::views::keys(specimen.subject.options.settings)) {
     edits.emplace_back([=](Case& subject) { subject.options.settings.erase(name); });
   }

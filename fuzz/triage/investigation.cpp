@@ -5,12 +5,14 @@
 #include <set>
 #include <utility>
 
+#include "corpus/delivery.hpp"
 #include "corpus/files.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/carriers.hpp"
 #include "fuzz/triage/culprit.hpp"
+#include "fuzz/triage/ladder.hpp"
 #include "fuzz/triage/reducer.hpp"
 #include "fuzz/triage/signature.hpp"
 #include "fuzz/triage/slice.hpp"
@@ -82,10 +84,9 @@ class Investigation {
   }
 
   std::optional<Specimen> on_a_lower_backend(const Specimen& specimen) {
-    if (is_raised_after_decomposition(specimen.divergence)) return std::nullopt;
-    for (const char* backend : {"eager", "aot_eager"}) {
-      if (backend == specimen.subject.options.backend) break;
-      if (auto lower = showing(on_backend(specimen.subject, backend), specimen.divergence)) return lower;
+    for (Case& rung : rungs_below(specimen.subject)) {
+      if (is_raised_after_decomposition(specimen.divergence) && !uses_inductor(rung.options)) continue;
+      if (auto lower = showing(std::move(rung), specimen.divergence)) return lower;
     }
     return std::nullopt;
   }
@@ -108,7 +109,7 @@ class Investigation {
 
   // A bug in a decomposition can be reduced without generating any code.
   Reduction reduce_cheaply(const Specimen& slice) {
-    if (slice.subject.options.backend != "inductor" || is_repeat(slice)) return reduce_with(slice, {});
+    if (route_of(slice.subject.options) != "inductor" || is_repeat(slice)) return reduce_with(slice, {});
     if (is_raised_after_decomposition(slice.divergence)) return reduce_with(slice, deepest_cache_variant(slice));
     if (const auto decomposed =
             showing(on_backend(slice.subject, std::string(kDecomposingBackend)), slice.divergence)) {
@@ -145,13 +146,13 @@ class Investigation {
     return reduce(specimen, {.test = test,
                              .sample = [&](const Case& subject) { return laboratory_.sample(subject); },
                              .effort = [&](const Specimen& best) { return effort_for(best); },
-                             .width = specimen.subject.options.backend == "inductor" ? kInductorWidth : 1});
+                             .width = route_of(specimen.subject.options) == "inductor" ? kInductorWidth : 1});
   }
 
   Effort effort_for(const Specimen& best) {
     const double spare_s = seconds_left_() - seconds_to_conclude(best.subject);
     if (is_repeat(best) || laboratory_.cpu_s() > kReductionBudget || spare_s < 0) return Effort::stop;
-    const bool hurried = best.subject.options.backend == "inductor" && spare_s < kSecondsToPolish;
+    const bool hurried = uses_inductor(best.subject.options) && spare_s < kSecondsToPolish;
     return hurried || laboratory_.cpu_s() > kPolishBudget ? Effort::essential : Effort::full;
   }
 
@@ -203,6 +204,7 @@ class Investigation {
 
   void explain(const Specimen& specimen, const Reading& reading) {
     finding_.divergence = specimen.divergence;
+    finding_.path = specimen.subject.options.path;
     finding_.kind = specimen.divergence.kind;
     finding_.severity = severity_of(finding_.kind);
     blame_layer(laboratory_, specimen, reading, finding_);
@@ -217,7 +219,7 @@ class Investigation {
   }
 
   std::string reproduce(const Specimen& specimen) {
-    ReproducerOptions wanted{.needs_vector_code = finding_.needs_vector_code};
+    ReproducerOptions wanted{.needs_vector_code = finding_.needs_vector_code, .device = options_.target.device};
     for (const std::filesystem::path& file : options_.target.imports) {
       finding_.imports.push_back(file.filename());
       wanted.imports.push_back(read_file(file));
@@ -225,7 +227,7 @@ class Investigation {
     std::string script = write_reproducer(specimen.subject, specimen.divergence, wanted);
     const bool agrees = try_reproducer(script).agrees;
     // Blame tries scalar code for plain bugs only.
-    if (agrees && !wanted.needs_vector_code && specimen.subject.options.backend == "inductor" &&
+    if (agrees && !wanted.needs_vector_code && uses_inductor(specimen.subject.options) &&
         finding_.target.preloads_sleef) {
       wanted.needs_vector_code = true;
       std::string vectorised = write_reproducer(specimen.subject, specimen.divergence, wanted);
@@ -256,7 +258,9 @@ class Investigation {
 double seconds_to_conclude(const Case& subject) {
   constexpr double kWithKernels = 20;
   constexpr double kWithout = 10;
-  return subject.options.backend == "inductor" ? kWithKernels : kWithout;
+  constexpr double kWithLibraries = 60;
+  if (subject.options.path == Path::aoti) return kWithLibraries;
+  return uses_inductor(subject.options) ? kWithKernels : kWithout;
 }
 
 Conclusion conclude(const Suspect& suspect, Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,

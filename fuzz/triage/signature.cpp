@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/triage/blame.hpp"
@@ -50,8 +51,8 @@ bool needs_part_of(const Finding& smaller, const Finding& larger) {
 
 // A disk cache is only reached through Inductor, while a guard fails on every backend.
 bool is_reached_by(const Finding& finding, const Case& reduced, const Case& witness) {
-  return finding.stale ? reduced.options.backend == witness.options.backend
-                       : finding.layer == layer_of(witness.options.backend);
+  return finding.stale ? route_of(reduced.options) == route_of(witness.options)
+                       : finding.layer == layer_of(route_of(witness.options));
 }
 
 bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case& witness, std::string_view kind) {

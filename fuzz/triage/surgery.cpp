@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/delivery.hpp"
 #include "corpus/settings.hpp"
 #include "corpus/value.hpp"
 #include "corpus/walk.hpp"
@@ -217,6 +218,7 @@ void substitute(Case& subject, Function& function, const Name& name, const Opera
 }
 
 Case on_backend(Case subject, std::string backend) {
+  subject.options = on_path(std::move(subject.options), Path::compile);
   if (backend != "inductor") {
     std::erase_if(subject.options.settings, [](const auto& entry) { return find_setting(entry.first)->inductor_only; });
   }

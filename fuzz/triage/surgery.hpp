@@ -49,7 +49,7 @@ void splice(Block& block, const Statement* statement, Block replacement);
 // Whatever read `name` in this function, or in a twin of it, reads `value` instead. A literal goes only where one can.
 void substitute(Case& subject, Function& function, const Name& name, const Operand& value);
 
-// Drops the settings that the new backend would ignore.
+// Under plain torch.compile, without the settings that the new backend would ignore.
 Case on_backend(Case subject, std::string backend);
 
 // Numbers parameters, variables, slots and helpers from zero, and drops the values that no element uses.

@@ -18,15 +18,6 @@
 namespace stalemate {
 namespace {
 
-std::size_t closing_parenthesis(std::string_view text, std::size_t open) {
-  int depth = 0;
-  for (std::size_t at = open; at < text.size(); ++at) {
-    if (text[at] == '(') ++depth;
-    if (text[at] == ')' && --depth == 0) return at;
-  }
-  return text.size();
-}
-
 // Derives a spelling from "torch.name({0}, ...)".
 std::string spelled(std::string_view function, Spelling spelling, std::size_t operand_count) {
   if (spelling == Spelling::function) return std::string(function);

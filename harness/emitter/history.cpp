@@ -12,6 +12,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/settings.hpp"
 #include "corpus/walk.hpp"
+#include "harness/emitter/delivery.hpp"
 #include "harness/emitter/functions.hpp"
 
 namespace stalemate {
@@ -23,6 +24,11 @@ AOTAutogradCache.clear()
 FxGraphCache.clear()
 if artifacts:
     torch.compiler.load_cache_artifacts(artifacts[0])
+)";
+
+constexpr std::string_view kCustomCopy = R"(@torch.library.custom_op("stalemate::custom_copy", mutates_args=["target"])
+def custom_copy(target: torch.Tensor, source: torch.Tensor) -> None:
+    target.copy_(source)
 )";
 
 // Five shares no factor with a vector width, so neighbouring rows and lanes get different weights.
@@ -91,11 +97,17 @@ bool is_shared(const Call& step, std::size_t argument) {
 
 }  // namespace
 
-std::string python_compile(const CompileOptions& options) {
+std::string python_compile_keywords(const CompileOptions& options) {
   std::string keywords;
   if (options.backend != "inductor") keywords += fmt::format(R"(, backend="{}")", options.backend);
   if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
   if (options.fullgraph) keywords += ", fullgraph=True";
+  return keywords;
+}
+
+std::string python_compile(const CompileOptions& options) {
+  if (options.path != Path::compile) return std::string(kDeliver);
+  const std::string keywords = python_compile_keywords(options);
   return keywords.empty() ? "torch.compile" : fmt::format("lambda f: torch.compile(f{})", keywords);
 }
 
@@ -155,6 +167,8 @@ std::string HistoryWriter::definitions() const {
   define(Place::class_attribute, "class Settings:\n    pass");
   define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
   define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
+  if (std::ranges::contains(rows_of(subject_), "custom_copy", &Operator::name)) out.add(kCustomCopy);
+  out.separate();
   return out.text() + functions(/*nested=*/false);
 }
 

@@ -16,9 +16,9 @@ namespace {
 
 constexpr std::size_t kIndent = 4;
 
-constexpr auto kStandardModules =
-    std::to_array<std::string_view>({"collections", "contextlib", "ctypes", "functools", "glob", "itertools", "math",
-                                     "operator", "os", "random", "signal", "sys", "tempfile", "traceback", "types"});
+constexpr auto kStandardModules = std::to_array<std::string_view>(
+    {"collections", "contextlib", "copy", "ctypes", "functools", "glob", "io", "itertools", "math", "operator", "os",
+     "random", "signal", "sys", "tempfile", "traceback", "types"});
 
 // What `import torch` alone does not bring into scope, by the text that uses it.
 constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -27,6 +27,9 @@ constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::st
     {"AOTAutogradCache.", "from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache"},
     {"FxGraphCache.", "from torch._inductor.codecache import FxGraphCache"},
     {"checkpoint(", "from torch.utils.checkpoint import checkpoint"},
+    {"package_pt2(", "from torch.export.pt2_archive._package import package_pt2"},
+    {"tree_leaves(", "from torch.utils._pytree import tree_leaves"},
+    {"tree_map_only(", "from torch.utils._pytree import tree_map_only"},
 });
 
 bool is_name_character(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
@@ -123,6 +126,15 @@ std::string replace_all(std::string text, std::string_view old_part, std::string
     text.replace(at, old_part.size(), new_part);
   }
   return text;
+}
+
+std::size_t closing_parenthesis(std::string_view text, std::size_t open) {
+  int depth = 0;
+  for (std::size_t at = open; at < text.size(); ++at) {
+    if (text[at] == '(') ++depth;
+    if (text[at] == ')' && --depth == 0) return at;
+  }
+  return text.size();
 }
 
 std::string imports_for(std::string_view code) {

@@ -37,6 +37,9 @@ std::string fill(std::string_view pattern, std::string_view operand);
 
 std::string replace_all(std::string text, std::string_view old_part, std::string_view new_part);
 
+// Where the parenthesis at `open` is closed.
+std::size_t closing_parenthesis(std::string_view text, std::size_t open);
+
 // The import statements that `code` needs, `import torch` among them.
 std::string imports_for(std::string_view code);
 

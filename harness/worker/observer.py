@@ -1,10 +1,13 @@
 """The `observe` of harness/script.hpp. Each step is sent as it ends, so that a crash loses only its own."""
 
+import functools
 import os
+from collections.abc import Callable
 from types import TracebackType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .channel import Channel, Fields
+from .delivery import Delivered
 from .errors import describe_error, is_out_of_memory
 from .leaves import Leaves
 from .witness import Witness, read_counters
@@ -47,6 +50,10 @@ class Observer:
             if (moved := count - self._counters_before.get(name, 0)) > 0
         }
         return True
+
+    def delivery(self, capture: Callable[..., Any], load: Callable[..., Any]) -> Callable[[object], Delivered]:
+        """What takes the place of torch.compile on another path."""
+        return functools.partial(Delivered, self._witness, capture, load)
 
     def record(self, values: dict[str, object]) -> None:
         if self._step is None:

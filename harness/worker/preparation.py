@@ -10,9 +10,10 @@ import types
 
 import torch
 
-from . import toolchain
+from . import device, toolchain
 from .channel import Channel, Fields
 from .coverage import LineCoverage
+from .delivery import missing_paths
 from .isolation import StartingState
 from .kernels import DeferredKernels
 from .runner import Runner
@@ -46,6 +47,13 @@ def lacks_backend(name: str) -> bool:
     return bool(name) and name not in torch.compiler.list_backends(exclude_tags=())
 
 
+def check_device(name: str) -> None:
+    if device.is_initialised(name):
+        raise ImportFileError(f"an --import file has initialised {name}, which a forked worker then cannot use")
+    if reason := device.why_unusable(name):
+        raise UnusableTargetError(f"PyTorch {torch.__version__} cannot use the device {name}: {reason}")
+
+
 def prepare(channel: Channel, setup: Fields) -> Runner:
     torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
     compiler = toolchain.compiler_version()
@@ -64,15 +72,18 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     # Imports come before the warm-up, so that whatever it memoises has seen them, as in a plain process.
     channel.send("importing", {})
     run_imports(setup["imports"])
+    check_device(setup["device"])
+    accelerated = device.is_accelerator(setup["device"])
     kernels.check_imports()
     shortcuts.yield_to_imports()
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
-    runner = Runner(state, witness, kernels, shortcuts, coverage, store)
+    runner = Runner(state, witness, kernels, shortcuts, coverage, store, limits_memory=not accelerated)
     if setup["warm_inductor"]:
         kernels.rehearse(state.config.inductor_changes())
     if setup["coverage"]:
         coverage.start()
-    if setup["warm_up"] and not lacks_backend(setup["backend"]):
+    # A compile or a backward pass touches every device that it can see.
+    if setup["warm_up"] and not accelerated and not lacks_backend(setup["backend"]):
         channel.send("warming_up", {})
         signal.alarm(WARM_UP_LIMIT_S)
         warm_up(runner, inductor=setup["warm_inductor"])
@@ -93,6 +104,8 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
         "backends": torch.compiler.list_backends(exclude_tags=()),
         "no_coverage": coverage.unavailable,
         "no_fast_executor": kernels.unavailable,
+        "device": setup["device"],
+        "missing_paths": missing_paths(compiler),
     }
     channel.send("ready", {"info": info, "pid": os.getpid()})
     return runner

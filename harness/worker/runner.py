@@ -66,6 +66,7 @@ class Runner:
         shortcuts: Shortcuts,
         coverage: LineCoverage,
         store: WarmStore,
+        limits_memory: bool,
     ) -> None:
         self._state = state
         self._witness = witness
@@ -73,11 +74,13 @@ class Runner:
         self._shortcuts = shortcuts
         self._coverage = coverage
         self._store = store
+        self._limits_memory = limits_memory  # A device's driver maps far more than it uses.
 
     def serve(self, channel: Channel) -> None:
         """Runs what the pool sends, until it ends this process."""
         resident_at_start, data = _memory()
-        _lower_limit(resource.RLIMIT_DATA, data + ALLOCATION_LIMIT)
+        if self._limits_memory:
+            _lower_limit(resource.RLIMIT_DATA, data + ALLOCATION_LIMIT)
         _lower_limit(resource.RLIMIT_CORE, 0)
         self._store.channel = channel
         self._state.restore()  # Python reseeds `random` in a fork.

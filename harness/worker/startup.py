@@ -6,6 +6,7 @@ import sys
 import warnings
 
 from .channel import Channel
+from .device import before_importing_torch
 
 
 class UnusableTargetError(Exception):
@@ -37,6 +38,7 @@ def serve_target(channel: Channel) -> None:
     warnings.simplefilter("ignore")
     gc.disable()  # Start-up makes little garbage, and collecting would take a fifth of its time.
     try:
+        before_importing_torch(setup["device"])
         check_torch(setup["oldest_torch"])
         from .preparation import prepare
         from .server import ForkServer

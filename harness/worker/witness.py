@@ -44,6 +44,7 @@ class Witness:
         self.entered_graph = False
         self.ran_backward = False
         self.recompile_reasons: list[str] = []
+        self.wraps_graphs = True  # A graph that is to be saved must stay as the backend made it.
         self._watch_graphs()
         self._watch_backward()
         self._watch_recompiles()
@@ -58,7 +59,7 @@ class Witness:
 
         def call_user_compiler(output: Any, *args: Any, **kwargs: Any) -> Any:
             compiled = call_backend(output, *args, **kwargs)
-            if output.export:
+            if output.export or not self.wraps_graphs:
                 return compiled
             compiled = _without_laziness(compiled)
 

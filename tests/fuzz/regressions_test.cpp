@@ -24,6 +24,8 @@ constexpr std::ptrdiff_t kShortReproducerLines = 30;
 std::vector<StoredCase> regressions() {
   Collection collection = collect_cases(std::vector<std::filesystem::path>{"corpus/regressions"});
   for (const Unreadable& problem : collection.problems) ADD_FAILURE() << problem.message;
+  // The long suite replays these, since AOTInductor first builds headers of its own.
+  std::erase_if(collection.cases, [](const StoredCase& stored) { return stored.subject.options.path == Path::aoti; });
   return std::move(collection.cases);
 }
 

@@ -1,0 +1,59 @@
+#include "fuzz/search/path_shares.hpp"
+
+#include <algorithm>
+
+#include "corpus/delivery.hpp"
+#include "harness/backends.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr double kShare = 0.05;
+// Someone is watching for the first findings, and AOTInductor's first compile costs as much as a dozen cases.
+constexpr std::chrono::minutes kClosedAtFirst{1};
+
+double usual_case_cpu_s(Path path) {
+  if (path == Path::aoti) return 8;
+  return path == Path::precompile ? 2 : 0.5;
+}
+
+}  // namespace
+
+PathShares::PathShares(std::optional<Path> only, const TargetInfo& target, Clock::time_point now)
+    : only_(only), opens_(now + kClosedAtFirst) {
+  for (const Delivery& delivery : all_deliveries()) {
+    if (delivery.path != Path::compile && !why_unavailable(target, {.path = delivery.path})) {
+      accounts_.push_back({.path = delivery.path, .case_cpu_s = usual_case_cpu_s(delivery.path)});
+    }
+  }
+}
+
+Path PathShares::next(Clock::time_point now) const {
+  if (only_) return *only_;
+  if (now < opens_ || accounts_.empty()) return Path::compile;
+  double committed_s = 0;
+  for (const Account& account : accounts_) committed_s += account.committed_s();
+  const Account& poorest = std::ranges::min(
+      accounts_, {}, [](const Account& account) { return account.committed_s() + account.case_cpu_s; });
+  return committed_s + poorest.case_cpu_s <= kShare * total_cpu_s_ ? poorest.path : Path::compile;
+}
+
+PathShares::Account* PathShares::find(Path path) {
+  const auto found = std::ranges::find(accounts_, path, &Account::path);
+  return found == accounts_.end() ? nullptr : &*found;
+}
+
+void PathShares::begin(Path path) {
+  if (Account* account = find(path)) ++account->in_flight;
+}
+
+void PathShares::finish(Path path, double cpu_s) {
+  total_cpu_s_ += cpu_s;
+  Account* account = find(path);
+  if (account == nullptr) return;
+  --account->in_flight;
+  account->cpu_s += cpu_s;
+  account->case_cpu_s += (cpu_s - account->case_cpu_s) / 10;
+}
+
+}  // namespace stalemate

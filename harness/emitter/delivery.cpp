@@ -1,0 +1,242 @@
+#include "harness/emitter/delivery.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "corpus/delivery.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/history.hpp"
+#include "harness/emitter/source.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::string_view kDeliverFunction = R"(def deliver(f):
+    loaded = []
+    def call(*args, **kwargs):
+        if not loaded:
+            loaded.append(load(capture(f, args, kwargs)))
+        return loaded[0](*args, **kwargs)
+    return call
+)";
+
+constexpr std::string_view kAsAtCapture = R"(def as_at_capture(f):
+    states = []
+    def call(*args, **kwargs):
+        autocast = torch.autocast("cpu", torch.get_autocast_dtype("cpu"), torch.is_autocast_enabled("cpu"))
+        states.append((torch.get_default_dtype(), autocast, torch.is_grad_enabled()))
+        dtype, autocast, grad = states[0]
+        torch.set_default_dtype(dtype)
+        try:
+            with autocast, torch.set_grad_enabled(grad):
+                return f(*args, **kwargs)
+        finally:
+            torch.set_default_dtype(states[-1][0])
+    return call
+)";
+
+constexpr std::string_view kFlat = R"(def tensors_in(*inputs):
+    return tuple(x for x in tree_leaves(inputs) if isinstance(x, torch.Tensor))
+
+class Flat(torch.nn.Module):
+    """Takes tensors alone. The other inputs stay as they were at capture."""
+    def __init__(self, model, *inputs):
+        super().__init__()
+        self.model = model
+        self.inputs = lambda tensors: tree_map_only(torch.Tensor, lambda _: next(tensors), inputs)
+
+    def forward(self, *tensors):
+        args, kwargs = self.inputs(iter(tensors))
+        return self.model(*args, **kwargs)
+)";
+
+constexpr std::string_view kFlatten = "model, args, kwargs = Flat(model, args, kwargs), tensors_in(args, kwargs), {}";
+
+constexpr std::string_view kAsModule =
+    R"(model = type("Model", (torch.nn.Module,), {"forward": staticmethod(model)})())";
+
+// {} is the dimensions of `x` that may vary. AUTO lets export fix one where the program needs it to.
+constexpr std::string_view kShapes = R"(shapes = torch.export.ShapesCollection()
+for x in tree_leaves((args, kwargs)):
+    if isinstance(x, torch.Tensor):
+        shapes[x] = dict.fromkeys({}, torch.export.Dim.AUTO)
+)";
+constexpr std::string_view kMarkedDimensions =
+    R"([dim for mark in ("dynamic", "weak_dynamic", "unbacked") for dim in getattr(x, f"_dynamo_{mark}_indices", ())])";
+
+constexpr std::string_view kReloadExport = R"(file = io.BytesIO()
+torch.export.save(program, file)
+file.seek(0)
+program = torch.export.load(file)
+)";
+
+constexpr std::string_view kLoadAoti = R"(with tempfile.TemporaryDirectory() as folder:
+    package = torch._inductor.aoti_compile_and_package(program, package_path=f"{folder}/model.pt2")
+    runner = torch._inductor.aoti_load_package(package)
+)";
+
+constexpr std::string_view kLoadNativeRt = R"(with tempfile.TemporaryDirectory() as folder:
+    package_pt2(f"{folder}/model.pt2", exported_programs={"model": program})
+    runner = torch._C._nativert.PyModelRunner(f"{folder}/model.pt2", "model").run
+)";
+
+// PyTorch may replace the file, so it is opened only afterwards.
+constexpr std::string_view kReloadPrecompiled = R"(with tempfile.TemporaryDirectory() as folder:
+    program.save_compiled_function(f"{folder}/function")
+    with open(f"{folder}/function", "rb") as file:
+        program = torch.compiler.load_compiled_function(file, f_globals=f.__globals__)
+)";
+
+class DeliveryWriter {
+ public:
+  DeliveryWriter(const CompileOptions& options, const DeliveryNeeds& needs)
+      : options_(options),
+        needs_(needs),
+        flat_(needs.any_inputs && (options.path == Path::jit_trace || options.path == Path::nativert)) {}
+
+  std::string write() {
+    if (flat_) out_.add(kFlat);
+    out_.separate();
+    out_.block("def capture(model, args, kwargs)", [&] {
+      if (flat_) out_.add(kFlatten);
+      if (delivery_of(options_.path).exports) return capture_export();
+      return options_.path == Path::precompile ? capture_precompile() : capture_trace();
+    });
+    out_.separate();
+    out_.block("def load(program)", [&] { load(); });
+    return out_.text();
+  }
+
+ private:
+  // Adds the lines for a module alone, or for a function alone, with a test where the program may be either.
+  void add_for(bool module, std::string_view lines) {
+    if (!(module ? needs_.module : needs_.function)) return;
+    if (!needs_.module || !needs_.function) return out_.add(lines);
+    out_.block(fmt::format("if {}isinstance(model, torch.nn.Module)", module ? "" : "not "), [&] { out_.add(lines); });
+  }
+
+  void capture_export() {
+    if (!flat_) add_for(/*module=*/false, kAsModule);
+    const bool all_vary = options_.dynamic.value_or(false);
+    if (all_vary || needs_.marks) out_.add(fmt::format(kShapes, all_vary ? "range(x.dim())" : kMarkedDimensions));
+    out_.add(fmt::format("return torch.export.export(model, args, kwargs{}{})",
+                         all_vary || needs_.marks ? ", dynamic_shapes=shapes" : "",
+                         options_.strict ? ", strict=True" : ""));
+  }
+
+  // A module is the first argument of its forward, which puts its state under the guards.
+  void capture_precompile() {
+    out_.add("torch._dynamo.config.enable_aot_compile = True");
+    if (needs_.function) out_.add("f, bound = model, ()");
+    add_for(/*module=*/true, "f, bound = type(model).forward, (model,)");
+    CompileOptions whole = options_;
+    whole.fullgraph = true;
+    out_.add(fmt::format("return torch.compile(f{}).aot_compile((bound + args, kwargs)), f, bound",
+                         python_compile_keywords(whole)));
+  }
+
+  // Tracing really runs the program, so what that changes is put back.
+  void capture_trace() {
+    if (needs_.buffers) add_for(/*module=*/true, "state = copy.deepcopy(model.state_dict())");
+    std::vector<std::string> contexts;
+    if (needs_.random) contexts.emplace_back("torch.random.fork_rng()");
+    out_.add_within(contexts, fmt::format("program = torch.jit.trace(model, copy.deepcopy(args), check_trace=False{})",
+                                          needs_.any_inputs ? ", strict=False" : ""));
+    if (needs_.buffers) add_for(/*module=*/true, "model.load_state_dict(state)");
+    out_.add(options_.reloaded ? "file = io.BytesIO()\ntorch.jit.save(program, file)\nreturn file" : "return program");
+  }
+
+  void load() {
+    switch (options_.path) {
+      case Path::exported:
+        if (options_.reloaded) out_.add(kReloadExport);
+        return out_.add("return program.module()");
+      case Path::aoti:
+        return load_unguarded(kLoadAoti);
+      case Path::nativert:
+        return load_unguarded(kLoadNativeRt);
+      case Path::precompile:
+        out_.add("program, f, bound = program");
+        if (options_.reloaded) out_.add(kReloadPrecompiled);
+        return out_.add("return functools.partial(program, *bound)");
+      default:
+        if (options_.reloaded) out_.add("program = torch.jit.load(io.BytesIO(program.getvalue()))");
+        return out_.add(flat_ ? "return lambda *args, **kwargs: program(*tensors_in(args, kwargs))" : "return program");
+    }
+  }
+
+  // These runtimes trust their caller to keep to what export assumed of the shapes, so export's guards are asked first.
+  void load_unguarded(std::string_view loading) {
+    if (needs_.other_shapes) out_.add(R"(guards = getattr(program.module(), "_guards_fn", lambda *_: None))");
+    out_.add(loading);
+    if (!needs_.other_shapes && !flat_) return out_.add("return runner");
+    out_.block("def call(*args, **kwargs)", [&] {
+      if (flat_) out_.add("args, kwargs = tensors_in(args, kwargs), {}");
+      if (needs_.other_shapes) out_.add("guards(*tree_leaves((args, kwargs)))");
+      out_.add("return runner(*args, **kwargs)");
+    });
+    out_.add("return call");
+  }
+
+  const CompileOptions& options_;
+  const DeliveryNeeds& needs_;
+  bool flat_;  // TorchScript's types hold no mixed container, and a trace takes no Python value.
+  Source out_;
+};
+
+std::vector<const Call*> calls_of(const Case& subject) {
+  std::vector<const Call*> calls;
+  for (const Step& step : subject.history) {
+    if (const auto* call = std::get_if<Call>(&step)) calls.push_back(call);
+  }
+  return calls;
+}
+
+}  // namespace
+
+DeliveryNeeds needs_of_delivery(const Case& subject) {
+  const bool module = subject.program.main.kind == FunctionKind::module;
+
+  DeliveryNeeds needs{.function = !module,
+                      .module = module,
+                      .buffers = std::ranges::any_of(subject.program.slots, belongs_to_module, &Slot::place),
+                      .random = generators_of(subject).torch,
+                      .any_inputs = false,
+                      .marks = false,
+                      .other_shapes = false};
+  const std::vector<const Call*> calls = calls_of(subject);
+  for (const Call* call : calls) {
+    for (const auto& [argument, first] : std::views::zip(call->arguments, calls.front()->arguments)) {
+      const auto* tensor = std::get_if<TensorSpec>(&argument);
+      const auto* first_tensor = std::get_if<TensorSpec>(&first);
+      needs.any_inputs |= tensor == nullptr;
+      needs.marks |= tensor != nullptr && !tensor->marks.empty();
+      needs.other_shapes |= tensor != nullptr && first_tensor != nullptr && tensor->shape != first_tensor->shape;
+    }
+  }
+  return needs;
+}
+
+std::string python_delivery(const CompileOptions& options, const DeliveryNeeds& needs) {
+  return options.path == Path::compile ? "" : DeliveryWriter(options, needs).write();
+}
+
+std::string python_deliver_function() { return std::string(kDeliverFunction); }
+
+Reference python_reference(bool frozen) {
+  return frozen ? Reference{.argument = "as_at_capture", .definition = kAsAtCapture}
+                : Reference{.argument = kNoCompile};
+}
+
+Reference python_reference(const Case& subject) {
+  if (subject.options.path != Path::aoti || calls_of(subject).size() < 2) return python_reference(false);
+  const std::set<std::string> knobs = knobs_in(subject);
+  return python_reference(
+      std::ranges::any_of(kFrozenKnobs, [&](std::string_view knob) { return knobs.contains(std::string(knob)); }));
+}
+
+}  // namespace stalemate

@@ -1,0 +1,53 @@
+// The Python that delivers a program on each path other than compile. It knows nothing of the IR: the program is any
+// function or module, and its inputs are positional or keywords, nested in tuples, lists and dicts.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "corpus/case.hpp"
+
+namespace stalemate {
+
+// What the Python must cope with. The defaults suit any program, and each `false` makes a reproducer shorter.
+struct DeliveryNeeds {
+  bool function = true;      // The program may be a plain function,
+  bool module = true;        // or a module.
+  bool buffers = true;       // Running it may change the module's own tensors.
+  bool random = true;        // It may draw from PyTorch's generator.
+  bool any_inputs = true;    // Some inputs may be keywords, nested or no tensors.
+  bool marks = true;         // Dimensions may be marked dynamic or unbacked.
+  bool other_shapes = true;  // Later calls may have other shapes than the first.
+};
+
+DeliveryNeeds needs_of_delivery(const Case& subject);
+
+// Defines two functions. An error in the first is a refusal, and one in the second is not:
+//
+//   capture(model, args, kwargs)   Captures the program on example inputs, which it leaves as they are.
+//   load(program)                  Builds, saves and loads what was captured, and returns what to call in its place.
+//
+// Empty on the path compile.
+std::string python_delivery(const CompileOptions& options, const DeliveryNeeds& needs = {});
+
+// The argument of `run` in a worker's script. It captures at the first call.
+inline constexpr std::string_view kObservedDelivery = "observe.delivery(capture, load)";
+
+// What stands in for that in a script that needs only torch.
+inline constexpr std::string_view kDeliver = "deliver";
+std::string python_deliver_function();
+
+// AOTInductor's code keeps these knobs as they were at capture, so eager must be held to the same.
+inline constexpr auto kFrozenKnobs = std::to_array<std::string_view>({"default_dtype", "autocast", "grad_mode"});
+
+// The argument of `run` that gives the reference, and the definition that it needs, if any.
+struct Reference {
+  std::string_view argument;
+  std::string_view definition;
+};
+
+Reference python_reference(bool frozen);
+Reference python_reference(const Case& subject);
+
+}  // namespace stalemate

@@ -1,0 +1,259 @@
+#include "oracles/promise.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+#include <ranges>
+#include <string>
+#include <string_view>
+
+#include "corpus/delivery.hpp"
+#include "corpus/knobs.hpp"
+#include "corpus/overloaded.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/delivery.hpp"
+#include "oracles/paths.hpp"
+
+namespace stalemate {
+namespace {
+
+using namespace std::string_view_literals;
+
+// See harness/worker/delivery.py.
+constexpr const char* kRefusedCounter = "delivery.refused";
+
+constexpr std::array kGuardMessages = {"GuardManager check failed"sv, "Guard failed: "sv, "Expected input at "sv};
+
+// The contexts that export records in its graph.
+constexpr std::array kExportedContexts = {"grad_mode"sv, "autocast"sv};
+
+bool is_guarded(Path path) { return delivery_of(path).has_backend; }
+
+bool is_owned_by_module(Place place) {
+  return place == Place::parameter || place == Place::buffer || place == Place::submodule;
+}
+
+bool writes_operand(const Apply& apply) {
+  return apply.spelling == Spelling::in_place || apply.spelling == Spelling::out || find_operator(apply.op)->writes;
+}
+
+// A captured graph holds tensor operators. What the Python around them does happens once, at capture, or never.
+bool is_captured(const Statement& statement, const Program& program, Path path) {
+  if (const Name* target = target_of(statement); target != nullptr && find_slot(program, *target) != nullptr) {
+    return false;
+  }
+  return std::visit(Overloaded{
+                        [&](const Apply& apply) {
+                          const Operator& row = *find_operator(apply.op);
+                          if (row.family != Family::python) return true;
+                          // A trace turns sizes into tensors, and the answers to other questions into constants.
+                          return path != Path::jit_trace && !row.writes && !row.python.contains("random.");
+                        },
+                        [&](const With& with) {
+                          return is_guarded(path) || (delivery_of(path).exports &&
+                                                      std::ranges::contains(kExportedContexts, with.setting.knob));
+                        },
+                        [&](const SetKnob&) { return is_guarded(path); },
+                        [&](const Try&) { return is_guarded(path); },
+                        [](const auto&) { return true; },
+                    },
+                    static_cast<const Statement::Variant&>(statement));
+}
+
+// Any tensor but an input or one of the module's own becomes a constant, which is neither written nor trained.
+bool is_captured(const Slot& slot, const Program& program, bool program_writes) {
+  if (belongs_to_module(slot.place) && program.main.kind != FunctionKind::module) return false;
+  const auto* tensor = std::get_if<TensorSpec>(&slot.initial);
+  if (tensor == nullptr) return true;
+  return is_owned_by_module(slot.place) ? tensor->layout != Layout::expanded
+                                        : !tensor->requires_grad && !program_writes;
+}
+
+bool is_captured(const Program& program, Path path) {
+  const std::vector<const Statement*> statements = statements_of(program);
+  const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
+    const auto* apply = std::get_if<Apply>(statement);
+    return apply != nullptr && writes_operand(*apply);
+  });
+  return std::ranges::all_of(statements, [&](const Statement* each) { return is_captured(*each, program, path); }) &&
+         std::ranges::all_of(program.slots, [&](const Slot& slot) { return is_captured(slot, program, writes); });
+}
+
+// Export gives a dimension a symbol only if it has two elements or more, and assumes as much of it afterwards.
+bool may_be_resized(const TensorSpec& captured, std::int64_t dim, std::int64_t size, const CompileOptions& options) {
+  const auto frees = [&](const Mark& mark) { return mark.dim == dim && mark.kind != MarkKind::is_static; };
+  return delivery_of(options.path).exports && std::min(captured.shape.begin()[dim], size) >= 2 &&
+         (options.dynamic.value_or(false) || std::ranges::any_of(captured.marks, frees));
+}
+
+bool fits(const TensorSpec& tensor, const TensorSpec& captured, const CompileOptions& options) {
+  if (tensor.dtype != captured.dtype || tensor.layout != captured.layout ||
+      tensor.requires_grad != captured.requires_grad || tensor.shape.size() != captured.shape.size()) {
+    return false;
+  }
+  return std::ranges::all_of(std::views::enumerate(tensor.shape), [&](const auto& entry) {
+    const auto [dim, size] = entry;
+    return size == captured.shape.begin()[dim] || may_be_resized(captured, dim, size, options);
+  });
+}
+
+// Python values are constants of the graph, and its inputs are taken not to share memory.
+bool fits(const Argument& argument, const Argument& captured, const CompileOptions& options) {
+  return std::visit(
+      Overloaded{
+          [&](const TensorSpec& now, const TensorSpec& then) { return fits(now, then, options); },
+          [](const double& now, const double& then) {
+            return std::bit_cast<std::uint64_t>(now) == std::bit_cast<std::uint64_t>(then);
+          },
+          [](const Container& now, const Container& then) { return now.kind == then.kind && now.items == then.items; },
+          []<class Now, class Then>(const Now& now, const Then& then) {
+            if constexpr (std::is_same_v<Now, Then> && (std::is_integral_v<Now> || std::is_same_v<Now, None>)) {
+              return now == then;
+            }
+            return false;
+          },
+      },
+      argument, captured);
+}
+
+// Follows the steps of one process.
+class Promise {
+ public:
+  explicit Promise(const Case& subject)
+      : subject_(&subject), path_(subject.options.path), broken_(!is_captured(subject.program, path_)) {}
+
+  bool holds_at(const Step& step) {
+    if (const auto* call = std::get_if<Call>(&step)) {
+      broken_ = broken_ || !covers(*call);
+    } else if (std::holds_alternative<Backward>(step)) {
+      return !broken_ && covers_backward();
+    } else if (const auto* setting = std::get_if<SetKnob>(&step)) {
+      knobs_[setting->knob] = setting->value;
+    } else if (!survives(step)) {
+      broken_ = true;
+    }
+    return !broken_;
+  }
+
+ private:
+  using Knobs = std::map<std::string, std::string>;
+
+  // Those that must stay as they were at capture, and are off their starting values.
+  [[nodiscard]] Knobs binding_knobs(const Call& call) const {
+    Knobs knobs = knobs_;
+    for (const SetKnob& context : call.contexts) knobs[context.knob] = context.value;
+    // Entering inference mode sets grad mode too, even where it is entered as off.
+    const bool resets_grad_mode = knobs.contains("inference_mode");
+    std::erase_if(knobs, [&](const auto& entry) {
+      const auto& [name, value] = entry;
+      if (name == "seed" || (path_ == Path::aoti && std::ranges::contains(kFrozenKnobs, name))) return true;
+      return !resets_grad_mode && value == find_knob(name)->values.front().name;
+    });
+    return knobs;
+  }
+
+  bool covers(const Call& call) {
+    if (captured_ == nullptr) {
+      captured_ = &call;
+      captured_knobs_ = binding_knobs(call);
+    }
+    // Guards on globals are dropped, and with them the one that tells whether an argument is a global too.
+    if (is_guarded(path_)) {
+      return std::ranges::none_of(call.arguments,
+                                  [](const Argument& each) { return std::holds_alternative<Ref>(each); });
+    }
+    // A trace records autocast's casts, and TorchScript then adds casts of its own.
+    if (path_ == Path::jit_trace && captured_knobs_.contains("autocast")) return false;
+    return binding_knobs(call) == captured_knobs_ &&
+           std::ranges::all_of(std::views::zip(call.arguments, captured_->arguments), [&](const auto& pair) {
+             return fits(std::get<0>(pair), std::get<1>(pair), subject_->options);
+           });
+  }
+
+  // Export traces through an autograd.Function's forward, and so loses its backward.
+  [[nodiscard]] bool covers_backward() const {
+    const Delivery& delivery = delivery_of(path_);
+    return !delivery.inference_only &&
+           !(delivery.exports &&
+             std::ranges::contains(subject_->program.helpers, FunctionKind::autograd_function, &Function::kind));
+  }
+
+  // Whether the promise outlasts a change to the program or to its state.
+  bool survives(const Step& step) {
+    const Program& program = subject_->program;
+    // A helper reaches the module through a global.
+    const bool guards_module = is_guarded(path_) && program.helpers.empty();
+    return std::visit(Overloaded{
+                          [&](const SetSlot& change) {
+                            const Slot changed{.place = find_slot(program, change.slot)->place,
+                                               .initial = change.value};
+                            return (captured_ == nullptr || (guards_module && belongs_to_module(changed.place))) &&
+                                   is_captured(changed, program, /*program_writes=*/true);
+                          },
+                          [&](const ChangeModule& change) {
+                            return captured_ == nullptr || (guards_module && change.change != ModuleChange::hook);
+                          },
+                          [&](const Redefine& twin) {
+                            if (twin.replacement && !is_captured(Statement(*twin.replacement), program, path_))
+                              return false;
+                            if (captured_ == nullptr) return true;
+                            if (twin.function != kMainFunction || hides_state(*subject_)) return false;
+                            captured_ = nullptr;
+                            return true;
+                          },
+                          [](const auto&) { return true; },
+                      },
+                      step);
+  }
+
+  const Case* subject_;
+  Path path_;
+  bool broken_;
+  Knobs knobs_;
+  const Call* captured_ = nullptr;
+  Knobs captured_knobs_;
+};
+
+bool is_of_slot(const std::string& path) {
+  return role_of(path) == Role::slot || (role_of(path) == Role::gradient && !path.starts_with("grad.args"));
+}
+
+}  // namespace
+
+std::vector<bool> promised_steps(const Case& subject) {
+  std::vector<bool> promised(subject.history.size(), true);
+  if (subject.options.path == Path::compile) return promised;
+  Promise promise(subject);
+  for (const auto& [index, step] : std::views::enumerate(subject.history)) {
+    if (std::holds_alternative<Restart>(step)) promise = Promise(subject);
+    promised[index] = promise.holds_at(step);
+  }
+  return promised;
+}
+
+Observation promised_part(Observation observation, Path path) {
+  if (path == Path::compile) return observation;
+  const bool inference_only = delivery_of(path).inference_only;
+  for (StepObservation& step : observation.steps) {
+    if (!is_guarded(path)) std::erase_if(step.values, [](const auto& entry) { return is_of_slot(entry.first); });
+    for (auto& [place, leaf] : step.values) {
+      auto* tensor = std::get_if<TensorData>(&leaf);
+      if (tensor == nullptr) continue;
+      if (inference_only || is_of_slot(place)) tensor->storage = 0;
+      if (inference_only) tensor->requires_grad = false;
+    }
+  }
+  return observation;
+}
+
+bool hides_state(const Case& subject) { return !is_guarded(subject.options.path) && has_module(subject.program); }
+
+std::optional<Reason> excuse_for(const StepObservation& compiled, Path path) {
+  if (path == Path::compile || !compiled.error) return std::nullopt;
+  if (compiled.counters.contains(kRefusedCounter)) return Reason::not_captured;
+  const auto mentioned = [&](std::string_view phrase) { return compiled.error->message.contains(phrase); };
+  return std::ranges::any_of(kGuardMessages, mentioned) ? std::optional(Reason::guard_failed) : std::nullopt;
+}
+
+}  // namespace stalemate
