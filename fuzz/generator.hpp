@@ -5,6 +5,7 @@
 #include <string>
 
 #include "corpus/case.hpp"
+#include "fuzz/generation/theme.hpp"
 
 namespace stalemate {
 
@@ -16,7 +17,8 @@ struct GeneratorOptions {
   int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
   bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
   const Usage* usage = nullptr;  // With it, operators that have been tested least are the likeliest.
-  const Knob* knob = nullptr;    // With it, the program is made to depend on this knob, and the history changes it.
+  Theme theme = Theme::none;     // Drawn too, if `operators` is 0.
+  const Knob* knob = nullptr;    // For Theme::knob.
 };
 
 // The same seed and options always give the same case.

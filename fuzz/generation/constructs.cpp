@@ -86,7 +86,7 @@ const Knob& StatementWriter::choose_knob(std::string_view Knob::* form) {
 
 SetKnob StatementWriter::choose_context() {
   const Knob& knob = choose_knob(&Knob::context);
-  if (knob.name == "autocast" && dice_->chance(0.3)) {
+  if (knob.name == "autocast" && dice_->chance(0.4)) {
     return {.knob = "autocast",
             .value = picker_.add_slot(AutocastObject{dice_->one_of({DType::bfloat16, DType::float16})}).name};
   }

@@ -66,10 +66,23 @@ Draft::Draft(Program program, Call call, std::vector<SetKnob> knobs, std::set<Na
   replay();
 }
 
+Interpreter Draft::begin(const Call& call) const {
+  Interpreter interpreter(program_);
+  for (const SetKnob& setting : knobs_) interpreter.set_knob(setting);
+  interpreter.begin_call(call);
+  return interpreter;
+}
+
+bool Draft::passes_rehearsal(const Statement& statement) const {
+  if (!rehearsed_change_) return true;
+  Call changed = call_;
+  rehearsed_change_(changed);
+  Interpreter interpreter = begin(changed);
+  return interpreter.run(program_.main.body) && interpreter.run(statement);
+}
+
 void Draft::replay() {
-  interpreter_ = Interpreter(program_);
-  for (const SetKnob& setting : knobs_) interpreter_.set_knob(setting);
-  interpreter_.begin_call(call_);
+  interpreter_ = begin(call_);
   raised_ = !interpreter_.run(program_.main.body);
   read_.clear();
   for (const Statement& statement : program_.main.body) note_reads(statement);
@@ -86,8 +99,9 @@ bool Draft::append(Statement statement, bool may_raise) {
   if (raised_) return false;
   bool accepted = false;
   try {
+    const bool could_run_backward = interpreter_.can_run_backward();
     raised_ = !interpreter_.run(statement);
-    accepted = may_raise || !raised_;
+    accepted = raised_ ? may_raise : interpreter_.can_run_backward() == could_run_backward && passes_rehearsal(statement);
   } catch (const Invalid&) {
     accepted = false;
   }

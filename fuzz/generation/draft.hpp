@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
@@ -20,7 +21,11 @@ class Draft {
   Draft& operator=(const Draft&) = delete;
   ~Draft() = default;
 
-  // False, with nothing changed, if the model refuses the statement or it raises when it should not.
+  // From now on, a statement must also be valid for the call that this makes of the draft's.
+  void rehearse(std::function<void(Call&)> change) { rehearsed_change_ = std::move(change); }
+
+  // False, with nothing changed, if the model refuses the statement, if it raises when it should not, or if it
+  // overwrites what the backward pass needs.
   bool append(Statement statement, bool may_raise = false);
 
   // Takes back the statements after the first `kept`, so that the caller can wrap them. Inputs and slots stay.
@@ -41,12 +46,15 @@ class Draft {
   [[nodiscard]] const Call& call() const { return call_; }
 
  private:
+  [[nodiscard]] Interpreter begin(const Call& call) const;
+  [[nodiscard]] bool passes_rehearsal(const Statement& statement) const;
   void replay();
   void note_reads(const Statement& statement);
 
   Program program_;
   Call call_;
   std::vector<SetKnob> knobs_;
+  std::function<void(Call&)> rehearsed_change_;
   std::set<Name> taken_;
   std::set<Name> read_;
   Interpreter interpreter_;

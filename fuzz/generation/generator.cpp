@@ -13,6 +13,7 @@
 #include "fuzz/generation/options.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/statement_writer.hpp"
+#include "fuzz/generation/themed_mix.hpp"
 
 namespace stalemate {
 namespace {
@@ -43,15 +44,21 @@ void make_dependent(const Knob& knob, StatementWriter& writer, const Draft& draf
   }
 }
 
+void share_first_two(Call& call) {
+  if (call.arguments.size() >= 2) call.arguments[1] = Same{0};
+}
+
 Case draw_program(Dice& dice, const Mix& mix, int length) {
   std::vector<SetKnob> knobs;
   if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
 
   Draft draft(blank_program(dice, mix), {}, knobs);
+  if (mix.theme == Theme::sizes) draft.rehearse([&](Call& call) { resize(call, mix.stretched, mix.stretched + 1); });
+  if (mix.theme == Theme::aliasing) draft.rehearse(share_first_two);
   StatementWriter writer(draft, mix, dice);
   const bool raises = dice.chance(mix.raising);
   if (mix.knob != nullptr) make_dependent(*mix.knob, writer, draft);
-  writer.write(raises ? 1 : length - static_cast<int>(draft.size()));
+  writer.write_theme(raises ? 1 : length);
   std::vector<Name> results = writer.choose_results();
   if (raises) writer.write_raising();
   // A compiler may drop an operator whose result is unused, and its error with it.
@@ -69,7 +76,9 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
 
   Mix mix = draw_mix(dice);
   mix.usage = options.usage;
+  mix.theme = options.theme;
   mix.knob = options.knob;
+  suit_to_theme(mix, dice);
   if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(mix);
   Case subject = draw_program(dice, mix, length);
   subject.options = draw_options(dice, options.backend, subject.program);

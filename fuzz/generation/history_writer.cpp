@@ -107,7 +107,7 @@ void HistoryWriter::open(const Call& call) {
   for (int tries = 0; tries < kTriesForMove; ++tries) {
     Move move{.call = call};
     if (dice_->chance(mix_->aliasing)) change_of_aliasing(*dice_, call)(*dice_, move.call);
-    if (dice_->chance(mix_->slots / 2)) change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
+    if (dice_->chance(mix_->theme == Theme::aliasing ? 0.6 : mix_->slots / 2)) change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
     if (dice_->chance(2 * mix_->marks)) add_mark(*dice_, move.call);
     // Freezing applies only where no graph is recorded.
     if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
@@ -119,20 +119,24 @@ void HistoryWriter::open(const Call& call) {
   make({.call = call});
 }
 
+// False if not one of its moves was valid.
+bool HistoryWriter::play(const Episode& episode) {
+  int made = 0;
+  for (int attempt = 0; made < episode.times && attempt < episode.times + kTriesForMove && calls_ < kMostChangedCalls;
+       ++attempt) {
+    Move move{.call = latest_};
+    if (made == 0) add_cache_step(move);
+    if (!episode.change(move)) break;
+    made += static_cast<int>(make(move));
+  }
+  return made > 0;
+}
+
 void HistoryWriter::extend() {
   int episodes = dice_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
-  for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries) {
-    const Episode episode = tries == 0 && mix_->knob != nullptr ? of_knob(*mix_->knob) : choose_episode();
-    int made = 0;
-    for (int attempt = 0; made < episode.times && attempt < episode.times + kTriesForMove && calls_ < kMostChangedCalls;
-         ++attempt) {
-      Move move{.call = latest_};
-      if (made == 0) add_cache_step(move);
-      if (!episode.change(move)) break;
-      made += static_cast<int>(make(move));
-    }
-    episodes -= static_cast<int>(made > 0);
-  }
+  if (const std::optional<Episode> themed = of_theme()) episodes -= static_cast<int>(themed->times == 0 || play(*themed));
+  for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
+    episodes -= static_cast<int>(play(choose_episode()));
   for (auto repeats = dice_->between(2, 3); repeats > 0; --repeats) {
     Move fresh{.call = latest_};
     Move shuffled = fresh;
@@ -144,14 +148,14 @@ void HistoryWriter::extend() {
 // After one of these Dynamo has forgotten the function, so that only the caches below it stand between two calls.
 void HistoryWriter::add_cache_step(Move& move) {
   const bool has_disk_caches = subject_->options.backend == "inductor";
-  if (!dice_->chance(has_disk_caches ? 0.25 : 0.03)) return;
+  const double usual = mix_->theme == Theme::twins ? 0.7 : 0.25;
+  if (!dice_->chance(has_disk_caches ? usual : 0.03)) return;
   move.steps.push_back(has_disk_caches ? dice_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
                                        : Reset{});
 }
 
 HistoryWriter::Episode HistoryWriter::choose_episode() {
   const Program& program = subject_->program;
-  const auto is_python_value = [](const Argument& argument) { return !std::holds_alternative<TensorSpec>(argument); };
   const bool is_aliased = std::ranges::any_of(latest_.arguments, [](const Argument& argument) {
     return std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument);
   });
@@ -164,7 +168,7 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
       {4, [&] { return of_knob(choose_knob()); }},
       {when(std::ranges::any_of(latest_.arguments, is_python_value), 7),
        [&] { return of_arguments(change_of_python_value(*dice_, latest_), 3); }},
-      {when(!program.slots.empty(), 6), [&] { return of_slot(); }},
+      {when(!program.slots.empty(), 6), [&] { return of_slot(dice_->pick(program.slots)); }},
       {when(has_module(program), 6), [&] { return of_module(); }},
       {is_long_ ? 0.7 : 3, [&] { return of_arguments(change_of_size(*dice_, latest_), 3); }},
       {1, [&] { return of_arguments(change_of_dtype(*dice_, latest_), 1); }},
@@ -177,6 +181,68 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
       {(subject_->options.backend == "inductor" ? 1 : 0.3) + when(!program.helpers.empty(), 4),
        [&] { return of_twin(); }},
   })();
+}
+
+// An episode of no moves stands for a theme that needs only the calls with other data.
+std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
+  const Program& program = subject_->program;
+  const auto repeated = [&](CallChange change, int times) {
+    Episode episode = of_arguments(std::move(change), 1);
+    episode.times = times;
+    return episode;
+  };
+  switch (mix_->theme) {
+    case Theme::none:
+      return std::nullopt;
+    case Theme::knob:
+      return of_knob(*mix_->knob);
+    case Theme::numbers:
+      return of_python_values();
+    case Theme::sizes:
+      return repeated(change_of_this_size(*dice_, latest_, mix_->stretched), 3);
+    case Theme::layouts:
+      return repeated(change_of_layout(*dice_, latest_), 2);
+    case Theme::aliasing:
+      return program.slots.empty() ? repeated(change_of_aliasing(*dice_, latest_), 4)
+                                   : repeated(change_of_identity(*dice_, latest_, program), 2);
+    case Theme::contexts:
+      return program.slots.empty() ? of_knob(choose_knob()) : of_slot(dice_->pick(program.slots));
+    case Theme::twins:
+      return of_twin();
+    case Theme::module:
+      return of_module();
+    case Theme::writes:
+    case Theme::python_state:
+    case Theme::errors:
+    case Theme::draws:
+      break;
+  }
+  return Episode{.times = 0};
+}
+
+// One value changes at a time, because a guard on any other would hide a missing one. Often they all change together
+// first, so that one compile makes them all dynamic.
+HistoryWriter::Episode HistoryWriter::of_python_values() {
+  std::vector<std::function<bool(Move&)>> changes;
+  for (const auto& [index, argument] : std::views::enumerate(latest_.arguments)) {
+    if (!is_python_value(argument)) continue;
+    changes.emplace_back([this, index](Move& move) {
+      move.call.arguments[index] = vary(*dice_, move.call.arguments[index]);
+      return true;
+    });
+  }
+  for (const Slot& slot : subject_->program.slots) {
+    if (is_python_value(slot.initial)) changes.push_back(of_slot(slot).change);
+  }
+  dice_->shuffle(changes);
+  const bool costly = subject_->options.backend == "inductor";
+  const bool together = dice_->chance(costly ? 0.85 : 0.35);
+  const auto change = [changes, together, first = calls_, this](Move& move) {
+    if (changes.empty()) return false;
+    if (!together || calls_ > first) return changes[calls_ % changes.size()](move);
+    return std::ranges::all_of(changes, [&](const auto& each) { return each(move); });
+  };
+  return {.change = change, .times = std::min(static_cast<int>(changes.size()) + 2, costly ? 4 : kMostChangedCalls)};
 }
 
 HistoryWriter::Episode HistoryWriter::of_arguments(CallChange change, int most_times) {
@@ -213,8 +279,7 @@ HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
   return {.change = change, .times = dice_->chance(again) ? 2 : 1};
 }
 
-HistoryWriter::Episode HistoryWriter::of_slot() {
-  const Slot& slot = dice_->pick(subject_->program.slots);
+HistoryWriter::Episode HistoryWriter::of_slot(const Slot& slot) {
   const auto change = [this, &slot](Move& move) {
     const auto changed = slots_.find(slot.name);
     move.steps.emplace_back(
@@ -229,7 +294,7 @@ HistoryWriter::Episode HistoryWriter::of_module() {
   const auto change = [this](Move& move) {
     using enum ModuleChange;
     ChangeModule step{dice_->weighted<ModuleChange>(
-        {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2, update}, {0.5, hook}})};
+        {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2, update}, {1, hook}})};
     if (step.change == cast) {
       step.dtype = draw_dtype(*dice_, kFloats - DTypeSet{DType::float32});
       for (Argument& argument : move.call.arguments) {
@@ -245,8 +310,8 @@ HistoryWriter::Episode HistoryWriter::of_module() {
 
 HistoryWriter::Episode HistoryWriter::of_twin() {
   return {.change = [this](Move& move) {
-    const auto functions = functions_of(timeline_.program());
-    const Function& function = *dice_->pick(functions);
+    const bool of_helper = !timeline_.program().helpers.empty() && dice_->chance(0.7);
+    const Function& function = of_helper ? dice_->pick(timeline_.program().helpers) : timeline_.program().main;
     Redefine twin{.function = function.name};
     const bool has_backward =
         function.kind == FunctionKind::custom_op || function.kind == FunctionKind::autograd_function;

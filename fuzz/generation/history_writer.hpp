@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -41,11 +42,14 @@ class HistoryWriter {
     int times = 1;
   };
 
+  bool play(const Episode& episode);
   Episode choose_episode();
+  std::optional<Episode> of_theme();
+  Episode of_python_values();
   Episode of_arguments(CallChange change, int most_times);
   const Knob& choose_knob();
   Episode of_knob(const Knob& knob);
-  Episode of_slot();
+  Episode of_slot(const Slot& slot);
   Episode of_module();
   Episode of_twin();
   void add_cache_step(Move& move);

@@ -52,9 +52,9 @@ Ints draw_shape(Dice& dice, const Ints& sizes) {
 
 }  // namespace
 
-const std::vector<const Operator*>& rows_of(Family family) {
+const Rows& rows_of(Family family) {
   static const auto table = [] {
-    std::vector<std::vector<const Operator*>> rows(kFamilies);
+    std::vector<Rows> rows(kFamilies);
     for (const Operator& row : all_operators()) rows[index_of(row.family)].push_back(&row);
     return rows;
   }();
@@ -62,9 +62,17 @@ const std::vector<const Operator*>& rows_of(Family family) {
 }
 
 const Operator& draw_row(Dice& dice, const Mix& mix) {
-  const auto draw = [&] { return dice.pick(rows_of(static_cast<Family>(dice.weighted(mix.families)))); };
+  const Rows* favourites = nullptr;
+  double left = dice.fraction();
+  for (const auto& [chance, rows] : mix.favourites) {
+    if (left >= 0 && left < chance) favourites = rows;
+    left -= chance;
+  }
+  const auto draw = [&] {
+    return dice.pick(favourites != nullptr ? *favourites : rows_of(static_cast<Family>(dice.weighted(mix.families))));
+  };
   const auto wear = [&](const Operator* row) {
-    return mix.usage->wear(*row, mix.dtypes.front(), mix.requires_grad > 0);
+    return mix.usage->wear(mix.theme, *row, mix.dtypes.front(), mix.requires_grad > 0);
   };
   const Operator* best = draw();
   for (int rivals = mix.usage != nullptr ? kRivalRows : 0; rivals > 0; --rivals) {
@@ -96,6 +104,8 @@ std::int64_t draw_size(Dice& dice) {
   return dice.roll(sizes);
 }
 
+std::int64_t draw_long_size(Dice& dice) { return dice.one_of<std::int64_t>({1023, 4099, 16384, 33001, 65536}); }
+
 DType draw_dtype(Dice& dice, DTypeSet among) {
   // In the order of kDTypes.
   std::vector<double> weights = {5, 2.5, 2.5, 1.5, 5, 9, 6, 7, 48, 9, 2, 1};
@@ -121,7 +131,7 @@ Mix draw_plain_mix(Dice& dice) {
 Mix draw_mix(Dice& dice) {
   Mix mix = draw_plain_mix(dice);
   mix.module = dice.chance(0.15);
-  mix.long_size = dice.chance(0.05) ? dice.one_of<std::int64_t>({1023, 4099, 16384, 33001}) : 0;
+  mix.long_size = dice.chance(0.05) ? draw_long_size(dice) : 0;
   mix.empty = feature(dice, 0.03, 0.3);
   mix.layouts = feature(dice, 0.4, 0.5);
   mix.requires_grad = feature(dice, kFloats.contains(mix.dtypes.front()) ? 0.5 : 0, 0.9);
@@ -132,7 +142,7 @@ Mix draw_mix(Dice& dice) {
   mix.slots = mix.module ? 0.5 : feature(dice, 0.3, 0.5);
   mix.constructs = feature(dice, 0.3, 0.2);
   mix.marks = feature(dice, 0.06, 0.4);
-  mix.raising = feature(dice, 0.025, 1);
+  mix.losses = feature(dice, 0.2, 0.8);
 
   for (const Family family : magic_enum::enum_values<Family>()) {
     mix.families[index_of(family)] = usual_weight(family) * dice.weighted<double>({{6, 0}, {3, 1}, {1, 4}});

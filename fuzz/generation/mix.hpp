@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "corpus/knobs.hpp"
 #include "corpus/operator.hpp"
 #include "fuzz/generation/dice.hpp"
+#include "fuzz/generation/theme.hpp"
 #include "fuzz/generation/usage.hpp"
 
 namespace stalemate {
@@ -18,10 +20,15 @@ enum class DataStyle : std::uint8_t {
   edges,     // NaN, infinities, signed zero, denormals and integer limits among exact values.
 };
 
+using Rows = std::vector<const Operator*>;
+
 // Each double is the chance of that feature at each opportunity.
 struct Mix {
   std::vector<double> families;  // A weight for each Family.
-  const Knob* knob = nullptr;    // If set, the program is made to depend on it, and the history changes it first.
+  std::vector<std::pair<double, const Rows*>> favourites;  // With these chances, a row is drawn from these instead.
+  Theme theme = Theme::none;
+  const Knob* knob = nullptr;  // For Theme::knob.
+  std::int64_t stretched = 0;  // For Theme::sizes: the size that will change.
   const Usage* usage = nullptr;
   std::vector<DType> dtypes;  // The first is the commonest.
   Ints sizes;
@@ -39,6 +46,9 @@ struct Mix {
   double constructs = 0;     // A statement that is not a plain operator.
   double marks = 0;
   double raising = 0;  // The program ends in an operator that raises.
+  double unused = 0.05;  // A value that nothing reads is not returned either.
+  double intermediates = 0.1;  // A value that is read is returned too, which changes what can be fused or reused.
+  double losses = 0;  // A result that requires grad is summed inside the program, so that its gradient is a constant.
 };
 
 Mix draw_mix(Dice& dice);
@@ -54,9 +64,10 @@ inline constexpr std::size_t kLongProgram = 18;
 void keep_to_one_graph(Mix& mix);
 
 std::int64_t draw_size(Dice& dice);
+std::int64_t draw_long_size(Dice& dice);
 DType draw_dtype(Dice& dice, DTypeSet among);
 
 const Operator& draw_row(Dice& dice, const Mix& mix);
-const std::vector<const Operator*>& rows_of(Family family);
+const Rows& rows_of(Family family);
 
 }  // namespace stalemate

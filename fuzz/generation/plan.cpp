@@ -1,5 +1,6 @@
 #include "fuzz/generation/plan.hpp"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -9,18 +10,38 @@
 namespace stalemate {
 namespace {
 
-// The shares of cases that are built around one knob. Under Inductor, a knob must be in two cache keys as well as in a
-// guard.
-constexpr double kAimedAtDiskCaches = 0.15;
-constexpr double kAimedAtGuards = 0.12;
+// How many cases in a hundred have a theme, on each sort of backend, and how many operators they have.
+struct Share {
+  Theme theme;
+  double inductor;
+  double traced;  // aot_eager, and any backend of the user's.
+  double eager;
+  int least;
+  int most;
+};
 
-// There are few knobs and each is cheap to try, so a campaign starts with more of these and then turns to the rest.
-constexpr double kAimedAtFirst = 0.6;
-constexpr double kCasesAtFirst = 30;
+// Each theme goes mostly to the cheapest backend that has the layer at risk. Guards and Python are Dynamo's, shared
+// memory is AOTAutograd's, and cache keys, index arithmetic and the reuse of buffers are Inductor's.
+constexpr std::array kShares = {
+    Share{Theme::none, 42, 30, 14, 0, 0},      Share{Theme::knob, 14, 10, 11, 1, 4},
+    Share{Theme::numbers, 8, 6, 24, 3, 8},     Share{Theme::sizes, 6, 9, 12, 4, 9},
+    Share{Theme::layouts, 6, 3, 1, 2, 6},      Share{Theme::aliasing, 2, 15, 8, 2, 5},
+    Share{Theme::writes, 10, 11, 0, 3, 8},     Share{Theme::python_state, 0, 0, 11, 3, 6},
+    Share{Theme::contexts, 1.5, 7, 9, 2, 4},   Share{Theme::errors, 3, 2, 5, 1, 1},
+    Share{Theme::twins, 3, 2, 1, 1, 3},        Share{Theme::module, 2.5, 4, 4, 2, 4},
+    Share{Theme::draws, 2, 1, 0, 3, 6},
+};
 
-double aimed_share(const GeneratorOptions& options) {
-  const double usual = options.backend == "inductor" ? kAimedAtDiskCaches : kAimedAtGuards;
-  return options.usage == nullptr ? usual : usual + (kAimedAtFirst * std::exp(-options.usage->cases() / kCasesAtFirst));
+// There are few knobs and each is cheap to try, so a campaign starts with more of them and then turns to the rest.
+constexpr double kKnobsAtFirst = 120;
+constexpr double kCasesAtFirst = 25;
+
+double weight_of(const Share& share, const GeneratorOptions& options) {
+  double weight = share.traced;
+  if (options.backend == "inductor") weight = share.inductor;
+  if (options.backend == "eager") weight = share.eager;
+  if (share.theme != Theme::knob || options.usage == nullptr) return weight;
+  return weight + (kKnobsAtFirst * std::exp(-options.usage->cases() / kCasesAtFirst));
 }
 
 // Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
@@ -28,7 +49,7 @@ double aimed_share(const GeneratorOptions& options) {
 int draw_length(Dice& dice, const std::string& backend) {
   const bool costly = backend == "inductor";
   const auto [least, most] = dice.weighted<std::pair<int, int>>(
-      {{costly ? 3 : 4, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 5 : 1, {32, 64}}});
+      {{costly ? 1 : 3, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 10 : 2, {32, 64}}});
   return static_cast<int>(dice.between(least, most));
 }
 
@@ -36,12 +57,18 @@ int draw_length(Dice& dice, const std::string& backend) {
 
 GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options) {
   if (options.operators > 0) return options;
-  if (!options.plain && dice.chance(aimed_share(options))) {
-    options.knob = &draw_knob(dice, [](const Knob& knob) { return knob.weight; });
-    options.operators = static_cast<int>(dice.between(1, 4));
-  } else {
-    options.operators = draw_length(dice, options.backend);
+  std::vector<double> weights;
+  weights.reserve(kShares.size());
+  for (const Share& share : kShares) weights.push_back(weight_of(share, options));
+  const Share& share = kShares.at(options.plain ? 0 : dice.weighted(weights));
+  options.theme = share.theme;
+  if (share.theme == Theme::knob) {
+    options.knob = &draw_knob(dice, [&](const Knob& knob) {
+      return knob.weight / (options.usage == nullptr ? 1 : options.usage->wear(knob));
+    });
   }
+  options.operators = share.theme == Theme::none ? draw_length(dice, options.backend)
+                                                 : static_cast<int>(dice.between(share.least, share.most));
   return options;
 }
 

@@ -7,8 +7,7 @@
 
 namespace stalemate {
 
-// The options with the program's length settled, and perhaps a knob to build it around. Unchanged if they have a
-// length.
+// The options with the program's length and theme settled. Unchanged if they have a length.
 GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options);
 
 }  // namespace stalemate

@@ -1,4 +1,4 @@
-// Single operators. The Python around them is in constructs.cpp.
+// Single operators. The Python around them is in constructs.cpp, and what themes need in themed_statements.cpp.
 #include "fuzz/generation/statement_writer.hpp"
 
 #include <algorithm>
@@ -117,19 +117,28 @@ void StatementWriter::write_copy_back() {
   write_row(*dice_->pick(writers));
 }
 
+// The name of the variable's sum, or its own if it has no gradient.
+Name StatementWriter::write_loss(const Name& variable) {
+  const auto* tensor = std::get_if<Tensor>(&draft_->state().find(variable)->value);
+  if (tensor == nullptr || !tensor->requires_grad || tensor->shape.empty()) return variable;
+  const Name loss = draft_->fresh_name('v');
+  const Apply sum{.result = loss, .op = "sum.all", .operands = {Ref{variable}, None{}}, .spelling = Spelling::method};
+  return draft_->append(sum) ? loss : variable;
+}
+
 std::vector<Name> StatementWriter::choose_results() {
   std::vector<Name> results;
   const Variable* last = nullptr;
   for (const Variable& variable : draft_->state().variables()) {
     if (!is_returnable(variable.value)) continue;
     last = &variable;
-    // A few results are left unused, and a few that are used are returned too, which changes what can be fused.
     const bool is_read = draft_->is_read(variable.name);
-    double chance = is_read ? 0.1 : 0.95;
+    double chance = is_read ? mix_->intermediates : 1 - mix_->unused;
     if (variable.origin == kNoOperator) chance = is_read ? 0.02 : 0;
     if (dice_->chance(chance)) results.push_back(variable.name);
   }
   if (results.empty()) results.push_back(last != nullptr ? last->name : picker_.tensor({}).ref.name);
+  for (Name& result : results) result = dice_->chance(mix_->losses) ? write_loss(result) : result;
   return results;
 }
 

@@ -19,6 +19,9 @@ class StatementWriter {
   // Writes statements with about this many operators in all.
   void write(int operators);
 
+  // The same for a whole program, which is made to depend on the mix's theme.
+  void write_theme(int operators);
+
   // Applies this row, in any of its spellings. False if no operands were found for it.
   bool write_row(const Operator& row);
 
@@ -28,7 +31,7 @@ class StatementWriter {
   // Ends the program, or a Try, with an operator that raises, often inside a context that must then be unwound.
   void write_raising();
 
-  // What the function should return so that nearly all of its work shows.
+  // What the function should return so that nearly all of its work shows. It may sum some results first.
   std::vector<Name> choose_results();
 
  private:
@@ -56,6 +59,13 @@ class StatementWriter {
   void write_opaque_helper();
   void write_state_change();
   void write_copy_back();
+  Name write_loss(const Name& variable);
+
+  std::vector<Name> add_twin_inputs(int count);
+  TensorSpec twin_input();
+  void write_on_shared_memory(int operators);
+  void write_copy_to(const Name& variable);
+  void write_in_place(const Name& variable);
 
   Draft* draft_;
   const Mix* mix_;

@@ -1,23 +1,27 @@
-// How often a campaign has tested each operator, so that the generator can favour the neglected ones.
+// How often a campaign has tested each operator and knob, so that the generator can favour the neglected ones.
 #pragma once
 
 #include <array>
-#include <vector>
+#include <map>
+#include <utility>
 
+#include "corpus/knobs.hpp"
+#include "fuzz/generation/theme.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
 
 class Usage {
  public:
-  Usage() : counts_(all_operators().size()) {}
+  // Counts the operators that the case's first call runs, and the knob that it is built around, if any.
+  void add(Theme theme, const Knob* knob, const Prediction& prediction);
 
-  // Counts the operators that the case's first call runs.
-  void add(const Prediction& prediction);
+  // Grows with the CPU that the row has had under this theme, and most with that spent on dtypes like this one or, if
+  // asked, on its gradient.
+  [[nodiscard]] double wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const;
 
-  // Grows with the CPU that the row has had, and most with that spent on dtypes like this one or, if asked, on its
-  // gradient.
-  [[nodiscard]] double wear(const Operator& row, DType dtype, bool requires_grad) const;
+  // 1 for a knob that no case has been built around. It grows the faster, the less weight the knob has.
+  [[nodiscard]] double wear(const Knob& knob) const;
 
   [[nodiscard]] int cases() const { return cases_; }
 
@@ -29,7 +33,8 @@ class Usage {
   };
 
   int cases_ = 0;
-  std::vector<Counts> counts_;  // In the order of the operator table.
+  std::map<std::pair<Theme, const Operator*>, Counts> counts_;
+  std::map<const Knob*, int> knobs_;
 };
 
 }  // namespace stalemate

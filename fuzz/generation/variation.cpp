@@ -203,10 +203,12 @@ bool shuffle_values(Dice& dice, Call& call) {
   return true;
 }
 
+bool is_python_value(const Argument& argument) {
+  return std::holds_alternative<Container>(argument) || !std::holds_alternative<None>(as_number<Argument>(argument));
+}
+
 CallChange change_of_python_value(Dice& dice, const Call& call) {
-  const auto index = pick_argument(dice, call, [](const Argument& argument) {
-    return std::holds_alternative<Container>(argument) || !std::holds_alternative<None>(as_number<Argument>(argument));
-  });
+  const auto index = pick_argument(dice, call, is_python_value);
   if (!index) return unchanged;
   return [index = *index](Dice& later, Call& changed) {
     changed.arguments[index] = vary(later, changed.arguments[index]);
@@ -214,24 +216,35 @@ CallChange change_of_python_value(Dice& dice, const Call& call) {
   };
 }
 
-// Every dimension of the same size changes with the chosen one, since the program probably needs them to match.
-CallChange change_of_size(Dice& dice, const Call& call) {
-  const std::size_t choice = dice.below(60);  // A multiple of every rank.
-  return change_of_tensor(
-      dice, call, [](const TensorSpec& tensor) { return !tensor.shape.empty(); },
-      [choice](Dice& later, TensorSpec& chosen, Call& changed) {
-        const std::int64_t before = chosen.shape[choice % chosen.shape.size()];
-        const auto after =
-            later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
-        if (before == 1) chosen.shape[choice % chosen.shape.size()] = after;
-        if (before == 1 || before == after) return before != after;
-        for (Argument& argument : changed.arguments) {
-          if (auto* tensor = std::get_if<TensorSpec>(&argument)) std::ranges::replace(tensor->shape, before, after);
-          if (auto* overlap = std::get_if<Overlap>(&argument); overlap != nullptr && overlap->rows == before)
-            overlap->rows = after;
-        }
-        return true;
-      });
+void resize(Call& call, std::int64_t before, std::int64_t after) {
+  for (Argument& argument : call.arguments) {
+    if (auto* tensor = std::get_if<TensorSpec>(&argument)) std::ranges::replace(tensor->shape, before, after);
+    if (auto* overlap = std::get_if<Overlap>(&argument); overlap != nullptr && overlap->rows == before)
+      overlap->rows = after;
+  }
+}
+
+CallChange change_of_size(Dice& dice, const Call& call) { return change_of_this_size(dice, call, std::nullopt); }
+
+CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::int64_t> size) {
+  std::vector<std::pair<std::size_t, std::size_t>> dims;  // An argument, and one of its dimensions.
+  for (const auto& [index, argument] : std::views::enumerate(call.arguments)) {
+    const auto* tensor = std::get_if<TensorSpec>(&argument);
+    for (std::size_t dim = 0; tensor != nullptr && dim < tensor->shape.size(); ++dim) {
+      if (!size || tensor->shape[dim] == size) dims.emplace_back(index, dim);
+    }
+  }
+  if (dims.empty()) return unchanged;
+  return [chosen = dice.pick(dims)](Dice& later, Call& changed) {
+    auto* tensor = std::get_if<TensorSpec>(&changed.arguments[chosen.first]);
+    if (tensor == nullptr) return false;
+    const std::int64_t before = tensor->shape[chosen.second];
+    const auto drawn = later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
+    const std::int64_t after = drawn == before ? before + 1 : drawn;
+    tensor->shape[chosen.second] = after;
+    if (before != 1) resize(changed, before, after);
+    return true;
+  };
 }
 
 CallChange change_of_dtype(Dice& dice, const Call& call) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "corpus/case.hpp"
 #include "fuzz/generation/mix.hpp"
@@ -21,9 +22,16 @@ using CallChange = std::function<bool(Dice&, Call&)>;
 bool change_values(Dice& dice, Call& call);
 bool shuffle_values(Dice& dice, Call& call);
 
+// Every dimension of this size changes, since the program probably needs them to match.
+void resize(Call& call, std::int64_t before, std::int64_t after);
+
+// Whether the argument is a Python number or container.
+bool is_python_value(const Argument& argument);
+
 // Each picks its subject from `call`, and keeps to it.
 CallChange change_of_python_value(Dice& dice, const Call& call);
 CallChange change_of_size(Dice& dice, const Call& call);
+CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::int64_t> size);
 CallChange change_of_dtype(Dice& dice, const Call& call);
 CallChange change_of_layout(Dice& dice, const Call& call);
 CallChange change_of_requires_grad(Dice& dice, const Call& call);

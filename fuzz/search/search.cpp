@@ -90,7 +90,7 @@ Candidate Search::most_novel(Path path) {
     }
   }
   for (const Feature trait : best_traits) ++trait_counts_[trait];
-  usage_[route].add(best.prediction);
+  usage_[route].add(parent ? Theme::none : plan.theme, parent ? nullptr : plan.knob, best.prediction);
   return best;
 }
 

@@ -46,6 +46,7 @@ class Interpreter {
   bool run(const Block& block);
 
   [[nodiscard]] Modes modes() const;
+  [[nodiscard]] bool can_run_backward() const { return !memory_.spoilt(); }
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
   [[nodiscard]] const std::vector<Variable>& slots() const { return slots_; }
   [[nodiscard]] const Variable* find(const Name& name) const;  // A variable in scope, or else a slot, or else null.

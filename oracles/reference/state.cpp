@@ -179,7 +179,7 @@ CallPrediction Interpreter::call(const Call& step) {
     }
   }
   prediction.live = live_operators(inputs_of(returned));
-  prediction.can_run_backward = !prediction.raises && !memory_.spoilt();
+  prediction.can_run_backward = !prediction.raises && can_run_backward();
   for (const SetKnob& context : step.contexts) restore(context, before);
   return prediction;
 }

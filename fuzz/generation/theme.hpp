@@ -1,0 +1,25 @@
+// What a case is built around. A bug of history needs a program that depends on something and a history that changes
+// that very thing, which independent draws seldom bring together.
+#pragma once
+
+#include <cstdint>
+
+namespace stalemate {
+
+enum class Theme : std::uint8_t {
+  none,          // Whatever the mix gives.
+  knob,          // Operators that one knob affects, and changes of that knob.
+  numbers,       // Operators that read Python numbers, each of which then changes.
+  sizes,         // Arithmetic on sizes and indices, in a program that stays valid when a size changes.
+  layouts,       // Inputs whose strides change.
+  aliasing,      // Arguments that share memory in one call and not, or otherwise, in the next.
+  writes,        // Views, copies and writes that must keep their order.
+  python_state,  // Containers and `random`, changed by the program call after call.
+  contexts,      // Contexts and setters inside the program.
+  errors,        // An operator that raises, often inside a context.
+  twins,         // A function that is defined again, slightly changed, behind the same caches.
+  module,        // A module that is switched, cast, frozen or updated.
+  draws,         // Several draws from PyTorch's generator, some of them unused.
+};
+
+}  // namespace stalemate

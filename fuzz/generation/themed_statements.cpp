@@ -1,0 +1,96 @@
+// The statements that make a program depend on its theme.
+#include <algorithm>
+
+#include "corpus/walk.hpp"
+#include "fuzz/generation/data.hpp"
+#include "fuzz/generation/statement_writer.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr int kTries = 8;
+
+}  // namespace
+
+void StatementWriter::write_theme(int operators) {
+  switch (mix_->theme) {
+    case Theme::sizes:
+      add_twin_inputs(1);
+      for (int count = 0; count < 2; ++count) write_row(*find_operator(dice_->one_of({"size", "size.len", "numel"})));
+      break;
+    case Theme::aliasing:
+    case Theme::writes:
+      write_on_shared_memory(operators);
+      break;
+    case Theme::python_state:
+      // Without a tensor operator there would be no graph.
+      write_row(*dice_->pick(rows_of(Family::pointwise)));
+      break;
+    case Theme::contexts:
+      for (auto count = dice_->between(1, 2); count > 0; --count) {
+        dice_->chance(0.4) ? write_setter() : write_context();
+      }
+      write(1);
+      break;
+    case Theme::twins:
+      dice_->chance(0.6) ? write_opaque_helper() : write_helper();
+      break;
+    default:
+      break;
+  }
+  write(operators - written_);
+}
+
+// Arguments of one dtype and shape, which a later call can make share memory.
+std::vector<Name> StatementWriter::add_twin_inputs(int count) {
+  std::vector<Name> names;
+  while (std::cmp_less(names.size(), count)) names.push_back(draft_->add_argument(twin_input()).name);
+  return names;
+}
+
+TensorSpec StatementWriter::twin_input() {
+  TensorSpec spec{.dtype = mix_->dtypes.front(), .shape = mix_->shape};
+  spec.values = draw_values(*dice_, {.dtype = spec.dtype, .elements = numel(spec.shape), .style = mix_->data});
+  spec.requires_grad = kFloats.contains(spec.dtype) && dice_->chance(mix_->requires_grad);
+  return spec;
+}
+
+// Each input is read, often through a view, and some are then overwritten. A compiler that has made the program
+// functional must put the writes back in order, and must not hand out memory that it then changes.
+void StatementWriter::write_on_shared_memory(int operators) {
+  std::vector<Name> inputs = add_twin_inputs(2);
+  if (mix_->theme == Theme::aliasing && dice_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
+  if (mix_->theme == Theme::aliasing && dice_->chance(0.3))
+    draft_->append(
+        Apply{.result = draft_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
+
+  for (int tries = 0; written_ < operators && tries < operators * kTries; ++tries) {
+    dice_->shuffle(inputs);
+    picker_.prefer(inputs[0]);
+    if (!write_row(draw_row(*dice_, *mix_))) continue;
+    if (dice_->chance(0.5)) write_copy_to(inputs[dice_->below(2)]);
+    if (dice_->chance(0.5)) write_in_place(inputs[dice_->below(2)]);
+  }
+}
+
+void StatementWriter::write_copy_to(const Name& variable) {
+  picker_.prefer(variable);
+  write_row(*find_operator(dice_->one_of({"copy_", "copy_", "setitem.all", "setitem.slice"})));
+}
+
+void StatementWriter::write_in_place(const Name& variable) {
+  for (int tries = 0; tries < kTries; ++tries) {
+    const Operator& row = *dice_->pick(rows_of(Family::pointwise));
+    if (!row.spellings.in_place) continue;
+    picker_.prefer(variable);
+    std::optional<Proposal> proposal = propose(row);
+    if (!proposal) continue;
+    proposal->apply.spelling = Spelling::in_place;
+    proposal->apply.result = draft_->fresh_name('v');
+    if (!draft_->append(std::move(proposal->apply))) continue;
+    ++written_;
+    return;
+  }
+}
+
+}  // namespace stalemate
