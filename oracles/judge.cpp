@@ -123,6 +123,22 @@ Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error
   return Abstain{Reason::both_raised};
 }
 
+bool catches_an_error(const Statement* statement) {
+  const auto* attempt = std::get_if<Try>(statement);
+  return attempt != nullptr && std::ranges::any_of(statements_of(attempt->body), [](const Statement* inner) {
+           const auto* apply = std::get_if<Apply>(inner);
+           return apply != nullptr && find_operator(apply->op)->family == Family::raising;
+         });
+}
+
+// An error that gets past the program's handler is one bug, whichever operator raised it.
+Verdict with_uncaught_errors_alike(Verdict verdict, const Case& subject) {
+  auto* divergence = std::get_if<Divergence>(&verdict);
+  if (divergence != nullptr && std::ranges::any_of(statements_of(subject.program), catches_an_error))
+    divergence->symptom = "an operator's error gets past try and except";
+  return verdict;
+}
+
 Reason reason_for_missing_reference(const Ending& ending) {
   if (std::holds_alternative<NotRun>(ending)) return Reason::not_run;
   return std::holds_alternative<OutOfMemory>(ending) ? Reason::out_of_memory : Reason::eager_failed;
@@ -209,7 +225,7 @@ class Judge {
     traits_.partial_backward = backward != nullptr && sides_.eager_call != nullptr &&
                                leaves_out_an_output(subject_.program, *backward, *sides_.eager_call);
     if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
-    if (compiled.error) return judge_error(*compiled.error, subject_.options);
+    if (compiled.error) return with_uncaught_errors_alike(judge_error(*compiled.error, subject_.options), subject_);
     Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
     const auto* divergence = std::get_if<Divergence>(&verdict);
     if (divergence != nullptr && follows_from_draws(*divergence, traits_) && may_draw_differently(subject_)) {

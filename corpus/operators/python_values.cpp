@@ -251,12 +251,12 @@ void add_containers(Table& table) {
   const Parameter bound = integer(1, 9);
   add(table, {Family::python, Rounding::none},
       {
-          {"random_random", "random.random()", always({}, unknown(DType::float64))},
-          {"random_uniform", "random.uniform(-1, {0})", always({bound}, unknown(DType::float64))},
-          {"random_randint", "random.randint(0, {0})", reads({bound})},
-          {"random_randrange", "random.randrange({0})", reads({bound})},
-          {"random_choice", "random.choice({0})", reads({a_list})},
-          {"random_sample", "random.sample(range(10), {0})[-1]", reads({bound})},
+          {"random_number", "random.random()", always({}, unknown(DType::float64))},
+          {"random_number.uniform", "random.uniform(-1, {0})", always({bound}, unknown(DType::float64))},
+          {"random_number.randint", "random.randint(0, {0})", reads({bound})},
+          {"random_number.randrange", "random.randrange({0})", reads({bound})},
+          {"random_pick.choice", "random.choice({0})", reads({a_list})},
+          {"random_pick.sample", "random.sample(range(10), {0})[-1]", reads({bound})},
           {"items_len", "len({0})", reads({any_of(sequence, mapping)})},
           {"items_get", "{0}[{1}]", reads({sequence, end})},
           {"items_get.key", "{0}.get({1}, -1)", reads({mapping, key})},
@@ -270,7 +270,7 @@ void add_containers(Table& table) {
       });
   add(table, {Family::python, Rounding::none, kAssigns},
       {
-          {"random_shuffle", "random.shuffle({0})", changes({a_list})},
+          {"random_pick.shuffle", "random.shuffle({0})", changes({a_list})},
           {"items_append", "{0}.append({1})", changes({sequence, value})},
           {"items_append.left", "{0}.appendleft({1})", changes({a_deque, value})},
           {"items_extend", "{0}.extend([{1}, 1])", changes({sequence, value})},

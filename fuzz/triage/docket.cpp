@@ -63,11 +63,6 @@ void Docket::add(DocketEntry entry) {
   waiting_.erase(std::ranges::max_element(waiting_, {}, [&](const DocketEntry& other) { return dullness(other); }));
 }
 
-bool Docket::holds_only_minor() const {
-  return std::ranges::all_of(
-      waiting_, [](const DocketEntry& entry) { return severity_of(entry.description.kind) == Severity::minor; });
-}
-
 DocketEntry Docket::take() {
   const auto best = std::ranges::min_element(waiting_, {}, [&](const DocketEntry& entry) { return dullness(entry); });
   DocketEntry entry = std::move(*best);

@@ -52,7 +52,6 @@ class Docket {
   [[nodiscard]] std::set<std::uint64_t> unsettled() const;
 
   [[nodiscard]] bool empty() const { return waiting_.empty(); }
-  [[nodiscard]] bool holds_only_minor() const;
   [[nodiscard]] std::int64_t repeats() const { return repeats_; }
 
  private:

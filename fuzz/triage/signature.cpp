@@ -36,11 +36,10 @@ std::string listed(std::string_view preposition, const std::vector<std::string>&
 }
 
 // Operators first, since they say the most. The data counts only where no operator does.
-std::vector<std::string> ingredients_to_name(const Finding& finding, const Case& reduced,
-                                             const Ingredients& operators) {
+std::vector<std::string> ingredients_to_name(const Case& reduced, const Ingredients& operators) {
   std::vector<std::string> items(operators.begin(), operators.end());
   std::ranges::copy(features_of(reduced), std::back_inserter(items));
-  if (finding.ops.empty()) std::ranges::copy(data_of(reduced), std::back_inserter(items));
+  if (operators.empty()) std::ranges::copy(data_of(reduced), std::back_inserter(items));
   return items;
 }
 
@@ -84,7 +83,7 @@ void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
 
   finding.signature = fmt::format("{}{} in {}", finding.stale ? "stale " : "", name_of(finding.kind), finding.layer);
   if (by_operators) {
-    finding.signature += listed(kWith, ingredients_to_name(finding, reduced, operators));
+    finding.signature += listed(kWith, ingredients_to_name(reduced, operators));
   } else if (finding.stale) {
     const Ingredients changes = changes_in(reduced);
     finding.signature += listed(kAfter, {changes.begin(), changes.end()});

@@ -27,9 +27,6 @@ constexpr int kMostThreads = 8;
 // With less time left than this, a suspect would give only an unreduced finding. A short campaign settles for that.
 constexpr double kLeastSeconds = 25;
 
-// Strides and missed errors get only what triage can easily spare.
-constexpr double kShareForMinor = 1.0 / 3;
-
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 }  // namespace
@@ -112,8 +109,7 @@ class Triage::State {
   [[nodiscard]] double seconds_left() const { return stop_ ? 0 : deadline_s_ - now_s(); }
 
   [[nodiscard]] bool may_begin() const {
-    const double share = docket_.holds_only_minor() ? kShareForMinor : 1;
-    return !docket_.empty() && cpu_s_ < share * allowed_cpu_s_ && seconds_left() > least_s_;
+    return !docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > least_s_;
   }
 
   std::optional<DocketEntry> wait_for_suspect() {

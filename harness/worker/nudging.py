@@ -150,6 +150,10 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         if is_composite(op):
             with self:
                 return op._op_dk(COMPOSITE, *args, **kwargs)
+        if torch._C._current_autograd_node() is not None and not op.is_view and not op._schema.is_mutable:
+            undefined = [x.isnan() for x in args if is_inexact(x) and x.is_floating_point()]
+            if any(where.any() for where in undefined):
+                return self.differentiate_at_nan(op(*args, **kwargs), undefined)
         name = op.overloadpacket.__name__.removesuffix("_")
         if name in CHOOSING:
             return self.choose(op, args, kwargs)
@@ -170,6 +174,17 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
     def scramble_zeros(self, x: torch.Tensor) -> None:
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
+
+    def differentiate_at_nan(self, result: Any, undefined: list[torch.Tensor]) -> Any:
+        """Autograd documents the gradient as arbitrary where a function is not defined, as at a NaN."""
+        for output in result if isinstance(result, (tuple, list)) else (result,):
+            if not isinstance(output, torch.Tensor) or not (output.is_floating_point() or output.dtype == torch.bool):
+                continue
+            aligned = (where for where in undefined if where.shape == output.shape)
+            is_open = functools.reduce(torch.logical_or, aligned, output.isnan())
+            arbitrary = (self.noise.signs(is_open.float()) * math.inf).relu()
+            output.copy_(arbitrary.to(output.dtype).where(is_open, output))
+        return result
 
     def choose(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result = op(*args, **kwargs)
