@@ -135,7 +135,7 @@ bool catches_an_error(const Statement* statement) {
 Verdict with_uncaught_errors_alike(Verdict verdict, const Case& subject) {
   auto* divergence = std::get_if<Divergence>(&verdict);
   if (divergence != nullptr && std::ranges::any_of(statements_of(subject.program), catches_an_error))
-    divergence->symptom = "an operator's error gets past try and except";
+    divergence->symptom = "Error of an operator gets past try and except";
   return verdict;
 }
 

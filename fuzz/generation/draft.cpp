@@ -101,7 +101,8 @@ bool Draft::append(Statement statement, bool may_raise) {
   try {
     const bool could_run_backward = interpreter_.can_run_backward();
     raised_ = !interpreter_.run(statement);
-    accepted = raised_ ? may_raise : interpreter_.can_run_backward() == could_run_backward && passes_rehearsal(statement);
+    accepted =
+        raised_ ? may_raise : interpreter_.can_run_backward() == could_run_backward && passes_rehearsal(statement);
   } catch (const Invalid&) {
     accepted = false;
   }

@@ -107,7 +107,8 @@ void HistoryWriter::open(const Call& call) {
   for (int tries = 0; tries < kTriesForMove; ++tries) {
     Move move{.call = call};
     if (dice_->chance(mix_->aliasing)) change_of_aliasing(*dice_, call)(*dice_, move.call);
-    if (dice_->chance(mix_->theme == Theme::aliasing ? 0.6 : mix_->slots / 2)) change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
+    if (dice_->chance(mix_->theme == Theme::aliasing ? 0.6 : mix_->slots / 2))
+      change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
     if (dice_->chance(2 * mix_->marks)) add_mark(*dice_, move.call);
     // Freezing applies only where no graph is recorded.
     if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
@@ -134,7 +135,8 @@ bool HistoryWriter::play(const Episode& episode) {
 
 void HistoryWriter::extend() {
   int episodes = dice_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
-  if (const std::optional<Episode> themed = of_theme()) episodes -= static_cast<int>(themed->times == 0 || play(*themed));
+  if (const std::optional<Episode> themed = of_theme(); themed && (themed->times == 0 || play(*themed)))
+    episodes = subject_->options.backend == "inductor" ? static_cast<int>(dice_->chance(0.15)) : episodes - 1;
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
     episodes -= static_cast<int>(play(choose_episode()));
   for (auto repeats = dice_->between(2, 3); repeats > 0; --repeats) {
@@ -195,7 +197,7 @@ std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
     case Theme::none:
       return std::nullopt;
     case Theme::knob:
-      return of_knob(*mix_->knob);
+      return of_each_value(*mix_->knob);
     case Theme::numbers:
       return of_python_values();
     case Theme::sizes:
@@ -263,20 +265,44 @@ const Knob& HistoryWriter::choose_knob() {
   return draw_knob(*dice_, [&](const Knob& knob) { return aim_at(knob, families_, timeline_.interpreter(), latest_); });
 }
 
-HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
+// Through its context or through its setter, the same way each time.
+std::function<void(HistoryWriter::Move&, const SetKnob&)> HistoryWriter::way_to_set(const Knob& knob) {
   const bool as_context = !has_setter(knob) || (!knob.context.empty() && dice_->chance(0.6));
-  const auto change = [this, &knob, as_context](Move& move) {
-    const SetKnob setting = draw_setting(*dice_, knob, value_of(knob, move.call));
-    std::erase_if(move.call.contexts, [&](const SetKnob& context) { return context.knob == knob.name; });
+  return [as_context](Move& move, const SetKnob& setting) {
+    std::erase_if(move.call.contexts, [&](const SetKnob& context) { return context.knob == setting.knob; });
     if (as_context) {
       move.call.contexts.push_back(setting);
     } else {
       move.steps.emplace_back(setting);
     }
+  };
+}
+
+HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
+  const auto change = [this, &knob, set = way_to_set(knob)](Move& move) {
+    set(move, draw_setting(*dice_, knob, value_of(knob, move.call)));
     return true;
   };
   const double again = knob.values.size() > 2 ? 0.6 : 0.2;
   return {.change = change, .times = dice_->chance(again) ? 2 : 1};
+}
+
+// A cache remembers every earlier value, so one tour of them tries each pair that a key could confuse.
+HistoryWriter::Episode HistoryWriter::of_each_value(const Knob& knob) {
+  std::vector<std::string> values;
+  for (const KnobValue& value : knob.values) values.emplace_back(value.name);
+  const std::string current = value_of(knob, latest_);
+  std::erase(values, current.empty() ? std::string(knob.values.front().name) : current);
+  dice_->shuffle(values);
+  const auto times = static_cast<int>(values.size());
+  return {.change =
+              [&knob, set = way_to_set(knob), values](Move& move) mutable {
+                if (values.empty()) return false;
+                set(move, {.knob = std::string(knob.name), .value = values.back()});
+                values.pop_back();
+                return true;
+              },
+          .times = times};
 }
 
 HistoryWriter::Episode HistoryWriter::of_slot(const Slot& slot) {

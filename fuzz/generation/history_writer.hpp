@@ -48,7 +48,9 @@ class HistoryWriter {
   Episode of_python_values();
   Episode of_arguments(CallChange change, int most_times);
   const Knob& choose_knob();
+  std::function<void(Move&, const SetKnob&)> way_to_set(const Knob& knob);
   Episode of_knob(const Knob& knob);
+  Episode of_each_value(const Knob& knob);
   Episode of_slot(const Slot& slot);
   Episode of_module();
   Episode of_twin();

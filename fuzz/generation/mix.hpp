@@ -24,7 +24,7 @@ using Rows = std::vector<const Operator*>;
 
 // Each double is the chance of that feature at each opportunity.
 struct Mix {
-  std::vector<double> families;  // A weight for each Family.
+  std::vector<double> families;                            // A weight for each Family.
   std::vector<std::pair<double, const Rows*>> favourites;  // With these chances, a row is drawn from these instead.
   Theme theme = Theme::none;
   const Knob* knob = nullptr;  // For Theme::knob.
@@ -45,8 +45,8 @@ struct Mix {
   double slots = 0;          // A new value that is a slot, not an argument.
   double constructs = 0;     // A statement that is not a plain operator.
   double marks = 0;
-  double raising = 0;  // The program ends in an operator that raises.
-  double unused = 0.05;  // A value that nothing reads is not returned either.
+  double raising = 0;          // The program ends in an operator that raises.
+  double unused = 0.05;        // A value that nothing reads is not returned either.
   double intermediates = 0.1;  // A value that is read is returned too, which changes what can be fused or reused.
   double losses = 0;  // A result that requires grad is summed inside the program, so that its gradient is a constant.
 };

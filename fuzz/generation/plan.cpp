@@ -23,12 +23,12 @@ struct Share {
 // Each theme goes mostly to the cheapest backend that has the layer at risk. Guards and Python are Dynamo's, shared
 // memory is AOTAutograd's, and cache keys, index arithmetic and the reuse of buffers are Inductor's.
 constexpr std::array kShares = {
-    Share{Theme::none, 42, 30, 14, 0, 0},      Share{Theme::knob, 14, 10, 11, 1, 4},
-    Share{Theme::numbers, 8, 6, 24, 3, 8},     Share{Theme::sizes, 6, 9, 12, 4, 9},
-    Share{Theme::layouts, 6, 3, 1, 2, 6},      Share{Theme::aliasing, 2, 15, 8, 2, 5},
-    Share{Theme::writes, 10, 11, 0, 3, 8},     Share{Theme::python_state, 0, 0, 11, 3, 6},
-    Share{Theme::contexts, 1.5, 7, 9, 2, 4},   Share{Theme::errors, 3, 2, 5, 1, 1},
-    Share{Theme::twins, 3, 2, 1, 1, 3},        Share{Theme::module, 2.5, 4, 4, 2, 4},
+    Share{Theme::none, 42, 30, 14, 0, 0},    Share{Theme::knob, 14, 10, 11, 1, 4},
+    Share{Theme::numbers, 8, 6, 24, 3, 8},   Share{Theme::sizes, 6, 9, 12, 4, 9},
+    Share{Theme::layouts, 6, 3, 1, 2, 6},    Share{Theme::aliasing, 2, 15, 8, 2, 5},
+    Share{Theme::writes, 10, 11, 0, 3, 8},   Share{Theme::python_state, 0, 0, 11, 3, 6},
+    Share{Theme::contexts, 1.5, 7, 9, 2, 4}, Share{Theme::errors, 3, 2, 5, 1, 1},
+    Share{Theme::twins, 3, 2, 1, 1, 3},      Share{Theme::module, 2.5, 4, 4, 2, 4},
     Share{Theme::draws, 2, 1, 0, 3, 6},
 };
 

@@ -239,7 +239,8 @@ CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::
     auto* tensor = std::get_if<TensorSpec>(&changed.arguments[chosen.first]);
     if (tensor == nullptr) return false;
     const std::int64_t before = tensor->shape[chosen.second];
-    const auto drawn = later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
+    const auto drawn =
+        later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
     const std::int64_t after = drawn == before ? before + 1 : drawn;
     tensor->shape[chosen.second] = after;
     if (before != 1) resize(changed, before, after);

@@ -23,8 +23,8 @@ constexpr double kMutantShare = 0.15;
 constexpr double kStockShare = 0.01;
 // The scheduler names a parent for every case that finishes, and only its latest choices are worth keeping.
 constexpr std::size_t kParentsKept = 8;
-// A finding is worth this many cases that showed a new feature.
-constexpr double kFindingYield = 20;
+// A finding that is no known issue is worth this many new features.
+constexpr double kFindingYield = 100;
 
 }  // namespace
 
@@ -122,7 +122,7 @@ void Search::learn(const Candidate& candidate, const Examination& examination) {
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);
   shares_.finish(backend, examination.cpu_s);
   paths_.finish(candidate.subject.options.path, examination.cpu_s);
-  shares_.reward(backend, fresh > 0 ? 1 : 0);
+  shares_.reward(backend, static_cast<double>(fresh));
 
   // The mutants of a case that diverges would mostly show the same bug again.
   if (!options_->guided || main_divergence(examination.judgement) != nullptr) return;
@@ -131,7 +131,7 @@ void Search::learn(const Candidate& candidate, const Examination& examination) {
 }
 
 void Search::learn(const FindingReport& report) {
-  shares_.reward(route_of(report.reduced.options), kFindingYield);
+  if (!report.finding.known) shares_.reward(route_of(report.reduced.options), kFindingYield);
   if (report.finding.ops.empty() && report.finding.knobs.empty()) return;
   avoided_.push_back({.ops = report.finding.ops, .knobs = report.finding.knobs});
 }

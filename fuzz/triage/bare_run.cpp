@@ -60,23 +60,24 @@ class Scratch {
   fs::path folder_;
 };
 
-Environment bare_environment(const fs::path& python, const fs::path& temporary) {
+Environment bare_environment(const fs::path& python, const fs::path& temporary, std::optional<bool> vectorizes) {
   Environment variables = own_environment();
   std::erase_if(variables, [](const auto& variable) {
     return std::ranges::any_of(kHiddenVariables,
                                [&](std::string_view hidden) { return variable.first.starts_with(hidden); });
   });
   variables["TMPDIR"] = temporary;
+  if (vectorizes) variables["TORCHINDUCTOR_VEC_ISA_OK"] = *vectorizes ? "1" : "0";
   // On a machine without a C++ compiler, a provisioned environment brings its own.
   variables.try_emplace("PATH", "/usr/bin");
   if (python.has_parent_path()) variables["PATH"] += ":" + python.parent_path().string();
   return variables;
 }
 
-Process start(const fs::path& python, const Scratch& scratch) {
+Process start(const fs::path& python, const Scratch& scratch, std::optional<bool> vectorizes) {
   try {
     return Process({.words = {python, scratch.script()},
-                    .environment = bare_environment(python, scratch.lasting()),
+                    .environment = bare_environment(python, scratch.lasting(), vectorizes),
                     .output = scratch.output(),
                     .errors = "/dev/null",
                     .group = Group::own,
@@ -88,10 +89,11 @@ Process start(const fs::path& python, const Scratch& scratch) {
 
 }  // namespace
 
-BareRun run_bare(const fs::path& python, const std::string& script, const std::function<bool()>& give_up) {
+BareRun run_bare(const fs::path& python, const std::string& script, const std::function<bool()>& give_up,
+                 std::optional<bool> vectorizes) {
   const Scratch scratch;
   write_file(scratch.script(), script);
-  Process child = start(python, scratch);
+  Process child = start(python, scratch, vectorizes);
   const auto limit = std::chrono::steady_clock::now() + kTimeLimit;
   while (!child.poll()) {
     if (give_up() || std::chrono::steady_clock::now() > limit) child.send(SIGKILL);

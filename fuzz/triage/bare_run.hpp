@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace stalemate {
@@ -13,8 +14,12 @@ struct BareRun {
   double cpu_s = 0;       // Children included.
 };
 
+// Inductor's probes for vector instructions take longer than all the rest of a reproducer. `vectorizes` gives their
+// answer where it is known.
+//
 // Ends the script and its children once `give_up` returns true, which is asked several times a second. The script also
 // ends if this program does.
-BareRun run_bare(const std::filesystem::path& python, const std::string& script, const std::function<bool()>& give_up);
+BareRun run_bare(const std::filesystem::path& python, const std::string& script, const std::function<bool()>& give_up,
+                 std::optional<bool> vectorizes = std::nullopt);
 
 }  // namespace stalemate

@@ -120,7 +120,9 @@ void add_argument_changes(const Argument& before, const Argument& after, Ingredi
 void add_step_change(const Program& program, const Step& step, Ingredients& changes) {
   if (const auto* set = std::get_if<SetSlot>(&step)) {
     const bool autocast = std::holds_alternative<AutocastObject>(set->value);
-    changes.insert("a changed " + (autocast ? "autocast object" : words_of(find_slot(program, set->slot)->place)));
+    const Slot& slot = *find_slot(program, set->slot);
+    changes.insert("a changed " + (autocast ? "autocast object" : words_of(slot.place)));
+    if (std::holds_alternative<TensorSpec>(set->value)) add_argument_changes(slot.initial, set->value, changes);
   }
   if (const auto* change = std::get_if<ChangeModule>(&step)) {
     const bool mode = change->change == ModuleChange::train || change->change == ModuleChange::eval;

@@ -225,21 +225,30 @@ class Investigation {
       wanted.imports.push_back(read_file(file));
     }
     std::string script = write_reproducer(specimen.subject, specimen.divergence, wanted);
-    const bool agrees = try_reproducer(script).agrees;
+    const bool agrees = try_reproducer(script, wanted).agrees;
     // Blame tries scalar code for plain bugs only.
     if (agrees && !wanted.needs_vector_code && uses_inductor(specimen.subject.options) &&
         finding_.target.preloads_sleef) {
       wanted.needs_vector_code = true;
       std::string vectorised = write_reproducer(specimen.subject, specimen.divergence, wanted);
-      finding_.needs_vector_code = try_reproducer(vectorised).diverges;
+      finding_.needs_vector_code = try_reproducer(vectorised, wanted).diverges;
       if (finding_.needs_vector_code) return vectorised;
     }
     return script;
   }
 
-  BareRun try_reproducer(const std::string& script) {
-    const BareRun run = run_bare(options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; });
-    laboratory_.charge(run.cpu_s);
+  BareRun try_reproducer(const std::string& script, const ReproducerOptions& written) {
+    const auto run_with = [&](std::optional<bool> vectorizes) {
+      const BareRun run =
+          run_bare(options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes);
+      laboratory_.charge(run.cpu_s);
+      return run;
+    };
+    const TargetInfo& target = finding_.target;
+    const bool vectorizes = !target.vector_isa.empty() && (written.needs_vector_code || !target.preloads_sleef);
+    BareRun run = run_with(vectorizes);
+    // Without its probes, Inductor may choose instructions that the C++ compiler does not know.
+    if (vectorizes && !run.diverges) run = run_with(std::nullopt);
     finding_.reproduces = run.diverges;
     return run;
   }

@@ -12,6 +12,7 @@
 
 #include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
+#include "corpus/operator.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/culprit.hpp"
@@ -46,6 +47,28 @@ std::vector<std::string> ingredients_to_name(const Case& reduced, const Ingredie
 bool needs_part_of(const Finding& smaller, const Finding& larger) {
   return smaller.minimal && larger.minimal && !(smaller.ops.empty() && smaller.knobs.empty()) &&
          std::ranges::includes(needs_of(larger), needs_of(smaller));
+}
+
+// Where an exception was raised, if its symptom says.
+std::string_view place_of(const Finding& finding) {
+  const std::string_view symptom = finding.divergence.symptom;
+  return symptom.contains(".py:") ? symptom.substr(symptom.rfind(' ') + 1) : "";
+}
+
+bool is_python_operator(const std::string& name) {
+  return std::ranges::any_of(all_operators(), [&](const Operator& row) {
+    return row.family == Family::python && operator_of_row(row.name) == name;
+  });
+}
+
+// What Dynamo gets wrong about a Python operation shows as any silent kind, at once or in a later call.
+bool is_one_python_bug(const Finding& smaller, const Finding& larger) {
+  const auto is_silent_in_dynamo = [](const Finding& finding) {
+    return finding.layer.starts_with("dynamo") && finding.severity == Severity::silent &&
+           !is_signed_by_changes(finding);
+  };
+  return is_silent_in_dynamo(smaller) && is_silent_in_dynamo(larger) && !smaller.ops.empty() &&
+         std::ranges::all_of(smaller.ops, is_python_operator) && std::ranges::includes(larger.ops, smaller.ops);
 }
 
 // A disk cache is only reached through Inductor, while a guard fails on every backend.
@@ -106,10 +129,16 @@ Ingredients needs_of(const Finding& finding) {
 
 bool have_one_cause(const Finding& left, const Finding& right) {
   if (left.signature == right.signature) return true;
+  if (is_one_python_bug(left, right) || is_one_python_bug(right, left)) return true;
   if (left.stale != right.stale || left.layer != right.layer) return false;
   // Stale code can go wrong in any way.
-  if (is_signed_by_changes(left)) return needs_of(left) == needs_of(right);
-  if (is_signed_by_symptom(left) || basic_kind(left.kind) != basic_kind(right.kind)) return false;
+  if (is_signed_by_changes(left) || is_signed_by_changes(right)) {
+    return is_signed_by_changes(left) && is_signed_by_changes(right) &&
+           (std::ranges::includes(needs_of(left), needs_of(right)) ||
+            std::ranges::includes(needs_of(right), needs_of(left)));
+  }
+  if (basic_kind(left.kind) != basic_kind(right.kind)) return false;
+  if (is_signed_by_symptom(left)) return !place_of(left).empty() && place_of(left) == place_of(right);
   if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;
   return needs_of(left) == needs_of(right) || needs_part_of(left, right) || needs_part_of(right, left);
 }
