@@ -64,8 +64,11 @@ void StatementWriter::write_on_shared_memory(int operators) {
     draft_->append(
         Apply{.result = draft_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
 
-  for (int tries = 0; written_ < operators && tries < operators * kTries; ++tries) {
+  const auto is_unread = [&](const Name& name) { return !draft_->is_read(name); };
+  for (int tries = 0; (written_ < operators || std::ranges::any_of(inputs, is_unread)) && tries < operators * kTries;
+       ++tries) {
     dice_->shuffle(inputs);
+    std::ranges::stable_partition(inputs, is_unread);
     picker_.prefer(inputs[0]);
     if (!write_row(draw_row(*dice_, *mix_))) continue;
     if (dice_->chance(0.5)) write_copy_to(inputs[dice_->below(2)]);

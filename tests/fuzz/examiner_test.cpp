@@ -163,6 +163,18 @@ TEST(Examiner, AbstainsOnTheIndexOfANan) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
+TEST(Examiner, AbstainsOnTheGradientAtANanAndStillJudgesItsNeighbours) {
+  TensorSpec tracked = input({1.0, kNan, -3.0});
+  tracked.requires_grad = true;
+  const auto differentiated = [&](const std::string& backend, const std::string& op) {
+    Case subject = program(backend, {{op, {kX}}}, {tracked});
+    subject.history.emplace_back(Backward{.results = {0}});
+    return subject;
+  };
+  EXPECT_EQ(abstention(differentiated("nan_is_inactive", "relu")), Reason::ill_conditioned);
+  EXPECT_EQ(wrong_elements(differentiated("high_gradient", "tanh"), Kind::gradient).differing, 2);
+}
+
 TEST(Examiner, TakesAGraphBreakUnderFullgraphForARefusal) {
   Case subject = program("eager", {{"sin", {kX}}}, {input({1.0})});
   subject.program.main.body.emplace_back(GraphBreak{});

@@ -61,6 +61,32 @@ TEST(Signature, WrongElementsAreOneCauseWhereverTheyShow) {
   EXPECT_FALSE(have_one_cause(value, signed_finding(Kind::value, chain({"cos"}), {"cos"})));
 }
 
+TEST(Signature, ExceptionsFromOnePlaceAreOneCause) {
+  const auto raising = [](const std::string& symptom) {
+    Finding finding{.kind = Kind::exception, .layer = "inductor", .divergence = {.symptom = symptom}};
+    sign(finding, chain({"sin"}), {});
+    return finding;
+  };
+  EXPECT_TRUE(have_one_cause(raising("KeyError in ir.py:get"), raising("AssertionError in ir.py:get")));
+  EXPECT_FALSE(have_one_cause(raising("KeyError in ir.py:get"), raising("KeyError in ir.py:realize")));
+  EXPECT_FALSE(have_one_cause(raising("KeyError: no such size"), raising("KeyError: a negative size")));
+}
+
+TEST(Signature, OneBugOfAPythonOperationIsOneCauseHoweverItShows) {
+  const Finding stale{.signature = "stale mutation in dynamo-guard with random_pick",
+                      .kind = Kind::mutation,
+                      .stale = true,
+                      .layer = "dynamo-guard",
+                      .ops = {"random_pick"}};
+  Finding leak{.signature = "state-leak in dynamo with random_pick, default_dtype",
+               .kind = Kind::state_leak,
+               .layer = "dynamo",
+               .ops = {"random_pick"}};
+  EXPECT_TRUE(have_one_cause(stale, leak));
+  leak.ops = {"random_number"};
+  EXPECT_FALSE(have_one_cause(stale, leak));
+}
+
 TEST(Symptom, MovesToAMoreBasicKindButNeverToALesserOne) {
   EXPECT_TRUE(could_explain({.kind = Kind::dtype}, {.kind = Kind::exception}));
   EXPECT_TRUE(could_explain({.kind = Kind::value}, {.kind = Kind::gradient}));

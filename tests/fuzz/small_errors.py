@@ -64,7 +64,7 @@ def flushed_denormals(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     return torch.where(x.abs() < torch.finfo(x.dtype).tiny, 0, x) * y
 
 
-# The next two are correct: they settle what PyTorch leaves open the other way.
+# The rest are correct: they settle what PyTorch leaves open the other way.
 
 
 @plant(aten.relu)
@@ -75,3 +75,8 @@ def negative_zeros(x: torch.Tensor) -> torch.Tensor:
 @plant(aten.argmax)
 def nan_is_least(x: torch.Tensor, *args: Any) -> torch.Tensor:
     return torch.argmax(x.nan_to_num(-torch.inf), *args)
+
+
+@plant(aten.threshold_backward)
+def nan_is_inactive(gradient: torch.Tensor, result: torch.Tensor, threshold: float) -> torch.Tensor:
+    return torch.where(result > threshold, gradient, 0)

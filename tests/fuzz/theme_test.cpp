@@ -1,0 +1,88 @@
+// Each theme must really bring its program and its history together.
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include <gtest/gtest.h>
+
+#include "corpus/knobs.hpp"
+#include "corpus/walk.hpp"
+#include "fuzz/generator.hpp"
+#include "fuzz/triage/ingredients.hpp"
+#include "fuzz/triage/slice.hpp"
+#include "fuzz/triage/surgery.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+using Property = std::function<bool(const Case&)>;
+
+double share_with(const GeneratorOptions& options, const Property& property) {
+  constexpr int kCases = 100;
+  int count = 0;
+  for (int seed = 0; seed < kCases; ++seed) count += static_cast<int>(property(generate_case(seed, options)));
+  return static_cast<double>(count) / kCases;
+}
+
+double share_with(Theme theme, const Property& property) {
+  return share_with({.backend = "aot_eager", .operators = 4, .theme = theme}, property);
+}
+
+// Whether the history, up to any of its calls, has a change whose name contains this.
+Property changes(const std::string& words) {
+  return [words](Case subject) {
+    for (; !steps_of<Call>(subject).empty(); subject.history.pop_back()) {
+      if (std::ranges::any_of(changes_in(subject), [&](const auto& change) { return change.contains(words); }))
+        return true;
+    }
+    return false;
+  };
+}
+
+Property has(const std::string& ingredient) {
+  return [ingredient](const Case& subject) { return ingredients_of(subject).contains(ingredient); };
+}
+
+Property either(Property first, Property second) {
+  return [first = std::move(first), second = std::move(second)](const Case& one) { return first(one) || second(one); };
+}
+
+TEST(Theme, ChangesWhatItIsNamedFor) {
+  EXPECT_GT(share_with(Theme::numbers, either(changes("another"), changes("a changed"))), 0.85);
+  EXPECT_GT(share_with(Theme::sizes, changes("other shapes")), 0.85);
+  EXPECT_GT(share_with(Theme::layouts, changes("other strides")), 0.8);
+  EXPECT_GT(share_with(Theme::aliasing, either(changes("of arguments"), changes("also a variable"))), 0.8);
+  EXPECT_GT(share_with(Theme::twins, changes("a redefined")), 0.7);
+  EXPECT_GT(share_with(Theme::module, changes("a module's")), 0.8);
+}
+
+TEST(Theme, PutsWhatItIsNamedForInTheProgram) {
+  EXPECT_GT(share_with(Theme::writes, has("an in-place write")), 0.85);
+  EXPECT_GT(share_with(Theme::errors, has("an operator that raises")), 0.85);
+  EXPECT_GT(share_with(Theme::draws, has("a random draw")), 0.85);
+  EXPECT_GT(share_with(Theme::contexts, [](const Case& subject) { return !knobs_in(subject).empty(); }), 0.85);
+}
+
+TEST(Theme, OfAKnobToursAllItsValues) {
+  const auto has_both_halves = [](const Case& subject) {
+    std::set<std::string> values;
+    for (const SetKnob* step : steps_of<SetKnob>(subject)) values.insert(step->value);
+    for (const Call* call : steps_of<Call>(subject)) {
+      for (const SetKnob& context : call->contexts) values.insert(context.value);
+    }
+    return values.contains("float16") && values.contains("bfloat16");
+  };
+  EXPECT_GT(share_with({.operators = 2, .theme = Theme::knob, .knob = find_knob("autocast")}, has_both_halves), 0.8);
+}
+
+TEST(Generator, NeverOverwritesWhatTheBackwardPassOfItsFirstCallNeeds) {
+  const auto is_spoilt = [](const Case& subject) {
+    const CallPrediction first = predict(subject)->front();
+    return !first.raises && !first.can_run_backward;
+  };
+  EXPECT_LT(share_with({.operators = 12}, is_spoilt), 0.02);
+}
+
+}  // namespace
+}  // namespace stalemate
