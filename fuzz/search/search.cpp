@@ -72,11 +72,13 @@ Candidate Search::most_novel(Path path) {
   }
 
   const Usage* usage = options_->guided ? &usage_[route] : nullptr;
-  const GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
+  GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
   Candidate best;
   std::vector<Feature> best_traits;
   double best_novelty = -1;
   for (int left = options_->guided ? candidates_for(backend) : 1; left > 0 || best_novelty < 0; --left) {
+    // Some themes suit no case of some paths.
+    if (left <= 0) plan = draw_plan(dice_, {.backend = backend, .usage = usage});
     const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
     Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
     if (!fit_to_path(subject, path, dice_)) continue;
