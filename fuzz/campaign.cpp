@@ -2,32 +2,40 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <limits>
-#include <mutex>
+#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "corpus/delivery.hpp"
-#include "fuzz/folder_lock.hpp"
+#include "fuzz/campaign/examinations.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/logbook.hpp"
+#include "fuzz/campaign/peers.hpp"
+#include "fuzz/campaign/waiting_room.hpp"
 #include "fuzz/search/ledger.hpp"
 #include "fuzz/search/search.hpp"
 #include "fuzz/triage/triage.hpp"
 #include "harness/backends.hpp"
+#include "harness/housekeeping.hpp"
 #include "harness/process.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
-#include "reports/status.hpp"
+#include "reports/figures.hpp"
 
 namespace stalemate {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kTick = std::chrono::milliseconds(200);
+constexpr double kReviewEveryS = 0.2;
 constexpr double kSaveEveryS = 15;
-constexpr std::size_t kMostSamples = 400;
+constexpr double kPruneEveryS = 60;
+// With more peers than this a shard takes a second for each, so that the load on the shared disk grows only linearly.
+constexpr double kLookEveryS = 5;
+
+// A scheduler signals the processes of a job one by one, so the worker may die just before the campaign is told to
+// stop.
+constexpr std::chrono::milliseconds kSignalLag{500};
 
 // Triage may use a fifth of the CPU. Early on nearly every divergence is a new bug and someone is watching, so it gets
 // more until that head start is spent.
@@ -38,99 +46,111 @@ double triage_allowance_s(double cpu_s) {
   return (kShare * cpu_s) + std::min(kEarlyShare * cpu_s, kHeadStartS);
 }
 
-struct Examined {
-  Candidate candidate;
-  Examination examination;
-};
-
-// Where the pool's thread leaves finished cases for the campaign's.
-class Inbox {
- public:
-  void put(Examined examined) {
-    const std::scoped_lock lock(mutex_);
-    waiting_.push_back(std::move(examined));
-    arrived_.notify_one();
-  }
-
-  std::vector<Examined> take(Clock::duration patience) {
-    std::unique_lock lock(mutex_);
-    arrived_.wait_for(lock, patience, [this] { return !waiting_.empty(); });
-    return std::exchange(waiting_, {});
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::vector<Examined> waiting_;
-};
+// Whether the time has come, and if so sets the next.
+bool is_due(double& due_s, double now_s, double period_s) {
+  if (now_s < due_s) return false;
+  due_s = now_s + period_s;
+  return true;
+}
 
 class Campaign {
  public:
-  explicit Campaign(const CampaignOptions& options)
+  Campaign(const CampaignOptions& options, Pool& pool, Logbook& logbook, Status& status, std::optional<Peers> peers)
       : options_(&options),
-        earlier_(load_summary(options.folder).value_or(Summary{})),
-        summary_(earlier_),
-        reports_(load_reports()),
-        pool_({.target = options.target,
-               .jobs = options.jobs,
-               .warm_inductor = uses_inductor(overridden({}, options.path, options.backend)),
-               .coverage = true,
-               .knob_reset = emit_knob_reset(),
-               .knob_probe = emit_knob_probe()}),
+        pool_(pool),
+        logbook_(logbook),
+        status_(status),
+        summary_(logbook.summary()),
+        earlier_(logbook.earlier()),
+        peers_(std::move(peers)),
+        waiting_(options.folder),
+        runs_(pool),
         search_(options, pool_.info(), earlier_.cases),
         triage_(pool_, {.target = options.target,
                         .campaign = options.folder,
                         .known_issues = options.known_issues,
-                        .earlier = reports_,
+                        .earlier = logbook.live_findings(),
                         .executor = options.executor,
                         .jobs = options.jobs}),
         started_(Clock::now()),
         set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
-    summary_.seed = options.seed;
-    summary_.target = pool_.info();
-    summary_.vectorized = !pool_.info().vector_isa.empty();
-    summary_.new_findings = 0;
-    for (const FindingReport& report : reports_) search_.learn(report);
+    for (const FindingReport& report : logbook.live_findings()) search_.learn(report);
   }
   Campaign(const Campaign&) = delete;
   Campaign& operator=(const Campaign&) = delete;
   ~Campaign() { pool_.cancel(); }
 
-  CampaignResult run(const std::atomic<bool>& stop) {
+  void run(const std::atomic<bool>& stop) {
     introduce_target();
-    if (options_->seconds) triage_.finish_within(*options_->seconds);
+    if (const auto seconds = logbook_.seconds()) triage_.finish_within(*seconds);
     try {
+      look_at_peers();
+      resume_suspects();
+      review();
       search_until(stop);
     } catch (const std::exception&) {
-      conclude();
-      throw;
+      halt();
+      std::this_thread::sleep_for(kSignalLag);
+      if (!stop) {
+        salvage();
+        throw;
+      }
     }
-    conclude();
-    return {.summary = summary_, .reports = reports_, .found_new = found_new_};
+    halt();
+    take_stock();
+    save();
   }
 
  private:
   void search_until(const std::atomic<bool>& stop) {
     while (!stop && seconds_left().value_or(1) > 0 && !(search_is_over() && triage_.counts().idle)) {
       submit_cases();
-      for (const Examined& examined : inbox_.take(kTick)) enter(examined);
-      // A signal sent to every process ends the worker too, which is then no error.
-      if (!stop) pool_.check_alive();
-      if (elapsed_s() - reviewed_s_ >= std::chrono::duration<double>(kTick).count()) review();
+      for (const auto& [candidate, examination] : runs_.collect()) {
+        if (!stop) enter(candidate, examination);
+      }
+      if (elapsed_s() >= review_due_s_) review();
     }
   }
 
-  void conclude() {
+  void halt() {
     pool_.cancel();
     triage_.stop();
-    review();
-    save();
   }
 
-  std::vector<FindingReport> load_reports() {
-    StoredFindings stored = load_findings(options_->folder);
-    for (const std::string& problem : stored.problems) status_.say(problem);
-    return std::move(stored.reports);
+  // Saves what can be saved after a failure. No suspect is let go, since a full disk may be why it did not show again.
+  void salvage() {
+    try {
+      take_stock();
+      logbook_.save();
+    } catch (const std::exception& error) {
+      status_.say(fmt::format("The summary is not up to date: {}", error.what()));
+    }
+  }
+
+  // A run that counts its cases waits for triage to finish, which with all that was left before could take hours.
+  void resume_suspects() {
+    std::vector<Suspect> suspects = waiting_.resume([this](const Suspect& suspect) {
+      const CompileOptions& compiled = suspect.subject.options;
+      return (options_->drain || !options_->cases) && compiled.path == options_->path.value_or(compiled.path) &&
+             compiled.backend == options_->backend.value_or(compiled.backend) &&
+             std::ranges::contains(pool_.info().backends, compiled.backend);
+    });
+    if (suspects.empty()) return;
+    status_.say(fmt::format("Taking up {} for triage", counted(std::ssize(suspects), "earlier divergence")));
+    logbook_.reopen_suspects(std::ssize(suspects));
+    for (Suspect& suspect : suspects) triage_.offer(std::move(suspect));
+  }
+
+  void look_at_peers() {
+    if (!peers_ || elapsed_s() < look_due_s_) return;
+    const Peers::News news = peers_->look(summary_);
+    for (const std::filesystem::path& campaign : news.campaigns) summary_.adopted_cases += search_.follow(campaign);
+    for (const FindingReport& report : news.findings) {
+      triage_.learn(report);
+      search_.learn(report);
+      ++summary_.adopted_findings;
+    }
+    look_due_s_ = elapsed_s() + std::max(kLookEveryS, static_cast<double>(news.campaigns.size()));
   }
 
   void introduce_target() {
@@ -150,32 +170,30 @@ class Campaign {
 
   [[nodiscard]] double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
   [[nodiscard]] std::optional<double> seconds_left() const {
-    return options_->seconds.transform([this](double seconds) { return seconds - elapsed_s(); });
+    return logbook_.seconds().transform([this](double seconds) { return seconds - elapsed_s(); });
   }
-  [[nodiscard]] bool all_submitted() const { return options_->cases && submitted_ >= *options_->cases; }
-  [[nodiscard]] bool search_is_over() const { return all_submitted() && in_flight_ == 0; }
+  [[nodiscard]] bool all_submitted() const {
+    return options_->drain || (logbook_.cases() && submitted_ >= *logbook_.cases());
+  }
+  [[nodiscard]] bool search_is_over() const { return all_submitted() && runs_.in_flight() == 0; }
 
   // Cases still in flight when time runs out are CPU thrown away.
   [[nodiscard]] bool has_time_for_more() const {
-    const double backlog_s = in_flight_ * case_cpu_s_ / options_->jobs;
-    return in_flight_ < options_->jobs || backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
+    const double backlog_s = runs_.in_flight() * case_cpu_s_ / options_->jobs;
+    return runs_.in_flight() < options_->jobs ||
+           backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
   }
 
   void submit_cases() {
-    for (; in_flight_ < pool_.capacity() && !all_submitted() && has_time_for_more(); ++in_flight_, ++submitted_) {
+    for (; runs_.has_room() && !all_submitted() && has_time_for_more(); ++submitted_) {
       Candidate candidate = search_.next();
       Case subject = candidate.subject;
       const ExamOptions exam{.executor = candidate.executor, .coverage = true};
-      examine(pool_, std::move(subject), exam,
-              [this, candidate = std::move(candidate)](Examination examination) mutable {
-                inbox_.put({.candidate = std::move(candidate), .examination = std::move(examination)});
-              });
+      runs_.submit(std::move(subject), exam, std::move(candidate));
     }
   }
 
-  void enter(const Examined& examined) {
-    --in_flight_;
-    const auto& [candidate, examination] = examined;
+  void enter(const Candidate& candidate, const Examination& examination) {
     const bool valid = enter_case(summary_, candidate.subject, candidate.prediction, examination);
     search_.learn(candidate, examination);
     case_cpu_s_ += (examination.cpu_s - case_cpu_s_) / pool_.capacity();
@@ -189,32 +207,31 @@ class Campaign {
     }
     ++summary_.divergences;
     const auto step = std::ranges::find(examination.compiled.steps, divergence->step, &StepObservation::step);
-    triage_.offer({.subject = candidate.subject,
-                   .divergence = *divergence,
-                   .seen_s = earlier_.elapsed_s + elapsed_s(),
-                   .counters = step == examination.compiled.steps.end() ? Counters{} : step->counters});
+    Suspect suspect{.subject = candidate.subject,
+                    .divergence = *divergence,
+                    .seen_s = earlier_.elapsed_s + elapsed_s(),
+                    .counters = step == examination.compiled.steps.end() ? Counters{} : step->counters};
+    waiting_.add(suspect);
+    triage_.offer(std::move(suspect));
   }
 
-  void enter(FindingReport report) {
-    const Finding& finding = report.finding;
-    status_.say(fmt::format("Found{}: {}", finding.known ? " (known)" : "", finding.signature));
-    search_.learn(report);
-    const bool seen_before = std::erase_if(reports_, [&](const FindingReport& other) {
-                               return other.finding.signature == finding.signature;
-                             }) > 0;
-    if (!seen_before && !finding.known) {
-      ++summary_.new_findings;
-      found_new_ = found_new_ || finding.severity != Severity::minor;
-    }
-    reports_.push_back(std::move(report));
-  }
-
-  // Brings the figures up to date, and gives triage its share.
   void review() {
-    reviewed_s_ = elapsed_s();
-    std::vector<FindingReport> found = triage_.take_new();
-    for (FindingReport& report : found) enter(std::move(report));
+    const double now_s = elapsed_s();
+    review_due_s_ = now_s + kReviewEveryS;
+    const bool found = take_stock();
+    require_room();
+    look_at_peers();
+    if (is_due(save_due_s_, now_s, kSaveEveryS) || found) save();
+    if (is_due(prune_due_s_, now_s, kPruneEveryS)) prune_cache();
+  }
 
+  // Brings the figures up to date, and gives triage its share. Returns whether there is a new finding.
+  bool take_stock() {
+    const std::vector<FindingReport> found = triage_.take_new();
+    for (const FindingReport& report : found) {
+      search_.learn(report);
+      logbook_.enter(report);
+    }
     for (const std::string& error : triage_.take_errors())
       status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
 
@@ -222,61 +239,75 @@ class Campaign {
     // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
     triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : triage_allowance_s(cpu_s));
-    summary_.findings = std::ssize(reports_);
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
     summary_.lines_covered = search_.corpus().lines();
     summary_.corpus = search_.corpus().size();
-    summary_.elapsed_s = earlier_.elapsed_s + reviewed_s_;
+    summary_.elapsed_s = earlier_.elapsed_s + elapsed_s();
     summary_.cpu_s = earlier_.cpu_s + cpu_s;
     summary_.triage_cpu_s = earlier_.triage_cpu_s + counts.cpu_s;
     summary_.own_cpu_s = earlier_.own_cpu_s + own_cpu_s();
     status_.update(summary_, seconds_left());
-    if (!found.empty() || reviewed_s_ - saved_s_ >= kSaveEveryS) save();
+    return !found.empty();
   }
 
   void save() {
-    saved_s_ = reviewed_s_;
-    std::vector<Sample>& timeline = summary_.timeline;
-    if (timeline.size() >= kMostSamples)
-      std::erase_if(timeline, [odd = true](const Sample&) mutable { return odd = !odd; });
-    timeline.push_back({.elapsed_s = summary_.elapsed_s,
-                        .cases = summary_.cases,
-                        .lines_covered = summary_.lines_covered,
-                        .findings = summary_.findings,
-                        .cpu_s = summary_.cpu_s,
-                        .triage_cpu_s = summary_.triage_cpu_s});
-    save_summary(options_->folder, summary_);
-    save_page(options_->folder, summary_, reports_);
+    waiting_.keep_only(triage_.unsettled());
+    summary_.waiting = waiting_.size();
+    logbook_.save();
   }
 
   const CampaignOptions* options_;
-  Status status_;
-  Summary earlier_;  // As the folder had it when this run began.
-  Summary summary_;
-  std::vector<FindingReport> reports_;
-  Inbox inbox_;  // Outlives the pool, whose last callbacks fill it.
-  Pool pool_;
+  Pool& pool_;
+  Logbook& logbook_;
+  Status& status_;
+  Summary& summary_;
+  const Summary& earlier_;
+  std::optional<Peers> peers_;
+  WaitingRoom waiting_;
+  Examinations<Candidate> runs_;
   Search search_;
   Triage triage_;
   Clock::time_point started_;
   double set_up_cpu_s_;
-  double reviewed_s_ = 0;
-  double saved_s_ = 0;
-  double case_cpu_s_ = 0;  // A running mean.
+  double review_due_s_ = 0;
+  double save_due_s_ = 0;
+  double look_due_s_ = 0;
+  double prune_due_s_ = kPruneEveryS;  // The pool has done it as it started.
+  double case_cpu_s_ = 0;              // A running mean.
   std::int64_t submitted_ = 0;
-  int in_flight_ = 0;
-  bool found_new_ = false;
 };
+
+CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers> peers,
+                             const std::atomic<bool>& stop) {
+  const FileLock lock = claim_folder(options.folder);
+  require_room();
+  start_scheduler(options.seed);
+  Status status;
+  Logbook logbook(options, status);
+  status.say("Starting PyTorch, which takes up to a minute the first time");
+  Pool pool({.target = options.target,
+             .jobs = options.jobs,
+             .warm_inductor = uses_inductor(overridden({}, options.path, options.backend)),
+             .coverage = true,
+             .knob_reset = emit_knob_reset(),
+             .knob_probe = emit_knob_probe()});
+  logbook.open(pool, stop);
+  Campaign(options, pool, logbook, status, std::move(peers)).run(stop);
+  return logbook.result();
+}
 
 }  // namespace
 
 CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop) {
-  const FileLock lock = lock_folder(options.folder);
-  start_scheduler(options.seed);
-  fmt::println(stderr, "Starting PyTorch, which takes up to a minute the first time");
-  return Campaign(options).run(stop);
+  if (!options.shard) return run_in_folder(options, std::nullopt, stop);
+  // An odd multiple, so that no two shards of a campaign share a seed, nor do those of campaigns with nearby seeds.
+  constexpr std::uint64_t kSeedStride = 0x9e3779b97f4a7c15;
+  CampaignOptions own = options;
+  own.folder = shard_folder(options.folder, *options.shard);
+  own.seed += kSeedStride * static_cast<std::uint64_t>(*options.shard);
+  return run_in_folder(own, Peers(options.folder, own.folder), stop);
 }
 
 }  // namespace stalemate

@@ -18,7 +18,11 @@ struct CampaignOptions {
   Target target;
   std::filesystem::path folder;
   std::optional<double> seconds;      // For search and triage, not for set-up.
-  std::optional<std::int64_t> cases;  // For this run's search. Triage then finishes what is waiting.
+  std::optional<std::int64_t> cases;  // For this run's search. Triage then finishes what that has met.
+  bool drain = false;                 // No search: triage finishes what earlier runs have left.
+  std::string job_id;                 // Runs with the same one share the two limits above.
+  std::optional<std::int64_t> shard;  // It then writes only in a folder of its own, inside `folder`.
+  bool recheck = false;  // Rechecks every finding, and not only those that this PyTorch version has yet to see.
   std::uint64_t seed = 0;
   int jobs = 1;
   std::optional<std::string> backend;  // Without one, eager, aot_eager and inductor share the time.
@@ -30,6 +34,7 @@ struct CampaignOptions {
 };
 
 struct CampaignResult {
+  std::filesystem::path folder;
   Summary summary;
   std::vector<FindingReport> reports;  // All in the folder.
   bool found_new = false;              // This run made a silent or loud finding that matches no known issue.

@@ -23,6 +23,11 @@ void FileLock::lock() {
   while (flock(file_.number(), LOCK_EX) != 0 && errno == EINTR) {
   }
 }
+
+void FileLock::lock_shared() {
+  while (flock(file_.number(), LOCK_SH) != 0 && errno == EINTR) {
+  }
+}
 // NOLINTEND(readability-make-member-function-const)
 
 }  // namespace stalemate

@@ -1,4 +1,4 @@
-// A lock that one process holds at a time. The kernel lets go of it however the process ends.
+// A lock on a file. The kernel lets go of it however the process ends.
 #pragma once
 
 #include <filesystem>
@@ -15,6 +15,7 @@ class FileLock {
   // False if another holds it. A file system that has no locks is no reason to refuse, so there both succeed.
   [[nodiscard]] bool try_lock();
   void lock();
+  void lock_shared();  // Keeps out only those who want it for themselves.
 
   // A program that is given this holds the lock too, for as long as it lives.
   [[nodiscard]] int descriptor() const { return file_.number(); }

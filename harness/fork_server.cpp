@@ -13,6 +13,7 @@
 #include "corpus/files.hpp"
 #include "harness/backends.hpp"
 #include "harness/device.hpp"
+#include "harness/housekeeping.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -83,6 +84,7 @@ std::string last_lines(std::string_view output) {
 }
 
 ForkServer::ForkServer(const PoolOptions& options) {
+  prune_cache();
   // A fault that kills the warm-up is for a case to find, in a child.
   if (!start(options, true)) start(options, false);
   if (!options.target.backend.empty()) require_backend(info_, options.target.backend);

@@ -6,11 +6,16 @@
 #include <string>
 #include <system_error>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "corpus/embedded.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
+#include "harness/folders.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -35,6 +40,18 @@ fs::path make_folder() {
   if (!error && mkdtemp(name.data()) != nullptr) return name;
   throw TargetError(fmt::format("cannot create a temporary folder: {}. Set TMPDIR to one that is writable",
                                 error ? error.message() : std::generic_category().message(errno)));
+}
+
+// A session locks its folder before it writes the package there.
+void remove_abandoned_folders(const fs::path& temporary) {
+  for (const fs::path& folder : entries_of(temporary)) {
+    struct stat status{};
+    const bool is_ours = folder.filename().native().starts_with("stalemate-") && lstat(folder.c_str(), &status) == 0 &&
+                         S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+    if (!is_ours || !is_there(folder / kPackage)) continue;
+    const Descriptor lock(open((folder / ".lock").c_str(), O_RDWR | O_CLOEXEC));
+    if (lock.number() >= 0 && flock(lock.number(), LOCK_EX | LOCK_NB) == 0) discard(folder);
+  }
 }
 
 Environment worker_environment(const fs::path& python, const fs::path& folder) {
@@ -65,6 +82,8 @@ Environment worker_environment(const fs::path& python, const fs::path& folder) {
 
 Session::Session(const fs::path& python) : folder_(make_folder()) {
   try {
+    in_use_.emplace(folder_ / ".lock").lock();
+    remove_abandoned_folders(folder_.parent_path());
     for (const EmbeddedFile& file : worker_files()) write_file(folder_ / kPackage / file.name, file.text);
     launch(python.has_parent_path() ? fs::absolute(python) : python);
   } catch (...) {

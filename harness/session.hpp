@@ -5,12 +5,14 @@
 #include <optional>
 
 #include "harness/channel.hpp"
+#include "harness/file_lock.hpp"
 #include "harness/process.hpp"
 
 namespace stalemate {
 
 // The worker runs in a session of its own, which the terminal's signals do not reach. Its leader, the keeper, ends
-// every process in it and removes the folder when this object goes, or when our process does, however it ends.
+// every process in it and removes the folder when this object goes, or when our process does, however it ends. If
+// the keeper is killed as well, the next session removes the folder.
 class Session {
  public:
   // Throws TargetError if the interpreter cannot be started.
@@ -28,6 +30,7 @@ class Session {
   void launch(const std::filesystem::path& python);
 
   std::filesystem::path folder_;
+  std::optional<FileLock> in_use_;
   Channel channel_;
   Descriptor lifeline_;
   std::optional<Process> keeper_;

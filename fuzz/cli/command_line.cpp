@@ -23,6 +23,8 @@ namespace {
 
 // More than any one machine has cores. Each job keeps several Python processes alive.
 constexpr int kMaxJobs = 1024;
+// Slurm's own bound on the size of an array.
+constexpr int kMaxShards = 4'000'000;
 // Two swapped letters count as two edits.
 constexpr std::size_t kMaxTypos = 2;
 
@@ -99,12 +101,8 @@ void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) 
   add_text(app, "--known", known, "DIR", "Known issues of your own, beside those that ship with Stalemate");
 }
 
-void describe(CLI::App& app, FuzzCommand& command) {
-  app.name("fuzz")->description("Search for divergences, and reduce, blame and report each one");
-  app.footer(R"(Examples:
-  stalemate fuzz --time 5m
-  stalemate fuzz --torch 2.10.0 --time 3m --seed 1
-  stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --fail-on-new)");
+// Those that `fuzz` and `submit` share.
+void add_campaign_options(CLI::App& app, FuzzCommand& command) {
   const auto set_time = [&command](const std::string& text) {
     command.seconds = parse_duration(text);
     if (!command.seconds)
@@ -121,7 +119,73 @@ void describe(CLI::App& app, FuzzCommand& command) {
   add_known_issues(app, command.known);
   app.add_flag("--blind", command.blind, "Generate without feedback, to measure what guidance is worth");
   app.add_flag("--fail-on-new", command.fail_on_new, "Exit 1 on a silent or loud finding that is no known issue");
+  app.add_flag("--drain", command.drain, "Do not search: triage the divergences that earlier runs have left")
+      ->excludes("--cases");
+  app.add_flag("--recheck", command.recheck, "Recheck the folder's findings, even if PyTorch's version is the same");
+}
+
+void describe(CLI::App& app, FuzzCommand& command) {
+  app.name("fuzz")->description("Search for divergences, and reduce, blame and report each one");
+  app.footer(R"(Examples:
+  stalemate fuzz --time 5m
+  stalemate fuzz --torch 2.10.0 --time 3m --seed 1
+  stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --fail-on-new)");
+  add_campaign_options(app, command);
+  add_number<std::int64_t>(app, "--shard", command.shard, 0, kMaxShards,
+                           "Run as one of several campaigns that share DIR");
+  add_text(app, "--job-id", command.job_id, "ID", "Runs with the same ID share one --time and --cases");
   add_target_options(app, command.target);
+}
+
+void describe(CLI::App& app, MinimizeCommand& command) {
+  app.name("minimize")->description("Shrink a campaign's corpus to few cases with the same coverage");
+  app.footer("Example:\n  stalemate minimize stalemate-out");
+  add_text(app, "DIR", command.folder, "", "The campaign's folder")->required();
+  add_target_options(app, command.target);
+}
+
+void describe(CLI::App& app, MergeCommand& command) {
+  app.name("merge")->description("Gather shards and campaigns into one folder and report");
+  app.footer("Examples:\n  stalemate merge stalemate-out\n  stalemate merge laptop server --out all");
+  add_text(app, "DIR", command.sources, "", "Campaign folders, each with its shards")->required();
+  add_text(app, "--out", command.folder, "DIR",
+           fmt::format("Where to (default: the only DIR, or else {})", kDefaultFolder));
+  app.add_flag("--fail-on-new", command.fail_on_new,
+               "Exit 1 if it gains a silent or loud finding that is no known issue");
+  app.add_flag("--json", command.json, "End standard output with one line of JSON for each target");
+}
+
+// The options that were given, as words that would give them again.
+std::vector<std::string> given_options(const CLI::App& app, const std::vector<std::string>& left_out) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string name = option->get_name();
+    if (std::ranges::contains(left_out, name)) continue;
+    for (const std::string& value : option->results())
+      words.push_back(option->get_expected_max() == 0 && value == "true" ? name : fmt::format("{}={}", name, value));
+  }
+  return words;
+}
+
+void describe(CLI::App& app, SubmitCommand& command) {
+  app.name("submit")->description("Run a campaign as a Slurm job array, and merge it afterwards");
+  app.footer(R"(Examples:
+  stalemate submit --shards 32 --jobs 4 --time 8h --out /shared/fuzz --sbatch=--partition=cpu --sbatch=--mem=8G
+  stalemate submit --shards 2 --time 10m --dry-run)");
+  add_campaign_options(app, command.fuzz);
+  add_target_options(app, command.fuzz.target);
+  command.fuzz.target.jobs = 1;
+  app.get_option("--jobs")->description("Cores for each shard (default: 1)");
+  app.get_option("--time")->description("For each shard: 90s, 5m, 1h30m... (default: until Slurm's limit)");
+  app.option_defaults()->group("SLURM");
+  add_number(app, "--shards", command.shards, 1, kMaxShards, "Tasks in the array, one shard each");
+  app.get_option("--shards")->required();
+  add_text(app, "--sbatch", command.sbatch, "OPTION", "One more word for sbatch, as in --sbatch=--partition=cpu");
+  app.add_flag("--dry-run", command.dry_run, "Print the sbatch commands and their scripts, and submit nothing");
+  app.parse_complete_callback([&app, &command] {
+    command.forwarded = given_options(
+        app, {"--shards", "--sbatch", "--dry-run", "--out", "--jobs", "--python", "--torch", "--fail-on-new"});
+  });
 }
 
 void describe(CLI::App& app, ReplayCommand& command) {

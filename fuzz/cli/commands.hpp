@@ -25,6 +25,30 @@ struct FuzzCommand {
   std::vector<std::filesystem::path> known;
   bool blind = false;
   bool fail_on_new = false;
+  bool drain = false;
+  bool recheck = false;
+  std::optional<std::int64_t> shard;
+  std::string job_id;
+};
+
+struct MinimizeCommand {
+  TargetOptions target;
+  std::filesystem::path folder;
+};
+
+struct MergeCommand {
+  std::vector<std::filesystem::path> sources;
+  std::filesystem::path folder;  // Empty: the only source, or else the default.
+  bool fail_on_new = false;
+  bool json = false;
+};
+
+struct SubmitCommand {
+  FuzzCommand fuzz;
+  std::vector<std::string> forwarded;  // The options of `fuzz` that each shard takes as they were given.
+  int shards = 0;
+  std::vector<std::string> sbatch;
+  bool dry_run = false;
 };
 
 struct ReplayCommand {
@@ -54,6 +78,9 @@ struct DoctorCommand {
 };
 
 ExitCode run(const FuzzCommand& command);
+ExitCode run(const MinimizeCommand& command);
+ExitCode run(const MergeCommand& command);
+ExitCode run(const SubmitCommand& command);
 ExitCode run(const ReplayCommand& command);
 ExitCode run(const ReduceCommand& command);
 ExitCode run(const ShowCommand& command);

@@ -44,6 +44,10 @@ ExitCode run(const FuzzCommand& command) {
   CampaignOptions options{.folder = command.folder,
                           .seconds = command.seconds,
                           .cases = command.cases,
+                          .drain = command.drain,
+                          .job_id = command.job_id,
+                          .shard = command.shard,
+                          .recheck = command.recheck,
                           .jobs = command.target.jobs,
                           .backend = command.target.backend,
                           .path = command.target.path,
@@ -56,10 +60,11 @@ ExitCode run(const FuzzCommand& command) {
   // Until here there is nothing to save, so a signal ends the process in the usual way.
   std::signal(SIGINT, on_stop_signal);
   std::signal(SIGTERM, on_stop_signal);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
   options.seed = command.seed ? *command.seed : announced_random_seed();
   const CampaignResult result = run_campaign(options, stop_requested);
 
-  fmt::print("{}", closing_summary(command.folder, result.summary, result.reports));
+  fmt::print("{}", closing_summary(result.folder, result.summary, result.reports));
   if (command.target.json) fmt::println("{}", summary_line(result.summary));
   return command.fail_on_new && result.found_new ? ExitCode::diverged : ExitCode::done;
 }

@@ -36,6 +36,14 @@ Search::Search(const CampaignOptions& options, const TargetInfo& target, std::in
       shares_(options.backend, options.guided),
       paths_(options.backend ? options.path.value_or(Path::compile) : options.path, target) {
   for (const Corpus::Entry& entry : corpus_.resumed()) schedule(entry.id, entry.features);
+  // The scheduler keeps a case only for a feature of its own, and its id serves as one.
+  for (const CaseId id : corpus_.inherited()) schedule(id, {&id, 1});
+}
+
+std::int64_t Search::follow(const std::filesystem::path& campaign) {
+  const std::vector<Corpus::Entry> gained = corpus_.follow(campaign);
+  for (const Corpus::Entry& entry : gained) schedule(entry.id, entry.features);
+  return std::ssize(gained);
 }
 
 Candidate Search::next() {

@@ -33,6 +33,9 @@ class Search {
   // From now on, cases that have what this finding needs are less welcome.
   void learn(const FindingReport& report);
 
+  // Takes as parents the cases of another campaign that show something new here. Returns how many there were.
+  std::int64_t follow(const std::filesystem::path& campaign);
+
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
 
  private:

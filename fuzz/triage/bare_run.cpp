@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 #include <system_error>
 #include <thread>
@@ -14,6 +15,7 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
+#include "harness/file_lock.hpp"
 #include "harness/process.hpp"
 
 namespace stalemate {
@@ -43,6 +45,7 @@ class Scratch {
           fmt::format("cannot write in {}: {}", lasting_.string(), std::generic_category().message(errno)));
     }
     folder_ = pattern;
+    in_use_.emplace(lasting_ / ".lock").lock_shared();
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -58,6 +61,7 @@ class Scratch {
  private:
   fs::path lasting_ = cache_folder() / "reproducers";
   fs::path folder_;
+  std::optional<FileLock> in_use_;  // Keeps the headers from being pruned.
 };
 
 Environment bare_environment(const fs::path& python, const fs::path& temporary, std::optional<bool> vectorizes) {
@@ -74,12 +78,18 @@ Environment bare_environment(const fs::path& python, const fs::path& temporary, 
   return variables;
 }
 
-Process start(const fs::path& python, const Scratch& scratch, std::optional<bool> vectorizes) {
+// The kernel ends only the script when we die, not its compilers. So a shell in its group waits for the lifeline to
+// close, and then kills the group.
+constexpr const char* kWatchdog = R"((read -r _ <&3; kill -9 0) & exec "$@" 3<&-)";
+
+Process start(const fs::path& python, const Scratch& scratch, const Descriptor& lifeline,
+              std::optional<bool> vectorizes) {
   try {
-    return Process({.words = {python, scratch.script()},
+    return Process({.words = {"/bin/sh", "-c", kWatchdog, "sh", python, scratch.script()},
                     .environment = bare_environment(python, scratch.lasting(), vectorizes),
                     .output = scratch.output(),
                     .errors = "/dev/null",
+                    .descriptors = {lifeline.number()},
                     .group = Group::own,
                     .ends_with_thread = true});
   } catch (const std::system_error& error) {
@@ -93,7 +103,8 @@ BareRun run_bare(const fs::path& python, const std::string& script, const std::f
                  std::optional<bool> vectorizes) {
   const Scratch scratch;
   write_file(scratch.script(), script);
-  Process child = start(python, scratch, vectorizes);
+  const auto [our_lifeline, their_lifeline] = socket_pair();
+  Process child = start(python, scratch, their_lifeline, vectorizes);
   const auto limit = std::chrono::steady_clock::now() + kTimeLimit;
   while (!child.poll()) {
     if (give_up() || std::chrono::steady_clock::now() > limit) child.send(SIGKILL);

@@ -17,8 +17,8 @@ struct BareRun {
 // Inductor's probes for vector instructions take longer than all the rest of a reproducer. `vectorizes` gives their
 // answer where it is known.
 //
-// Ends the script and its children once `give_up` returns true, which is asked several times a second. The script also
-// ends if this program does.
+// Ends the script and its children once `give_up` returns true, which is asked several times a second. They also end
+// if this program does.
 BareRun run_bare(const std::filesystem::path& python, const std::string& script, const std::function<bool()>& give_up,
                  std::optional<bool> vectorizes = std::nullopt);
 

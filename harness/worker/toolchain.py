@@ -127,6 +127,8 @@ class WarmStore:
         digest = hashlib.sha256(repr((self._identity, str(self._folder), key)).encode()).hexdigest()
         entry = self._folder / f"{key[0]}-{digest[:16]}"
         result = entry / "result"
+        with contextlib.suppress(OSError):
+            os.utime(entry)  # harness/housekeeping.cpp prunes the least recently used.
         if not result.exists():
             with self._excused(), self._locked(entry):
                 if not result.exists():

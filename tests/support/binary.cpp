@@ -78,6 +78,8 @@ Completed run_program(const std::vector<std::string>& words, const std::vector<s
   return completed(Process(captured(words, environment, streams)).wait(), streams);
 }
 
+std::string stalemate_binary() { return STALEMATE_BINARY; }
+
 Completed run_stalemate(const std::vector<std::string>& arguments, const std::vector<std::string>& environment) {
   return StalemateProcess(arguments, environment).wait();
 }

@@ -53,6 +53,8 @@ class StalemateProcess {
   mutable Process process_;  // Asking whether it has ended changes nothing that a test can see.
 };
 
+std::string stalemate_binary();
+
 Completed run_stalemate(const std::vector<std::string>& arguments, const std::vector<std::string>& environment = {});
 
 // Any other program, in the same way.

@@ -1,0 +1,63 @@
+#include "fuzz/campaign/peers.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "corpus/errors.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/recheck.hpp"
+#include "harness/folders.hpp"
+#include "reports/campaign_report.hpp"
+#include "reports/finding_store.hpp"
+
+namespace stalemate {
+namespace fs = std::filesystem;
+namespace {
+
+bool has_target_of(const fs::path& campaign, const Summary& own) {
+  try {
+    return load_summary(campaign).transform(target_name) == target_name(own);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::string target_name(const Summary& summary) {
+  std::string name = "torch-" + summary.target.torch_version;
+  if (summary.target.device != "cpu") name += "-" + summary.target.device;
+  for (const std::string& file : summary.imports) name += "+" + file;
+  const auto is_unfit = [](unsigned char letter) { return letter == '/' || std::iscntrl(letter) != 0; };
+  std::ranges::replace_if(name, is_unfit, '_');
+  return name;
+}
+
+Peers::News Peers::look(const Summary& own) {
+  std::vector<fs::path> campaigns = shard_folders(shared_);
+  campaigns.push_back(shared_);
+  News news;
+  for (const fs::path& campaign : campaigns) {
+    if (campaign == own_ || !has_target_of(campaign, own)) continue;
+    news.campaigns.push_back(campaign);
+    add_findings(campaign, own, news);
+  }
+  return news;
+}
+
+// One that cannot be read now, or that its shard has yet to recheck, is tried again at the next look.
+void Peers::add_findings(const fs::path& campaign, const Summary& own, News& news) {
+  for (const fs::path& folder : entries_of(campaign / "findings")) {
+    if (given_.contains(folder.filename())) continue;
+    try {
+      FindingReport report = load_finding(folder);
+      if (report.finding.fixed || version_last_checked(report.finding) != own.target.torch_version) continue;
+      given_.insert(folder.filename());
+      news.findings.push_back(std::move(report));
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+}
+
+}  // namespace stalemate

@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "fuzz/campaign/slurm.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/inputs.hpp"
+#include "harness/process.hpp"
+#include "reports/figures.hpp"
+
+namespace stalemate {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What would fail on every node fails here. PyTorch is installed here too, since nodes often have no network.
+Submission prepare(const SubmitCommand& command) {
+  const FuzzCommand& fuzz = command.fuzz;
+  load_cases(fuzz.seeds);
+  load_known_issues(fuzz.known);
+  const fs::path python = resolve_target(fuzz.target).python;
+  if (python.has_parent_path() && !fs::exists(python))
+    throw TargetError(fmt::format("there is no {}", python.string()));
+  Submission submission{.program = fs::read_symlink("/proc/self/exe"),
+                        .folder = fs::absolute(fuzz.folder),
+                        .shards = command.shards,
+                        .cores = fuzz.target.jobs,
+                        .seconds = fuzz.seconds,
+                        .fail_on_new = fuzz.fail_on_new,
+                        .fuzz_options = command.forwarded,
+                        .sbatch_options = command.sbatch};
+  submission.fuzz_options.push_back("--python=" + python.string());
+  return submission;
+}
+
+}  // namespace
+
+ExitCode run(const SubmitCommand& command) {
+  if (!command.dry_run && !find_on_path("sbatch"))
+    throw InputError("sbatch is not on PATH. Run this where Slurm takes jobs, or see the jobs with --dry-run");
+  const Submission submission = prepare(command);
+  if (command.dry_run) {
+    for (const BatchJob& job : {array_job(submission), merge_job(submission, "ARRAY_ID")})
+      fmt::println("$ {}\n{}", shell_words(job.command), job.script);
+    return ExitCode::done;
+  }
+
+  const std::string array = submit(array_job(submission));
+  fmt::println("Job {} runs {}, with logs in {}", array, counted(submission.shards, "shard"),
+               (submission.folder / "slurm").string());
+  const std::string merge = submit(merge_job(submission, array));
+  fmt::println("Job {} then merges them, and writes {}", merge, (submission.folder / "report.html").string());
+  if (command.fuzz.target.json) fmt::println(R"({{"array_job":{},"merge_job":{}}})", array, merge);
+  return ExitCode::done;
+}
+
+}  // namespace stalemate

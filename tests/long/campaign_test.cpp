@@ -1,0 +1,140 @@
+// Whole campaigns that are stopped, starved of disk, sharded and minimised.
+#include <algorithm>
+#include <csignal>
+#include <ranges>
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "corpus/files.hpp"
+#include "corpus/store.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/slurm.hpp"
+#include "harness/folders.hpp"
+#include "reports/campaign_report.hpp"
+#include "reports/finding_store.hpp"
+#include "tests/support/binary.hpp"
+#include "tests/support/campaigns.hpp"
+
+namespace stalemate {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+void expect_whole(const fs::path& campaign) {
+  EXPECT_TRUE(load_summary(campaign));
+  EXPECT_TRUE(collect_cases({&campaign, 1}).problems.empty());
+  EXPECT_TRUE(read_file(campaign / "report.html").ends_with("</html>\n"));
+  EXPECT_TRUE(load_findings(campaign).problems.empty());
+  for (const auto& [file, text] : contents_of(campaign)) EXPECT_FALSE(file.contains(".draft-")) << file;
+}
+
+// Runs a script with a small file system at `disk`, in a mount namespace of its own. "$@" is the campaign.
+Completed with_small_disk(const fs::path& disk, std::string_view size, const std::string& script,
+                          const Words& campaign) {
+  fs::create_directories(disk);
+  Words words = {
+      "unshare", "--map-root-user",
+      "--mount", "sh",
+      "-c",      fmt::format("mount -t tmpfs -o size={} none {} || exit 99\n{}", size, shell_words({disk}), script),
+      "sh",      stalemate_binary()};
+  words.insert(words.end(), campaign.begin(), campaign.end());
+  return run_program(words);
+}
+
+TEST(Campaign, RunsUntilSigtermAndResumesWithoutRerunningItsCorpus) {
+  const ScratchFolder scratch;
+  const fs::path out = scratch / "out";
+  const std::string marker = "CAMPAIGN=" + out.string();
+  StalemateProcess first(faulty_campaign(scratch.path(), out, {}), {marker});
+  ASSERT_TRUE(first.await_progress("Found: value in dynamo with abs"));
+  const Completed second = run_stalemate(faulty_campaign(scratch.path(), out, {}));
+  EXPECT_EQ(second.exit_code, 2);
+  EXPECT_TRUE(second.err.contains("another campaign is running")) << second.err;
+
+  // As a scheduler does it: every process, and the campaign's own last.
+  for (const int process : processes_with(marker) | std::views::reverse) kill(process, SIGTERM);
+  const Completed stopped = first.wait();
+  EXPECT_EQ(stopped.exit_code, 0) << stopped.err;
+  EXPECT_TRUE(eventually([&] { return processes_with(marker).empty(); }, 2));
+  expect_whole(out);
+  const Summary before = load_summary(out).value();
+  const auto findings = contents_of(out / "findings");
+
+  ASSERT_EQ(run_stalemate(faulty_campaign(scratch.path(), out, {"--cases=1", "--fail-on-new"})).exit_code, 0);
+  const Summary after = load_summary(out).value();
+  EXPECT_EQ(after.cases, before.cases + 1);
+  EXPECT_GE(after.lines_covered, before.lines_covered);
+  EXPECT_GE(after.corpus, before.corpus);
+  EXPECT_EQ(after.repeats, before.repeats + 1);
+  EXPECT_EQ(contents_of(out / "findings"), findings);
+
+  const Completed minimized = run_stalemate({"minimize", out, "--import=fuzz/cli/self_test_fault.py", "--jobs=1"});
+  ASSERT_EQ(minimized.exit_code, 0) << minimized.err;
+  const Summary least = load_summary(out).value();
+  EXPECT_LT(least.corpus, after.corpus);
+  EXPECT_GE(least.lines_covered, after.lines_covered);
+  EXPECT_EQ(std::ssize(entries_of(out / "corpus")), least.corpus + 1);
+
+  const Completed cured = run_stalemate({"fuzz", "--backend=eager", "--jobs=1", "--cases=1", "--seeds",
+                                         scratch / "seed.json", "--recheck", "--out", out});
+  EXPECT_TRUE(cured.out.contains("value in dynamo with abs [fixed in")) << cured.out << cured.err;
+}
+
+TEST(Campaign, AFullOutputDiskEndsItWithEveryFileWhole) {
+  const ScratchFolder scratch;
+  const fs::path out = scratch / "out";
+  const fs::path disk = scratch / "disk";
+  ASSERT_EQ(run_stalemate(faulty_campaign(scratch.path(), out, {"--cases=1"})).exit_code, 0);
+  const auto findings = contents_of(out / "findings");
+
+  const std::string script = fmt::format(R"(cp -a {0}/. {1}; "$@"; status=$?; rm -r {0}; cp -a {1} {0}; exit $status)",
+                                         shell_words({out}), shell_words({disk}));
+  const Completed full = with_small_disk(disk, "400k", script, faulty_campaign(scratch.path(), disk, {}));
+  EXPECT_EQ(full.exit_code, 2);
+  EXPECT_TRUE(full.err.contains("Fuzzing PyTorch") && full.err.contains("No space left on device")) << full.err;
+  expect_whole(out);
+
+  EXPECT_EQ(run_stalemate(faulty_campaign(scratch.path(), out, {"--cases=1"})).exit_code, 0);
+  EXPECT_GT(load_summary(out)->corpus, 1);
+  EXPECT_TRUE(std::ranges::includes(contents_of(out / "findings"), findings));
+}
+
+TEST(Campaign, AFullTemporaryDiskEndsItWithoutAFalseAlarm) {
+  const ScratchFolder scratch;
+  const fs::path out = scratch / "out";
+  const std::string script = fmt::format(
+      R"(TMPDIR={0} "$@" & until [ -e {1} ] || ! kill -0 $!; do sleep 0.1; done; cat /dev/zero >{0}/filler 2>&-; wait $!)",
+      shell_words({scratch / "disk"}), shell_words({out / "summary.json"}));
+  const Completed full =
+      with_small_disk(scratch / "disk", "64m", script, {"fuzz", "--backend=inductor", "--jobs=1", "--out", out});
+  EXPECT_EQ(full.exit_code, 2);
+  EXPECT_TRUE(full.err.contains("Free some space")) << full.err;
+  expect_whole(out);
+  EXPECT_EQ(load_summary(out)->findings, 0);
+}
+
+TEST(Campaign, AShardDoesNotReduceWhatAnotherHasFound) {
+  const ScratchFolder scratch;
+  const fs::path out = scratch / "out";
+  ASSERT_EQ(run_stalemate(faulty_campaign(scratch.path(), out, {"--shard=0", "--cases=1"})).exit_code, 0);
+  const auto first = contents_of(shard_folder(out, 0));
+  ASSERT_EQ(run_stalemate(faulty_campaign(scratch.path(), out, {"--shard=1", "--cases=1"})).exit_code, 0);
+
+  const Summary second = load_summary(shard_folder(out, 1)).value();
+  EXPECT_EQ(second.adopted_cases, 1);
+  EXPECT_EQ(second.adopted_findings, 1);
+  EXPECT_EQ(second.repeats, 1);
+  EXPECT_EQ(second.findings, 0);
+  EXPECT_EQ(contents_of(shard_folder(out, 0)), first);
+  EXPECT_EQ(entries_of(out), std::vector{out / "shards"});
+
+  ASSERT_EQ(run_stalemate({"merge", out}).exit_code, 0);
+  expect_whole(out);
+  EXPECT_EQ(load_summary(out)->cases, 2);
+  EXPECT_EQ(load_summary(out)->findings, 1);
+}
+
+}  // namespace
+}  // namespace stalemate
