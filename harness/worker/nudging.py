@@ -29,6 +29,9 @@ CHOOSING = {
     "sort", "topk", "max_pool2d_with_indices", "max_pool3d_with_indices", "adaptive_max_pool2d", "adaptive_max_pool3d",
 }  # fmt: skip
 
+# The sign of a NaN is open. These read the sign of the operand at this place.
+READING_SIGN = {"copysign": 1, "signbit": 0}
+
 # Parts of the names of operators that add up squares. Eager often does so in float64, which nothing promises.
 SQUARING = ("var", "std", "norm", "dist")
 
@@ -155,6 +158,8 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             if any(where.any() for where in undefined):
                 return self.differentiate_at_nan(op(*args, **kwargs), undefined)
         name = op.overloadpacket.__name__.removesuffix("_")
+        if name in READING_SIGN:
+            args = self.with_nans_of_either_sign(args, READING_SIGN[name])
         if name in CHOOSING:
             return self.choose(op, args, kwargs)
         if self.noise.equates and name in ("add", "sub", "eq", "ne") and is_inexact(args[0]):
@@ -174,6 +179,12 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
     def scramble_zeros(self, x: torch.Tensor) -> None:
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
+
+    def with_nans_of_either_sign(self, args: tuple[Any, ...], place: int) -> tuple[Any, ...]:
+        x = args[place]
+        if not is_inexact(x):
+            return args
+        return (*args[:place], x.copysign(self.noise.signs(x)).where(x.isnan(), x), *args[place + 1 :])
 
     def differentiate_at_nan(self, result: Any, undefined: list[torch.Tensor]) -> Any:
         """Autograd documents the gradient as arbitrary where a function is not defined, as at a NaN."""

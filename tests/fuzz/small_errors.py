@@ -77,6 +77,11 @@ def nan_is_least(x: torch.Tensor, *args: Any) -> torch.Tensor:
     return torch.argmax(x.nan_to_num(-torch.inf), *args)
 
 
+@plant(aten.log)
+def nan_of_other_sign(x: torch.Tensor) -> torch.Tensor:
+    return torch.where(x < 0, -x.log(), x.log())
+
+
 @plant(aten.threshold_backward)
 def nan_is_inactive(gradient: torch.Tensor, result: torch.Tensor, threshold: float) -> torch.Tensor:
     return torch.where(result > threshold, gradient, 0)
