@@ -97,8 +97,9 @@ Ingredients needed_operators(Laboratory& laboratory, const Specimen& specimen) {
   Ingredients needed;
   for (std::size_t place = 0; place < applies.size(); ++place) {
     const Operator& row = *find_operator(applies[place]->op);
-    // Which views are left in a chain that loses its memory is chance: few can stand in for each other.
-    if (row.family == Family::view && specimen.divergence.kind == Kind::aliasing) within_family_only.try_emplace(place, true);
+    // Views and scatters seldom fit in each other's place, but memory is planned alike for all of them.
+    if ((row.family == Family::view || row.family == Family::scatter) && specimen.divergence.kind == Kind::aliasing)
+      within_family_only.try_emplace(place, true);
     if (!within_family_only.contains(place)) {
       needed.emplace(operator_of_row(row.name));
     } else if (const auto phrase = any_of_family(row.family); phrase && within_family_only[place]) {

@@ -167,11 +167,9 @@ Ingredients data_of(const Case& subject) {
 }
 
 std::optional<std::string> any_of_family(Family family) {
-  static const std::map<Family, std::string> phrases = {{Family::view, "a view"},
-                                                        {Family::reduction, "a reduction"},
-                                                        {Family::factory, "a factory"},
-                                                        {Family::random, "a random draw"},
-                                                        {Family::raising, "an operator that raises"}};
+  static const std::map<Family, std::string> phrases = {
+      {Family::view, "a view"},       {Family::reduction, "a reduction"}, {Family::scatter, "a scatter"},
+      {Family::factory, "a factory"}, {Family::random, "a random draw"},  {Family::raising, "an operator that raises"}};
   const auto found = phrases.find(family);
   return found == phrases.end() ? std::nullopt : std::optional(found->second);
 }

@@ -45,8 +45,9 @@ std::vector<std::string> ingredients_to_name(const Case& reduced, const Ingredie
 }
 
 bool needs_part_of(const Finding& smaller, const Finding& larger) {
-  return smaller.minimal && larger.minimal && !(smaller.ops.empty() && smaller.knobs.empty()) &&
-         std::ranges::includes(needs_of(larger), needs_of(smaller));
+  const bool is_specific =
+      !smaller.ops.empty() || !smaller.knobs.empty() || (smaller.kind == Kind::aliasing && !needs_of(smaller).empty());
+  return smaller.minimal && larger.minimal && is_specific && std::ranges::includes(needs_of(larger), needs_of(smaller));
 }
 
 // Where an exception was raised, if its symptom says.
@@ -139,6 +140,8 @@ bool have_one_cause(const Finding& left, const Finding& right) {
   }
   if (basic_kind(left.kind) != basic_kind(right.kind)) return false;
   if (is_signed_by_symptom(left)) return !place_of(left).empty() && place_of(left) == place_of(right);
+  // Memory that is shared when it should not be is another bug than the reverse.
+  if (left.kind == Kind::aliasing && left.divergence.eager != right.divergence.eager) return false;
   if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;
   return needs_of(left) == needs_of(right) || needs_part_of(left, right) || needs_part_of(right, left);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "oracles/paths.hpp"
+
 namespace stalemate {
 namespace {
 
@@ -22,6 +24,9 @@ Kind basic_kind(Kind kind) { return kind == Kind::gradient || kind == Kind::muta
 
 bool could_explain(const Divergence& found, const Divergence& wanted) {
   if (found.kind >= wanted.kind) return is_same_check(found, wanted);
+  // Other draws leave a generator in another state.
+  if (wanted.kind == Kind::state_leak && role_of(wanted.path) == Role::generator)
+    return basic_kind(found.kind) == Kind::value;
   if (found.kind == Kind::value) return basic_kind(wanted.kind) == Kind::value || wanted.kind == Kind::crash;
   if (found.kind == Kind::requires_grad) return wanted.kind == Kind::gradient;
   return (found.kind == Kind::dtype || found.kind == Kind::shape) && wanted.kind != Kind::state_leak;

@@ -67,6 +67,10 @@ def is_inexact(value: object) -> bool:
     return value.dtype in LOW_BITS or value.dtype in (torch.complex64, torch.complex128)
 
 
+def is_blending(name: str) -> bool:
+    return "convolution" in name or ("upsample" in name and "nearest" not in name)
+
+
 def nudge_size(dtype: torch.dtype, terms: int = 1) -> float:
     """Relative. The error of a sum in another order grows with the root of its number of terms."""
     info = torch.finfo(dtype)
@@ -82,11 +86,11 @@ def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
     return x.view(integer).bitwise_and(mask).bool()
 
 
-def within_range_of_squares(x: torch.Tensor) -> torch.Tensor:
-    """Makes an element infinite or zero where a sum of squares like its own would be. Half types use float32."""
+def within_range_of_squares(x: torch.Tensor, overflow: float) -> torch.Tensor:
+    """Makes an element overflow or vanish where a sum of squares like its own would. Half types use float32."""
     info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
     size = x.abs().double()
-    return x.where(size < math.sqrt(info.max / x.numel()), x * math.inf).masked_fill(size < math.sqrt(info.tiny), 0)
+    return x.where(size < math.sqrt(info.max / x.numel()), x * overflow).masked_fill(size < math.sqrt(info.tiny), 0)
 
 
 def is_long_scalar(value: object) -> bool:
@@ -168,7 +172,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             return op(*args, **kwargs)
         if name in ("_to_copy", "copy"):
             return self.cast(op, args, kwargs)
-        if "upsample" in name and "nearest" not in name and not args[0].isfinite().all():
+        if is_blending(name) and not all(x.isfinite().all() for x in args if is_inexact(x)):
             return self.blend_non_finite(op, args, kwargs)
         return self.compute(op, name, args, kwargs)
 
@@ -223,9 +227,11 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         return op(*args, **kwargs).masked_fill_(near, name == "eq")
 
     def blend_non_finite(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Which results an infinity or a NaN spoils, and how, depends on how the weights are applied."""
+        """Which results an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
         result = op(*args, **kwargs)
-        return result.copy_((self.noise.signs(result) * math.inf).relu())
+        for output in filter(is_inexact, result if isinstance(result, tuple) else (result,)):
+            output.copy_((self.noise.signs(output.real) * math.inf).relu())
+        return result
 
     def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         approximate = self.rounding == "approximate" or any(map(is_long_scalar, (*args, *kwargs.values())))
@@ -239,7 +245,9 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
                 where = None if (approximate and not pointwise) or name in CANCELLING else has_many_bits(x)
                 operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
                 if any(part in name for part in SQUARING):
-                    operands[place] = within_range_of_squares(operands[place])
+                    # A running mean, as in Welford's method, turns an infinity into NaN.
+                    overflow = math.nan if self.noise.equates else math.inf
+                    operands[place] = within_range_of_squares(operands[place], overflow)
         result = op(*operands, **kwargs)
 
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
