@@ -53,8 +53,9 @@ constexpr std::array kExhaustionMessages = {"can't allocate memory"sv,    "Canno
                                             "Thread creation failed"sv,   "Resource temporarily unavailable"sv};
 
 // Frames that many unrelated errors pass through, so that the message must tell them apart.
-constexpr std::array kCommonFrames = {"_ops.py"sv, "cpp_builder.py"sv, "output_code.py"sv, "autograd/graph.py"sv,
-                                      "__init__.py:_check"sv};
+constexpr std::array kCommonFrames = {
+    "_ops.py"sv,       "cpp_builder.py"sv,      "output_code.py"sv, "autograd/graph.py"sv, "__init__.py:_check"sv,
+    "jit/_trace.py"sv, "module.py:_call_impl"sv};
 
 // How messages spell dtypes, beside PyTorch's own names.
 constexpr std::array kScalarTypes = {"Bool"sv, "Byte"sv,   "Char"sv,         "Short"sv,         "Int"sv,
@@ -96,11 +97,11 @@ bool is_plain_word(std::string_view word) {
          !dtype_named(word);
 }
 
-// The first plain words of a message, or of the C++ compiler's diagnostic inside it.
+// The first plain words of a message, or of the C++ compiler's diagnostic or the failed assertion's inside it.
 std::string gist_of(std::string_view message) {
-  constexpr std::string_view kDiagnostic = " error: ";
-  if (const auto at = message.find(kDiagnostic); at != std::string_view::npos) {
-    message.remove_prefix(at + kDiagnostic.size());
+  for (const std::string_view preface : {" error: "sv, "please report a bug to PyTorch. "sv}) {
+    const std::size_t at = message.find(preface);
+    if (at != std::string_view::npos) message.remove_prefix(at + preface.size());
   }
   const std::string line = without_quotations(first_line(message));
   std::vector<std::string_view> words;

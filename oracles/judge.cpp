@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "corpus/delivery.hpp"
 #include "corpus/operator.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/history.hpp"
@@ -228,10 +229,17 @@ class Judge {
     if (compiled.error) return with_uncaught_errors_alike(judge_error(*compiled.error, subject_.options), subject_);
     Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
     const auto* divergence = std::get_if<Divergence>(&verdict);
-    if (divergence != nullptr && follows_from_draws(*divergence, traits_) && may_draw_differently(subject_)) {
+    if (divergence != nullptr && follows_from_draws(*divergence, traits_) &&
+        (may_draw_differently(subject_) || skipped_draws(eager, compiled))) {
       return Abstain{Reason::unspecified};
     }
     return verdict;
+  }
+
+  // A graph without guards may drop a draw whose result is unused, and then draws other numbers for the rest.
+  [[nodiscard]] bool skipped_draws(const StepObservation& eager, const StepObservation& compiled) const {
+    const auto is_generator = [](const std::string& path) { return path == kTorchGenerator; };
+    return !delivery_of(subject_.options.path).has_backend && !is_same_where(eager, compiled, is_generator);
   }
 
   // The first step that the compiled side did not reach answers for how its run ended.

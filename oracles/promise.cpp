@@ -21,9 +21,15 @@ namespace {
 using namespace std::string_view_literals;
 
 // See harness/worker/delivery.py.
-constexpr const char* kRefusedCounter = "delivery.refused";
+constexpr const char* kFailedCaptureCounter = "delivery.capture_failed";
 
 constexpr std::array kGuardMessages = {"GuardManager check failed"sv, "Guard failed: "sv, "Expected input at "sv};
+
+// No path declines with one of these, so they are crashes even while it captures.
+constexpr std::array kAccidentTypes = {"SyntaxError"sv, "NameError"sv, "UnboundLocalError"sv, "KeyError"sv};
+
+// What a path says, once it has captured, of a program that it cannot save or load.
+constexpr std::array kLateRefusalMessages = {"Unknown higher order op"sv};
 
 // The contexts that export records in its graph.
 constexpr std::array kExportedContexts = {"grad_mode"sv, "autocast"sv};
@@ -215,6 +221,11 @@ class Promise {
   Knobs captured_knobs_;
 };
 
+bool is_accident(const RaisedError& error) {
+  return std::ranges::contains(kAccidentTypes, error.type) || error.message.contains("INTERNAL ASSERT FAILED") ||
+         (error.type == "AssertionError" && error.message.empty());
+}
+
 bool is_of_slot(const std::string& path) {
   return role_of(path) == Role::slot || (role_of(path) == Role::gradient && !path.starts_with("grad.args"));
 }
@@ -251,8 +262,9 @@ bool hides_state(const Case& subject) { return !is_guarded(subject.options.path)
 
 std::optional<Reason> excuse_for(const StepObservation& compiled, Path path) {
   if (path == Path::compile || !compiled.error) return std::nullopt;
-  if (compiled.counters.contains(kRefusedCounter)) return Reason::not_captured;
   const auto mentioned = [&](std::string_view phrase) { return compiled.error->message.contains(phrase); };
+  if (compiled.counters.contains(kFailedCaptureCounter) && !is_accident(*compiled.error)) return Reason::not_captured;
+  if (std::ranges::any_of(kLateRefusalMessages, mentioned)) return Reason::not_captured;
   return std::ranges::any_of(kGuardMessages, mentioned) ? std::optional(Reason::guard_failed) : std::nullopt;
 }
 

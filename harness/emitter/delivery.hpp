@@ -23,7 +23,7 @@ struct DeliveryNeeds {
 
 DeliveryNeeds needs_of_delivery(const Case& subject);
 
-// Defines two functions. An error in the first is a refusal, and one in the second is not:
+// Defines two functions. An error in the first may be a refusal, and one in the second is a fault:
 //
 //   capture(model, args, kwargs)   Captures the program on example inputs, which it leaves as they are.
 //   load(program)                  Builds, saves and loads what was captured, and returns what to call in its place.

@@ -52,7 +52,7 @@ class Delivered:
             self._deliver(args, kwargs)
         if self._failure is not None:
             if not self._captured:
-                counters["delivery"]["refused"] += 1
+                counters["delivery"]["capture_failed"] += 1
             raise self._failure
         self._witness.entered_graph = True
         return self._loaded(*args, **kwargs)

@@ -16,6 +16,7 @@ MAX_CHARACTERS = 800
 _ALLOCATION_FAILURES = ("can't allocate memory", "std::bad_alloc", "Cannot allocate memory")
 # These hide their cause with `from None`, or name it only in their text.
 _WRAP_THEIR_CONTEXT = ("LoweringException", "InternalTorchDynamoError", "TorchRuntimeError")
+_INTERPRETER_PREFACES = ("The following operation failed in the TorchScript", "Exception while executing node")
 
 
 def shorten(text: str) -> str:
@@ -39,13 +40,21 @@ def _chain(error: BaseException) -> list[BaseException]:
     return chain
 
 
+def _cause_first(message: str) -> str:
+    """TorchScript and NativeRT begin every error alike, and give its cause only after a long listing."""
+    if not message.startswith(_INTERPRETER_PREFACES):
+        return message
+    cause = message.partition("\nException raised from")[0].rstrip().rpartition("\n")[2]
+    return f"{cause.removeprefix('RuntimeError: ')}\n{message}"
+
+
 def _message(error: BaseException) -> str:
     # A C++ compiler's complaint comes after its long command line.
     if type(error).__name__ == "CppCompileError":
         complaints = [line.partition("error: ")[2] for line in str(error).splitlines() if "error: " in line]
         return "\n".join(["C++ compile error", *complaints])
     try:
-        return str(error)
+        return _cause_first(str(error))
     except Exception:
         return "<unprintable>"
 

@@ -5,6 +5,7 @@ import copy
 import os
 import random
 import sys
+import types
 from typing import Any, cast
 
 import torch
@@ -30,12 +31,21 @@ def has_compiled() -> bool:
     return bool(convert_frame.input_codes.seen or FakeTensorMode.cache or any(counters.values()))
 
 
+def _forget_script_module() -> None:
+    """Strict export leaves it among the globals of PyTorch's own modules, and then refuses another of its name."""
+    for module in list(sys.modules.values()):
+        if type(module) is types.ModuleType:
+            vars(module).pop(f"__import_{MODULE_NAME}", None)
+
+
 def reset_compiler() -> None:
     """Empties every cache in memory that holds something of a program."""
     torch._dynamo.reset()
     torch._inductor.utils.clear_caches()
     FakeTensorMode.cache_clear()
     CacheArtifactManager.clear()
+    if "delivery" in counters:
+        _forget_script_module()
     counters.clear()
     # Dynamo remembers modules by name, and every script has the same one.
     with contextlib.suppress(AttributeError):
