@@ -76,12 +76,20 @@ bool is_captured(const Slot& slot, const Program& program, bool program_writes) 
                                         : !tensor->requires_grad && !program_writes;
 }
 
+// A trace keeps the result of torch.tensor as one constant for all calls, and warns of it.
+bool makes_trace_constant(const Statement* statement) {
+  const auto* apply = std::get_if<Apply>(statement);
+  const std::string_view python = apply == nullptr ? "" : find_operator(apply->op)->python;
+  return python.starts_with("torch.tensor(") || python.starts_with("torch.as_tensor(");
+}
+
 bool is_captured(const Program& program, Path path) {
   const std::vector<const Statement*> statements = statements_of(program);
   const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
     const auto* apply = std::get_if<Apply>(statement);
     return apply != nullptr && writes_operand(*apply);
   });
+  if (path == Path::jit_trace && writes && std::ranges::any_of(statements, makes_trace_constant)) return false;
   return std::ranges::all_of(statements, [&](const Statement* each) { return is_captured(*each, program, path); }) &&
          std::ranges::all_of(program.slots, [&](const Slot& slot) { return is_captured(slot, program, writes); });
 }
@@ -223,7 +231,7 @@ class Promise {
 
 bool is_accident(const RaisedError& error) {
   return std::ranges::contains(kAccidentTypes, error.type) || error.message.contains("INTERNAL ASSERT FAILED") ||
-         (error.type == "AssertionError" && error.message.empty());
+         error.message.contains("This is a bug") || (error.type == "AssertionError" && error.message.empty());
 }
 
 bool is_of_slot(const std::string& path) {
@@ -252,7 +260,9 @@ Observation promised_part(Observation observation, Path path) {
       auto* tensor = std::get_if<TensorData>(&leaf);
       if (tensor == nullptr) continue;
       if (inference_only || is_of_slot(place)) tensor->storage = 0;
-      if (inference_only) tensor->requires_grad = false;
+      if (!inference_only) continue;
+      tensor->requires_grad = false;
+      std::ranges::fill(tensor->strides, 0);
     }
   }
   return observation;
