@@ -20,6 +20,7 @@
 #include "harness/backends.hpp"
 #include "harness/housekeeping.hpp"
 #include "harness/process.hpp"
+#include "reports/campaign_report.hpp"
 #include "reports/figures.hpp"
 
 namespace stalemate {
@@ -28,6 +29,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr double kReviewEveryS = 0.2;
+constexpr double kCountEveryS = 2;  // What a kill can lose of the counts.
 constexpr double kSaveEveryS = 15;
 constexpr double kPruneEveryS = 60;
 // With more peers than this a shard takes a second for each, so that the load on the shared disk grows only linearly.
@@ -222,6 +224,7 @@ class Campaign {
     require_room();
     look_at_peers();
     if (is_due(save_due_s_, now_s, kSaveEveryS) || found) save();
+    if (is_due(count_due_s_, now_s, kCountEveryS)) save_summary(options_->folder, summary_);
     if (is_due(prune_due_s_, now_s, kPruneEveryS)) prune_cache();
   }
 
@@ -272,6 +275,7 @@ class Campaign {
   Clock::time_point started_;
   double set_up_cpu_s_;
   double review_due_s_ = 0;
+  double count_due_s_ = kCountEveryS;
   double save_due_s_ = 0;
   double look_due_s_ = 0;
   double prune_due_s_ = kPruneEveryS;  // The pool has done it as it started.

@@ -113,6 +113,10 @@ def summary_of(folder: Path) -> dict[str, Any]:
     return summary
 
 
+def is_midway(summary: dict[str, Any]) -> bool:
+    return bool(summary["cases"] and summary["elapsed_s"] > CAMPAIGN_S / 3)
+
+
 def contents(folder: Path) -> dict[Path, bytes]:
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
@@ -124,7 +128,7 @@ def test_campaign(root: Path) -> None:
     os.environ["CXX"] = "false"  # Spares each node the probes of a compiler that this backend does not use.
     jobs = json.loads(run(BINARY, "submit", *options, "--seeds", SEED, "--out", out, "--json").splitlines()[-1])
 
-    wait_until("both shards have saved cases", lambda: all(summary_of(shard)["cases"] for shard in shards))
+    wait_until("both shards are midway", lambda: all(is_midway(summary_of(shard)) for shard in shards))
     running = run("squeue", "--noheader", "--states=running", "--format=%N").split()
     expect(sorted(running) == list(NODES), "each node runs one task, and the merge waits")
     expect(all(processes_with(f"{root}/disk-{node}/stalemate-") for node in NODES), "workers use their node's disk")

@@ -86,6 +86,17 @@ TEST(Page, ShowsAndFiltersFindingsAndKeepsTheirTextAsText) {
   EXPECT_EQ(page.at("abstentions").at(2), "0.8%");
 }
 
+TEST(Page, SetsAFixedFindingApart) {
+  FindingReport fixed = wrong_value_report();
+  fixed.finding.fixed = true;
+  fixed.finding.rechecked_on = "2.99.0";
+  const json page = browse(sample_summary(), {fixed, stale_dtype_report()});
+  ASSERT_FALSE(page.contains("error")) << page;
+  EXPECT_EQ(page.at("findings").at(1).at("badges").front(), "fixed in 2.99.0");
+  EXPECT_EQ(page.at("filters").at("fixed").at("signatures").get<Texts>(), Texts({fixed.finding.signature}));
+  EXPECT_TRUE(page.at("filters").at("new_and_silent").at("signatures").empty());
+}
+
 TEST(Page, ExplainsEachSectionOfAnEmptyCampaign) {
   const json page = browse({}, {});
   ASSERT_FALSE(page.contains("error")) << page;

@@ -28,6 +28,7 @@
     steps: texts(".timeline li", card),
     diverging: all(".timeline li", card).findIndex((step) => step.matches(".diverges")),
     cells: texts("td", card),
+    badges: texts(".badge", card),
     links: all("a", card).map((link) => link.getAttribute("href")),
     copied: copied(card),
   });
@@ -51,6 +52,7 @@
         layer: filtered({ layer: "inductor" }),
         stale: filtered({ history: "stale" }),
         known: filtered({ novelty: "known" }),
+        fixed: filtered({ novelty: "fixed" }),
         new_and_silent: filtered({ novelty: "new", severity: "silent" }),
         text: filtered({ text: "  VAR_mean wrong" }),
         nothing: filtered({ text: "var_mean", history: "stale" }),
