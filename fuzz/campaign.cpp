@@ -135,7 +135,7 @@ class Campaign {
       const CompileOptions& compiled = suspect.subject.options;
       return (options_->drain || !options_->cases) && compiled.path == options_->path.value_or(compiled.path) &&
              compiled.backend == options_->backend.value_or(compiled.backend) &&
-             std::ranges::contains(pool_.info().backends, compiled.backend);
+             !why_unavailable(pool_.info(), compiled);
     });
     if (suspects.empty()) return;
     status_.say(fmt::format("Taking up {} for triage", counted(std::ssize(suspects), "earlier divergence")));

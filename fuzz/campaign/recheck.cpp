@@ -1,10 +1,10 @@
 #include "fuzz/campaign/recheck.hpp"
 
-#include <algorithm>
 #include <deque>
 
 #include "fuzz/campaign/examinations.hpp"
 #include "fuzz/triage/symptom.hpp"
+#include "harness/backends.hpp"
 
 namespace stalemate {
 namespace {
@@ -22,8 +22,7 @@ struct Attempt {
 };
 
 bool could_show(const FindingReport& report, const TargetInfo& target) {
-  return std::ranges::contains(target.backends, report.reduced.options.backend) &&
-         report.finding.target.device == target.device &&
+  return !why_unavailable(target, report.reduced.options) && report.finding.target.device == target.device &&
          !(report.finding.needs_vector_code && target.vector_isa.empty());
 }
 

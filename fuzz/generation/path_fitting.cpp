@@ -116,6 +116,8 @@ bool fit_to_path(Case& subject, Path path, Dice& dice) {
   subject.options.strict = dice.chance(kStrict);
   subject.options.reloaded = dice.chance(kReloaded);
   subject.options = on_path(std::move(subject.options), path);
+  // AOTInductor would first precompile two more headers for each width, and torch.compile tests the same kernels.
+  if (path == Path::aoti) subject.options.settings.erase("vector_width");
   if (has_module(subject.program)) subject.program.main.kind = FunctionKind::module;
 
   // It would be refused, which tests nothing.
