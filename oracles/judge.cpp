@@ -275,7 +275,10 @@ class Judge {
 Judgement judge(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence) {
   const Path path = subject.options.path;
   if (path == Path::compile) return Judge(subject, eager, compiled, evidence).run();
-  return Judge(subject, promised_part(eager, path), promised_part(compiled, path), evidence).run();
+  Observation expected = eager;
+  Observation actual = compiled;
+  keep_promised_part(expected, actual, path);
+  return Judge(subject, expected, actual, evidence).run();
 }
 
 bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {

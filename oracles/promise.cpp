@@ -13,6 +13,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/delivery.hpp"
+#include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 
 namespace stalemate {
@@ -238,6 +239,32 @@ bool is_of_slot(const std::string& path) {
   return role_of(path) == Role::slot || (role_of(path) == Role::gradient && !path.starts_with("grad.args"));
 }
 
+void forget_open_properties(Observation& observation, Path path) {
+  const bool inference_only = delivery_of(path).inference_only;
+  for (StepObservation& step : observation.steps) {
+    if (!is_guarded(path)) std::erase_if(step.values, [](const auto& entry) { return is_of_slot(entry.first); });
+    for (auto& [place, leaf] : step.values) {
+      auto* tensor = std::get_if<TensorData>(&leaf);
+      if (tensor == nullptr) continue;
+      if (inference_only || is_of_slot(place)) tensor->storage = 0;
+      if (!inference_only) continue;
+      tensor->requires_grad = false;
+      std::ranges::fill(tensor->strides, 0);
+    }
+  }
+}
+
+// AOTInductor returns tensors alone, so a Python number comes back in one without dimensions.
+void forget_boxed_numbers(StepObservation& eager, StepObservation& compiled) {
+  std::erase_if(compiled.values, [&](const auto& entry) {
+    const auto* number = std::get_if<PythonData>(leaf_at(eager, entry.first));
+    const auto* box = std::get_if<TensorData>(&entry.second);
+    const bool is_boxed = number != nullptr && as_scalar_tensor(*number) && box != nullptr && box->shape.empty();
+    if (is_boxed) eager.values.erase(entry.first);
+    return is_boxed;
+  });
+}
+
 }  // namespace
 
 std::vector<bool> promised_steps(const Case& subject) {
@@ -251,21 +278,12 @@ std::vector<bool> promised_steps(const Case& subject) {
   return promised;
 }
 
-Observation promised_part(Observation observation, Path path) {
-  if (path == Path::compile) return observation;
-  const bool inference_only = delivery_of(path).inference_only;
-  for (StepObservation& step : observation.steps) {
-    if (!is_guarded(path)) std::erase_if(step.values, [](const auto& entry) { return is_of_slot(entry.first); });
-    for (auto& [place, leaf] : step.values) {
-      auto* tensor = std::get_if<TensorData>(&leaf);
-      if (tensor == nullptr) continue;
-      if (inference_only || is_of_slot(place)) tensor->storage = 0;
-      if (!inference_only) continue;
-      tensor->requires_grad = false;
-      std::ranges::fill(tensor->strides, 0);
-    }
-  }
-  return observation;
+void keep_promised_part(Observation& eager, Observation& compiled, Path path) {
+  if (path == Path::compile) return;
+  forget_open_properties(eager, path);
+  forget_open_properties(compiled, path);
+  if (path != Path::aoti) return;
+  for (auto&& [expected, actual] : std::views::zip(eager.steps, compiled.steps)) forget_boxed_numbers(expected, actual);
 }
 
 bool hides_state(const Case& subject) { return !is_guarded(subject.options.path) && has_module(subject.program); }

@@ -15,8 +15,8 @@ namespace stalemate {
 // promise, nothing is promised until a restart.
 std::vector<bool> promised_steps(const Case& subject);
 
-// An observation of either side, without what the path leaves open.
-Observation promised_part(Observation observation, Path path);
+// Takes out of both sides' observations what the path leaves open.
+void keep_promised_part(Observation& eager, Observation& compiled, Path path);
 
 // Whether the path may keep a copy of the module's state, which no observation shows.
 bool hides_state(const Case& subject);

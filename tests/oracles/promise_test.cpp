@@ -92,6 +92,15 @@ TEST(Promise, OnlyAnErrorInCaptureOrAGuardIsExcused) {
   EXPECT_EQ(verdict(Path::compile, "GuardManager check failed, reason: dtype", false), "exception");
 }
 
+TEST(Promise, OnlyAotiMayReturnANumberInATensor) {
+  TensorData box = integers({3});
+  box.shape = box.strides = {};
+  const Observation eager{.steps = {{.values = {{"result", PythonData{"int", "3"}}}}}, .ending = Finished{}};
+  const Observation boxed{.steps = {{.values = {{"result", box}}, .ran_compiled_code = true}}, .ending = Finished{}};
+  EXPECT_EQ(verdicts_of(judge(negation(Path::aoti, {call_of_size(3)}), eager, boxed)), "agree");
+  EXPECT_EQ(verdicts_of(judge(negation(Path::exported, {call_of_size(3)}), eager, boxed)), "structure");
+}
+
 TEST(Promise, ACrashAfterACallOutsideItIsNoFinding) {
   const StepObservation first{.values = {{"result", floats({1})}}, .ran_compiled_code = true};
   StepObservation second = first;
