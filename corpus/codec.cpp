@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <system_error>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -73,26 +74,39 @@ void lay_out(const Json& json, std::size_t indent, std::string& text) {
                                before.size() - (before.rfind('\n') + 1) + 1, cause));
 }
 
-// Runs before the parser, so that no tree is built that would be slow to read or too deep to walk.
+// The offset of the quote that closes the string which opens at `start`, or else the end of the text.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  std::size_t offset = start + 1;
+  while (offset < text.size() && text[offset] != '"') offset += text[offset] == '\\' ? 2 : 1;
+  return std::min(offset, text.size());
+}
+
+// Runs before the parser, so that no tree is built that would be slow to read or too deep to walk. The parser would
+// also let the second of two equal keys silently replace the first.
 void check_outline(std::string_view text) {
-  std::vector<std::size_t> members;  // For each bracket that is open.
-  bool quoted = false;
+  if (const auto zero = text.find('\0'); zero != std::string_view::npos) {
+    refuse_at(text, zero, "a zero byte; a case is UTF-8 text");
+  }
+  std::vector<std::vector<std::string_view>> keys;  // For each bracket that is open.
+  std::string_view last_string;
   for (std::size_t offset = 0; offset < text.size(); ++offset) {
     const char letter = text[offset];
-    if (letter == '\0') refuse_at(text, offset, "a zero byte; a case is UTF-8 text");
     if (letter == '"') {
-      quoted = !quoted;
-    } else if (quoted) {
-      if (letter == '\\') ++offset;
+      const std::size_t start = std::exchange(offset, end_of_string(text, offset));
+      last_string = text.substr(start + 1, offset - start - 1);
     } else if (letter == '{' || letter == '[') {
-      members.push_back(0);
-      if (members.size() > kMaxJsonDepth) refuse_at(text, offset, fmt::format("nested over {} deep", kMaxJsonDepth));
-    } else if (members.empty()) {
-      continue;
-    } else if (letter == '}' || letter == ']') {
-      members.pop_back();
-    } else if (letter == ':' && ++members.back() > kMaxJsonMembers) {
-      refuse_at(text, offset, fmt::format("an object with over {} members", kMaxJsonMembers));
+      keys.emplace_back();
+      if (keys.size() > kMaxJsonDepth) refuse_at(text, offset, fmt::format("nested over {} deep", kMaxJsonDepth));
+    } else if (!keys.empty() && (letter == '}' || letter == ']')) {
+      keys.pop_back();
+    } else if (!keys.empty() && letter == ':' && !last_string.empty()) {
+      if (std::ranges::contains(keys.back(), last_string)) {
+        refuse_at(text, offset, fmt::format("the key {:.60?} is given twice", last_string));
+      }
+      keys.back().push_back(std::exchange(last_string, {}));
+      if (keys.back().size() > kMaxJsonMembers) {
+        refuse_at(text, offset, fmt::format("an object with over {} members", kMaxJsonMembers));
+      }
     }
   }
 }

@@ -5,6 +5,11 @@
 #include <charconv>
 #include <cstdint>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/errors.hpp"
+
 namespace stalemate {
 namespace {
 
@@ -26,6 +31,10 @@ Version parse_version(std::string_view text) {
   return version;
 }
 
+std::string release_of(std::string_view version) {
+  return fmt::to_string(fmt::join(parse_version(version).numbers, "."));
+}
+
 }  // namespace
 
 bool is_release(std::string_view text) { return !text.empty() && parse_version(text).suffix.empty(); }
@@ -40,6 +49,24 @@ const Expectation* expectation_for(const Case& subject, std::string_view version
            (expectation.until.empty() || std::is_lteq(compare_versions(version, expectation.until)));
   });
   return found == subject.expectations.end() ? nullptr : &*found;
+}
+
+std::vector<Expectation> expectations_from(std::vector<Measurement> measurements) {
+  std::ranges::sort(measurements, {}, [](const Measurement& each) { return parse_version(each.version).numbers; });
+  std::vector<Expectation> ranges;
+  for (const auto& [version, diverges] : measurements) {
+    const std::string release = release_of(version);
+    if (!ranges.empty() && ranges.back().diverges == diverges) {
+      ranges.back().until = release;
+    } else if (!ranges.empty() && ranges.back().until == release) {
+      throw InputError(fmt::format("two builds of PyTorch {} give different results; name only one", release));
+    } else {
+      ranges.push_back({.since = ranges.empty() ? "" : release, .until = release, .diverges = diverges});
+    }
+  }
+  if (!ranges.empty()) ranges.back().until.clear();
+  std::erase_if(ranges, [](const Expectation& range) { return range.diverges.empty(); });
+  return ranges;
 }
 
 }  // namespace stalemate

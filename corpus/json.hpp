@@ -77,8 +77,16 @@ std::string_view enum_name(Enum value) {
   throw InputError((place.empty() ? "" : "at " + place + ": ") + cause);
 }
 
+// A value as a message shows it: escaped, and never at length.
+inline std::string shown(const Json& json) {
+  constexpr std::size_t kMaxLength = 60;
+  if (json.is_structured()) return std::string("an ") + json.type_name();
+  const std::string text = json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  return text.size() > kMaxLength ? text.substr(0, kMaxLength) + "..." : text;
+}
+
 inline void expect(bool holds, const Json& json, const std::string& place, std::string_view wanted) {
-  if (!holds) refuse(place, "expected " + std::string(wanted) + ", found " + json.type_name());
+  if (!holds) refuse(place, "expected " + std::string(wanted) + ", found " + shown(json));
 }
 
 inline std::string below(const std::string& place, std::string_view key) {
@@ -116,7 +124,7 @@ Enum read_enum(const Json& json, const std::string& place) {
     if (enum_name(value) == json.get_ref<const std::string&>()) return value;
     choices += (choices.empty() ? "" : ", ") + std::string(enum_name(value));
   }
-  refuse(place, json.dump() + " is not one of " + choices);
+  refuse(place, shown(json) + " is not one of " + choices);
 }
 
 template <class T>
@@ -135,8 +143,7 @@ template <class Variant, std::size_t Index = 0>
 Variant read_variant(const Json& json, const std::string& place) {
   const bool tagged = json.is_object() && json.size() == 1;
   if constexpr (Index == std::variant_size_v<Variant>) {
-    refuse(place, tagged ? "\"" + json.begin().key() + "\" is not known here"
-                         : std::string("this ") + json.type_name() + " does not fit here");
+    refuse(place, tagged ? shown(json.begin().key()) + " is not known here" : shown(json) + " does not fit here");
   } else {
     using T = std::variant_alternative_t<Index, Variant>;
     if (is_bare<T>(json)) return Variant(std::in_place_index<Index>, from_json<T>(json, place));
@@ -176,7 +183,7 @@ T read_struct(const Json& json, const std::string& place) {
       field = from_json<Field>(member, below(place, name));
       known = true;
     });
-    if (!known) refuse(place, "unknown field \"" + key + "\"");
+    if (!known) refuse(place, "unknown field " + shown(key));
   }
   return value;
 }
@@ -254,7 +261,7 @@ T from_json(const Json& json, const std::string& place) {
     expect(json.is_object(), json, place, "an object");
     T members;
     for (const auto& [key, member] : json.items())
-      members[key] = from_json<typename T::mapped_type>(member, below(place, key));
+      members[key] = from_json<typename T::mapped_type>(member, place + "[" + shown(key) + "]");
     return members;
   } else if constexpr (WrapsVariant<T>) {
     T value;

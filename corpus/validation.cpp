@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
@@ -22,6 +24,8 @@ namespace {
 // Each limit is at least ten times what the generator makes, unless it gives another reason.
 constexpr std::size_t kMaxStatements = 5000;
 constexpr std::size_t kMaxSteps = 1000;
+// Each twin and each restart has the program written out again.
+constexpr std::size_t kMaxRewrites = 100;
 constexpr std::size_t kMaxItems = 1000;  // In any other list, a tensor's values aside.
 constexpr std::size_t kMaxNesting = 16;  // Python itself refuses 20 nested blocks.
 constexpr std::size_t kMaxRank = 16;
@@ -212,20 +216,20 @@ class FunctionChecker {
   }
 
   void check_replacement(const Apply& replacement, const Trail& at) {
-    bound_.assign(function_.parameters.begin(), function_.parameters.end());
+    bound_.insert(function_.parameters.begin(), function_.parameters.end());
     for (const Statement* statement : statements_of(function_.body)) {
       const auto* apply = std::get_if<Apply>(statement);
       if (apply != nullptr && apply->result == replacement.result) {
         check(replacement, at);
         return;
       }
-      if (const Name* target = target_of(*statement)) bound_.emplace_back(*target);
+      if (const Name* target = target_of(*statement)) bound_.emplace(*target);
     }
     require(false, at, "no operator in {} has the result {:.60?}", function_.name, replacement.result);
   }
 
  private:
-  [[nodiscard]] bool is_bound(const Name& name) const { return std::ranges::contains(bound_, name); }
+  [[nodiscard]] bool is_bound(const Name& name) const { return bound_.contains(name); }
 
   void read(const Name& name, const Trail& at) const {
     require(is_bound(name) || find_slot(program_, name) != nullptr, at, "there is no variable or slot {:.60?}", name);
@@ -235,7 +239,7 @@ class FunctionChecker {
     check_name(name, at);
     require(find_slot(program_, name) == nullptr, at, "{} is a slot, not a variable", name);
     require(!std::ranges::contains(program_.helpers, name, &Function::name), at, "{} is a helper", name);
-    bound_.emplace_back(name);
+    bound_.emplace(name);
   }
 
   void check_operand(const Operand& operand, const Trail& at) const {
@@ -311,7 +315,7 @@ class FunctionChecker {
 
   const Program& program_;
   const Function& function_;
-  std::vector<std::string_view> bound_;
+  std::unordered_set<std::string_view> bound_;
   std::size_t depth_ = 0;
 };
 
@@ -391,6 +395,10 @@ void check_twin(const Program& program, const Redefine& twin, const Trail& at) {
 }
 
 void check_history(const Program& program, const std::vector<Step>& history, const Trail& at) {
+  const std::size_t rewrites = std::ranges::count_if(history, [](const Step& step) {
+    return std::holds_alternative<Redefine>(step) || std::holds_alternative<Restart>(step);
+  });
+  require(rewrites <= kMaxRewrites, at, "its {} twins and restarts are over the limit of {}", rewrites, kMaxRewrites);
   bool called = false;
   const auto check_step = Overloaded{
       [&](const Call& call, const Trail& step_at) {
@@ -437,11 +445,17 @@ void check_options(const CompileOptions& options, const Trail& at) {
 
 void check_expectation(const Expectation& expectation, const Trail& at) {
   const auto check_bound = [](const std::string& bound, const Trail& bound_at) {
+    check_count(bound.size(), kMaxWordLength, bound_at);
     require(bound.empty() || is_release(bound), bound_at, "{:.60?} is not a version such as \"2.10.0\"", bound);
   };
   check_bound(expectation.since, at / "since");
   check_bound(expectation.until, at / "until");
-  check_word(expectation.diverges, "-", at / "diverges");
+  static const std::string kinds = fmt::to_string(fmt::join(kKindNames, ", "));
+  const auto& [since, until, diverges] = expectation;
+  require(since.empty() || until.empty() || std::is_lteq(compare_versions(since, until)), at,
+          "it covers no version, because {} is after {}", since, until);
+  require(diverges.empty() || std::ranges::contains(kKindNames, diverges), at / "diverges", "{:.60?} is not one of {}",
+          diverges, kinds);
 }
 
 void check_issue(const KnownIssue& issue, const Trail& at) {

@@ -1,15 +1,12 @@
 #include "oracles/verdict.hpp"
 
-#include <array>
+#include "corpus/expectations.hpp"
 
 namespace stalemate {
 
 std::string_view name_of(Kind kind) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"structure", "dtype", "shape", "device", "requires-grad", "value", "gradient", "mutation", "aliasing",
-       "state-leak", "exception", "crash", "hang", "strides", "missed-error"});
-  static_assert(kNames.size() == static_cast<std::size_t>(Kind::missed_error) + 1);
-  return kNames.at(static_cast<std::size_t>(kind));
+  static_assert(kKindNames.size() == static_cast<std::size_t>(Kind::missed_error) + 1);
+  return kKindNames.at(static_cast<std::size_t>(kind));
 }
 
 Severity severity_of(Kind kind) {

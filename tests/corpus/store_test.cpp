@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "corpus/codec.hpp"
+#include "corpus/errors.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/files.hpp"
 #include "tests/support/binary.hpp"
@@ -78,6 +80,22 @@ TEST(Expectations, TheFirstThatCoversAVersionApplies) {
   EXPECT_EQ(expectation_for(subject, "2.10.0"), &subject.expectations.front());
   EXPECT_EQ(expectation_for(subject, "2.13.0+cpu"), &subject.expectations.front());
   EXPECT_EQ(expectation_for(subject, "2.15.0.dev2026"), &subject.expectations.back());
+}
+
+TEST(Expectations, AreMadeFromRunsOfVersionsThatDivergeAlike) {
+  const auto ranges = [](std::vector<Measurement> measurements) {
+    std::string text;
+    for (const auto& [since, until, diverges] : expectations_from(std::move(measurements))) {
+      text += fmt::format("[{}:{} {}]", since, until, diverges);
+    }
+    return text;
+  };
+  EXPECT_EQ(ranges({{"2.14.1", "value"}}), "[: value]");
+  EXPECT_EQ(ranges({{"2.10.0", ""}, {"2.14.1", ""}}), "");
+  EXPECT_EQ(ranges({{"2.15.0.dev1", "crash"}, {"2.10.0", "dtype"}, {"2.9.1", "dtype"}, {"2.13.0", ""}}),
+            "[:2.10.0 dtype][2.15.0: crash]");
+  EXPECT_EQ(ranges({{"2.10.0", ""}, {"2.13.0", "value"}, {"2.14.1", ""}}), "[2.13.0:2.13.0 value]");
+  EXPECT_THROW(ranges({{"2.15.0a0", ""}, {"2.15.0.dev1", "value"}}), InputError);
 }
 
 }  // namespace
