@@ -16,6 +16,7 @@
 #include "corpus/expectations.hpp"
 #include "fuzz/examiner.hpp"
 #include "harness/backends.hpp"
+#include "reports/escaping.hpp"
 
 namespace stalemate {
 namespace {
@@ -38,6 +39,7 @@ std::string describe_reasons(const std::set<Reason>& reasons) {
 
 void assess_divergence(const Divergence& divergence, std::string_view expected, Replayed& result) {
   result.kind = divergence.kind;
+  result.divergence = divergence;
   result.detail = describe_divergence(divergence);
   if (name_of(divergence.kind) == expected) {
     result.outcome = Outcome::as_expected;
@@ -58,8 +60,7 @@ Replayed assess_examination(const Examination& examination, std::string_view exp
 
 void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& options, bool urgent,
                   const std::function<void(Replayed)>& done) {
-  Case subject = stored.subject;
-  subject.options = overridden(subject.options, options.path, options.backend);
+  Case subject = as_replayed(stored.subject, options);
   if (const auto obstacle = why_unavailable(pool.info(), subject.options)) {
     done({.detail = *obstacle});
     return;
@@ -75,6 +76,31 @@ void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& opt
 }
 
 }  // namespace
+
+std::string_view label_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::as_expected:
+      return "as expected";
+    case Outcome::regressed:
+      return "REGRESSED";
+    case Outcome::minor:
+      return "minor";
+    case Outcome::now_fixed:
+      return "now fixed";
+    case Outcome::skipped:
+      break;
+  }
+  return "skipped";
+}
+
+std::string line_of(const Replayed& result) {
+  return one_line(fmt::format("{:<12} {}: {}", label_of(result.outcome), result.file, result.detail));
+}
+
+Case as_replayed(Case subject, const ReplayOptions& options) {
+  subject.options = overridden(subject.options, options.path, options.backend);
+  return subject;
+}
 
 Replayed assess(const Judgement& judgement, std::string_view expected) {
   Replayed result;
@@ -116,6 +142,7 @@ void replay(Pool& pool, std::span<const StoredCase> cases, const ReplayOptions& 
     Replayed result = waiting.front().get();
     waiting.pop_front();
     pool.check_alive();
+    result.torch_version = pool.info().torch_version;
     report(std::move(result));
   };
   for (const StoredCase& stored : cases) {

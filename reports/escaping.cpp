@@ -8,6 +8,8 @@
 #include <boost/nowide/utf/utf.hpp>
 #include <fmt/format.h>
 
+#include "harness/emitter/source.hpp"
+
 namespace stalemate {
 namespace {
 
@@ -107,6 +109,10 @@ std::string markdown_cell(std::string_view markdown) {
 std::string markdown_block(std::string_view language, std::string_view text) {
   const std::string body = printable(text);
   return fmt::format("{0}{1}\n{2}{3}{0}\n", fence_for(body, 3), language, body, body.ends_with('\n') ? "" : "\n");
+}
+
+std::string in_triple_quotes(std::string_view text) {
+  return replace_all(replace_all(std::string(text), "\\", "\\\\"), "'''", R"(\'\'\')");
 }
 
 bool is_web_link(std::string_view link) {

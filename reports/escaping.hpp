@@ -26,6 +26,9 @@ std::string markdown_cell(std::string_view markdown);
 // A fenced block that nothing in `text` can close. It ends in a newline.
 std::string markdown_block(std::string_view language, std::string_view text);
 
+// For the inside of a Python string in ''' quotes, if a newline comes before the closing ones. Other bytes stay.
+std::string in_triple_quotes(std::string_view text);
+
 // Whether `link` is a plain http or https address, which is safe to make a link of.
 bool is_web_link(std::string_view link);
 

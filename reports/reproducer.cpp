@@ -18,7 +18,9 @@
 #include "harness/emitter/source.hpp"
 #include "harness/pool.hpp"
 #include "oracles/reference/model.hpp"
+#include "reports/escaping.hpp"
 #include "reports/reproducer/check.hpp"
+#include "reports/reproducer/comparison.hpp"
 
 namespace stalemate {
 namespace {
@@ -89,7 +91,7 @@ bool has_marks(const Call& call) {
 std::string carried_import(const std::string& text, std::size_t index) {
   return fmt::format(
       "exec('''\\\n{1}{2}''', vars(sys.modules.setdefault(\"import{0}\", types.ModuleType(\"import{0}\"))))", index,
-      replace_all(replace_all(text, "\\", "\\\\"), "'''", R"(\'\'\')"), text.ends_with('\n') ? "" : "\n");
+      in_triple_quotes(text), text.ends_with('\n') ? "" : "\n");
 }
 
 std::string joined_sections(const std::vector<std::string>& sections) {
@@ -323,23 +325,16 @@ std::string cache_setup(const Case& subject) {
   return std::string(generates_kernels(subject.options) || reloads ? kEmptyCaches : "");
 }
 
-}  // namespace
-
-std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
-  const Case cut = cut_after(subject, divergence);
-  const std::string compile = python_compile(cut.options);
-  RunWriter runs(cut, &divergence);
-
+// The definitions of the runs and the check that calls them, with all that they need.
+std::string standalone(const Case& subject, const std::string& definitions, const std::string& check,
+                       const ReproducerOptions& options) {
   Source preamble;
-  preamble.add(cut.options.path == Path::precompile ? kFailedGuardExitsZero : kOtherFailuresExitTwo);
-  preamble.add(cache_setup(cut));
+  preamble.add(subject.options.path == Path::precompile ? kFailedGuardExitsZero : kOtherFailuresExitTwo);
+  preamble.add(cache_setup(subject));
   if (options.needs_vector_code) preamble.add(kLoadSleef);
-  preamble.add(python_settings(cut));
+  preamble.add(python_settings(subject));
   const std::string body =
-      on_device(joined_sections({runs.definitions(), delivery_definitions(cut),
-                                 runs.earlier_processes({compile}) +
-                                     verdict_of(divergence, compile, python_reference(cut).argument)}),
-                options.device);
+      on_device(joined_sections({definitions, delivery_definitions(subject), check}), options.device);
 
   std::vector<std::string> sections = {
       imports_for(fmt::format("{}{}{}", preamble.text(), body, options.imports.empty() ? "" : "types.ModuleType")),
@@ -349,6 +344,26 @@ std::string write_reproducer(const Case& subject, const Divergence& divergence, 
   }
   sections.push_back(body);
   return joined_sections(sections);
+}
+
+}  // namespace
+
+std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
+  const Case cut = cut_after(subject, divergence);
+  const std::string compile = python_compile(cut.options);
+  RunWriter runs(cut, &divergence);
+  return standalone(cut, runs.definitions(),
+                    runs.earlier_processes({compile}) + verdict_of(divergence, compile, python_reference(cut).argument),
+                    options);
+}
+
+std::string write_comparison(const Case& subject, const ReproducerOptions& options) {
+  const std::string compile = python_compile(subject.options);
+  RunWriter runs(subject, nullptr);
+  const std::string check =
+      joined_sections({runs.earlier_processes({fmt::format(R"("compiled", {})", compile)}),
+                       fmt::format(kCompareEveryCall, compile, python_reference(subject).argument)});
+  return standalone(subject, runs.definitions(), check, options);
 }
 
 std::string write_listing(const Case& subject) {

@@ -17,6 +17,9 @@ struct ReproducerOptions {
 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options = {});
 
+// The same for a case that agrees. It checks every call's results and arguments, and the gradients at the end.
+std::string write_comparison(const Case& subject, const ReproducerOptions& options = {});
+
 // A script that runs the whole history on both sides and prints what each call returns, for a case with no verdict.
 std::string write_listing(const Case& subject);
 

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <limits>
 #include <memory>
-#include <numeric>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +15,7 @@
 #include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "fuzz/cli/duration.hpp"
+#include "fuzz/cli/suggestion.hpp"
 #include "harness/device.hpp"
 
 namespace stalemate {
@@ -25,8 +25,6 @@ namespace {
 constexpr int kMaxJobs = 1024;
 // Slurm's own bound on the size of an array.
 constexpr int kMaxShards = 4'000'000;
-// Two swapped letters count as two edits.
-constexpr std::size_t kMaxTypos = 2;
 
 constexpr const char* kOverview = R"(Examples:
   stalemate fuzz --time 5m
@@ -95,6 +93,18 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
   add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
   add_delivery_options(app, target);
+}
+
+// The target's options, with --torch and --python as often as wanted, and in any mix.
+void add_version_options(CLI::App& app, TargetOptions& target, std::vector<Version>& versions) {
+  add_target_options(app, target);
+  CLI::Option* torch = app.get_option("--torch");
+  CLI::Option* python = app.get_option("--python");
+  torch->remove_excludes(python);
+  python->remove_excludes(torch);
+  torch->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.torch = word}); });
+  python->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.python = word}); });
+  python->description("Your own interpreter with PyTorch. Both may be repeated, and mixed");
 }
 
 void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) {
@@ -192,10 +202,38 @@ void describe(CLI::App& app, ReplayCommand& command) {
   app.name("replay")->description("Run stored cases against their expectations");
   app.footer(R"(Examples:
   stalemate replay corpus/regressions --junit replay.xml
-  stalemate replay stalemate-out/findings --torch 2.10.0)");
+  stalemate replay stalemate-out/findings --torch 2.10.0
+  stalemate replay corpus/regressions --torch 2.10.0 --torch 2.14.1 --python nightly/bin/python)");
   add_text(app, "PATH", command.paths, "", "Case files, folders of them, or campaign folders")->required();
   add_text(app, "--junit", command.junit, "FILE", "Also write the results as JUnit XML");
-  add_target_options(app, command.target);
+  add_version_options(app, command.target, command.versions);
+}
+
+void describe(CLI::App& app, PromoteCommand& command) {
+  app.name("promote")->description("Keep findings as regression cases, with expectations measured on each version");
+  app.footer(R"(Examples:
+  stalemate promote stalemate-out --to regressions --torch 2.10.0 --torch 2.14.1
+  stalemate promote stalemate-out/findings/NAME --to known --name flip --title "flip reads out of bounds")");
+  add_text(app, "PATH", command.paths, "", "Findings' folders, campaign folders or case files")->required();
+  add_text(app, "--to", command.folder, "DIR", "The regression folder")->required();
+  add_text(app, "--name", command.name, "NAME", "Write DIR/NAME.json (default: the finding's own name)");
+  add_text(app, "--title", command.title, "TEXT", "Make it a known issue with this title");
+  add_text(app, "--upstream", command.upstream, "URL", "Make it a known issue with this link to its report");
+  app.add_flag("--intended", command.intended, "Make it a known issue that PyTorch documents or accepts");
+  app.add_flag("--force", command.force, "Replace a file that exists");
+  add_version_options(app, command.target, command.versions);
+}
+
+void describe(CLI::App& app, ExportCommand& command) {
+  app.name("export")->description("Write findings and cases as a pytest file that needs only torch");
+  app.footer(R"(Examples:
+  stalemate export stalemate-out/findings/NAME --out test_flip.py
+  stalemate export corpus/regressions --out test_regressions.py --torch 2.10.0 --torch 2.14.1)");
+  add_text(app, "PATH", command.paths, "", "Findings' folders, campaign folders, case files or folders of them")
+      ->required();
+  add_text(app, "--out", command.file, "FILE.py", "The file to write")->required();
+  app.add_flag("--force", command.force, "Replace the file if it exists");
+  add_version_options(app, command.target, command.versions);
 }
 
 void describe(CLI::App& app, ReduceCommand& command) {
@@ -239,27 +277,26 @@ void add_commands(CLI::App& app, std::optional<std::variant<Commands...>>& chose
   (add_command<Commands>(app, chosen), ...);
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::ranges::iota(row, 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
-    }
-  }
-  return row.back();
+void require_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (std::ranges::contains(names, word)) return;
+  const auto meant = suggestion_for(word, names);
+  throw InputError(fmt::format("there is no command {:?}. {}", word,
+                               meant ? fmt::format("Did you mean {:?}?", *meant) : "See stalemate --help"));
 }
 
-void require_command(const CLI::App& app, std::string_view word) {
-  const auto distance = [&](const CLI::App* command) { return edit_distance(word, command->get_name()); };
-  const CLI::App* nearest = std::ranges::min(app.get_subcommands({}), {}, distance);
-  if (distance(nearest) == 0) return;
-  throw InputError(fmt::format("there is no command {:?}. {}", word,
-                               distance(nearest) <= kMaxTypos ? fmt::format("Did you mean {:?}?", nearest->get_name())
-                                                              : "See stalemate --help"));
+// Adds to a parser's complaint what the first option that the command lacks was meant to be.
+std::string with_suggestion(const CLI::App& command, const std::string& complaint) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) names.push_back(option->get_name());
+  for (const std::string& word : command.remaining()) {
+    if (word.size() <= 2 || !word.starts_with('-')) continue;
+    const std::string given = word.substr(0, word.find('='));
+    if (const auto meant = suggestion_for(given, names))
+      return fmt::format("there is no option {}. Did you mean {}?", given, *meant);
+  }
+  return complaint;
 }
 
 }  // namespace
@@ -274,15 +311,21 @@ std::optional<Command> parse_command_line(int count, const char* const* words) {
   add_commands(app, chosen);
 
   if (count < 2) throw InputError(fmt::format("name a command\n\n{}", app.help()));
-  if (words[1][0] != '-') require_command(app, words[1]);
+  std::vector<const char*> line(words, words + count);
+  if (std::string_view(line[1]) == "help") {  // `help fuzz` is `fuzz --help`.
+    line.erase(line.begin() + 1);
+    line.push_back("--help");
+  }
+  if (line[1][0] != '-') require_command(app, line[1]);
   try {
-    app.parse(count, words);
+    app.parse(count, line.data());
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     const auto commands = app.get_subcommands();
-    throw InputError(fmt::format("{}\nSee stalemate {}--help", error.what(),
+    throw InputError(fmt::format("{}\nSee stalemate {}--help",
+                                 with_suggestion(commands.empty() ? app : *commands.front(), error.what()),
                                  commands.empty() ? "" : commands.front()->get_name() + " "));
   }
   return chosen;

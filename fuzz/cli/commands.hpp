@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "fuzz/cli/target_options.hpp"
+#include "fuzz/cli/versions.hpp"
 
 namespace stalemate {
 
@@ -55,6 +57,27 @@ struct ReplayCommand {
   TargetOptions target;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path junit;
+  std::vector<Version> versions;
+};
+
+struct PromoteCommand {
+  TargetOptions target;
+  std::vector<Version> versions;
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path folder;
+  std::string name;
+  std::string title;
+  std::string upstream;
+  bool intended = false;
+  bool force = false;
+};
+
+struct ExportCommand {
+  TargetOptions target;
+  std::vector<Version> versions;
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path file;
+  bool force = false;
 };
 
 struct ReduceCommand {
@@ -82,6 +105,8 @@ ExitCode run(const MinimizeCommand& command);
 ExitCode run(const MergeCommand& command);
 ExitCode run(const SubmitCommand& command);
 ExitCode run(const ReplayCommand& command);
+ExitCode run(const PromoteCommand& command);
+ExitCode run(const ExportCommand& command);
 ExitCode run(const ReduceCommand& command);
 ExitCode run(const ShowCommand& command);
 ExitCode run(const ReportCommand& command);

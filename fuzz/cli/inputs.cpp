@@ -10,6 +10,7 @@
 
 #include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
+#include "reports/escaping.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -25,7 +26,16 @@ std::vector<StoredCase> cases_at(const fs::path& path) {
 
 }  // namespace
 
-void complain(std::string_view message) { fmt::println(stderr, "stalemate: {}", message); }
+void complain(std::string_view message) { fmt::println(stderr, "stalemate: {}", printable(message)); }
+
+Collection gather_cases(std::span<const fs::path> paths) {
+  Collection collection = collect_cases(paths);
+  if (collection.cases.empty() && collection.problems.empty()) {
+    throw InputError(fmt::format("there is no case in {}", paths.size() == 1 ? paths[0].string() : "these folders"));
+  }
+  for (const Unreadable& problem : collection.problems) complain(problem.message);
+  return collection;
+}
 
 std::vector<Case> load_cases(std::span<const fs::path> paths) {
   std::vector<Case> cases;
@@ -44,10 +54,14 @@ std::vector<Case> load_known_issues(std::span<const fs::path> paths) {
   std::vector<Case> issues;
   for (const fs::path& path : paths) {
     for (StoredCase& stored : cases_at(path)) {
-      if (stored.subject.issue) {
-        issues.push_back(std::move(stored.subject));
-      } else {
+      if (!stored.subject.issue) {
         complain(fmt::format("{} has no \"issue\" field, so it is no known issue", stored.file.string()));
+      } else if (std::ranges::all_of(stored.subject.expectations, &std::string::empty, &Expectation::diverges)) {
+        complain(fmt::format(
+            "{} is expected to diverge on no version, so no finding can match it. See stalemate promote --help",
+            stored.file.string()));
+      } else {
+        issues.push_back(std::move(stored.subject));
       }
     }
   }

@@ -13,6 +13,9 @@ namespace stalemate {
 // Writes "stalemate: message" to standard error.
 void complain(std::string_view message);
 
+// Complains of each bad file. Throws InputError if the paths hold no file at all.
+Collection gather_cases(std::span<const std::filesystem::path> paths);
+
 // Complains of each bad file. Throws InputError if one of the paths gives no case at all.
 std::vector<Case> load_cases(std::span<const std::filesystem::path> paths);
 

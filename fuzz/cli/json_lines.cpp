@@ -15,6 +15,8 @@ void print_on_one_line(const Json& json) {
 }  // namespace
 
 void print_json(const ReplayLine& line) { print_on_one_line(to_json(line)); }
+void print_json(const PromoteLine& line) { print_on_one_line(to_json(line)); }
+void print_json(const ExportLine& line) { print_on_one_line(to_json(line)); }
 void print_json(const ReduceLine& line) { print_on_one_line(to_json(line)); }
 void print_json(const DoctorLine& line) { print_on_one_line(to_json(line)); }
 

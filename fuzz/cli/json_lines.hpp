@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/replay.hpp"
+#include "fuzz/version_matrix.hpp"
 #include "harness/target.hpp"
 
 namespace stalemate {
 
+// But for `cases` and `unreadable`, each count is a sum over the versions.
 struct ReplayLine {
   std::int64_t cases = 0;
   std::int64_t calls_compared = 0;
@@ -18,8 +19,25 @@ struct ReplayLine {
   std::int64_t now_fixed = 0;
   std::int64_t skipped = 0;
   std::int64_t unreadable = 0;
-  std::string torch_version;  // Empty if there was no case to start the target for.
+  std::vector<std::string> torch_versions;  // Empty if there was no case to start a target for.
   std::vector<Replayed> results;
+  std::vector<Upgrade> upgrades;
+};
+
+struct Promoted {
+  std::string file;
+  std::vector<Expectation> expectations;
+};
+
+struct PromoteLine {
+  std::vector<Promoted> promoted;
+  std::size_t left_out = 0;
+};
+
+struct ExportLine {
+  std::string file;
+  std::size_t tests = 0;
+  std::size_t left_out = 0;
 };
 
 struct ReduceLine {
@@ -36,6 +54,8 @@ struct DoctorLine {
 };
 
 void print_json(const ReplayLine& line);
+void print_json(const PromoteLine& line);
+void print_json(const ExportLine& line);
 void print_json(const ReduceLine& line);
 void print_json(const DoctorLine& line);
 

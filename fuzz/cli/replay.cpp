@@ -1,91 +1,62 @@
 #include "fuzz/replay.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "harness/backends.hpp"
 #include "reports/junit.hpp"
 
 namespace stalemate {
 namespace {
 
-struct Presentation {
-  std::string_view label;
-  JUnitCase::Result junit;
-};
-
-Presentation presentation_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::as_expected:
-      return {.label = "as expected", .junit = JUnitCase::passed};
-    case Outcome::regressed:
-      return {.label = "REGRESSED", .junit = JUnitCase::failed};
-    case Outcome::minor:
-      return {.label = "minor", .junit = JUnitCase::passed};
-    case Outcome::now_fixed:
-      return {.label = "now fixed", .junit = JUnitCase::passed};
-    case Outcome::skipped:
-      break;
+ReplayLine totals_of(std::span<const VersionColumn> columns) {
+  ReplayLine totals{.upgrades = upgrades_along(columns)};
+  for (const VersionColumn& column : columns) {
+    totals.cases = std::ssize(column.results);
+    totals.torch_versions.push_back(column.label);
+    for (const Replayed& result : column.results) {
+      totals.calls_compared += result.calls_compared;
+      if (result.kind) ++totals.diverged;
+      if (result.outcome == Outcome::regressed) ++totals.unexpected;
+      if (result.outcome == Outcome::now_fixed) ++totals.now_fixed;
+      if (result.outcome == Outcome::skipped) ++totals.skipped;
+      totals.results.push_back(result);
+      totals.results.back().torch_version = column.label;
+    }
   }
-  return {.label = "skipped", .junit = JUnitCase::skipped};
-}
-
-void count_result(Replayed result, ReplayLine& totals) {
-  ++totals.cases;
-  totals.calls_compared += result.calls_compared;
-  if (result.kind) ++totals.diverged;
-  if (result.outcome == Outcome::regressed) ++totals.unexpected;
-  if (result.outcome == Outcome::now_fixed) ++totals.now_fixed;
-  if (result.outcome == Outcome::skipped) ++totals.skipped;
-  totals.results.push_back(std::move(result));
-}
-
-ReplayLine replay_on_target(const std::vector<StoredCase>& cases, const TargetOptions& target) {
-  PoolOptions options = pool_options(resolve_target(target), target.jobs);
-  options.warm_inductor = std::ranges::any_of(cases, [&](const StoredCase& stored) {
-    return uses_inductor(overridden(stored.subject.options, target.path, target.backend));
-  });
-  Pool pool(options);
-  if (target.path) require_path(pool.info(), *target.path);
-
-  ReplayLine totals{.torch_version = pool.info().torch_version};
-  replay(pool, cases, {.backend = target.backend, .path = target.path, .executor = target.executor()},
-         [&](Replayed result) {
-           fmt::println("{:<12} {}: {}", presentation_of(result.outcome).label, result.file, result.detail);
-           count_result(std::move(result), totals);
-         });
   return totals;
 }
 
-void print_totals(const ReplayLine& totals) {
+void print_totals(const VersionColumn& column, std::size_t unreadable) {
   std::vector<std::string> counts;
-  for (const Outcome outcome :
-       {Outcome::as_expected, Outcome::regressed, Outcome::minor, Outcome::now_fixed, Outcome::skipped}) {
-    const auto count = std::ranges::count(totals.results, outcome, &Replayed::outcome);
-    if (count > 0) counts.push_back(fmt::format("{} {}", count, presentation_of(outcome).label));
+  for (const Outcome outcome : magic_enum::enum_values<Outcome>()) {
+    const auto count = std::ranges::count(column.results, outcome, &Replayed::outcome);
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, label_of(outcome)));
   }
-  if (totals.unreadable > 0) counts.push_back(fmt::format("{} unreadable", totals.unreadable));
-  fmt::println("PyTorch {}: {}", totals.torch_version, fmt::join(counts, ", "));
+  if (unreadable > 0) counts.push_back(fmt::format("{} unreadable", unreadable));
+  fmt::println("PyTorch {}: {}", column.label, fmt::join(counts, ", "));
 }
 
-std::vector<JUnitCase> junit_cases(const std::vector<Replayed>& results, const std::vector<Unreadable>& problems) {
+JUnitCase::Result junit_result(Outcome outcome) {
+  if (outcome == Outcome::regressed) return JUnitCase::failed;
+  return outcome == Outcome::skipped ? JUnitCase::skipped : JUnitCase::passed;
+}
+
+std::vector<JUnitCase> junit_cases(const ReplayLine& totals, const std::vector<Unreadable>& problems) {
   std::vector<JUnitCase> cases;
-  cases.reserve(results.size() + problems.size());
-  for (const Replayed& result : results) {
-    const auto [label, junit] = presentation_of(result.outcome);
-    cases.push_back({.name = result.file,
-                     .result = junit,
-                     .message = fmt::format("{}: {}", label, result.detail),
-                     .seconds = result.cpu_s});
+  for (const Replayed& result : totals.results) {
+    cases.push_back(
+        {.name = totals.upgrades.empty() ? result.file : fmt::format("{} [{}]", result.file, result.torch_version),
+         .result = junit_result(result.outcome),
+         .message = fmt::format("{}: {}", label_of(result.outcome), result.detail),
+         .seconds = result.cpu_s});
   }
   for (const Unreadable& problem : problems) {
     cases.push_back({.name = problem.file, .result = JUnitCase::error, .message = problem.message});
@@ -93,21 +64,28 @@ std::vector<JUnitCase> junit_cases(const std::vector<Replayed>& results, const s
   return cases;
 }
 
+std::vector<VersionColumn> replay_and_print(const ReplayCommand& command, std::span<const StoredCase> cases) {
+  if (cases.empty()) return {};
+  if (command.versions.size() <= 1) {
+    return replay_on_each(command.versions, command.target, cases,
+                          [](const Replayed& result) { fmt::println("{}", line_of(result)); });
+  }
+  std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, cases);
+  fmt::println("{}", write_matrix(columns));
+  return columns;
+}
+
 }  // namespace
 
 ExitCode run(const ReplayCommand& command) {
-  const auto [cases, problems] = collect_cases(command.paths);
-  if (cases.empty() && problems.empty()) {
-    throw InputError(
-        fmt::format("there is no case in {}", command.paths.size() == 1 ? command.paths[0].string() : "these folders"));
-  }
-  for (const Unreadable& problem : problems) complain(problem.message);
+  const auto [cases, problems] = gather_cases(command.paths);
+  const std::vector<VersionColumn> columns = replay_and_print(command, cases);
+  for (const VersionColumn& column : columns) print_totals(column, problems.size());
 
-  ReplayLine totals = cases.empty() ? ReplayLine() : replay_on_target(cases, command.target);
+  ReplayLine totals = totals_of(columns);
   totals.unreadable = std::ssize(problems);
-  if (!cases.empty()) print_totals(totals);
   if (command.target.json) print_json(totals);
-  if (!command.junit.empty()) write_file(command.junit, write_junit("replay", junit_cases(totals.results, problems)));
+  if (!command.junit.empty()) write_file(command.junit, write_junit("replay", junit_cases(totals, problems)));
 
   if (!problems.empty()) return ExitCode::bad_input;
   if (totals.calls_compared == 0) throw InputError("no call was compared, so this run proves nothing");

@@ -10,6 +10,7 @@
 #include "corpus/codec.hpp"
 #include "corpus/files.hpp"
 #include "fuzz/replay.hpp"
+#include "harness/provision.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/stored_cases.hpp"
 
@@ -49,10 +50,12 @@ mkdir -p "$2/bin" && touch "$2/bin/python"
 
 TEST(CommandLine, PrintsItsVersionAndHelpWithExamples) {
   EXPECT_TRUE(run_stalemate({"--version"}).out.starts_with("stalemate 0."));
-  for (const char* command : {"fuzz", "replay", "reduce", "show", "report", "minimize", "merge", "submit", "doctor"}) {
+  for (const char* command :
+       {"fuzz", "replay", "promote", "export", "reduce", "show", "report", "minimize", "merge", "submit", "doctor"}) {
     const Completed run = run_stalemate({command, "--help"});
     EXPECT_EQ(run.exit_code, 0);
     EXPECT_TRUE(run.out.contains(fmt::format("\n  stalemate {}", command))) << run.out;
+    EXPECT_EQ(run_stalemate({"help", command}).out, run.out);
   }
 }
 
@@ -61,6 +64,9 @@ TEST(CommandLine, BadUsageExitsWithTwoAndItsCause) {
   const std::vector<std::pair<Words, std::string>> mistakes = {
       {{}, "name a command"},
       {{"relpay"}, "Did you mean \"replay\"?"},
+      {{"doc"}, "Did you mean \"doctor\"?"},
+      {{"fuzz", "--tiem", "5m"}, "there is no option --tiem. Did you mean --time?"},
+      {{"--verison"}, "Did you mean --version?"},
       {{"xylophone"}, "See stalemate --help"},
       {{"fuzz", "--colour"}, "--colour"},
       {{"fuzz", "--time", "soon"}, "such as 90s"},
@@ -94,6 +100,43 @@ TEST(CommandLine, AnUnusableTargetExitsWithThree) {
                           "needs micromamba, mamba or conda"));
   EXPECT_TRUE(failed_with(run_stalemate({"fuzz", "--backend", "nonesuch", "--cases", "1", "--out", folder / "out"}), 3,
                           "aot_eager"));
+}
+
+TEST(CommandLine, EachUnusableTargetGetsAdviceBeforeTheSlowPartOfStartUp) {
+  const ScratchFolder folder;
+  const std::string python = provision_torch(kNewestTorch);
+  ASSERT_EQ(run_program({python, "-m", "venv", "--without-pip", folder / "venv"}).exit_code, 0);
+  // Like a gcc that was installed without C++.
+  write_file(folder / "c-only", "#!/bin/sh\n[ \"$1\" = --version ] && echo 'g++ 12'\n");
+  fs::permissions(folder / "c-only", fs::perms::owner_all);
+  const std::string cache = "STALEMATE_CACHE=" + (folder / "cache");
+  const std::string subject = store(folder, "case.json", unary_case("abs", "inductor"));
+
+  StalemateProcess no_torch({"replay", subject, "--python", folder / "venv/bin/python"}, {cache});
+  StalemateProcess old_torch({"replay", subject, "--torch", "2.9.1"}, {cache});
+  StalemateProcess no_compiler({"replay", subject, "--python", python}, {cache, "CXX=/nowhere/g++"});
+  StalemateProcess bad_compiler({"replay", subject, "--python", python}, {cache, "CXX=" + (folder / "c-only")});
+  StalemateProcess no_backend({"replay", subject, "--python", python, "--backend", "nonesuch"}, {cache});
+  EXPECT_TRUE(failed_with(no_torch.wait(), 3, "Give --python an interpreter that has PyTorch"));
+  EXPECT_TRUE(failed_with(old_torch.wait(), 3, "too old. Give --torch 2.10 or later"));
+  EXPECT_TRUE(failed_with(no_compiler.wait(), 3, "found none. Install g++"));
+  EXPECT_TRUE(failed_with(bad_compiler.wait(), 3, "name a working C++ compiler"));
+  EXPECT_TRUE(failed_with(no_backend.wait(), 3, "Register it with --import"));
+  EXPECT_FALSE(fs::exists(folder / "cache")) << "something was installed, probed or precompiled";
+}
+
+TEST(CommandLine, SaysWhichKnownIssuesCannotMatch) {
+  const ScratchFolder folder;
+  Case unmeasured = unary_case("abs");
+  unmeasured.issue = KnownIssue{.title = "A title"};
+  store(folder, "a.json", unmeasured);
+  store(folder, "b.json", unary_case("abs"));
+  write_file(folder / "c\x1b.json", "{");
+  const Completed run = run_stalemate({"reduce", folder / "b.json", "--known", folder.path(), "--python", "/nowhere"});
+  for (const char* text :
+       {"a.json is expected to diverge on no version", "b.json has no \"issue\"", "c\\x1b.json: at line 1"}) {
+    EXPECT_TRUE(run.err.contains(text)) << run.err;
+  }
 }
 
 TEST(Provision, TwoProcessesReplaceAnInterruptedEnvironmentOnce) {
