@@ -43,6 +43,8 @@ stalemate_embed(harness worker_files harness/worker/*.py)
 stalemate_embed(reports page_files reports/page/*)
 stalemate_embed(stalemate self_test_files fuzz/cli/*.py)
 
+include(Install)
+
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 if(BUILD_TESTING)
   enable_testing()

@@ -29,6 +29,10 @@ endforeach()
 if(TARGET fuzz_tests)
   add_dependencies(fuzz_tests stalemate)
 endif()
+set_property(SOURCE fuzz/install_test.cpp PROPERTY COMPILE_DEFINITIONS BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+             CMAKE_PROGRAM="${CMAKE_COMMAND}" CPACK_PROGRAM="${CMAKE_CPACK_COMMAND}")
+
+add_subdirectory(fuzzers)
 
 # What is slow by nature. Only `./stalemate test --long` builds and runs it.
 file(GLOB long_sources CONFIGURE_DEPENDS long/*.cpp)

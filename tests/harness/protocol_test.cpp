@@ -5,17 +5,10 @@
 #include <rapidcheck.h>
 
 #include "harness/kernel_batch.hpp"
+#include "tests/support/frames.hpp"
 
 namespace stalemate::protocol {
 namespace {
-
-std::string frame(std::string_view json, std::string_view elements = "") {
-  std::string bytes;
-  for (const std::size_t size : {json.size(), elements.size()}) {
-    for (unsigned shift = 0; shift < 32; shift += 8) bytes.push_back(static_cast<char>(size >> shift));
-  }
-  return fmt::format("{}{}{}", bytes, json, elements);
-}
 
 std::string step_frame(std::string_view shape, std::size_t extent, std::string_view elements) {
   return frame(fmt::format(R"({{"step_ended": {{"observed": {{"step": 3, "values": {{"result": {{"tensor": )"
@@ -23,16 +16,6 @@ std::string step_frame(std::string_view shape, std::size_t extent, std::string_v
                            R"("extents": [{{"path": "result", "size": {}}}]}}}})",
                            shape, extent),
                elements);
-}
-
-std::vector<Report> decode(std::string_view bytes, std::size_t piece = std::string_view::npos) {
-  Decoder decoder;
-  std::vector<Report> reports;
-  for (; !bytes.empty(); bytes.remove_prefix(std::min(piece, bytes.size()))) {
-    decoder.feed(bytes.substr(0, piece));
-    while (auto report = decoder.next()) reports.push_back(std::move(*report));
-  }
-  return reports;
 }
 
 TEST(Decoder, ReadsFramesHoweverTheyAreCut) {

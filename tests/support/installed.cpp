@@ -1,0 +1,58 @@
+#include "tests/support/installed.hpp"
+
+#include <ranges>
+#include <string_view>
+
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include "corpus/files.hpp"
+#include "harness/provision.hpp"
+#include "tests/support/binary.hpp"
+
+namespace stalemate {
+namespace fs = std::filesystem;
+
+void expect_self_contained(const fs::path& prefix) {
+  const std::string binary = prefix / "bin/stalemate";
+  EXPECT_TRUE(run_program({"env", "-i", binary, "--version"}).out.starts_with("stalemate "));
+
+  // The loader then lists each library as "name => path (address)", and runs nothing.
+  const Completed trace = run_program({"env", "-i", "LD_TRACE_LOADED_OBJECTS=1", binary});
+  int own_libraries = 0;
+  for (const auto part : std::views::split(trace.out, '\n')) {
+    const std::string_view line(part);
+    if (line.contains("=> " + fs::canonical(prefix).string())) {
+      ++own_libraries;
+    } else if (line.contains("=>")) {
+      EXPECT_TRUE(line.contains("=> /lib") || line.contains("=> /usr/lib")) << line;
+      EXPECT_FALSE(line.contains("libstdc++")) << line;
+    }
+  }
+  EXPECT_GT(own_libraries, 0) << trace.out << trace.err;
+
+  // Nor may it look in the toolchain first for those of the system.
+  const Completed search = run_program({"env", "-i", "LD_DEBUG=libs", binary, "--version"});
+  EXPECT_TRUE(search.err.contains("search path=")) << search.err;
+  EXPECT_FALSE(search.err.contains("/envs/toolchain-")) << search.err;
+}
+
+void expect_to_fuzz(const fs::path& prefix) {
+  const ScratchFolder folder;
+  const Completed run =
+      run_program({"env", "-i", "-C", folder.path(), "PATH=/usr/bin:/bin", "STALEMATE_CACHE=" + cache_folder().string(),
+                   prefix / "bin/stalemate", "fuzz", "--python", provision_torch(kNewestTorch), "--backend", "eager",
+                   "--cases", "2", "--seed", "1", "--jobs", "1", "--json"});
+  ASSERT_EQ(run.exit_code, 0) << run.err;
+  EXPECT_GT(nlohmann::json::parse(run.last_line())["calls_compared"], 0);
+  EXPECT_TRUE(fs::exists(folder / "stalemate-out/report.html"));
+}
+
+fs::path unpack(const fs::path& archive, const fs::path& folder) {
+  fs::create_directories(folder);
+  const Completed run = run_program({"tar", "-xzf", archive, "-C", folder});
+  EXPECT_EQ(run.exit_code, 0) << run.err;
+  return fs::is_empty(folder) ? folder : fs::directory_iterator(folder)->path();
+}
+
+}  // namespace stalemate
