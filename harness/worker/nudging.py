@@ -227,7 +227,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         return op(*args, **kwargs).masked_fill_(near, name == "eq")
 
     def blend_non_finite(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Which results an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
+        """What an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
         result = op(*args, **kwargs)
         for output in filter(is_inexact, result if isinstance(result, tuple) else (result,)):
             output.copy_((self.noise.signs(output.real) * math.inf).relu())

@@ -1,7 +1,7 @@
 """Measures how long `stalemate fuzz` takes to report each planted fault.
 
-Each finding is replayed without the fault, and one that then agrees has caught it. The replays run beside the
-campaign and take some of its CPU, so the times err on the long side.
+Each finding that is no known issue is replayed without the fault, and one that then agrees has caught it.
+The replays run beside the campaign and take some of its CPU, so the times err on the long side.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import json
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from campaigns import BINARY, Campaign, read_json, running_campaign
@@ -42,7 +42,8 @@ def await_catch(campaign: Campaign, target: list[str]) -> Catch | None:
     replayed = 0.0
     while True:
         running = campaign.is_running()
-        fresh = [folder for folder in campaign.finding_folders() if folder not in checked]
+        unchecked = (folder for folder in campaign.finding_folders() if folder not in checked)
+        fresh = [folder for folder in unchecked if not read_json(folder / "finding.json").get("known")]
         if fresh and (not running or time.time() - replayed >= REPLAY_EVERY_S):
             checked.update(fresh)
             caught = agree_without_fault(fresh, target)
@@ -60,7 +61,7 @@ def await_catch(campaign: Campaign, target: list[str]) -> Catch | None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="stalemate bench faults", description=__doc__)
     parser.add_argument("faults", nargs="*", type=Path, help="files that plant a fault (default: tests/bench/faults)")
-    parser.add_argument("--seeds", nargs="+", default=["1"], help="one campaign for each seed and fault")
+    parser.add_argument("--seeds", nargs="+", help="one campaign for each (default: a fault's place in the list)")
     parser.add_argument("--time", default="5m", help="the most that a campaign may take")
     parser.add_argument("--torch", help="the PyTorch version")
     parser.add_argument("--jobs", help="busy cores (default: all)")
@@ -77,14 +78,15 @@ def main() -> int:
     missed = 0
     print(f"{'fault':<26} {'seed':>4} {'seen':>6} {'reported':>8}  {'layer':<18} finding")
     with tempfile.TemporaryDirectory() as scratch:
-        for fault in faults:
-            for seed in options.seeds:
+        for number, fault in enumerate(faults, start=1):
+            for seed in options.seeds or [str(number)]:
                 folder = (options.out or Path(scratch)) / f"{fault.stem}-{seed}"
                 with running_campaign(folder, [*target, *search, "--seed", seed, "--import", str(fault)]) as campaign:
                     catch = await_catch(campaign, target)
                 missed += catch is None
                 result = "missed"
                 if catch:
+                    (folder / "catch.json").write_text(json.dumps(asdict(catch)))
                     result = f"{catch.seen_s:5.0f}s {catch.reported_s:7.0f}s  {catch.layer:<18} {catch.signature}"
                 print(f"{fault.stem:<26} {seed:>4} {result}", flush=True)
     return 1 if missed else 0

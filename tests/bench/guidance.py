@@ -1,62 +1,64 @@
-"""Compares guided with blind search on the lines of PyTorch's compiler that they cover for the same CPU.
+"""Compares guided with blind search, on the compiler's lines covered and on the CPU taken to meet a fault.
 
-For the time that each takes to catch a planted fault, run `bench faults` with and without --blind.
+It reads the folders that `bench faults --out` kept, one run with --blind and one without.
 """
 
 import argparse
 import itertools
 import statistics
-import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from campaigns import running_campaign
+from campaigns import read_json
 
-MODES = {"guided": [], "blind": ["--blind"]}
+Summary = dict[str, Any]
 
 
 def search_cpu_s(figures: dict[str, Any]) -> float:
     return float(figures["cpu_s"] - figures["triage_cpu_s"])
 
 
-def lines_after(summary: dict[str, Any], cpu_s: float) -> float:
-    points: list[tuple[float, float]] = [(0, 0)]
-    points += [(search_cpu_s(sample), sample["lines_covered"]) for sample in summary["timeline"]]
-    for (start, lines), (end, later_lines) in itertools.pairwise(points):
-        if start < cpu_s <= end:
-            return lines + (later_lines - lines) * (cpu_s - start) / (end - start)
+def interpolate(points: list[tuple[float, float]], x: float) -> float:
+    for (start, low), (end, high) in itertools.pairwise([(0.0, 0.0), *points]):
+        if start < x <= end:
+            return low + (high - low) * (x - start) / (end - start)
     return points[-1][1]
 
 
-def run_pair(folder: Path, options: list[str]) -> dict[str, dict[str, Any]]:
-    """Runs both at once, on a core each, so that they meet the same machine."""
-    with ExitStack() as stack:
-        campaigns = {
-            mode: stack.enter_context(running_campaign(folder / mode, ["--jobs", "1", *options, *flags]))
-            for mode, flags in MODES.items()
-        }
-        for campaign in campaigns.values():
-            campaign.process.wait()
-    return {mode: campaign.summary() for mode, campaign in campaigns.items()}
+def lines_after(summary: Summary, cpu_s: float) -> float:
+    return interpolate([(search_cpu_s(sample), sample["lines_covered"]) for sample in summary["timeline"]], cpu_s)
+
+
+def cpu_to_meet_fault(folder: Path, summary: Summary) -> str:
+    if not (folder / "catch.json").exists():
+        return f"> {search_cpu_s(summary):.0f}s"
+    points = [(sample["elapsed_s"], search_cpu_s(sample)) for sample in summary["timeline"]]
+    return f"{interpolate(points, read_json(folder / 'catch.json')['seen_s']):.0f}s"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="stalemate bench guidance", description=__doc__)
-    parser.add_argument("--seeds", nargs="+", default=["1", "2", "3"])
-    parser.add_argument("--time", default="5m", help="for each campaign")
+    parser.add_argument("guided", type=Path)
+    parser.add_argument("blind", type=Path)
     options = parser.parse_args()
 
     ratios = []
-    print(f"{'seed':>4} {'search CPU':>10} {'guided':>8} {'blind':>8}")
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in options.seeds:
-            summaries = run_pair(Path(scratch) / seed, ["--seed", seed, "--time", options.time])
-            cpu_s = min(search_cpu_s(summary) for summary in summaries.values())
-            guided, blind = (lines_after(summaries[mode], cpu_s) for mode in MODES)
-            ratios.append(guided / blind)
-            print(f"{seed:>4} {cpu_s:9.0f}s {guided:8.0f} {blind:8.0f}", flush=True)
-    print(f"Guided search covers {statistics.mean(ratios):.3f} times the lines of blind search.")
+    print(
+        f"{'fault and seed':<28} {'search CPU':>10} {'lines: guided':>13} {'blind':>6} {'met: guided':>12} {'blind':>7}"
+    )
+    for guided in sorted(options.guided.iterdir()):
+        folders = (guided, options.blind / guided.name)
+        if not all((folder / "summary.json").exists() for folder in folders):
+            continue
+        summaries = [read_json(folder / "summary.json") for folder in folders]
+        cpu_s = min(map(search_cpu_s, summaries))
+        lines = [lines_after(summary, cpu_s) for summary in summaries]
+        met = [cpu_to_meet_fault(folder, summary) for folder, summary in zip(folders, summaries, strict=True)]
+        ratios.append(lines[0] / lines[1])
+        print(f"{guided.name:<28} {cpu_s:9.0f}s {lines[0]:13.0f} {lines[1]:6.0f} {met[0]:>12} {met[1]:>7}")
+    if not ratios:
+        raise SystemExit("the two folders have no campaign in common")
+    print(f"Guided search covers {statistics.geometric_mean(ratios):.3f} times the lines of blind search.")
 
 
 if __name__ == "__main__":
