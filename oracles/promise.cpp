@@ -13,6 +13,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/delivery.hpp"
+#include "harness/emitter/history.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 
@@ -95,6 +96,11 @@ bool is_captured(const Program& program, Path path) {
          std::ranges::all_of(program.slots, [&](const Slot& slot) { return is_captured(slot, program, writes); });
 }
 
+// TorchScript removes a draw that is unused, and adds one for a dropout that drops nothing.
+bool may_lose_draws(const Case& subject) {
+  return subject.options.path == Path::jit_trace && generators_of(subject).torch;
+}
+
 // Export gives a dimension a symbol only if it has two elements or more, and assumes as much of it afterwards.
 bool may_be_resized(const TensorSpec& captured, std::int64_t dim, std::int64_t size, const CompileOptions& options) {
   const auto frees = [&](const Mark& mark) { return mark.dim == dim && mark.kind != MarkKind::is_static; };
@@ -136,7 +142,9 @@ bool fits(const Argument& argument, const Argument& captured, const CompileOptio
 class Promise {
  public:
   explicit Promise(const Case& subject)
-      : subject_(&subject), path_(subject.options.path), broken_(!is_captured(subject.program, path_)) {}
+      : subject_(&subject),
+        path_(subject.options.path),
+        broken_(!is_captured(subject.program, path_) || may_lose_draws(subject)) {}
 
   bool holds_at(const Step& step) {
     if (const auto* call = std::get_if<Call>(&step)) {
@@ -246,7 +254,7 @@ void forget_open_properties(Observation& observation, Path path) {
     for (auto& [place, leaf] : step.values) {
       auto* tensor = std::get_if<TensorData>(&leaf);
       if (tensor == nullptr) continue;
-      if (inference_only || is_of_slot(place)) tensor->storage = 0;
+      if (inference_only || is_of_slot(place) || path == Path::jit_trace) tensor->storage = 0;
       if (!inference_only) continue;
       tensor->requires_grad = false;
       std::ranges::fill(tensor->strides, 0);
