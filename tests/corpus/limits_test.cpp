@@ -77,7 +77,7 @@ TEST(CaseIsData, NoOperatorCanRunOrOpenAWord) {
     }
     bool quoted = false;
     for (const char letter : row.python) {
-      quoted ^= letter == '"' || letter == '\'';
+      if (letter == '"' || letter == '\'') quoted = !quoted;
       EXPECT_FALSE(quoted && letter == '{') << row.name << " has an operand inside a string";
     }
   }
