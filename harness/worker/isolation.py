@@ -47,6 +47,8 @@ def reset_compiler() -> None:
     if "delivery" in counters:
         _forget_script_module()
     counters.clear()
+    # aot_compile would guard on the global state of whatever torch.compile saw last.
+    convert_frame.initial_global_state = None
     # Dynamo remembers modules by name, and every script has the same one.
     with contextlib.suppress(AttributeError):
         symbolic_convert._import_module.cache_clear()

@@ -65,6 +65,12 @@ TEST(Paths, PrecompileMayDeclineACallButNotAnswerItWrongly) {
   EXPECT_EQ(verdicts(subject, options, kGuardsAlwaysPass), "agree dtype agree");
 }
 
+TEST(Paths, PrecompileInheritsNoGlobalStateFromTheWarmUp) {
+  const Apply square{.result = "v0", .op = "matmul.operator", .operands = {Ref{"x0"}, Ref{"x0"}}};
+  const Case subject = case_of({square}, {SetKnob{"default_dtype", "float64"}, call_with(floats({2, 2}))});
+  EXPECT_EQ(verdicts(subject, {.path = Path::precompile}), "agree");
+}
+
 TEST(Paths, ARefusalToCaptureIsAnAbstention) {
   const Call call = call_with(floats({3}));
   const Case subject = case_of({GraphBreak{}, unary("v0", "neg", "x0")}, {call, call});
