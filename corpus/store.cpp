@@ -28,6 +28,7 @@ std::vector<fs::path> visible_entries(const fs::path& folder) {
 // What in a folder is, or may hold, a case.
 std::vector<fs::path> candidates_in(const fs::path& folder) {
   if (fs::exists(folder / "finding.json")) return {folder / "case.json"};
+  if (fs::exists(folder / "conformance.json") && fs::is_directory(folder / "cases")) return {folder / "cases"};
   const bool campaign = fs::exists(folder / "summary.json") || fs::is_directory(folder / "findings");
   std::vector<fs::path> entries = visible_entries(folder);
   std::erase_if(entries, [&](const fs::path& entry) {

@@ -60,6 +60,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
   void decide() {
     examination_.judgement = judge(subject_, examination_.eager, examination_.compiled, evidence_);
     if (needs_evidence(examination_.judgement, evidence_)) return fetch_evidence();
+    if (options_.keep_evidence) examination_.evidence = std::move(evidence_);
     done_(std::move(examination_));
   }
 

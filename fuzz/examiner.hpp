@@ -8,16 +8,17 @@
 #include "corpus/case.hpp"
 #include "harness/emitter.hpp"
 #include "harness/pool.hpp"
-#include "oracles/verdict.hpp"
+#include "oracles/judge.hpp"
 
 namespace stalemate {
 
-// See Job for all but the variant.
+// See Job for the first four.
 struct ExamOptions {
   Executor executor = Executor::fast;
   bool clean_process = false;
   bool urgent = false;
   bool coverage = false;
+  bool keep_evidence = false;
   CompiledVariant variant;
 };
 
@@ -25,6 +26,7 @@ struct Examination {
   Observation eager;
   Observation compiled;
   Judgement judgement;
+  Evidence evidence;  // What the judgement took, if the options ask for it.
   std::vector<std::uint64_t> lines;
   double cpu_s = 0;  // Evidence included.
 };

@@ -45,22 +45,21 @@ std::string_view page_file(std::string_view name) {
 
 }  // namespace
 
-// In the template, {{data}} stands for the data and {{NAME}} for that file. What is put in is never expanded again.
-std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports) {
+std::string fill_page(std::string_view template_name, std::string_view data) {
   std::string page;
-  std::string_view rest = page_file("report.html");
+  std::string_view rest = page_file(template_name);
   for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
     const std::size_t close = rest.find("}}", open);
     const std::string_view name = rest.substr(open + 2, close - open - 2);
     page += rest.substr(0, open);
-    if (name == "data") {
-      page += page_document(page_data(summary, reports));
-    } else {
-      page += page_file(name);
-    }
+    page += name == "data" ? data : page_file(name);
     rest.remove_prefix(close + 2);
   }
   return page.append(rest);
+}
+
+std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports) {
+  return fill_page("report.html", page_document(page_data(summary, reports)));
 }
 
 }  // namespace stalemate

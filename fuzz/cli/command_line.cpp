@@ -198,6 +198,22 @@ void describe(CLI::App& app, SubmitCommand& command) {
   });
 }
 
+void describe(CLI::App& app, ConformCommand& command) {
+  app.name("conform")->description("Grade a backend on a fixed matrix of operators, dtypes and knobs");
+  app.footer(R"(Examples:
+  stalemate conform --ops 'conv*,softmax' --dtypes float32,bfloat16
+  stalemate conform --import my_backend.py --backend my_backend --baseline accepted.json)");
+  add_text(app, "--ops", command.ops, "NAMES", "Operators or shell patterns, with commas between (default: all)")
+      ->delimiter(',');
+  add_text(app, "--dtypes", command.dtypes, "NAMES", "Dtypes, likewise")->delimiter(',');
+  add_text(app, "--knobs", command.knobs, "NAMES", "Knobs, likewise, or none")->delimiter(',');
+  app.add_flag("--list", command.list, "Print the names of the selected cells, and run nothing");
+  add_text(app, "--baseline", command.baseline, "FILE", "An earlier conformance.json: fail only on what got worse");
+  add_text(app, "--out", command.folder, "DIR", fmt::format("For the reports (default: {})", command.folder.string()));
+  add_text(app, "--junit", command.junit, "FILE", "Write the JUnit XML here too");
+  add_target_options(app, command.target);
+}
+
 void describe(CLI::App& app, ReplayCommand& command) {
   app.name("replay")->description("Run stored cases against their expectations");
   app.footer(R"(Examples:

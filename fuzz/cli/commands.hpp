@@ -53,6 +53,17 @@ struct SubmitCommand {
   bool dry_run = false;
 };
 
+struct ConformCommand {
+  TargetOptions target;
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::vector<std::string> knobs;
+  std::filesystem::path folder = "stalemate-conform";
+  std::filesystem::path baseline;
+  std::filesystem::path junit;
+  bool list = false;
+};
+
 struct ReplayCommand {
   TargetOptions target;
   std::vector<std::filesystem::path> paths;
@@ -101,6 +112,7 @@ struct DoctorCommand {
 };
 
 ExitCode run(const FuzzCommand& command);
+ExitCode run(const ConformCommand& command);
 ExitCode run(const MinimizeCommand& command);
 ExitCode run(const MergeCommand& command);
 ExitCode run(const SubmitCommand& command);

@@ -4,11 +4,17 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "reports/campaign_report.hpp"
+#include "reports/conformance_store.hpp"
 #include "reports/finding_store.hpp"
 
 namespace stalemate {
 
 ExitCode run(const ReportCommand& command) {
+  if (const auto graded = command.folder / kConformanceFile;
+      std::filesystem::exists(graded) && !std::filesystem::exists(command.folder / "summary.json")) {
+    fmt::println("{}", save_conformance_page(command.folder, load_conformance(graded)).string());
+    return ExitCode::done;
+  }
   const StoredFindings findings = load_findings(command.folder);
   for (const std::string& problem : findings.problems) complain(problem);
 

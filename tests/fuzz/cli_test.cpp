@@ -50,8 +50,8 @@ mkdir -p "$2/bin" && touch "$2/bin/python"
 
 TEST(CommandLine, PrintsItsVersionAndHelpWithExamples) {
   EXPECT_TRUE(run_stalemate({"--version"}).out.starts_with("stalemate 0."));
-  for (const char* command :
-       {"fuzz", "replay", "promote", "export", "reduce", "show", "report", "minimize", "merge", "submit", "doctor"}) {
+  for (const char* command : {"fuzz", "conform", "replay", "promote", "export", "reduce", "show", "report", "minimize",
+                              "merge", "submit", "doctor"}) {
     const Completed run = run_stalemate({command, "--help"});
     EXPECT_EQ(run.exit_code, 0);
     EXPECT_TRUE(run.out.contains(fmt::format("\n  stalemate {}", command))) << run.out;

@@ -1,13 +1,11 @@
-#include <cstdlib>
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "corpus/files.hpp"
 #include "reports/campaign_report.hpp"
+#include "tests/reports/browser.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace stalemate {
@@ -19,13 +17,7 @@ using Texts = std::vector<std::string>;
 // What probe.js sees of the page in a real browser.
 json browse(const Summary& summary, const std::vector<FindingReport>& reports) {
   const ScratchCampaign campaign;
-  const std::filesystem::path page = save_page(campaign.folder(), summary, reports);
-  write_file(page, fmt::format("{}<script>{}</script>", read_file(page), read_file("tests/reports/probe.js")));
-  const std::filesystem::path seen = campaign.folder() / "seen.json";
-  const std::string command = fmt::format("tests/reports/load_page '{}' >'{}'", page.string(), seen.string());
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own.
-  if (std::system(command.c_str()) != 0) return {{"error", "the page could not be loaded in a browser"}};
-  return json::parse(read_file(seen));
+  return probe_page(save_page(campaign.folder(), summary, reports), "probe.js");
 }
 
 Summary summary_full_of(const std::string& text) {

@@ -1,9 +1,5 @@
 // Runs after the page's own script, uses the page as a reader would, and reports what it then shows as one line of JSON.
 (() => {
-  const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-  const texts = (selector, root) => all(selector, root).map((element) => element.textContent.trim());
-  const visible = (selector) => all(selector).filter((element) => element.checkVisibility());
-
   function filtered(choices) {
     const form = document.getElementById("filters");
     form.reset();
@@ -37,9 +33,7 @@
     const cards = all(".finding");
     for (const card of cards) card.open = true;
     return {
-      injected: Boolean(window.injected) || all("img, iframe").length > 0,
-      overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
-      broken: /undefined|NaN|\[object/.test(all("header, main").map((part) => part.outerHTML).join()),
+      ...health(),
       empty: texts(".empty"),
       charts: all("svg").map((chart) => chart.getAttribute("aria-label")),
       operators: texts("#operators tbody th"),
@@ -60,15 +54,5 @@
     };
   }
 
-  let result;
-  try {
-    result = report();
-  } catch (error) {
-    result = { error: String(error) };
-  }
-  // In plain ASCII without markup, the line comes unchanged through Chromium's dump of the page and Firefox's dump().
-  const escaped = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const line = `\nPROBE ${JSON.stringify(result).replace(/[<>&]|[^ -~]/g, escaped)}\n`;
-  document.documentElement.textContent = line;
-  window.dump?.(line);
+  sendProbe(report);
 })();

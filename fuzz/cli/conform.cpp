@@ -1,0 +1,76 @@
+#include "fuzz/conformance/conform.hpp"
+
+#include <atomic>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "corpus/files.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/conformance/matrix.hpp"
+#include "fuzz/folder_lock.hpp"
+#include "harness/backends.hpp"
+#include "reports/conformance_store.hpp"
+#include "reports/figures.hpp"
+
+namespace stalemate {
+namespace {
+
+std::atomic<int> interrupting_signal;
+
+std::optional<Conformance> conform_on_target(const ConformCommand& command,
+                                             const std::vector<conformance::Cell>& cells) {
+  const TargetOptions& target = command.target;
+  conformance::ConformOptions options{
+      .folder = command.folder, .run = {.path = target.path, .backend = target.backend, .executor = target.executor()}};
+  if (!command.baseline.empty()) options.baseline.emplace(command.baseline).require_overlap(cells);
+  if (std::error_code ignored; std::filesystem::exists(command.folder / "summary.json", ignored)) {
+    throw InputError(
+        fmt::format("{} holds a campaign, whose report would be lost: choose another --out", command.folder.string()));
+  }
+  const FileLock lock = lock_folder(command.folder);
+
+  options.target = resolve_target(target);
+  const CompileOptions compiled = options.run.applied_to({});
+  PoolOptions wanted = pool_options(options.target, target.jobs);
+  wanted.warm_inductor = uses_inductor(compiled);
+  Pool pool(wanted);
+  require_path(pool.info(), compiled.path);
+
+  // Until here there is nothing to save, so a signal ends the process in the usual way.
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int caught) { interrupting_signal = caught; });
+  fmt::println(stderr, "Grading {}", counted(std::ssize(cells), "cell"));
+  return conformance::conform(pool, cells, options, [](std::size_t) { return interrupting_signal != 0; });
+}
+
+// A shell or a CI service must not take half a run for a pass.
+[[noreturn]] void end_by_signal() {
+  fmt::println(stderr, "Interrupted. The same command resumes.");
+  std::signal(interrupting_signal, SIG_DFL);
+  std::raise(interrupting_signal);
+  std::abort();
+}
+
+}  // namespace
+
+ExitCode run(const ConformCommand& command) {
+  const auto cells = conformance::select_cells({.ops = command.ops, .dtypes = command.dtypes, .knobs = command.knobs});
+  if (command.list) {
+    for (const conformance::Cell& cell : cells) fmt::println("{}", cell.heading.name);
+    return ExitCode::done;
+  }
+  const std::optional<Conformance> result = conform_on_target(command, cells);
+  if (!result) end_by_signal();
+
+  fmt::print("{}", conformance_summary(command.folder, *result));
+  if (command.target.json) fmt::println("{}", conformance_line(*result));
+  if (!command.junit.empty()) write_file(command.junit, conformance_junit(*result));
+
+  const GradeCounts counts = count_grades(result->results);
+  if (counts.unexpected > 0) return ExitCode::diverged;
+  if (counts.pass + counts.fail == 0) throw InputError("no cell was compared, so this run proves nothing");
+  return ExitCode::done;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,27 @@
+// The grades of an earlier run, against which a later one is held.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "fuzz/conformance/cell.hpp"
+
+namespace stalemate::conformance {
+
+class Baseline {
+ public:
+  // From a conformance.json, or the folder that holds one. Throws InputError.
+  explicit Baseline(const std::filesystem::path& path);
+
+  // Throws InputError if it has none of these cells, since nothing could then get worse.
+  void require_overlap(const std::vector<Cell>& cells) const;
+
+  [[nodiscard]] Change change_of(const GradedCell& now) const;
+
+ private:
+  std::filesystem::path file_;
+  std::map<std::string, Grade> grades_;
+};
+
+}  // namespace stalemate::conformance

@@ -1,0 +1,80 @@
+#include "fuzz/conformance/batches.hpp"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/emitter/history.hpp"
+
+namespace stalemate::conformance {
+namespace {
+
+// From here on, a graph's fixed cost hardly shows, and a larger one only has more to run again when it raises.
+constexpr std::size_t kExamplesInBatch = 60;
+
+// The cells of each example, in the order of their first appearance.
+std::vector<Batch> by_example(const Batch& cells) {
+  std::vector<Batch> groups;
+  std::map<const Example*, std::size_t> places;
+  for (const Cell* cell : cells) {
+    const auto [place, is_new] = places.try_emplace(cell->example.get(), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(cell);
+  }
+  return groups;
+}
+
+// One operand that requires grad makes the whole graph a training graph. So does a layer.
+bool is_for_training(const Example& example) {
+  return !example.program.slots.empty() || std::ranges::any_of(example.calls.front(), [](const Argument& argument) {
+    return std::get<TensorSpec>(argument).requires_grad;
+  });
+}
+
+// A random operator changes how the whole case is compiled, and a size that depends on data how it is judged. Complex
+// numbers are kept apart because a backend tends to lack them altogether.
+std::string kinship_of(const Batch& group) {
+  const Cell& first = *group.front();
+  const Example& example = *first.example;
+  std::string kinship = fmt::format("{} {} {} {} {} {}", fmt::ptr(first.setup), example.calls.size(),
+                                    is_for_training(example), generators_of({.program = example.program}).torch,
+                                    first.heading.family == "data_dependent", kComplex.contains(example.dtype));
+  for (const Cell* cell : group) {
+    if (cell->episode) kinship += fmt::format(" {}={}", cell->episode->knob, cell->episode->values);
+  }
+  return kinship;
+}
+
+}  // namespace
+
+std::vector<Batch> plan_batches(const Batch& cells) {
+  std::vector<Batch> kin;
+  std::map<std::string, std::size_t> places;
+  for (const Batch& group : by_example(cells)) {
+    const auto [place, is_new] = places.try_emplace(kinship_of(group), kin.size());
+    if (is_new) kin.emplace_back();
+    std::ranges::copy(group, std::back_inserter(kin[place->second]));
+  }
+  std::vector<Batch> batches;
+  for (const Batch& alike : kin) {
+    const std::size_t parts = (count_examples(alike) + kExamplesInBatch - 1) / kExamplesInBatch;
+    std::ranges::move(split_batch(alike, parts), std::back_inserter(batches));
+  }
+  return batches;
+}
+
+std::vector<Batch> split_batch(const Batch& cells, std::size_t parts) {
+  const std::vector<Batch> groups = by_example(cells);
+  std::vector<Batch> batches(std::min(parts, groups.size()));
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    std::ranges::copy(groups[index], std::back_inserter(batches[index * batches.size() / groups.size()]));
+  }
+  return batches;
+}
+
+std::size_t count_examples(const Batch& cells) { return by_example(cells).size(); }
+
+}  // namespace stalemate::conformance

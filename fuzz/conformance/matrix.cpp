@@ -1,0 +1,212 @@
+#include "fuzz/conformance/matrix.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fnmatch.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/errors.hpp"
+#include "corpus/knobs.hpp"
+#include "fuzz/conformance/assembly.hpp"
+
+namespace stalemate::conformance {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// What it takes for a knob to matter.
+struct Trial {
+  std::vector<DType> dtypes = {DType::float32, DType::int64, DType::boolean, DType::complex64};  // The first that fits.
+  bool gradients = true;  // Where the operator has any.
+  bool edges = false;
+  bool follows_default_dtype = false;
+  bool in_context = false;
+  Names values;  // Empty: all of the knob's.
+  Setup setup;
+};
+
+// With this one, a knob's cell has the very example of a dtype's cell, and one compile serves both.
+const Trial& usual_trial() {
+  static const Trial usual;
+  return usual;
+}
+
+const Trial& trial_of(const Knob& knob) {
+  static const std::map<std::string_view, Trial> special = {
+      {"default_dtype",
+       {.dtypes = {DType::float32, DType::int64, DType::boolean}, .gradients = false, .follows_default_dtype = true}},
+      // A backward pass belongs outside autocast.
+      {"autocast", {.in_context = true}},
+      {"autocast_cache", {.gradients = false, .setup = {.opening = {SetKnob{"autocast", "bfloat16"}}}}},
+      // The other values depend on the machine. The setting makes Inductor's loops parallel on small tensors too.
+      {"threads", {.gradients = false, .values = {"4"}, .setup = {.settings = {{"min_chunk_size", "1"}}}}},
+      {"flush_denormal", {.dtypes = {DType::float32}, .gradients = false, .edges = true}},
+      {"attention_half_math",
+       {.dtypes = {DType::bfloat16}, .setup = {.opening = {SetKnob{"attention_backend", "math"}}}}},
+      {"mha_fastpath", {.setup = {.opening = {ChangeModule{ModuleChange::eval}, SetKnob{"grad_mode", "off"}}}}},
+  };
+  const auto found = special.find(knob.name);
+  return found == special.end() ? usual_trial() : found->second;
+}
+
+// These may regroup their sums and products, which decides whether an infinity ends as one or as NaN.
+bool leaves_edges_open(Family family) {
+  using enum Family;
+  return std::ranges::contains(std::array{matmul, convolution, normalization, attention, loss}, family);
+}
+
+// The examples of one operator's forms. Each is made once.
+class Examples {
+ public:
+  std::shared_ptr<const Example> find(const Operator& row, DType dtype, bool gradients, const Trial& trial) {
+    using enum DataStyle;
+    ExampleRequest request{.dtype = dtype,
+                           .data = {ordinary, exact},
+                           .gradients = gradients,
+                           .follows_default_dtype = trial.follows_default_dtype};
+    if (!gradients && !leaves_edges_open(row.family)) request.data.push_back(edges);
+    if (trial.edges) request.data = {edges};
+    const auto [known, is_new] = made_.try_emplace({&row, &trial, request});
+    if (auto example = is_new ? find_example(row, request) : std::nullopt) {
+      known->second = std::make_shared<const Example>(*std::move(example));
+    }
+    return known->second;
+  }
+
+  std::shared_ptr<const Example> first_for(const Operator& row, const Trial& trial) {
+    for (const DType dtype : trial.dtypes) {
+      for (const bool gradients : {trial.gradients, false}) {
+        if (auto example = find(row, dtype, gradients, trial)) return example;
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  std::map<std::tuple<const Operator*, const Trial*, ExampleRequest>, std::shared_ptr<const Example>> made_;
+};
+
+bool matches(const std::string& pattern, std::string_view name) {
+  return fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+bool selects(const Names& patterns, std::string_view name) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](const auto& each) { return matches(each, name); });
+}
+
+bool has_cells(const Operator& row) { return is_tensor_operator(row) || row.family == Family::layer; }
+
+void require_matches(std::string_view option, const Names& patterns, const std::set<std::string_view>& names) {
+  constexpr std::size_t kMostListed = 40;
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::any_of(names, [&](std::string_view name) { return matches(pattern, name); })) continue;
+    throw InputError(fmt::format("{}: {:?} matches nothing. {}", option, pattern,
+                                 names.size() <= kMostListed ? fmt::format("Choose from {}", fmt::join(names, ", "))
+                                                             : "stalemate conform --list prints every cell"));
+  }
+}
+
+void check_names(const Selection& selection) {
+  std::set<std::string_view> ops;
+  for (const Operator& row : all_operators() | std::views::filter(has_cells)) {
+    ops.insert({row.name, operator_of_row(row.name)});
+  }
+  std::set<std::string_view> dtypes;
+  for (const DType dtype : kDTypes) dtypes.insert(name_of(dtype));
+  std::set<std::string_view> knobs = {"none"};
+  for (const Knob& knob : all_knobs()) knobs.insert(knob.name);
+  require_matches("--ops", selection.ops, ops);
+  require_matches("--dtypes", selection.dtypes, dtypes);
+  require_matches("--knobs", selection.knobs, knobs);
+}
+
+GradedCell heading_of(const Operator& row, DType dtype, Section section, std::string_view knob = "") {
+  GradedCell heading{.op = std::string(knob.empty() ? row.name : operator_of_row(row.name)),
+                     .family = std::string(magic_enum::enum_name(row.family)),
+                     .section = section,
+                     .dtype = std::string(name_of(dtype)),
+                     .knob = std::string(knob)};
+  heading.name = knob.empty() ? fmt::format("{}/{}/{}", heading.op, heading.dtype, magic_enum::enum_name(section))
+                              : fmt::format("{}/{}", heading.op, knob);
+  return heading;
+}
+
+void add_dtype_cells(const Operator& row, DType dtype, Examples& examples, std::vector<Cell>& cells) {
+  for (const Section section : {Section::forward, Section::backward}) {
+    if (auto example = examples.find(row, dtype, section == Section::backward, usual_trial())) {
+      cells.push_back({.heading = heading_of(row, dtype, section), .example = example, .setup = &usual_trial().setup});
+    }
+  }
+}
+
+// Gives the cell those of the knob's values under which the model accepts its example. False if there is none.
+bool add_episode(Cell& cell, const Knob& knob, const Trial& trial) {
+  Episode episode{.knob = std::string(knob.name), .in_context = trial.in_context || knob.setter.empty()};
+  Names accepted;
+  for (const KnobValue& value : knob.values | std::views::drop(1)) {
+    if (!selects(trial.values, value.name)) continue;
+    episode.values = {std::string(value.name)};
+    cell.episode = episode;
+    if (assemble({&cell})) accepted.emplace_back(value.name);
+  }
+  episode.values = std::move(accepted);
+  cell.episode = std::move(episode);
+  return !cell.episode->values.empty();
+}
+
+// An operator meets each knob once, in the first of its forms that the knob affects.
+void add_knob_cells(const std::vector<const Operator*>& forms, const Selection& selection, Examples& examples,
+                    std::vector<Cell>& cells) {
+  for (const Knob& knob : all_knobs()) {
+    if (!selects(selection.knobs, knob.name)) continue;
+    const Trial& trial = trial_of(knob);
+    for (const Operator* row : forms) {
+      // The model knows exactly which results follow the default dtype, whatever their family.
+      const bool affected =
+          trial.follows_default_dtype || knob.affects.empty() || std::ranges::contains(knob.affects, row->family);
+      const auto example = affected ? examples.first_for(*row, trial) : nullptr;
+      if (!example) continue;
+      Cell cell{.heading = heading_of(*row, example->dtype, Section::knob, knob.name),
+                .example = example,
+                .setup = &trial.setup};
+      if (!add_episode(cell, knob, trial)) continue;
+      if (selects(selection.dtypes, cell.heading.dtype)) cells.push_back(std::move(cell));
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Cell> select_cells(const Selection& selection) {
+  check_names(selection);
+  std::vector<std::string_view> order;
+  std::map<std::string_view, std::vector<const Operator*>> forms;
+  for (const Operator& row : all_operators() | std::views::filter(has_cells)) {
+    auto& known = forms[operator_of_row(row.name)];
+    if (known.empty()) order.push_back(operator_of_row(row.name));
+    known.push_back(&row);
+  }
+
+  std::vector<Cell> cells;
+  for (const std::string_view op : order) {
+    Examples examples;
+    const bool whole = selects(selection.ops, op);
+    for (const Operator* row : forms[op]) {
+      if (!is_tensor_operator(*row) || !(whole || selects(selection.ops, row->name))) continue;
+      for (const DType dtype : kDTypes) {
+        if (selects(selection.dtypes, name_of(dtype))) add_dtype_cells(*row, dtype, examples, cells);
+      }
+    }
+    if (whole) add_knob_cells(forms[op], selection, examples, cells);
+  }
+  if (cells.empty()) throw InputError("no cell is selected: eager supports none of these operators in these dtypes");
+  return cells;
+}
+
+}  // namespace stalemate::conformance

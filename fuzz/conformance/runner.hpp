@@ -1,0 +1,31 @@
+// Runs cells on a target until each has its grade.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "corpus/delivery.hpp"
+#include "fuzz/conformance/cell.hpp"
+#include "harness/pool.hpp"
+
+namespace stalemate::conformance {
+
+struct RunOptions {
+  std::optional<Path> path;
+  std::optional<std::string> backend;
+  Executor executor = Executor::fast;
+
+  [[nodiscard]] CompileOptions applied_to(CompileOptions options) const {
+    return overridden(std::move(options), path, backend);
+  }
+};
+
+// `take` is called on this thread, a few times a second, with the cells that have been settled since.
+// It returns false to stop, which leaves the cases in flight to the pool.
+void run_cells(Pool& pool, const Batch& cells, const RunOptions& options,
+               const std::function<bool(std::vector<GradedCell>)>& take);
+
+}  // namespace stalemate::conformance

@@ -1,0 +1,77 @@
+// The grades of a backend on the conformance matrix, and what people read of them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/target.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+enum class Section : std::uint8_t { forward, backward, knob };
+enum class Grade : std::uint8_t { pass, fail, unsupported, abstained };
+
+// Against a baseline. `added`: the baseline lacks the cell.
+enum class Change : std::uint8_t { same, better, worse, added };
+
+struct GradedCell {
+  std::string name;  // "sort.values/int8/forward", "ones/default_dtype"
+  std::string op;
+  std::string family;
+  Section section = Section::forward;
+  std::string dtype;
+  std::string knob;
+  Grade status = Grade::abstained;
+  std::optional<Kind> kind;  // Of the divergence. A cell that passes can have a minor one.
+  std::string reason;        // Why it is unsupported or abstained: the name of a Reason.
+  std::string detail;
+  std::string surprise;   // Where eager departs from the reference model.
+  std::string case_file;  // Of a failing cell, relative to the folder.
+  std::optional<Change> change;
+};
+
+struct ConformanceRun {
+  std::string path;
+  std::string backend;  // Empty on a path that has none.
+  TargetInfo target;
+  std::int64_t resumed = 0;  // Cells that an interrupted run had graded. The times include that run's.
+  double elapsed_s = 0;
+  double cpu_s = 0;
+};
+
+struct Conformance {
+  ConformanceRun run;
+  std::vector<GradedCell> results;
+};
+
+struct GradeCounts {
+  std::int64_t cells = 0;
+  std::int64_t pass = 0;
+  std::int64_t fail = 0;
+  std::int64_t unsupported = 0;
+  std::int64_t abstained = 0;
+  std::optional<double> score;  // The share that pass, of the cells that are not abstained.
+  std::int64_t minor = 0;       // Cells that pass with a minor divergence.
+  std::int64_t surprises = 0;
+  std::int64_t worse = 0;
+  std::int64_t better = 0;
+  std::int64_t unexpected = 0;
+};
+
+// With a baseline, a cell that got worse. Without one, a cell that fails.
+bool is_unexpected(const GradedCell& cell);
+
+// Of one section, or of all.
+GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Section> section = std::nullopt);
+
+// The closing words of a run.
+std::string conformance_summary(const std::filesystem::path& folder, const Conformance& conformance);
+
+// One test for each cell. Only an unexpected one fails.
+std::string conformance_junit(const Conformance& conformance);
+
+}  // namespace stalemate
