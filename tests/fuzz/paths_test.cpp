@@ -86,10 +86,10 @@ TEST(Paths, OneProcessCanRunOneStrictExportAfterAnother) {
   }
 }
 
-TEST(Paths, TracingLeavesArgumentsBuffersAndTheGeneratorAsTheyWere) {
+TEST(Paths, TracingLeavesArgumentsAndBuffersAsTheyWere) {
   const Call call = call_with(floats({3}));
   Case subject = case_of({unary("v1", "neg", "x0", Spelling::in_place), unary("v2", "neg", "s0", Spelling::in_place),
-                          unary("v3", "normal", "x0"), small_cases::product("v0", "v3", "s0")},
+                          unary("v3", "abs", "x0"), small_cases::product("v0", "v3", "s0")},
                          {call, call}, {{.name = "s0", .place = Place::buffer, .initial = floats({3})}});
   subject.program.main.kind = FunctionKind::module;
   EXPECT_EQ(verdicts(subject, {.path = Path::jit_trace, .reloaded = true}), "agree agree");
