@@ -132,10 +132,19 @@ bool catches_an_error(const Statement* statement) {
          });
 }
 
+// The compiled function's own wrappers are in these folders too, and an operator's error passes through them.
+bool is_raised_by_compiler(const Divergence& divergence) {
+  const std::string& symptom = divergence.symptom;
+  if (symptom.contains("eval_frame.py") || symptom.contains("runtime_wrappers.py")) return false;
+  return symptom.contains("_dynamo/") || symptom.contains("_functorch/") || symptom.contains("_inductor/") ||
+         symptom.contains("fx/");
+}
+
 // An error that gets past the program's handler is one bug, whichever operator raised it.
 Verdict with_uncaught_errors_alike(Verdict verdict, const Case& subject) {
   auto* divergence = std::get_if<Divergence>(&verdict);
-  if (divergence != nullptr && std::ranges::any_of(statements_of(subject.program), catches_an_error))
+  if (divergence != nullptr && !is_raised_by_compiler(*divergence) &&
+      std::ranges::any_of(statements_of(subject.program), catches_an_error))
     divergence->symptom = "Error of an operator gets past try and except";
   return verdict;
 }

@@ -64,11 +64,29 @@ void publish(const Draft& draft, const fs::path& folder) {
     fs::rename(draft.folder(), folder);
     return;
   }
+  // What a user has put in the folder stays.
+  fs::copy(folder, draft.folder(),
+           fs::copy_options::recursive | fs::copy_options::skip_existing | fs::copy_options::copy_symlinks);
   if (renameat2(AT_FDCWD, draft.folder().c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
   // Network file systems cannot exchange two folders. There the finding is missing for a moment, but never partial.
   const Draft replaced(draft.folder().parent_path());
   fs::rename(folder, replaced.folder());
   fs::rename(draft.folder(), folder);
+}
+
+// Where the finding is now, since a user may have renamed its folder.
+fs::path present_folder(const fs::path& campaign, const Finding& finding) {
+  fs::path usual = finding_folder(campaign, finding);
+  std::error_code ignored;
+  if (fs::exists(usual, ignored)) return usual;
+  for (const fs::directory_entry& entry : fs::directory_iterator(usual.parent_path(), ignored)) {
+    try {
+      if (load_finding_document(entry.path() / "finding.json").signature == finding.signature) return entry.path();
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  throw InputError(fmt::format("the finding in {} has gone", usual.string()));
 }
 
 }  // namespace
@@ -102,7 +120,8 @@ fs::path save_finding(const fs::path& campaign, const FindingReport& report) {
 }
 
 void update_finding(const fs::path& campaign, const Finding& finding) {
-  write_file(finding_folder(campaign, finding) / "finding.json", finding_document(Scrubber().finding(finding)));
+  const Finding scrubbed = Scrubber().finding(finding);
+  write_file(present_folder(campaign, scrubbed) / "finding.json", finding_document(scrubbed));
 }
 
 FindingReport load_finding(const fs::path& folder) {

@@ -293,8 +293,7 @@ Case cut_after(Case subject, const Divergence& divergence) {
 std::string verdict_of(const Divergence& divergence, const std::string& compile, std::string_view eager) {
   switch (divergence.kind) {
     case Kind::exception:
-      return fmt::format(kExceptionCheck, compile, divergence.symptom.substr(0, divergence.symptom.find_first_of(" :")),
-                         eager);
+      return fmt::format(kExceptionCheck, compile, divergence.compiled.substr(0, divergence.compiled.find(':')), eager);
     case Kind::crash:
       return fmt::format(kFinishesCheck, compile, "", "status not in (0, 2)", eager);
     case Kind::hang:

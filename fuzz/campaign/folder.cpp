@@ -1,5 +1,6 @@
 #include "fuzz/campaign/folder.hpp"
 
+#include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <string>
@@ -22,7 +23,7 @@ bool is_abandoned_draft(const fs::path& path) {
   if (!name.starts_with(".draft-") || digits == std::string::npos) return false;
   int writer = 0;
   std::from_chars(name.data() + digits, name.data() + name.size(), writer);
-  return writer == getpid() || kill(writer, 0) != 0;
+  return writer == getpid() || (kill(writer, 0) != 0 && errno == ESRCH);
 }
 
 // The kill came after a finding was written, and before it was in place.

@@ -87,8 +87,8 @@ void Logbook::recheck_findings(Pool& pool, const std::atomic<bool>& stop) {
   std::vector<FindingReport> due;
   std::vector<Finding*> originals;
   for (FindingReport& report : reports_) {
-    const bool outdated = version_last_checked(report.finding) != version && report.finding.imports == summary_.imports;
-    if (!outdated && !options_->recheck) continue;
+    const bool outdated = version_last_checked(report.finding) != version;
+    if (report.finding.imports != summary_.imports || (!outdated && !options_->recheck)) continue;
     due.push_back(report);
     originals.push_back(&report.finding);
   }

@@ -48,7 +48,7 @@ ExitCode run(const SubmitCommand& command) {
   fmt::println("Job {} runs {}, with logs in {}", array, counted(submission.shards, "shard"),
                (submission.folder / "slurm").string());
   const std::string merge = submit(merge_job(submission, array));
-  fmt::println("Job {} then merges them, and writes {}", merge, (submission.folder / "report.html").string());
+  fmt::println("Job {} then merges them into {}", merge, submission.folder.string());
   if (command.fuzz.target.json) fmt::println(R"({{"array_job":{},"merge_job":{}}})", array, merge);
   return ExitCode::done;
 }

@@ -29,9 +29,13 @@ Witnesses gather_witnesses(std::span<const fs::path> paths) {
   std::vector<fs::path> places;
   for (const fs::path& path : paths) {
     std::error_code ignored;
-    const bool campaign = fs::exists(path / "summary.json", ignored) || fs::is_directory(path / "findings", ignored);
-    if (campaign && !fs::exists(path / "findings", ignored))
-      throw InputError(fmt::format("there is no finding in {}", path.string()));
+    const auto has = [&](const char* name) { return fs::exists(path / name, ignored); };
+    const bool divided = has("shards") || has("targets");
+    const bool campaign = has("summary.json") || has("findings") || divided;
+    if (campaign && !has("findings")) {
+      throw InputError(fmt::format("there is no finding in {}{}", path.string(),
+                                   divided ? ". Merge its shards first, or name one of its targets" : ""));
+    }
     places.push_back(campaign ? path / "findings" : path);
   }
   Collection collection = gather_cases(places);

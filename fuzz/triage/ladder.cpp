@@ -24,7 +24,11 @@ std::vector<Case> rungs_below(const Case& subject) {
   if (delivery_of(options.path).exports && options.path != Path::exported) add_path(Path::exported, false);
   // NativeRT reads the archive that export saves.
   if (options.path == Path::nativert) add_path(Path::exported, true);
-  if (uses_inductor(options)) rungs.push_back(on_backend(subject, "inductor"));
+  if (uses_inductor(options)) {
+    rungs.push_back(on_backend(subject, "inductor"));
+  } else if (delivery_of(options.path).has_backend && options.backend != "eager" && options.backend != "aot_eager") {
+    rungs.push_back(on_backend(subject, options.backend));
+  }
   if (options.reloaded) add_path(options.path, false);
   return rungs;
 }

@@ -31,6 +31,10 @@ constexpr std::size_t kMostNamed = 8;
 bool is_signed_by_symptom(const Finding& finding) { return finding.kind == Kind::exception && !finding.stale; }
 bool is_signed_by_changes(const Finding& finding) { return finding.stale && finding.signature.contains(kAfter); }
 
+bool loses_aliasing(const Finding& finding) {
+  return finding.kind == Kind::aliasing && !finding.stale && finding.divergence.eager.starts_with("shared");
+}
+
 std::string listed(std::string_view preposition, const std::vector<std::string>& items) {
   if (items.empty()) return "";
   return fmt::format("{}{}", preposition, fmt::join(items | std::views::take(kMostNamed), kSeparator));
@@ -45,8 +49,8 @@ std::vector<std::string> ingredients_to_name(const Case& reduced, const Ingredie
 }
 
 bool needs_part_of(const Finding& smaller, const Finding& larger) {
-  const bool is_specific =
-      !smaller.ops.empty() || !smaller.knobs.empty() || (smaller.kind == Kind::aliasing && !needs_of(smaller).empty());
+  const bool is_specific = !smaller.ops.empty() || !smaller.knobs.empty() || is_signed_by_changes(smaller) ||
+                           (smaller.kind == Kind::aliasing && !needs_of(smaller).empty());
   return smaller.minimal && larger.minimal && is_specific && std::ranges::includes(needs_of(larger), needs_of(smaller));
 }
 
@@ -56,20 +60,22 @@ std::string_view place_of(const Finding& finding) {
   return symptom.contains(".py:") ? symptom.substr(symptom.rfind(' ') + 1) : "";
 }
 
-bool is_python_operator(const std::string& name) {
+// Whether the operator changes a Python container, or draws from Python's generator.
+bool has_state(const std::string& name) {
   return std::ranges::any_of(all_operators(), [&](const Operator& row) {
-    return row.family == Family::python && operator_of_row(row.name) == name;
+    return row.family == Family::python && (row.writes || row.python.starts_with("random.")) &&
+           operator_of_row(row.name) == name;
   });
 }
 
-// What Dynamo gets wrong about a Python operation shows as any silent kind, at once or in a later call.
+// What Dynamo gets wrong about such an operator shows as any silent kind, at once or in a later call.
 bool is_one_python_bug(const Finding& smaller, const Finding& larger) {
   const auto is_silent_in_dynamo = [](const Finding& finding) {
-    return finding.layer.starts_with("dynamo") && finding.severity == Severity::silent &&
+    return finding.minimal && finding.layer.starts_with("dynamo") && finding.severity == Severity::silent &&
            !is_signed_by_changes(finding);
   };
-  return is_silent_in_dynamo(smaller) && is_silent_in_dynamo(larger) && !smaller.ops.empty() &&
-         std::ranges::all_of(smaller.ops, is_python_operator) && std::ranges::includes(larger.ops, smaller.ops);
+  return is_silent_in_dynamo(smaller) && is_silent_in_dynamo(larger) && std::ranges::any_of(smaller.ops, has_state) &&
+         std::ranges::includes(larger.ops, smaller.ops);
 }
 
 // A disk cache is only reached through Inductor, while a guard fails on every backend.
@@ -81,6 +87,8 @@ bool is_reached_by(const Finding& finding, const Case& reduced, const Case& witn
 bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case& witness, std::string_view kind) {
   if (!finding.minimal || !is_reached_by(finding, reduced, witness)) return false;
   if (is_signed_by_changes(finding)) return needs_of(finding) == changes_in(witness);
+  // Its needs name whole families, which would match too much.
+  if (finding.kind == Kind::aliasing && finding.ops.empty()) return false;
   const auto could_be = [&](Kind other) {
     return kind == name_of(other) && basic_kind(other) == basic_kind(finding.kind);
   };
@@ -105,7 +113,8 @@ void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
   std::ranges::copy_if(operators_in(reduced), std::back_inserter(finding.ops),
                        [&](const std::string& name) { return !by_operators || operators.contains(name); });
 
-  finding.signature = fmt::format("{}{} in {}", finding.stale ? "stale " : "", name_of(finding.kind), finding.layer);
+  finding.signature = fmt::format("{}{}{} in {}", finding.stale ? "stale " : "", loses_aliasing(finding) ? "lost " : "",
+                                  name_of(finding.kind), finding.layer);
   if (by_operators) {
     finding.signature += listed(kWith, ingredients_to_name(reduced, operators));
   } else if (finding.stale) {
@@ -135,13 +144,12 @@ bool have_one_cause(const Finding& left, const Finding& right) {
   // Stale code can go wrong in any way.
   if (is_signed_by_changes(left) || is_signed_by_changes(right)) {
     return is_signed_by_changes(left) && is_signed_by_changes(right) &&
-           (std::ranges::includes(needs_of(left), needs_of(right)) ||
-            std::ranges::includes(needs_of(right), needs_of(left)));
+           (needs_of(left) == needs_of(right) || needs_part_of(left, right) || needs_part_of(right, left));
   }
   if (basic_kind(left.kind) != basic_kind(right.kind)) return false;
   if (is_signed_by_symptom(left)) return !place_of(left).empty() && place_of(left) == place_of(right);
   // Memory that is shared when it should not be is another bug than the reverse.
-  if (left.kind == Kind::aliasing && left.divergence.eager != right.divergence.eager) return false;
+  if (loses_aliasing(left) != loses_aliasing(right)) return false;
   if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;
   return needs_of(left) == needs_of(right) || needs_part_of(left, right) || needs_part_of(right, left);
 }

@@ -77,14 +77,27 @@ TEST(Signature, OneBugOfAPythonOperationIsOneCauseHoweverItShows) {
                       .kind = Kind::mutation,
                       .stale = true,
                       .layer = "dynamo-guard",
-                      .ops = {"random_pick"}};
+                      .ops = {"random_pick"},
+                      .minimal = true};
   Finding leak{.signature = "state-leak in dynamo with random_pick, default_dtype",
                .kind = Kind::state_leak,
                .layer = "dynamo",
                .ops = {"random_pick"}};
+  EXPECT_FALSE(have_one_cause(stale, leak)) << "a reduction that was cut short may hold anything";
+  leak.minimal = true;
   EXPECT_TRUE(have_one_cause(stale, leak));
   leak.ops = {"random_number"};
   EXPECT_FALSE(have_one_cause(stale, leak));
+}
+
+TEST(Signature, TellsLostAliasingFromItsReverse) {
+  const auto with_eager = [](const std::string& memory) {
+    Finding finding{.kind = Kind::aliasing, .layer = "inductor", .minimal = true, .divergence = {.eager = memory}};
+    sign(finding, chain({"t"}), {"a view"});
+    return finding;
+  };
+  EXPECT_EQ(with_eager("shared memory").signature, "lost aliasing in inductor with a view");
+  EXPECT_FALSE(have_one_cause(with_eager("shared memory"), with_eager("separate memory")));
 }
 
 TEST(Symptom, MovesToAMoreBasicKindButNeverToALesserOne) {

@@ -100,7 +100,7 @@ std::vector<Planted> planted_faults() {
       {"torch.set_flush_denormal(True)",
        {.kind = Kind::state_leak, .property = Property::python_value, .path = "knob.flush_denormal"}},
       {"ys[0] = ys[0].mT.contiguous().mT", {.kind = Kind::strides, .property = Property::strides, .path = "result"}},
-      {"raise KeyError", {.kind = Kind::exception, .property = Property::raises, .symptom = "KeyError in a.py:b"}},
+      {"raise KeyError", {.kind = Kind::exception, .property = Property::raises, .compiled = "KeyError: b"}},
       {"os.kill(os.getpid(), 15)", {.kind = Kind::crash, .property = Property::finishes}},
       {"ys[0].register_hook(torch.neg)",
        {.kind = Kind::gradient, .step = 3, .path = "grad.args[0]"},
@@ -134,7 +134,7 @@ TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
   const Divergence dtype{.kind = Kind::dtype, .property = Property::dtype, .path = "result"};
   Divergence later_dtype = dtype;
   later_dtype.step = 1;
-  const Divergence exception{.kind = Kind::exception, .property = Property::raises, .symptom = "ZeroDivisionError"};
+  const Divergence exception{.kind = Kind::exception, .property = Property::raises, .compiled = "ZeroDivisionError"};
   const Divergence missed{.kind = Kind::missed_error, .property = Property::raises};
   const Divergence hang{.kind = Kind::hang, .property = Property::finishes};
   const ReproducerOptions swallowing{.imports = {"import torch\ntorch.compile = lambda f, **options: lambda x: None"}};
