@@ -1,7 +1,9 @@
 #include "fuzz/generation/plan.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "fuzz/generation/knob_choice.hpp"
@@ -44,6 +46,14 @@ double weight_of(const Share& share, const GeneratorOptions& options) {
   return weight + (kKnobsAtFirst * std::exp(-options.usage->cases() / kCasesAtFirst));
 }
 
+// A guided campaign takes the knobs in turn, the weightiest first and most often, so that chance passes over none.
+const Knob& next_knob(Dice& dice, const Usage* usage) {
+  if (usage == nullptr) return draw_knob(dice, [](const Knob&) { return 1; });
+  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + (2 * usage->cases_around(knob))); };
+  const double greatest = std::ranges::max(all_knobs() | std::views::transform(claim));
+  return draw_knob(dice, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
+}
+
 // Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
 // history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
 int draw_length(Dice& dice, const std::string& backend) {
@@ -62,11 +72,7 @@ GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options) {
   for (const Share& share : kShares) weights.push_back(weight_of(share, options));
   const Share& share = kShares.at(options.plain ? 0 : dice.weighted(weights));
   options.theme = share.theme;
-  if (share.theme == Theme::knob) {
-    options.knob = &draw_knob(dice, [&](const Knob& knob) {
-      return knob.weight / (options.usage == nullptr ? 1 : options.usage->wear(knob));
-    });
-  }
+  if (share.theme == Theme::knob) options.knob = &next_knob(dice, options.usage);
   options.operators = share.theme == Theme::none ? draw_length(dice, options.backend)
                                                  : static_cast<int>(dice.between(share.least, share.most));
   return options;

@@ -35,9 +35,9 @@ void Usage::add(Theme theme, const Knob* knob, const Prediction& prediction) {
   }
 }
 
-double Usage::wear(const Knob& knob) const {
+int Usage::cases_around(const Knob& knob) const {
   const auto found = knobs_.find(&knob);
-  return found == knobs_.end() ? 1 : 1 + (found->second / knob.weight);
+  return found == knobs_.end() ? 0 : found->second;
 }
 
 double Usage::wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const {

@@ -20,9 +20,7 @@ class Usage {
   // asked, on its gradient.
   [[nodiscard]] double wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const;
 
-  // 1 for a knob that no case has been built around. It grows the faster, the less weight the knob has.
-  [[nodiscard]] double wear(const Knob& knob) const;
-
+  [[nodiscard]] int cases_around(const Knob& knob) const;
   [[nodiscard]] int cases() const { return cases_; }
 
  private:

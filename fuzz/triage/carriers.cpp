@@ -94,11 +94,14 @@ Ingredients needed_operators(Laboratory& laboratory, const Specimen& specimen) {
     within_family_only.try_emplace(substitutions[index].place, substitutions[index].within_family);
   }
 
+  const bool is_aliasing = specimen.divergence.kind == Kind::aliasing;
+  const bool has_aliased_arguments = features_of(subject).contains(kAliasedArguments);
   Ingredients needed;
   for (std::size_t place = 0; place < applies.size(); ++place) {
     const Operator& row = *find_operator(applies[place]->op);
-    // Views and scatters seldom fit in each other's place, but memory is planned alike for all of them.
-    if ((row.family == Family::view || row.family == Family::scatter) && specimen.divergence.kind == Kind::aliasing)
+    // Views and scatters seldom fit in each other's place, but shared memory is handled alike for all of them.
+    if ((row.family == Family::view && (is_aliasing || has_aliased_arguments)) ||
+        (row.family == Family::scatter && is_aliasing))
       within_family_only.try_emplace(place, true);
     if (!within_family_only.contains(place)) {
       needed.emplace(operator_of_row(row.name));

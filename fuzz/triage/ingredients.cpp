@@ -45,7 +45,7 @@ void add_statement_features(const Statement& statement, Ingredients& features) {
 void add_argument_features(const Argument& argument, Ingredients& features) {
   if (std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument) ||
       std::holds_alternative<Ref>(argument)) {
-    features.insert("aliased arguments");
+    features.insert(kAliasedArguments);
   }
   if (const auto* layer = std::get_if<Layer>(&argument)) features.insert(layer->type + " layer");
   if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {

@@ -14,6 +14,8 @@ namespace stalemate {
 // Names of operators, knobs and settings, and phrases such as "aliased arguments". None holds a comma.
 using Ingredients = std::set<std::string>;
 
+inline constexpr const char* kAliasedArguments = "aliased arguments";
+
 // The knobs, the settings and the features of the language: all that a bug may need beside operators and data.
 Ingredients features_of(const Case& subject);
 

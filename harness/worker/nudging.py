@@ -27,6 +27,7 @@ CHOOSING = {
     "maximum", "minimum", "fmax", "fmin", "clamp", "clamp_min", "clamp_max", "relu", "hardtanh", "threshold", "max",
     "min", "amax", "amin", "aminmax", "argmax", "argmin", "cummax", "cummin", "median", "nanmedian", "kthvalue", "mode",
     "sort", "topk", "max_pool2d_with_indices", "max_pool3d_with_indices", "adaptive_max_pool2d", "adaptive_max_pool3d",
+    "softshrink", "hardshrink",
 }  # fmt: skip
 
 # The sign of a NaN is open. These read the sign of the operand at this place.

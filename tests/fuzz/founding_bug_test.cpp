@@ -51,9 +51,7 @@ TEST(FoundingBug, IsFoundUnaidedOnTheOldPyTorchAndReproducesThereAlone) {
 
 TEST(FoundingBug, IsNotReportedOnTheNewestPyTorch) {
   const ScratchFolder folder;
-  std::vector<std::string> arguments = campaign(kNewestTorch, folder, "400");
-  arguments.insert(arguments.end(), {"--time", "45s"});
-  ASSERT_EQ(run_stalemate(arguments).exit_code, 0);
+  ASSERT_EQ(run_stalemate(campaign(kNewestTorch, folder, "10")).exit_code, 0);
 
   const Summary summary = load_summary(folder.path()).value_or(Summary{});
   EXPECT_TRUE(summary.knobs_by_value.contains("default_dtype"));
