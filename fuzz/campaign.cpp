@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "corpus/delivery.hpp"
+#include "fuzz/campaign/allowance.hpp"
 #include "fuzz/campaign/examinations.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/logbook.hpp"
@@ -38,15 +39,6 @@ constexpr double kLookEveryS = 5;
 // A scheduler signals the processes of a job one by one, so the worker may die just before the campaign is told to
 // stop.
 constexpr std::chrono::milliseconds kSignalLag{500};
-
-// Triage may use a fifth of the CPU. Early on nearly every divergence is a new bug and someone is watching, so it gets
-// more until that head start is spent.
-double triage_allowance_s(double cpu_s) {
-  constexpr double kShare = 0.2;
-  constexpr double kEarlyShare = 0.4;
-  constexpr double kHeadStartS = 300;
-  return (kShare * cpu_s) + std::min(kEarlyShare * cpu_s, kHeadStartS);
-}
 
 // Whether the time has come, and if so sets the next.
 bool is_due(double& due_s, double now_s, double period_s) {
@@ -241,7 +233,7 @@ class Campaign {
     const TriageCounts counts = triage_.counts();
     // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
-    triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : triage_allowance_s(cpu_s));
+    triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : allowance_.after(cpu_s, counts.cpu_s));
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
@@ -272,6 +264,7 @@ class Campaign {
   Examinations<Candidate> runs_;
   Search search_;
   Triage triage_;
+  TriageAllowance allowance_;
   Clock::time_point started_;
   double set_up_cpu_s_;
   double review_due_s_ = 0;

@@ -33,10 +33,11 @@ Case finish(const Draft& draft, std::vector<Name> results, const std::vector<Set
   return subject;
 }
 
-// Adds operators until the model sees the program depend on the knob, or just one where it cannot tell.
-void make_dependent(const Knob& knob, StatementWriter& writer, const Draft& draft) {
-  constexpr int kMostAdded = 4;
-  for (int added = 0; added < kMostAdded; ++added) {
+// Tries operators until the model sees one depend on the knob, or just one where it cannot tell.
+void make_dependent(const Knob& knob, StatementWriter& writer, Draft& draft) {
+  constexpr int kTries = 24;
+  for (int tries = 0; tries < kTries; ++tries) {
+    draft.take_back(0);
     writer.write_affected_by(knob);
     Program program = draft.program();
     for (const Variable& variable : draft.state().variables()) program.main.results.push_back(variable.name);

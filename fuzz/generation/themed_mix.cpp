@@ -73,10 +73,11 @@ void favour_families(Mix& mix, std::initializer_list<Family> families, double ch
 }
 
 void suit_to_knob(Mix& mix, Dice& dice) {
-  if (mix.knob->name != "threads") return;
   // Only a long loop is shared between threads, and a backward pass is where the count can change behind a kernel.
-  mix.long_size = draw_long_size(dice);
-  if (dice.chance(0.6)) {
+  const bool is_threads = mix.knob->name == "threads";
+  if (is_threads) mix.long_size = draw_long_size(dice);
+  // A knob that affects no family in particular acts through autograd.
+  if (mix.knob->affects.empty() || (is_threads && dice.chance(0.6))) {
     use_floats(mix, dice);
     mix.requires_grad = 0.9;
     mix.writes = 0;

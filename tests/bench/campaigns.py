@@ -1,5 +1,6 @@
 """Runs campaigns for the benchmarks, with the binary that `./stalemate bench` has built."""
 
+import itertools
 import json
 import os
 import signal
@@ -33,6 +34,13 @@ class Campaign:
 def read_json(file: Path) -> dict[str, Any]:
     content: dict[str, Any] = json.loads(file.read_text())
     return content
+
+
+def interpolate(points: list[tuple[float, float]], x: float) -> float:
+    for (start, low), (end, high) in itertools.pairwise([(0.0, 0.0), *points]):
+        if start < x <= end:
+            return low + (high - low) * (x - start) / (end - start)
+    return points[-1][1]
 
 
 @contextmanager

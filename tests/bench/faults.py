@@ -12,7 +12,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from campaigns import BINARY, Campaign, read_json, running_campaign
+from campaigns import BINARY, Campaign, interpolate, read_json, running_campaign
 
 # Each round of replays starts PyTorch anew, which costs several seconds.
 REPLAY_EVERY_S = 30
@@ -22,6 +22,7 @@ REPLAY_EVERY_S = 30
 class Catch:
     seen_s: float
     reported_s: float
+    cpu_s: float  # Until it was reported. Unlike the times, it holds on a busy machine too.
     layer: str
     signature: str
 
@@ -52,7 +53,9 @@ def await_catch(campaign: Campaign, target: list[str]) -> Catch | None:
                 file = caught[0] / "finding.json"
                 finding = read_json(file)
                 reported_s = file.stat().st_mtime - campaign.started
-                return Catch(finding["first_seen_s"], reported_s, finding["layer"], finding["signature"])
+                timeline = [(sample["elapsed_s"], sample["cpu_s"]) for sample in campaign.summary()["timeline"]]
+                cpu_s = interpolate(timeline, reported_s)
+                return Catch(finding["first_seen_s"], reported_s, cpu_s, finding["layer"], finding["signature"])
         if not running:
             return None
         time.sleep(1)
@@ -76,7 +79,7 @@ def main() -> int:
     target = ["--torch", options.torch] if options.torch else []
     search = ["--time", options.time, *(["--jobs", options.jobs] if options.jobs else []), *["--blind"] * options.blind]
     missed = 0
-    print(f"{'fault':<26} {'seed':>4} {'seen':>6} {'reported':>8}  {'layer':<18} finding")
+    print(f"{'fault':<26} {'seed':>4} {'seen':>6} {'reported':>8} {'CPU':>6}  {'layer':<18} finding")
     with tempfile.TemporaryDirectory() as scratch:
         for number, fault in enumerate(faults, start=1):
             for seed in options.seeds or [str(number)]:
@@ -87,7 +90,8 @@ def main() -> int:
                 result = "missed"
                 if catch:
                     (folder / "catch.json").write_text(json.dumps(asdict(catch)))
-                    result = f"{catch.seen_s:5.0f}s {catch.reported_s:7.0f}s  {catch.layer:<18} {catch.signature}"
+                    times = f"{catch.seen_s:5.0f}s {catch.reported_s:7.0f}s {catch.cpu_s:5.0f}s"
+                    result = f"{times}  {catch.layer:<18} {catch.signature}"
                 print(f"{fault.stem:<26} {seed:>4} {result}", flush=True)
     return 1 if missed else 0
 

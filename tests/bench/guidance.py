@@ -4,25 +4,17 @@ It reads the folders that `bench faults --out` kept, one run with --blind and on
 """
 
 import argparse
-import itertools
 import statistics
 from pathlib import Path
 from typing import Any
 
-from campaigns import read_json
+from campaigns import interpolate, read_json
 
 Summary = dict[str, Any]
 
 
 def search_cpu_s(figures: dict[str, Any]) -> float:
     return float(figures["cpu_s"] - figures["triage_cpu_s"])
-
-
-def interpolate(points: list[tuple[float, float]], x: float) -> float:
-    for (start, low), (end, high) in itertools.pairwise([(0.0, 0.0), *points]):
-        if start < x <= end:
-            return low + (high - low) * (x - start) / (end - start)
-    return points[-1][1]
 
 
 def lines_after(summary: Summary, cpu_s: float) -> float:

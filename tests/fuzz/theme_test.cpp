@@ -76,6 +76,24 @@ TEST(Theme, OfAKnobToursAllItsValues) {
   EXPECT_GT(share_with({.operators = 2, .theme = Theme::knob, .knob = find_knob("autocast")}, has_both_halves), 0.8);
 }
 
+TEST(Theme, OfAKnobGivesResultsThatDependOnIt) {
+  const auto changes_dtypes = [](const Case& subject) {
+    std::set<std::vector<DType>> seen;
+    const Prediction prediction = predict(subject).value();
+    for (const CallPrediction& call : prediction) {
+      std::vector<DType> dtypes;
+      for (const Value& result : call.results) {
+        if (const auto* tensor = std::get_if<Tensor>(&result)) dtypes.push_back(tensor->dtype);
+      }
+      seen.insert(dtypes);
+    }
+    return seen.size() > 1;
+  };
+  for (const char* knob : {"default_dtype", "autocast"})
+    EXPECT_GT(share_with({.operators = 2, .theme = Theme::knob, .knob = find_knob(knob)}, changes_dtypes), 0.75)
+        << knob;
+}
+
 TEST(Generator, NeverOverwritesWhatTheBackwardPassOfItsFirstCallNeeds) {
   const auto is_spoilt = [](const Case& subject) {
     const CallPrediction first = predict(subject)->front();
