@@ -226,8 +226,8 @@ std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
 // first, so that one compile makes them all dynamic.
 HistoryWriter::Episode HistoryWriter::of_python_values() {
   std::vector<std::function<bool(Move&)>> changes;
-  for (const auto& [index, argument] : std::views::enumerate(latest_.arguments)) {
-    if (!is_python_value(argument)) continue;
+  for (std::size_t index = 0; index < latest_.arguments.size(); ++index) {
+    if (!is_python_value(latest_.arguments[index])) continue;
     changes.emplace_back([this, index](Move& move) {
       move.call.arguments[index] = vary(*dice_, move.call.arguments[index]);
       return true;
