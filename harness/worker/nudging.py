@@ -185,6 +185,12 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
 
+    def step_denormals(self, x: torch.Tensor) -> None:
+        """Denormals are evenly spaced, so a factor near 1 leaves them where they are."""
+        if x.is_floating_point():
+            denormal = x.bool() & (x.abs() < torch.finfo(x.dtype).tiny)
+            x.copy_(x.nextafter(self.noise.signs(x) * math.inf).where(denormal, x))
+
     def with_nans_of_either_sign(self, args: tuple[Any, ...], place: int) -> tuple[Any, ...]:
         x = args[place]
         if not is_inexact(x):
@@ -255,6 +261,8 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
             terms = largest if "cum" in name else largest // output.numel()
             output.mul_(self.factors(output, None if approximate else has_many_bits(output), terms))
+            if approximate:
+                self.step_denormals(output)
             if not pointwise:
                 self.scramble_zeros(output)
         return result

@@ -163,6 +163,11 @@ TEST(Examiner, AbstainsOnTheIndexOfANan) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
+TEST(Examiner, AbstainsWhenRoundingMovesADenormal) {
+  const Case subject = program("one_step_high", {{"tanh", {kX}}, {"eq", {kFirst, kX}}}, {input({1e-39})});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
 TEST(Examiner, AbstainsOnTheSignOfANan) {
   const Case subject = program("nan_of_other_sign", {{"log", {kX}}, {"copysign", {kX, kFirst}}}, {input({-1.0, 2.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);

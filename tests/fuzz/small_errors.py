@@ -82,6 +82,11 @@ def nan_of_other_sign(x: torch.Tensor) -> torch.Tensor:
     return torch.where(x < 0, -x.log(), x.log())
 
 
+@plant(aten.tanh)
+def one_step_high(x: torch.Tensor) -> torch.Tensor:
+    return x.tanh().nextafter(torch.full_like(x, torch.inf))
+
+
 @plant(aten.threshold_backward)
 def nan_is_inactive(gradient: torch.Tensor, result: torch.Tensor, threshold: float) -> torch.Tensor:
     return torch.where(result > threshold, gradient, 0)
