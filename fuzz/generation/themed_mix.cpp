@@ -36,6 +36,13 @@ bool is_number(const Argument& argument) {
 
 bool is_container(const Argument& argument) { return std::holds_alternative<Container>(argument); }
 
+// The tensor operators that can take a Python number from an argument or a slot.
+const Rows& rows_reading_numbers() {
+  static const Rows rows =
+      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number); });
+  return rows;
+}
+
 const Rows& rows_of_python_state() {
   static const Rows rows = rows_where([](const Operator& row) {
     return row.family == Family::python && (row.python.starts_with("random.") || asks_for(row, is_container));
@@ -120,12 +127,6 @@ void suit_to_shared_memory(Mix& mix, Dice& dice) {
 }
 
 }  // namespace
-
-const Rows& rows_reading_numbers() {
-  static const Rows rows =
-      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number); });
-  return rows;
-}
 
 void suit_to_theme(Mix& mix, Dice& dice) {
   switch (mix.theme) {

@@ -8,7 +8,4 @@ namespace stalemate {
 // Turns up what `mix.theme` needs, and turns down what would hide its bugs behind others.
 void suit_to_theme(Mix& mix, Dice& dice);
 
-// The tensor operators that can take a Python number from an argument or a slot.
-const Rows& rows_reading_numbers();
-
 }  // namespace stalemate
