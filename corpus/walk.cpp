@@ -164,4 +164,8 @@ std::set<std::string> knobs_in(const Case& subject) {
   return names;
 }
 
+bool is_write(const Apply& apply) {
+  return apply.spelling == Spelling::in_place || apply.spelling == Spelling::out || find_operator(apply.op)->writes;
+}
+
 }  // namespace stalemate

@@ -45,4 +45,7 @@ bool redefine(Program& program, const Redefine& step);
 std::set<std::string> operators_in(const Case& subject);
 std::set<std::string> knobs_in(const Case& subject);
 
+// Whether an Apply writes to one of its operands.
+bool is_write(const Apply& apply);
+
 }  // namespace stalemate

@@ -42,10 +42,6 @@ bool is_owned_by_module(Place place) {
   return place == Place::parameter || place == Place::buffer || place == Place::submodule;
 }
 
-bool writes_operand(const Apply& apply) {
-  return apply.spelling == Spelling::in_place || apply.spelling == Spelling::out || find_operator(apply.op)->writes;
-}
-
 // A captured graph holds tensor operators. What the Python around them does happens once, at capture, or never.
 bool is_captured(const Statement& statement, const Program& program, Path path) {
   if (const Name* target = target_of(statement); target != nullptr && find_slot(program, *target) != nullptr) {
@@ -89,7 +85,7 @@ bool is_captured(const Program& program, Path path) {
   const std::vector<const Statement*> statements = statements_of(program);
   const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
     const auto* apply = std::get_if<Apply>(statement);
-    return apply != nullptr && writes_operand(*apply);
+    return apply != nullptr && is_write(*apply);
   });
   if (path == Path::jit_trace && writes && std::ranges::any_of(statements, makes_trace_constant)) return false;
   return std::ranges::all_of(statements, [&](const Statement* each) { return is_captured(*each, program, path); }) &&

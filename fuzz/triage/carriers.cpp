@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fuzz/triage/slice.hpp"
+#include "corpus/walk.hpp"
 #include "fuzz/triage/surgery.hpp"
 #include "oracles/reference/model.hpp"
 

@@ -195,10 +195,6 @@ std::vector<Name> checked_results(const Specimen& specimen) {
 
 }  // namespace
 
-bool is_write(const Apply& apply) {
-  return apply.spelling == Spelling::in_place || apply.spelling == Spelling::out || find_operator(apply.op)->writes;
-}
-
 std::set<Name> unread_names(const Case& subject) {
   const Program& program = subject.program;
   const std::set<Name> by_history = names_used_by_history(subject);

@@ -8,9 +8,6 @@
 
 namespace stalemate {
 
-// Whether an Apply writes to one of its operands.
-bool is_write(const Apply& apply);
-
 // The variables, parameters, slots and helpers that nothing reads.
 std::set<Name> unread_names(const Case& subject);
 
