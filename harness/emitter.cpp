@@ -140,7 +140,7 @@ class ScriptWriter {
   }
 
   const Case& subject_;
-  HistoryWriter history_;
+  HistoryEmitter history_;
   std::string preamble_;
   std::string compile_;
   CompiledVariant variant_;

@@ -267,7 +267,7 @@ class RunWriter {
 
   const Case& subject_;
   const Divergence* divergence_;
-  HistoryWriter history_;
+  HistoryEmitter history_;
   std::vector<StepRange> processes_;
   Prediction prediction_;  // Empty where the model cannot tell, and then any step may raise.
 

@@ -53,9 +53,9 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
     for (const auto& [attempt, examination] : runs.collect()) {
       if (stop) return;
       const Finding& finding = reports[attempt.index].finding;
-      const Outcome outcome = outcome_of(examination.judgement, finding.divergence);
-      if (outcome != Outcome::agrees) {
-        done(attempt.index, outcome == Outcome::diverges ? Rechecked::diverges : Rechecked::unclear);
+      const TrialOutcome outcome = outcome_of(examination.judgement, finding.divergence);
+      if (outcome != TrialOutcome::agrees) {
+        done(attempt.index, outcome == TrialOutcome::diverges ? Rechecked::diverges : Rechecked::unclear);
       } else if (attempt.number < runs_to_acquit(finding)) {
         queue.push_front({.index = attempt.index, .number = attempt.number + 1});
       } else {

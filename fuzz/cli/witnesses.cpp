@@ -25,7 +25,7 @@ Witness witness_of(StoredCase stored) {
 
 }  // namespace
 
-Witnesses gather_witnesses(std::span<const fs::path> paths) {
+GatheredWitnesses gather_witnesses(std::span<const fs::path> paths) {
   std::vector<fs::path> places;
   for (const fs::path& path : paths) {
     std::error_code ignored;
@@ -39,7 +39,7 @@ Witnesses gather_witnesses(std::span<const fs::path> paths) {
     places.push_back(campaign ? path / "findings" : path);
   }
   Collection collection = gather_cases(places);
-  Witnesses witnesses{.unreadable = collection.problems.size()};
+  GatheredWitnesses witnesses{.unreadable = collection.problems.size()};
   for (StoredCase& stored : collection.cases) {
     try {
       witnesses.readable.push_back(witness_of(std::move(stored)));

@@ -19,13 +19,13 @@ struct Witness {
   std::optional<Finding> finding;  // If that is a finding's folder.
 };
 
-struct Witnesses {
+struct GatheredWitnesses {
   std::vector<Witness> readable;
   std::size_t unreadable = 0;
 };
 
 // Like gather_cases, but a campaign's folder gives its findings and not its corpus.
-Witnesses gather_witnesses(std::span<const std::filesystem::path> paths);
+GatheredWitnesses gather_witnesses(std::span<const std::filesystem::path> paths);
 
 // Throws InputError if the file exists and `force` is not set.
 void refuse_to_replace(const std::filesystem::path& file, bool force);

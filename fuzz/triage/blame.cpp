@@ -50,8 +50,8 @@ constexpr std::array kCacheCounters = {"stats.unique_graphs", "aot_autograd.auto
                                        "inductor.fxgraph_cache_miss"};
 
 std::string describe(const Judgement& judgement, const Divergence& wanted) {
-  const Outcome outcome = outcome_of(judgement, wanted);
-  if (outcome != Outcome::unclear) return outcome == Outcome::agrees ? "agrees" : "diverges";
+  const TrialOutcome outcome = outcome_of(judgement, wanted);
+  if (outcome != TrialOutcome::unclear) return outcome == TrialOutcome::agrees ? "agrees" : "diverges";
   const Divergence* other = main_divergence(judgement);
   return other == nullptr ? "no verdict" : fmt::format("differs otherwise: {}", name_of(other->kind));
 }
@@ -109,8 +109,8 @@ class Prosecutor {
   [[nodiscard]] bool uses_inductor() const { return stalemate::uses_inductor(subject_.options); }
   [[nodiscard]] std::size_t call() const { return call_of(subject_, wanted_.step); }
 
-  void note_scalar_code(Outcome outcome) {
-    finding_.needs_vector_code = outcome == Outcome::agrees;
+  void note_scalar_code(TrialOutcome outcome) {
+    finding_.needs_vector_code = outcome == TrialOutcome::agrees;
     if (finding_.needs_vector_code) finding_.workaround = kScalarCode.python;
   }
 
@@ -140,7 +140,7 @@ class Prosecutor {
   bool is_stale() {
     if (steps_of<Call>(subject_).size() < 2) return false;
     const Reading afresh = laboratory_.run(Experiment{.subject = subject_, .variant = {.compile_from = call()}});
-    return record("compiled afresh for the last call", afresh) == Outcome::agrees;
+    return record("compiled afresh for the last call", afresh) == TrialOutcome::agrees;
   }
 
   void find_stale_layer() {
@@ -195,8 +195,8 @@ class Prosecutor {
   }
 
   bool blame_first_cure(const std::vector<Remedy>& remedies) {
-    const std::vector<Outcome> outcomes = try_remedies(remedies);
-    const auto cure = std::ranges::find(outcomes, Outcome::agrees);
+    const std::vector<TrialOutcome> outcomes = try_remedies(remedies);
+    const auto cure = std::ranges::find(outcomes, TrialOutcome::agrees);
     if (cure == outcomes.end()) return false;
     const Remedy& remedy = remedies.begin()[cure - outcomes.begin()];
     if (!remedy.layer.empty()) finding_.layer = remedy.layer;
@@ -204,19 +204,19 @@ class Prosecutor {
     return true;
   }
 
-  std::vector<Outcome> try_remedies(const std::vector<Remedy>& remedies) {
+  std::vector<TrialOutcome> try_remedies(const std::vector<Remedy>& remedies) {
     std::vector<Experiment> experiments;
     experiments.reserve(remedies.size());
     for (const Remedy& remedy : remedies)
       experiments.push_back(with_remedy(subject_, remedy.python, remedy.before_each_call));
-    std::vector<Outcome> outcomes;
+    std::vector<TrialOutcome> outcomes;
     for (const Reading& reading : laboratory_.run(experiments)) {
       outcomes.push_back(record(std::string(remedies[outcomes.size()].trial), reading));
     }
     return outcomes;
   }
 
-  Outcome record(std::string what, const Reading& reading) {
+  TrialOutcome record(std::string what, const Reading& reading) {
     finding_.trials.push_back({.what = std::move(what), .result = describe(reading.judgement, wanted_)});
     return outcome_of(reading.judgement, wanted_);
   }

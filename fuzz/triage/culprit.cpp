@@ -52,7 +52,7 @@ class Bisector {
       : laboratory_(laboratory), subject_(std::move(subject)), wanted_(wanted) {
     const std::string census = fmt::format(R"({}torch._dynamo.utils.counters["parts"].update([{}]))", kHook, kPartName);
     const Reading reading = laboratory.run(Experiment{.subject = subject_, .variant = {.at_start = census}});
-    diverges_ = outcome_of(reading.judgement, wanted) == Outcome::diverges;
+    diverges_ = outcome_of(reading.judgement, wanted) == TrialOutcome::diverges;
     for (const StepObservation& step : reading.steps) {
       for (const std::string& counter : std::views::keys(step.counters)) {
         if (counter.starts_with(kCounterPrefix)) reached_.insert(counter.substr(kCounterPrefix.size()));
@@ -97,7 +97,7 @@ class Bisector {
     const std::vector<Reading> readings = laboratory_.run(experiments);
     std::vector<Parts> cures;
     for (std::size_t index = 0; index < groups.size(); ++index) {
-      if (outcome_of(readings[index].judgement, wanted_) == Outcome::agrees) cures.push_back(groups[index]);
+      if (outcome_of(readings[index].judgement, wanted_) == TrialOutcome::agrees) cures.push_back(groups[index]);
     }
     return cures;
   }
@@ -135,7 +135,7 @@ bool blame_decomposition(Laboratory& laboratory, const Specimen& specimen, Findi
   finding.culprit = describe(*guilty, kDecomposition, "its decompositions");
   // Inductor may be unable to do without the decomposition.
   const Experiment spared{.subject = specimen.subject, .variant = {.at_start = turning_off(guilty->parts)}};
-  if (outcome_of(laboratory.run(spared).judgement, specimen.divergence) == Outcome::agrees) {
+  if (outcome_of(laboratory.run(spared).judgement, specimen.divergence) == TrialOutcome::agrees) {
     finding.workaround = spared.variant.at_start;
   }
   return true;

@@ -180,7 +180,7 @@ class Investigation {
     if (!small && (finding.needs_vector_code || cause->needs.empty())) return false;
     const std::optional<Experiment> spared = with_workaround(finding, specimen.subject);
     if (!spared) return small && !finding.stale && !cause->needs.empty() && description.changes.empty();
-    const bool cured = outcome_of(laboratory_.run(*spared).judgement, specimen.divergence) == Outcome::agrees;
+    const bool cured = outcome_of(laboratory_.run(*spared).judgement, specimen.divergence) == TrialOutcome::agrees;
     if (!cured) cleared_.insert(cause);
     return cured;
   }

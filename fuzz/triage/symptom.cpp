@@ -41,15 +41,15 @@ const Divergence* find_symptom(const Judgement& judgement, const Divergence& wan
   return nullptr;
 }
 
-Outcome outcome_of(const Judgement& judgement, const Divergence& wanted) {
-  if (find_symptom(judgement, wanted) != nullptr) return Outcome::diverges;
+TrialOutcome outcome_of(const Judgement& judgement, const Divergence& wanted) {
+  if (find_symptom(judgement, wanted) != nullptr) return TrialOutcome::diverges;
   const auto step = std::ranges::find(judgement, wanted.step, &StepVerdict::step);
-  if (step == judgement.end()) return Outcome::unclear;
+  if (step == judgement.end()) return TrialOutcome::unclear;
   if (const auto* abstain = std::get_if<Abstain>(&step->verdict)) {
-    return is_acquittal(abstain->reason) ? Outcome::agrees : Outcome::unclear;
+    return is_acquittal(abstain->reason) ? TrialOutcome::agrees : TrialOutcome::unclear;
   }
   const auto* other = std::get_if<Divergence>(&step->verdict);
-  return other == nullptr || other->kind == Kind::strides ? Outcome::agrees : Outcome::unclear;
+  return other == nullptr || other->kind == Kind::strides ? TrialOutcome::agrees : TrialOutcome::unclear;
 }
 
 }  // namespace stalemate

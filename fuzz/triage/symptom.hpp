@@ -26,9 +26,9 @@ bool could_explain(const Divergence& found, const Divergence& wanted);
 // that it would have been seen already, had it been the cause.
 const Divergence* find_symptom(const Judgement& judgement, const Divergence& wanted);
 
-enum class Outcome : std::uint8_t { diverges, agrees, unclear };
+enum class TrialOutcome : std::uint8_t { diverges, agrees, unclear };
 
 // What became of `wanted` in an experiment on the same history.
-Outcome outcome_of(const Judgement& judgement, const Divergence& wanted);
+TrialOutcome outcome_of(const Judgement& judgement, const Divergence& wanted);
 
 }  // namespace stalemate

@@ -154,10 +154,10 @@ Generators generators_of(const Case& subject) {
   return generators;
 }
 
-HistoryWriter::HistoryWriter(const Case& subject, const Style& style)
+HistoryEmitter::HistoryEmitter(const Case& subject, const Style& style)
     : subject_(subject), style_(style), program_(subject.program), sets_autocast_(sets_autocast(subject)) {}
 
-std::string HistoryWriter::definitions() const {
+std::string HistoryEmitter::definitions() const {
   Source out;
   const auto define = [&](Place place, std::string_view text) {
     if (!has_place(program_, place)) return;
@@ -173,12 +173,12 @@ std::string HistoryWriter::definitions() const {
 }
 
 // A function that a step redefines is defined inside `run`, so that each side starts from the original.
-bool HistoryWriter::is_nested(const Function& function) const {
+bool HistoryEmitter::is_nested(const Function& function) const {
   return has_place(program_, Place::closure) ||
          std::ranges::contains(steps_of<Redefine>(subject_), function.name, &Redefine::function);
 }
 
-std::string HistoryWriter::functions(bool nested) const {
+std::string HistoryEmitter::functions(bool nested) const {
   Source out;
   for (const Function* function : functions_of(program_)) {
     if (is_nested(*function) != nested) continue;
@@ -188,7 +188,7 @@ std::string HistoryWriter::functions(bool nested) const {
   return out.text();
 }
 
-std::vector<std::string> HistoryWriter::globals() const {
+std::vector<std::string> HistoryEmitter::globals() const {
   std::set<std::string> names;
   for (const Slot& slot : program_.slots) {
     const Place place = slot.place;
@@ -206,11 +206,11 @@ std::vector<std::string> HistoryWriter::globals() const {
   return {names.begin(), names.end()};
 }
 
-std::string HistoryWriter::entry() const {
+std::string HistoryEmitter::entry() const {
   return std::string(program_.main.kind == FunctionKind::module ? kModule : kMainFunction);
 }
 
-std::string HistoryWriter::start(StepRange process, Generators seeded, std::string_view knob_resets) {
+std::string HistoryEmitter::start(StepRange process, Generators seeded, std::string_view knob_resets) {
   program_ = subject_.program;
   // A definition that is replaced before any call need not be written at all.
   for (const Step& step : opening_steps(subject_, process)) {
@@ -236,7 +236,7 @@ std::string HistoryWriter::start(StepRange process, Generators seeded, std::stri
   return text + fmt::format("fn = compile({})\n", entry());
 }
 
-std::string HistoryWriter::slot_value(const Slot& slot, const Argument& value) const {
+std::string HistoryEmitter::slot_value(const Slot& slot, const Argument& value) const {
   const auto* spec = std::get_if<TensorSpec>(&value);
   if (slot.place == Place::parameter && spec != nullptr) {
     TensorSpec data = *spec;
@@ -248,12 +248,12 @@ std::string HistoryWriter::slot_value(const Slot& slot, const Argument& value) c
   return python_argument(value, style_) + (widened_layer ? ".double()" : "");
 }
 
-std::string HistoryWriter::marks(const Argument& value, const std::string& tensor) const {
+std::string HistoryEmitter::marks(const Argument& value, const std::string& tensor) const {
   const auto* spec = std::get_if<TensorSpec>(&value);
   return spec != nullptr && style_.compiled ? python_marks(*spec, tensor) : "";
 }
 
-std::string HistoryWriter::create(const Slot& slot) const {
+std::string HistoryEmitter::create(const Slot& slot) const {
   const std::string value = slot_value(slot, slot.initial);
   const auto statement = [&] {
     switch (slot.place) {
@@ -272,7 +272,7 @@ std::string HistoryWriter::create(const Slot& slot) const {
   return fmt::format("{}\n{}", statement(), marks(slot.initial, python_slot(slot)));
 }
 
-CallText HistoryWriter::call(const Call& step, bool named) const {
+CallText HistoryEmitter::call(const Call& step, bool named) const {
   CallText text;
   // Outside every autocast context nothing empties the cache of cast weights, and eager would use stale ones.
   if (sets_autocast_) text.setup = "torch.clear_autocast_cache()\n";
@@ -317,7 +317,7 @@ CallText HistoryWriter::call(const Call& step, bool named) const {
   return text;
 }
 
-std::string HistoryWriter::backward(const Backward& step) const {
+std::string HistoryEmitter::backward(const Backward& step) const {
   std::vector<std::string> outputs;
   outputs.reserve(step.results.size());
   for (const std::size_t index : step.results) {
@@ -333,7 +333,7 @@ std::string HistoryWriter::backward(const Backward& step) const {
                      fmt::join(outputs, ", "), fill(kWeights, "y"));
 }
 
-std::string HistoryWriter::change(const Step& step) {
+std::string HistoryEmitter::change(const Step& step) {
   return std::visit(Overloaded{
                         [&](const SetKnob& setting) { return python_setter(setting, style_.precision); },
                         [&](const SetSlot& assignment) { return set_slot(assignment); },
@@ -346,7 +346,7 @@ std::string HistoryWriter::change(const Step& step) {
                     step);
 }
 
-std::string HistoryWriter::set_slot(const SetSlot& step) const {
+std::string HistoryEmitter::set_slot(const SetSlot& step) const {
   const Slot& slot = *find_slot(program_, step.slot);
   const std::string place = python_slot(slot);
   if (const auto* object = std::get_if<AutocastObject>(&step.value)) {
@@ -365,7 +365,7 @@ std::string HistoryWriter::set_slot(const SetSlot& step) const {
       text);
 }
 
-std::string HistoryWriter::change_module(const ChangeModule& step) const {
+std::string HistoryEmitter::change_module(const ChangeModule& step) const {
   const auto pattern = [&]() -> std::string {
     switch (step.change) {
       case ModuleChange::train:
@@ -391,7 +391,7 @@ std::string HistoryWriter::change_module(const ChangeModule& step) const {
   return fill(pattern(), kModule);
 }
 
-std::string HistoryWriter::define_twin(const Redefine& step) {
+std::string HistoryEmitter::define_twin(const Redefine& step) {
   if (twins_made_early_ > 0) {
     --twins_made_early_;
     return "";

@@ -59,10 +59,10 @@ struct CallText {
   std::vector<std::string> arguments;  // Expressions.
 };
 
-class HistoryWriter {
+class HistoryEmitter {
  public:
   // The case must be well-formed, and must outlive the writer.
-  HistoryWriter(const Case& subject, const Style& style);
+  HistoryEmitter(const Case& subject, const Style& style);
 
   // What stands at module level, above `run`.
   [[nodiscard]] std::string definitions() const;
