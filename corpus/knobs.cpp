@@ -102,7 +102,8 @@ std::vector<Knob> numerical_knobs() {
                   {"twice_the_cores", "2 * os.cpu_count()"}},
        .setter = "torch.set_num_threads({0})",
        .getter = "torch.get_num_threads()",
-       .affects = {reduction, scan, scatter, normalization, matmul, loss}},
+       .affects = {reduction, scan, scatter, normalization, matmul, loss},
+       .splits_loops = true},
       // PyTorch has no getter, but the setting is the processor's, so Python's own arithmetic shows it.
       {.name = "flush_denormal",
        .values = off_then_on(),

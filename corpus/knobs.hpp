@@ -25,8 +25,9 @@ struct Knob {
   std::string_view getter;        // A Python expression whose repr shows the state.
   std::vector<Family> affects;    // The operators that it can change. Empty: any.
   bool inside_programs = false;   // Programs may use its setter or context themselves.
-  double weight = 1;       // How often it is chosen, for the many that rarely matter to share less of the search.
-  std::string_view reset;  // Statements that undo what a leaked context leaves behind and the setter does not.
+  double weight = 1;          // How often it is chosen, for the many that rarely matter to share less of the search.
+  std::string_view reset;     // Statements that undo what a leaked context leaves behind and the setter does not.
+  bool splits_loops = false;  // It decides how a long loop is shared out, and changes nothing in a short one.
 };
 
 // The reference model reads these rows, by name and with these values:

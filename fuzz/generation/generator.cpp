@@ -51,7 +51,9 @@ void share_first_two(Call& call) {
 
 Case draw_program(Dice& dice, const Mix& mix, int length) {
   std::vector<SetKnob> knobs;
-  if (mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, *find_knob("threads")));
+  for (const Knob& knob : all_knobs()) {
+    if (knob.splits_loops && mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, knob));
+  }
 
   Draft draft(blank_program(dice, mix), {}, knobs);
   if (mix.theme == Theme::sizes) draft.rehearse([&](Call& call) { resize(call, mix.stretched, mix.stretched + 1); });

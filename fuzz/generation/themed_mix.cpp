@@ -80,11 +80,10 @@ void favour_families(Mix& mix, std::initializer_list<Family> families, double ch
 }
 
 void suit_to_knob(Mix& mix, Dice& dice) {
-  // Only a long loop is shared between threads, and a backward pass is where the count can change behind a kernel.
-  const bool is_threads = mix.knob->name == "threads";
-  if (is_threads) mix.long_size = draw_long_size(dice);
-  // A knob that affects no family in particular acts through autograd.
-  if (mix.knob->affects.empty() || (is_threads && dice.chance(0.6))) {
+  if (mix.knob->splits_loops) mix.long_size = draw_long_size(dice);
+  // A knob that affects no family in particular acts through autograd. A backward pass is also where the split of a
+  // loop can change behind a kernel.
+  if (mix.knob->affects.empty() || (mix.knob->splits_loops && dice.chance(0.6))) {
     use_floats(mix, dice);
     mix.requires_grad = 0.9;
     mix.writes = 0;
