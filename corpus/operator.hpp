@@ -81,6 +81,7 @@ struct Operator {
   bool differentiable = true;  // False if the result never requires grad, even when it is floating.
   bool writes = false;         // Writes to its first operand in the functional spelling too: copy_, fill_, append.
   bool statement = false;      // `python` is a statement, such as "{0}[{1}:] = {2}", and the result is None.
+  bool python_random = false;  // Draws from the generator of Python's `random`, and so changes its state.
 };
 
 std::span<const Operator> all_operators();

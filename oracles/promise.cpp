@@ -52,7 +52,7 @@ bool is_captured(const Statement& statement, const Program& program, Path path) 
                           const Operator& row = *find_operator(apply.op);
                           if (row.family != Family::python) return true;
                           // A trace turns sizes into tensors, and the answers to other questions into constants.
-                          return path != Path::jit_trace && !row.writes && !row.python.contains("random.");
+                          return path != Path::jit_trace && !row.writes && !row.python_random;
                         },
                         [&](const With& with) {
                           return is_guarded(path) || (delivery_of(path).exports &&

@@ -249,7 +249,7 @@ void add_containers(Table& table) {
   const Parameter key = word({"k0", "k1", "k2", "k7"});
   const Parameter value = any_of(integer(0, 9), whole());
   const Parameter bound = integer(1, 9);
-  add(table, {Family::python, Rounding::none},
+  add(table, {Family::python, Rounding::none, kPythonRandom},
       {
           {"random_number", "random.random()", always({}, unknown(DType::float64))},
           {"random_number.uniform", "random.uniform(-1, {0})", always({bound}, unknown(DType::float64))},
@@ -257,6 +257,9 @@ void add_containers(Table& table) {
           {"random_number.randrange", "random.randrange({0})", reads({bound})},
           {"random_pick.choice", "random.choice({0})", reads({a_list})},
           {"random_pick.sample", "random.sample(range(10), {0})[-1]", reads({bound})},
+      });
+  add(table, {Family::python, Rounding::none},
+      {
           {"items_len", "len({0})", reads({any_of(sequence, mapping)})},
           {"items_get", "{0}[{1}]", reads({sequence, end})},
           {"items_get.key", "{0}.get({1}, -1)", reads({mapping, key})},
@@ -270,7 +273,7 @@ void add_containers(Table& table) {
       });
   add(table, {Family::python, Rounding::none, kAssigns},
       {
-          {"random_pick.shuffle", "random.shuffle({0})", changes({a_list})},
+          {"random_pick.shuffle", "random.shuffle({0})", changes({a_list}), kPythonRandom},
           {"items_append", "{0}.append({1})", changes({sequence, value})},
           {"items_append.left", "{0}.appendleft({1})", changes({a_deque, value})},
           {"items_extend", "{0}.extend([{1}, 1])", changes({sequence, value})},

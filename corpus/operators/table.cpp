@@ -24,7 +24,8 @@ void add(Table& table, const Section& section, std::initializer_list<Row> rows) 
                      .autocast = autocast_of(traits),
                      .differentiable = !has(kNoGrad),
                      .writes = has(kWrites),
-                     .statement = has(kStatement)});
+                     .statement = has(kStatement),
+                     .python_random = has(kPythonRandom)});
   }
 }
 

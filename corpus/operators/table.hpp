@@ -25,6 +25,7 @@ inline constexpr Traits kStatement = 1U << 5U;
 inline constexpr Traits kLowers = 1U << 6U;    // Autocast::lower
 inline constexpr Traits kWidens = 1U << 7U;    // Autocast::float32
 inline constexpr Traits kPromotes = 1U << 8U;  // Autocast::promote
+inline constexpr Traits kPythonRandom = 1U << 9U;
 
 inline constexpr Traits kMethods = kMethod | kInPlace;
 inline constexpr Traits kMethodOut = kMethod | kOut;

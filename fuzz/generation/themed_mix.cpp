@@ -45,7 +45,7 @@ const Rows& rows_reading_numbers() {
 
 const Rows& rows_of_python_state() {
   static const Rows rows = rows_where([](const Operator& row) {
-    return row.family == Family::python && (row.python.starts_with("random.") || asks_for(row, is_container));
+    return row.family == Family::python && (row.python_random || asks_for(row, is_container));
   });
   return rows;
 }

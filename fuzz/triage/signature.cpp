@@ -63,8 +63,7 @@ std::string_view place_of(const Finding& finding) {
 // Whether the operator changes a Python container, or draws from Python's generator.
 bool has_state(const std::string& name) {
   return std::ranges::any_of(all_operators(), [&](const Operator& row) {
-    return row.family == Family::python && (row.writes || row.python.starts_with("random.")) &&
-           operator_of_row(row.name) == name;
+    return row.family == Family::python && (row.writes || row.python_random) && operator_of_row(row.name) == name;
   });
 }
 

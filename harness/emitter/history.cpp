@@ -148,7 +148,7 @@ Generators generators_of(const Case& subject) {
   Generators generators;
   for (const Operator* row : rows_of(subject)) {
     generators.torch |= row->family == Family::random;
-    generators.python |= row->python.contains("random.");
+    generators.python |= row->python_random;
   }
   generators.torch |= std::ranges::any_of(layers_of(subject), &LayerType::random);
   return generators;

@@ -51,6 +51,12 @@ TEST(OperatorTable, RowsWithMethodsHaveTheFormThatMethodsAreDerivedFrom) {
   }
 }
 
+TEST(OperatorTable, RowsThatCallPythonsRandomSaySo) {
+  const std::regex call(R"((^|[^.\w])random\.)");
+  for (const Operator& row : all_operators())
+    EXPECT_EQ(row.python_random, std::regex_search(std::string(row.python), call)) << row.name;
+}
+
 TEST(OperatorTable, EveryLayerHasARow) {
   for (const LayerType& type : all_layer_types())
     EXPECT_NE(find_operator(fmt::format("nn_{}", type.name)), nullptr) << type.name;
