@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +16,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # A folder may include only itself and those before it.
 LAYERS = ("corpus", "harness", "oracles", "reports", "fuzz", "tests")
 PROJECT_INCLUDE = re.compile(rf'\s*#\s*include\s*(?:"|<(?=(?:{"|".join(LAYERS)})/))([^">]+)')
-TOP_LEVEL_NAME = re.compile(r"^(?!namespace)[\w\[].*?(\w+)(?:[({;]| [={:])", re.MULTILINE)
-# Each run of clang-tidy spends seconds on the libraries' headers, and less than one on a source of ours.
-BATCH_SIZE = 8
+NAMESPACE = re.compile(r"^namespace ([\w:]+)", re.MULTILINE)
+TYPE_DEFINITION = re.compile(r"^(?:struct|class|enum class) (\w+) [{:]", re.MULTILINE)
+BATCH_MEMBER = re.compile(r'^#include "(.*)"$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,20 @@ def check_layers(sources: Sources) -> list[str]:
     return [violation for file in sources.with_suffix(".cpp", ".hpp") for violation in layer_violations(file)]
 
 
+def check_type_names(sources: Sources) -> list[str]:
+    """Two headers that define one name break the one-definition rule, and no compiler or linker has to say so."""
+    headers: dict[str, list[Path]] = {}
+    for header in sorted(file.relative_to(ROOT) for layer in LAYERS for file in (ROOT / layer).rglob("*.hpp")):
+        text = (ROOT / header).read_text(encoding="utf-8")
+        for name in TYPE_DEFINITION.findall(text):
+            headers.setdefault("::".join([*NAMESPACE.findall(text)[:1], name]), []).append(header)
+    return [
+        f"{name} is defined in {' and '.join(map(str, files))}"
+        for name, files in headers.items()
+        if len(files) > 1 and set(files) & set(sources.files)
+    ]
+
+
 def check_cpp_format(sources: Sources) -> list[str]:
     return complaints_of(["clang-format", "--dry-run", "--Werror"], sources.with_suffix(".cpp", ".hpp"))
 
@@ -76,51 +90,30 @@ def check_python_types(sources: Sources) -> list[str]:
     ]
 
 
-def top_level_names(file: Path) -> set[str]:
-    """A good guess at what a source defines, which is enough to keep most clashes out of a batch."""
-    names = TOP_LEVEL_NAME.findall((ROOT / file).read_text(encoding="utf-8"))
-    return {name for name in names if not name.isupper()}
-
-
-def batches_of(files: Sequence[Path], flags: Mapping[Path, str]) -> list[list[Path]]:
-    """Sources that can probably be read as one: they have the same flags, and no name in common."""
-    names = {file: top_level_names(file) for file in files}
-    batches: list[list[Path]] = []
-    for file in files:
-        for batch in batches:
-            clashes = any(names[file] & names[other] for other in batch)
-            if len(batch) < BATCH_SIZE and flags[batch[0]] == flags[file] and not clashes:
-                batch.append(file)
-                break
-        else:
-            batches.append([file])
-    return batches
-
-
-def tidy_batch(batch: Sequence[Path], build: Path) -> list[str]:
-    """Sources that do not compile as one are checked one by one, so a clash between them is no complaint."""
-    included = [f"--extra-arg=-include{ROOT / file}" for file in batch[1:]]
-    complaints = complaints_of(["clang-tidy", "--quiet", "-p", build, *included], batch[:1])
-    if included and any("clang-diagnostic-error" in complaint for complaint in complaints):
-        return [complaint for file in batch for complaint in tidy_batch([file], build)]
-    return complaints
+def sources_in(unit: Path) -> set[Path]:
+    """What one run of the compiler reads: a source, or a batch of them that cmake/Batches.cmake has put together."""
+    members = BATCH_MEMBER.findall(unit.read_text(encoding="utf-8")) if unit.parent.name == "Unity" else [unit]
+    return {Path(os.path.relpath(member, ROOT)) for member in members}
 
 
 def check_cpp_code(sources: Sources) -> list[str]:
     """A header is checked through the sources that include it."""
     commands = json.loads((sources.build / "compile_commands.json").read_text(encoding="utf-8"))
-    flags = {Path(os.path.relpath(entry["file"], ROOT)): entry["command"].rsplit(" -o ", 1)[0] for entry in commands}
-    files = sources.with_suffix(".cpp")
+    files = set(sources.with_suffix(".cpp"))
+    built = (Path(entry["file"]) for entry in commands)
+    units = {unit: members for unit in built if (members := sources_in(unit) & files)}
     # The largest go first, so that none is left running alone at the end.
-    batches = sorted(batches_of([file for file in files if file in flags], flags), key=len, reverse=True)
+    largest_first = sorted(units, key=lambda unit: len(units[unit]), reverse=True)
+    command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", f"-p={sources.build}"]
     with ThreadPoolExecutor(sources.jobs) as pool:
-        results = pool.map(lambda batch: tidy_batch(batch, sources.build), batches)
-    unbuilt = [f"{file}: no target builds it" for file in files if file not in flags]
+        results = pool.map(lambda unit: complaints_of(command, [unit]), largest_first)
+    unbuilt = [f"{file}: no target builds it" for file in sorted(files.difference(*units.values()))]
     return unbuilt + [complaint for complaints in results for complaint in complaints]
 
 
 CHECKS: dict[str, Callable[[Sources], list[str]]] = {
     "layers": check_layers,
+    "names": check_type_names,
     "clang-format": check_cpp_format,
     "ruff": check_python_style,
     "mypy": check_python_types,
