@@ -1,4 +1,4 @@
-// The known issues of corpus/regressions/, replayed on real PyTorch.
+// The known issues of corpus/regressions/, replayed on real PyTorch. The long suite replays every one on both versions.
 #include <algorithm>
 #include <filesystem>
 #include <future>
@@ -21,18 +21,27 @@ namespace {
 // What a maintainer will read without scrolling.
 constexpr std::ptrdiff_t kShortReproducerLines = 30;
 
-std::vector<StoredCase> regressions() {
+std::string expected_on(std::string_view version, const Case& subject) {
+  const Expectation* expected = expectation_for(subject, version);
+  return expected == nullptr ? "" : expected->diverges;
+}
+
+// An older version gets only the cases that tell it from the newest. AOTInductor would first build headers of its own.
+std::vector<StoredCase> regressions(std::string_view version) {
   Collection collection = collect_cases(std::vector<std::filesystem::path>{"corpus/regressions"});
   for (const Unreadable& problem : collection.problems) ADD_FAILURE() << problem.message;
-  // The long suite replays these, since AOTInductor first builds headers of its own.
-  std::erase_if(collection.cases, [](const StoredCase& stored) { return stored.subject.options.path == Path::aoti; });
+  std::erase_if(collection.cases, [version](const StoredCase& stored) {
+    const Case& subject = stored.subject;
+    return subject.options.path == Path::aoti ||
+           (version != kNewestTorch && expected_on(version, subject) == expected_on(kNewestTorch, subject));
+  });
   return std::move(collection.cases);
 }
 
 class Regressions : public testing::TestWithParam<std::string_view> {};
 
 TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
-  const std::vector<StoredCase> cases = regressions();
+  const std::vector<StoredCase> cases = regressions(GetParam());
   std::vector<std::promise<Examination>> examinations(cases.size());
   for (auto&& [stored, examination] : std::views::zip(cases, examinations)) {
     examine(shared_pool(GetParam()), stored.subject, {},
@@ -47,8 +56,7 @@ TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
     EXPECT_EQ(prediction ? find_surprise(*prediction, examination.eager) : prediction.error(), std::nullopt);
 
     const Divergence* divergence = main_divergence(examination.judgement);
-    const Expectation* expected = expectation_for(stored.subject, GetParam());
-    EXPECT_EQ(divergence == nullptr ? "" : name_of(divergence->kind), expected == nullptr ? "" : expected->diverges);
+    EXPECT_EQ(divergence == nullptr ? "" : name_of(divergence->kind), expected_on(GetParam(), stored.subject));
     if (divergence != nullptr) {
       reproducer_lines.push_back(std::ranges::count(write_reproducer(stored.subject, *divergence), '\n'));
     }

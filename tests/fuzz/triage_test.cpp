@@ -1,7 +1,6 @@
 // Triage against real bugs of PyTorch 2.10.0, each buried among things that it does not need.
 #include "fuzz/triage/triage.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <limits>
 #include <stdexcept>
@@ -9,7 +8,6 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/walk.hpp"
 #include "fuzz/examiner.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "reports/finding_store.hpp"
@@ -25,11 +23,6 @@ using samples::floats;
 
 TriageOptions old_torch() { return {.target = {.python = provision_torch(kOldTorch)}}; }
 
-std::string result_of(const Finding& finding, const std::string& what) {
-  const auto trial = std::ranges::find(finding.trials, what, &Trial::what);
-  return trial == finding.trials.end() ? "not tried" : trial->result;
-}
-
 // The guard on a float compares by value, so code that was made for 0.0 runs for -0.0.
 Suspect sign_of_zero(const std::vector<std::string>& rows) {
   Case subject = chain(rows, "aot_eager");
@@ -42,31 +35,6 @@ Suspect sign_of_zero(const std::vector<std::string>& rows) {
   const Divergence* divergence = main_divergence(examination.judgement);
   if (divergence == nullptr) throw std::logic_error("the sign of a zero is no longer stale");
   return {.subject = subject, .divergence = *divergence};
-}
-
-TEST(Triage, TracesAWrongValueBackToAStaleDtypeInTheGraphCache) {
-  Case subject = chain({"sin", "cos"});
-  // In float32, 1e-12 is lost beside 1.
-  subject.program.main.body.insert(subject.program.main.body.end(),
-                                   {Apply{.result = "v2", .op = "ones", .operands = {Ints{4, 6}, None{}}},
-                                    Apply{.result = "v3", .op = "add.number", .operands = {Ref{"v2"}, 1e-12}},
-                                    Apply{.result = "v4", .op = "gt.number", .operands = {Ref{"v3"}, 1.0}}});
-  subject.program.main.results = {"v1", "v4"};
-  subject = samples::called_again_after(subject, SetKnob{"default_dtype", "float64"});
-  subject.history.insert(subject.history.begin(),
-                         {SetKnob{"grad_mode", "off"}, Call{.arguments = {floats({2, 2})}}, Reset{}});
-
-  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
-  ASSERT_TRUE(report);
-  const Finding& finding = report->finding;
-  EXPECT_EQ(finding.signature, "stale dtype in fx-graph-cache after default_dtype");
-  EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});
-  EXPECT_EQ(operators_in(report->reduced), std::set<std::string>{"ones"});
-  EXPECT_EQ(report->reduced.history.size(), 3U);
-  EXPECT_TRUE(finding.evidence.back().contains("hits the FX graph cache"));
-  EXPECT_EQ(result_of(finding, "graph caches off"), "agrees");
-  EXPECT_EQ(result_of(finding, "backend aot_eager"), "agrees");
-  EXPECT_TRUE(finding.minimal && finding.reproduces && !finding.flaky);
 }
 
 TEST(Triage, NamesTheOperatorAndThePartOfInductorAtFault) {

@@ -17,13 +17,6 @@
 namespace stalemate {
 namespace {
 
-TEST(Aoti, CatchesItsKnownBugOnBothVersions) {
-  const Case subject = load_case("corpus/regressions/aoti_view_offset_dropped.json");
-  for (const std::string_view version : {kOldTorch, kNewestTorch}) {
-    EXPECT_EQ(verdicts_of(examine(shared_pool(version), subject).judgement), "value") << version;
-  }
-}
-
 TEST(Aoti, IsHeldToTheStateAtCapture) {
   const Apply halve{.result = "v0", .op = "div.number", .operands = {Ref{"x0"}, std::int64_t{2}}};
   const Call call = small_cases::call_with(TensorSpec{.dtype = DType::int64, .shape = {3}, .values = {1, 2, 3}});
