@@ -15,6 +15,7 @@ TEST(Install, CanBeMovedAnywhere) {
   ASSERT_EQ(run.exit_code, 0) << run.err;
   fs::rename(folder / "first", folder / "déjà vu");
   expect_self_contained(folder / "déjà vu");
+  expect_licenses(folder / "déjà vu");
   EXPECT_TRUE(fs::exists(folder / "déjà vu/share/stalemate/regressions/default_dtype_factory.json"));
 }
 
@@ -25,6 +26,7 @@ TEST(Install, TheArchiveFuzzesWhereverItIsUnpacked) {
   ASSERT_EQ(run.exit_code, 0) << run.err;
   const fs::path prefix = unpack(folder / "stalemate.tar.gz", folder / "un packed");
   expect_self_contained(prefix);
+  expect_licenses(prefix);
   expect_to_fuzz(prefix);
 }
 

@@ -22,6 +22,7 @@ TEST(Clone, InstallsAndPacksWhatOutlivesIt) {
   fs::rename(folder / "prefix", folder / "moved");
   for (const fs::path& prefix : {fs::path(folder / "moved"), unpack(package.last_line(), folder / "unpacked")}) {
     expect_self_contained(prefix);
+    expect_licenses(prefix);
     expect_to_fuzz(prefix);
   }
 }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "corpus/files.hpp"
+#include "harness/folders.hpp"
 #include "harness/provision.hpp"
 #include "tests/support/binary.hpp"
 
@@ -35,6 +36,31 @@ void expect_self_contained(const fs::path& prefix) {
   const Completed search = run_program({"env", "-i", "LD_DEBUG=libs", binary, "--version"});
   EXPECT_TRUE(search.err.contains("search path=")) << search.err;
   EXPECT_FALSE(search.err.contains("/envs/toolchain-")) << search.err;
+}
+
+void expect_licenses(const fs::path& prefix) {
+  const fs::path licenses = prefix / "share/doc/stalemate/licenses";
+  const std::vector<std::pair<const char*, const char*>> phrases = {{"boost", "Boost Software License"},
+                                                                    {"cli11", "Redistributions in binary form"},
+                                                                    {"fmt", "Permission is hereby granted"},
+                                                                    {"gcc", "GCC RUNTIME LIBRARY EXCEPTION"},
+                                                                    {"gcc", "Version 3, 29 June 2007"},
+                                                                    {"libfuzzer", "LLVM Exceptions"},
+                                                                    {"magic_enum", "Permission is hereby granted"},
+                                                                    {"nlohmann_json", "Permission is hereby granted"},
+                                                                    {"rapidcheck", "Redistributions in binary form"}};
+  for (const auto& [library, phrase] : phrases) {
+    std::string texts;
+    for (const fs::path& file : entries_of(licenses / library)) texts += read_file(file);
+    EXPECT_TRUE(texts.contains(phrase)) << library << ": " << phrase;
+  }
+
+  // A library that is newly bundled needs a line in cmake/Licenses.cmake.
+  for (const fs::path& file : entries_of(prefix / "lib/stalemate")) {
+    const std::string name = file.filename();
+    const std::string library = name.substr(3, name.find('.') - 3);
+    EXPECT_TRUE(fs::exists(licenses / (library == "stdc++" || library == "gcc_s" ? "gcc" : library))) << name;
+  }
 }
 
 void expect_to_fuzz(const fs::path& prefix) {

@@ -8,6 +8,9 @@ namespace stalemate {
 // Fails the test if `prefix`/bin/stalemate would load a library from anywhere but `prefix` and the system.
 void expect_self_contained(const std::filesystem::path& prefix);
 
+// It has the licence of each library that it holds.
+void expect_licenses(const std::filesystem::path& prefix);
+
 // Fails the test unless it runs a short campaign on an interpreter that it is given, in an empty environment.
 void expect_to_fuzz(const std::filesystem::path& prefix);
 
