@@ -36,6 +36,11 @@ set_property(SOURCE fuzz/install_test.cpp PROPERTY COMPILE_DEFINITIONS BUILD_FOL
 
 add_subdirectory(fuzzers)
 
+add_executable(manual_lists manual/lists.cpp)
+target_link_libraries(manual_lists PRIVATE corpus)
+stalemate_reuse_headers(manual_lists corpus)
+add_test(NAME manual_lists COMMAND manual_lists --check WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # What is slow by nature. Only `./stalemate test --long` builds and runs it.
 file(GLOB long_sources CONFIGURE_DEPENDS long/*.cpp)
 add_executable(long_tests EXCLUDE_FROM_ALL ${long_sources})

@@ -1,15 +1,12 @@
 // Every row of the knob and setting tables, on real PyTorch.
 #include "corpus/knobs.hpp"
 
-#include <ranges>
 #include <set>
 #include <string>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
 #include "corpus/settings.hpp"
 #include "harness/emitter.hpp"
 #include "harness/emitter/literals.hpp"
@@ -121,19 +118,6 @@ TEST_P(Knobs, EachSettingExistsAndDiffersFromItsDefault) {
     }
   }
   EXPECT_EQ(failure_in(out.text()), "");
-}
-
-TEST(KnobTables, AreInTheManual) {
-  const std::string manual = read_file("docs/case-format.md");
-  for (const Knob& knob : all_knobs()) {
-    const auto values = knob.values | std::views::transform(&KnobValue::name);
-    const std::string row = fmt::format("| `{}` | `{}` |{} |{} |", knob.name, fmt::join(values, "`, `"),
-                                        knob.setter.empty() ? "" : " yes", knob.context.empty() ? "" : " yes");
-    EXPECT_TRUE(manual.contains(row)) << row;
-  }
-  for (const Setting& setting : all_settings()) {
-    EXPECT_TRUE(manual.contains(fmt::format("`{}`", setting.name))) << setting.name;
-  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Versions, Knobs, testing::Values(kOldTorch, kNewestTorch));
