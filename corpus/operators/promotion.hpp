@@ -13,7 +13,6 @@ inline constexpr DTypeSet kRealNumbers = kIntegers | kFloats;
 inline constexpr DTypeSet kNumbers = kRealNumbers | kComplex;
 inline constexpr DTypeSet kInexact = kFloats | kComplex;
 inline constexpr DTypeSet kWideInexact = kWideFloats | kComplex;
-inline constexpr DTypeSet kLong = {DType::int64};
 inline constexpr DTypeSet kIndexDTypes = {DType::int32, DType::int64};
 
 // torch.promote_types

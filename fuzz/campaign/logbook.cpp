@@ -95,16 +95,16 @@ void Logbook::recheck_findings(Pool& pool, const std::atomic<bool>& stop) {
   if (due.empty()) return;
   status_->say(fmt::format("Rechecking {} on PyTorch {}", counted(std::ssize(due), "finding"), version));
   recheck(pool, options_->executor, due, stop,
-          [&](std::size_t index, Rechecked result) { mark(*originals[index], result); });
+          [&](std::size_t index, TrialOutcome result) { mark(*originals[index], result); });
 }
 
-void Logbook::mark(Finding& finding, Rechecked result) {
+void Logbook::mark(Finding& finding, TrialOutcome result) {
   const std::string& version = summary_.target.torch_version;
-  if (result == Rechecked::unclear) {
+  if (result == TrialOutcome::unclear) {
     status_->say(fmt::format("Cannot tell whether this is fixed: {}", finding.signature));
     return;
   }
-  const bool fixed = result == Rechecked::agrees;
+  const bool fixed = result == TrialOutcome::agrees;
   const bool older = std::is_lt(compare_versions(version, version_last_checked(finding)));
   if (fixed && !finding.fixed) status_->say(fmt::format("{}: {}", older ? "Absent" : "Fixed", finding.signature));
   if (!fixed && finding.fixed) {

@@ -49,7 +49,7 @@ class Logbook {
 
  private:
   void recheck_findings(Pool& pool, const std::atomic<bool>& stop);
-  void mark(Finding& finding, Rechecked result);
+  void mark(Finding& finding, TrialOutcome result);
   void count_as_new(const Finding& finding);
   void count_findings();
 

@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "fuzz/campaign/examinations.hpp"
-#include "fuzz/triage/symptom.hpp"
 #include "harness/backends.hpp"
 
 namespace stalemate {
@@ -33,13 +32,13 @@ const std::string& version_last_checked(const Finding& finding) {
 }
 
 void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
-             const std::function<void(std::size_t, Rechecked)>& done) {
+             const std::function<void(std::size_t, TrialOutcome)>& done) {
   std::deque<Attempt> queue;
   for (std::size_t index = 0; index < reports.size(); ++index) {
     if (could_show(reports[index], pool.info())) {
       queue.push_back({.index = index});
     } else {
-      done(index, Rechecked::unclear);
+      done(index, TrialOutcome::unclear);
     }
   }
 
@@ -55,11 +54,11 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       const Finding& finding = reports[attempt.index].finding;
       const TrialOutcome outcome = outcome_of(examination.judgement, finding.divergence);
       if (outcome != TrialOutcome::agrees) {
-        done(attempt.index, outcome == TrialOutcome::diverges ? Rechecked::diverges : Rechecked::unclear);
+        done(attempt.index, outcome);
       } else if (attempt.number < runs_to_acquit(finding)) {
         queue.push_front({.index = attempt.index, .number = attempt.number + 1});
       } else {
-        done(attempt.index, Rechecked::agrees);
+        done(attempt.index, TrialOutcome::agrees);
       }
     }
   }

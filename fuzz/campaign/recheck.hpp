@@ -2,28 +2,25 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "fuzz/triage/symptom.hpp"
 #include "harness/pool.hpp"
 #include "reports/finding.hpp"
 
 namespace stalemate {
-
-enum class Rechecked : std::uint8_t {
-  diverges,
-  agrees,   // In every run, stock ones in clean processes among them. A flaky finding gets more runs.
-  unclear,  // Its call was not compared or went wrong in another way, or the target lacks what it needs.
-};
 
 // The version of which a finding's `fixed` speaks.
 const std::string& version_last_checked(const Finding& finding);
 
 // Calls `done` on this thread for each finding, with its index, as soon as its result is known. Returns early once
 // `stop` is set.
+//
+// A finding agrees only if it does in every run, stock ones in clean processes among them, and a flaky one gets more.
+// It is unclear if its call was not compared or went wrong in another way, or if the target lacks what it needs.
 void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
-             const std::function<void(std::size_t, Rechecked)>& done);
+             const std::function<void(std::size_t, TrialOutcome)>& done);
 
 }  // namespace stalemate

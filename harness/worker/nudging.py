@@ -181,6 +181,10 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         factors = self.noise.factors(x, terms)
         return factors if where is None else factors.where(where, 1)
 
+    def arbitrary(self, like: torch.Tensor) -> torch.Tensor:
+        """Zero or infinity in each place, as the noise has it."""
+        return (self.noise.signs(like) * math.inf).relu()
+
     def scramble_zeros(self, x: torch.Tensor) -> None:
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
@@ -204,8 +208,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
                 continue
             aligned = (where for where in undefined if where.shape == output.shape)
             is_open = functools.reduce(torch.logical_or, aligned, output.isnan())
-            arbitrary = (self.noise.signs(is_open.float()) * math.inf).relu()
-            output.copy_(arbitrary.to(output.dtype).where(is_open, output))
+            output.copy_(self.arbitrary(is_open.float()).to(output.dtype).where(is_open, output))
         return result
 
     def choose(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -237,7 +240,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         """What an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
         result = op(*args, **kwargs)
         for output in filter(is_inexact, result if isinstance(result, tuple) else (result,)):
-            output.copy_((self.noise.signs(output.real) * math.inf).relu())
+            output.copy_(self.arbitrary(output.real))
         return result
 
     def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

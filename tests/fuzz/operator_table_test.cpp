@@ -59,9 +59,7 @@ std::vector<Sample> samples_of_rows(std::string_view version) {
 std::future<JobResult> start(Pool& pool, std::span<const Sample> samples) {
   Job job;
   for (const Sample& sample : samples) job.scripts.push_back(emit_eager(sample.subject));
-  auto promise = std::make_shared<std::promise<JobResult>>();
-  pool.submit(std::move(job), [promise](JobResult result) { promise->set_value(std::move(result)); });
-  return promise->get_future();
+  return submit(pool, std::move(job));
 }
 
 bool keeps_to(const Bounds& bounds, const TensorData& seen) {

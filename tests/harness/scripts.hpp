@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstring>
-#include <future>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,12 +32,6 @@ inline Job job_of(std::string_view body, Executor executor = Executor::fast) {
 
 inline Observation observe(Pool& pool, std::string_view body, Executor executor = Executor::fast) {
   return pool.run(job_of(body, executor)).observations.at(0);
-}
-
-inline std::future<JobResult> submit(Pool& pool, Job job) {
-  const auto promise = std::make_shared<std::promise<JobResult>>();
-  pool.submit(std::move(job), [promise](JobResult result) { promise->set_value(std::move(result)); });
-  return promise->get_future();
 }
 
 inline const TensorData& tensor_at(const Observation& observation, std::size_t step,

@@ -18,6 +18,7 @@
 #include "reports/scrubber.hpp"
 #include "reports/status.hpp"
 #include "tests/reports/samples.hpp"
+#include "tests/support/binary.hpp"
 
 namespace stalemate {
 namespace {
@@ -34,16 +35,16 @@ Names names_in(const fs::path& folder) {
 }
 
 TEST(FindingStore, LoadsWhatItSavedInTheOrderFirstSeen) {
-  const ScratchCampaign campaign;
+  const ScratchFolder campaign;
   FindingReport report = stale_dtype_report();
   report.finding.kind = Kind::requires_grad;
-  const fs::path folder = save_finding(campaign.folder(), report);
-  save_finding(campaign.folder(), wrong_value_report());
+  const fs::path folder = save_finding(campaign.path(), report);
+  save_finding(campaign.path(), wrong_value_report());
   EXPECT_EQ(names_in(folder), Names({"case.json", "finding.json", "issue.md", "repro.py"}));
   EXPECT_THAT(read_file(folder / "finding.json"),
               HasSubstr("\"kind\": \"requires-grad\",\n  \"severity\": \"silent\",\n  \"stale\": true,\n"));
 
-  const StoredFindings stored = load_findings(campaign.folder());
+  const StoredFindings stored = load_findings(campaign.path());
   ASSERT_EQ(stored.problems, std::vector<std::string>());
   ASSERT_EQ(stored.reports.size(), 2);
   EXPECT_EQ(finding_document(stored.reports[0].finding), finding_document(wrong_value_report().finding));
@@ -53,32 +54,32 @@ TEST(FindingStore, LoadsWhatItSavedInTheOrderFirstSeen) {
 }
 
 TEST(FindingStore, ReplacesAFindingAndLeavesNoDraft) {
-  const ScratchCampaign campaign;
+  const ScratchFolder campaign;
   FindingReport report = stale_dtype_report();
-  const fs::path folder = save_finding(campaign.folder(), report);
+  const fs::path folder = save_finding(campaign.path(), report);
   report.reproducer = "shorter";
-  EXPECT_EQ(save_finding(campaign.folder(), report), folder);
+  EXPECT_EQ(save_finding(campaign.path(), report), folder);
   EXPECT_EQ(read_file(folder / "repro.py"), "shorter");
-  EXPECT_EQ(names_in(campaign.folder()), Names({"findings"}));
-  EXPECT_EQ(names_in(campaign.folder() / "findings").size(), 1);
+  EXPECT_EQ(names_in(campaign.path()), Names({"findings"}));
+  EXPECT_EQ(names_in(campaign.path() / "findings").size(), 1);
 }
 
 TEST(FindingStore, LeavesNothingWhenItCannotSave) {
-  const ScratchCampaign campaign;
-  write_file(campaign.folder() / "findings", "a file in the way");
-  EXPECT_THROW(save_finding(campaign.folder(), stale_dtype_report()), InputError);
-  EXPECT_EQ(names_in(campaign.folder()), Names({"findings"}));
-  EXPECT_EQ(load_findings(campaign.folder()).problems.size(), 1);
+  const ScratchFolder campaign;
+  write_file(campaign.path() / "findings", "a file in the way");
+  EXPECT_THROW(save_finding(campaign.path(), stale_dtype_report()), InputError);
+  EXPECT_EQ(names_in(campaign.path()), Names({"findings"}));
+  EXPECT_EQ(load_findings(campaign.path()).problems.size(), 1);
 }
 
 TEST(FindingStore, ReportsABrokenFolderAndLoadsTheRest) {
-  const ScratchCampaign campaign;
-  EXPECT_TRUE(load_findings(campaign.folder()).problems.empty());
-  const fs::path broken = save_finding(campaign.folder(), stale_dtype_report()) / "finding.json";
-  save_finding(campaign.folder(), wrong_value_report());
+  const ScratchFolder campaign;
+  EXPECT_TRUE(load_findings(campaign.path()).problems.empty());
+  const fs::path broken = save_finding(campaign.path(), stale_dtype_report()) / "finding.json";
+  save_finding(campaign.path(), wrong_value_report());
   for (const char* text : {"", R"({"signature": "cut)", "{}", "{\"kind\": 3}"}) {
     write_file(broken, text);
-    const StoredFindings stored = load_findings(campaign.folder());
+    const StoredFindings stored = load_findings(campaign.path());
     EXPECT_EQ(stored.reports.size(), 1);
     EXPECT_THAT(stored.problems, testing::ElementsAre(HasSubstr(broken.string())));
   }
@@ -97,29 +98,29 @@ TEST(FindingStore, FolderNamesAreReadableSafeAndDistinct) {
 }
 
 TEST(FindingStore, PublishedFilesDoNotGiveTheMachineAway) {
-  const ScratchCampaign campaign;
+  const ScratchFolder campaign;
   const Identity identity = local_identity();
   ASSERT_FALSE(identity.hosts.empty());
   FindingReport report = stale_dtype_report();
   report.finding.severity = Severity::loud;
-  const std::string leak = (campaign.folder() / "kernel.cpp").string() + " on " + identity.hosts.front() + ".\xff";
+  const std::string leak = (campaign.path() / "kernel.cpp").string() + " on " + identity.hosts.front() + ".\xff";
   report.finding.signature = report.finding.divergence.compiled = report.finding.trials[0].result = leak;
   report.finding.evidence = {leak};
-  const fs::path folder = save_finding(campaign.folder(), report);
+  const fs::path folder = save_finding(campaign.path(), report);
   for (const fs::path& file : {folder / "issue.md", folder / "finding.json", save_page(folder, {}, {report})}) {
     EXPECT_THAT(read_file(file), HasSubstr("kernel.cpp on "));
-    EXPECT_THAT(read_file(file), Not(HasSubstr(campaign.folder().filename().string())));
+    EXPECT_THAT(read_file(file), Not(HasSubstr(campaign.path().filename().string())));
   }
-  EXPECT_EQ(finding_folder(campaign.folder(), load_findings(campaign.folder()).reports.at(0).finding), folder);
+  EXPECT_EQ(finding_folder(campaign.path(), load_findings(campaign.path()).reports.at(0).finding), folder);
 }
 
 TEST(CampaignReport, SummarySurvivesTheDisk) {
-  const ScratchCampaign campaign;
-  EXPECT_FALSE(load_summary(campaign.folder()).has_value());
-  save_summary(campaign.folder(), sample_summary());
-  EXPECT_EQ(summary_document(load_summary(campaign.folder()).value_or(Summary())), summary_document(sample_summary()));
-  write_file(campaign.folder() / "summary.json", "{\"cases\": ");
-  EXPECT_THROW(load_summary(campaign.folder()), InputError);
+  const ScratchFolder campaign;
+  EXPECT_FALSE(load_summary(campaign.path()).has_value());
+  save_summary(campaign.path(), sample_summary());
+  EXPECT_EQ(summary_document(load_summary(campaign.path()).value_or(Summary())), summary_document(sample_summary()));
+  write_file(campaign.path() / "summary.json", "{\"cases\": ");
+  EXPECT_THROW(load_summary(campaign.path()), InputError);
 }
 
 TEST(CampaignReport, JsonLineHasTheCountsAlone) {
@@ -161,8 +162,8 @@ void show_progress(std::FILE* stream) {
 }
 
 TEST(Status, WritesAPlainLineNowAndThenToAFile) {
-  const ScratchCampaign campaign;
-  const fs::path log = campaign.folder() / "log";
+  const ScratchFolder campaign;
+  const fs::path log = campaign.path() / "log";
   std::FILE* stream = std::fopen(log.c_str(), "w");
   ASSERT_NE(stream, nullptr);
   show_progress(stream);

@@ -7,6 +7,7 @@
 #include "reports/campaign_report.hpp"
 #include "tests/reports/browser.hpp"
 #include "tests/reports/samples.hpp"
+#include "tests/support/binary.hpp"
 
 namespace stalemate {
 namespace {
@@ -16,8 +17,8 @@ using Texts = std::vector<std::string>;
 
 // What probe.js sees of the page in a real browser.
 json browse(const Summary& summary, const std::vector<FindingReport>& reports) {
-  const ScratchCampaign campaign;
-  return probe_page(save_page(campaign.folder(), summary, reports), "probe.js");
+  const ScratchFolder campaign;
+  return probe_page(save_page(campaign.path(), summary, reports), "probe.js");
 }
 
 Summary summary_full_of(const std::string& text) {

@@ -1,9 +1,5 @@
 #include "tests/reports/samples.hpp"
 
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
-
 namespace stalemate {
 namespace {
 
@@ -119,17 +115,6 @@ Summary sample_summary() {
           .knobs_by_value = {{"default_dtype", {{"float64", 70}}}},
           .timeline = {{.elapsed_s = 60, .cases = 500, .lines_covered = 12000, .findings = 1},
                        {.elapsed_s = 120, .cases = 1200, .lines_covered = 15000, .findings = 2}}};
-}
-
-ScratchCampaign::ScratchCampaign() {
-  std::string name = std::filesystem::temp_directory_path() / "stalemate-reports-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category(), name);
-  folder_ = name;
-}
-
-ScratchCampaign::~ScratchCampaign() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
 }
 
 }  // namespace stalemate

@@ -1,7 +1,6 @@
 // Findings and summaries for the tests of reports to write about.
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "reports/finding.hpp"
@@ -16,19 +15,5 @@ FindingReport wrong_value_report();  // A new and flaky one, with elements that 
 FindingReport report_full_of(const std::string& text);
 
 Summary sample_summary();
-
-// An empty folder that goes away with the object.
-class ScratchCampaign {
- public:
-  ScratchCampaign();
-  ScratchCampaign(const ScratchCampaign&) = delete;
-  ScratchCampaign& operator=(const ScratchCampaign&) = delete;
-  ~ScratchCampaign();
-
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-
- private:
-  std::filesystem::path folder_;
-};
 
 }  // namespace stalemate

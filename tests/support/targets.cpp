@@ -20,4 +20,10 @@ Pool& shared_pool(std::string_view version) {
   return *pool;
 }
 
+std::future<JobResult> submit(Pool& pool, Job job) {
+  const auto promise = std::make_shared<std::promise<JobResult>>();
+  pool.submit(std::move(job), [promise](JobResult result) { promise->set_value(std::move(result)); });
+  return promise->get_future();
+}
+
 }  // namespace stalemate

@@ -1,6 +1,7 @@
 // The real PyTorch builds that tests run against. A test that cannot get one fails.
 #pragma once
 
+#include <future>
 #include <string_view>
 
 #include "harness/pool.hpp"
@@ -12,5 +13,7 @@ inline constexpr std::string_view kOldTorch = "2.10.0";
 
 // A pool on that version with no imports, started on first use and shared by every test in the executable.
 Pool& shared_pool(std::string_view version = kNewestTorch);
+
+std::future<JobResult> submit(Pool& pool, Job job);
 
 }  // namespace stalemate
