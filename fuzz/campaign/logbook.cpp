@@ -8,10 +8,10 @@
 #include <fmt/format.h>
 
 #include "corpus/expectations.hpp"
+#include "fuzz/campaign/target_name.hpp"
 #include "reports/campaign_report.hpp"
 #include "reports/figures.hpp"
 #include "reports/finding_store.hpp"
-#include "reports/scrubber.hpp"
 
 namespace stalemate {
 namespace {
@@ -34,13 +34,6 @@ void thin(std::vector<Sample>& timeline) {
 }
 
 }  // namespace
-
-std::vector<std::string> import_names(const Target& target) {
-  const Scrubber scrubber;
-  std::vector<std::string> names;
-  for (const std::filesystem::path& file : target.imports) names.push_back(scrubber.text(file.filename().native()));
-  return names;
-}
 
 Logbook::Logbook(const CampaignOptions& options, Status& status)
     : options_(&options),

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "fuzz/campaign.hpp"
@@ -12,9 +11,6 @@
 #include "reports/status.hpp"
 
 namespace stalemate {
-
-// As a summary and a finding record them.
-std::vector<std::string> import_names(const Target& target);
 
 class Logbook {
  public:

@@ -11,8 +11,8 @@
 
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/campaign/peers.hpp"
 #include "fuzz/campaign/recheck.hpp"
+#include "fuzz/campaign/target_name.hpp"
 #include "fuzz/campaign/totals.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/triage/signature.hpp"

@@ -1,11 +1,9 @@
 #include "fuzz/campaign/peers.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/recheck.hpp"
+#include "fuzz/campaign/target_name.hpp"
 #include "harness/folders.hpp"
 #include "reports/campaign_report.hpp"
 #include "reports/finding_store.hpp"
@@ -23,15 +21,6 @@ bool has_target_of(const fs::path& campaign, const Summary& own) {
 }
 
 }  // namespace
-
-std::string target_name(const Summary& summary) {
-  std::string name = "torch-" + summary.target.torch_version;
-  if (summary.target.device != "cpu") name += "-" + summary.target.device;
-  for (const std::string& file : summary.imports) name += "+" + file;
-  const auto is_unfit = [](unsigned char letter) { return letter == '/' || std::iscntrl(letter) != 0; };
-  std::ranges::replace_if(name, is_unfit, '_');
-  return name;
-}
 
 Peers::News Peers::look(const Summary& own) {
   std::vector<fs::path> campaigns = shard_folders(shared_);

@@ -3,16 +3,12 @@
 
 #include <filesystem>
 #include <set>
-#include <string>
 #include <vector>
 
 #include "reports/finding.hpp"
 #include "reports/summary.hpp"
 
 namespace stalemate {
-
-// Equal for campaigns whose corpora and findings can be pooled, and fit to name a folder: "torch-2.14.1".
-std::string target_name(const Summary& summary);
 
 class Peers {
  public:

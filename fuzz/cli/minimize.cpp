@@ -4,8 +4,7 @@
 
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/campaign/logbook.hpp"
-#include "fuzz/campaign/peers.hpp"
+#include "fuzz/campaign/target_name.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "harness/housekeeping.hpp"
 #include "reports/campaign_report.hpp"

@@ -7,13 +7,11 @@
 #include <vector>
 
 #include "corpus/case.hpp"
+#include "fuzz/cli/cores.hpp"
 #include "harness/pool.hpp"
 #include "harness/provision.hpp"
 
 namespace stalemate {
-
-// The cores that this process may use, which under a scheduler are fewer than the machine's.
-int available_cores();
 
 struct TargetOptions {
   std::filesystem::path python;  // Empty: provision `torch`.

@@ -1,0 +1,9 @@
+// The default of --jobs.
+#pragma once
+
+namespace stalemate {
+
+// The cores that this process may use, which under a scheduler are fewer than the machine's.
+int available_cores();
+
+}  // namespace stalemate
