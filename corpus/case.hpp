@@ -12,6 +12,7 @@
 
 #include "corpus/argument.hpp"
 #include "corpus/program.hpp"
+#include "corpus/user_model.hpp"
 
 namespace stalemate {
 
@@ -43,6 +44,7 @@ struct Program {
   std::vector<Slot> slots;
   std::vector<Function> helpers;  // Each may invoke only those before it.
   Function main;
+  std::optional<UserModel> model;  // Takes the place of all the above.
 };
 
 // Calls the main function with newly made arguments, inside `contexts`, the outermost first.
@@ -50,9 +52,10 @@ struct Call {
   static constexpr std::string_view tag = "call";
   std::vector<Argument> arguments;
   std::vector<SetKnob> contexts;
+  std::vector<Variation> variations;  // A user's model gets what its file makes, with these changes in turn.
 };
 
-// Runs backward from these results of the latest call, once.
+// Runs backward from these results of the latest call, once. For a user's model, from all that allow it, weighted.
 struct Backward {
   static constexpr std::string_view tag = "backward";
   std::vector<std::size_t> results;
@@ -71,7 +74,7 @@ enum class ModuleChange : std::uint8_t {
   cast,      // net.to(dtype)
   freeze,    // net.requires_grad_(False)
   unfreeze,  // net.requires_grad_(True)
-  update,    // Adds 1 to every parameter in place, as an optimiser would.
+  update,    // Adds 1 to every parameter in place, as an optimiser would. In a user's model, halves it.
   hook,      // Registers, on every submodule, a forward hook that doubles its result.
 };
 

@@ -1,6 +1,7 @@
 #include "corpus/validation.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
 #include <string_view>
 #include <unordered_set>
@@ -330,7 +331,23 @@ void check_helper(const Program& program, const Function& helper, const Trail& a
   FunctionChecker(program, helper).check_function(at);
 }
 
+void check_user_model(const UserModel& model, const Trail& at) {
+  check_prose(model.file, at / "file");
+  require(!model.file.empty() && !model.file.contains('/'), at / "file", "{:.60?} is not a file's own name",
+          model.file);
+  check_word(model.name, "_.", at / "name");
+  require(!model.name.empty(), at / "name", "it is empty");
+  require(!model.dtype || kFloats.contains(*model.dtype), at / "dtype", "it is not floating");
+}
+
 void check_program(const Program& program, const Trail& at) {
+  if (program.model) {
+    const Function& main = program.main;
+    require(program.slots.empty() && program.helpers.empty() && main.parameters.empty() && main.body.empty() &&
+                main.results.empty(),
+            at, "a model leaves no room for slots and functions");
+    return check_user_model(*program.model, at / "model");
+  }
   const std::size_t statements = statements_of(program).size();
   require(statements <= kMaxStatements, at, "its {} statements are over the limit of {}", statements, kMaxStatements);
   check_each(program.slots, at / "slots", [&](const Slot& slot, const Trail& slot_at) {
@@ -362,7 +379,31 @@ void check_overlap(const Overlap& overlap, const TensorSpec& base, const Trail& 
   check_shape(shape, at);
 }
 
+void check_variation(const Variation& variation, const Trail& at) {
+  constexpr std::int64_t kMaxSeed = std::numeric_limits<std::uint32_t>::max();  // NumPy's.
+  constexpr std::int64_t kMaxSize = std::numeric_limits<std::int64_t>::max();   // The user's own tensors decide.
+  std::visit(Overloaded{[&](const Redraw& redraw) { check_range(redraw.seed, 0, kMaxSeed, at); }, [](const Refill&) {},
+                        [&](const Resize& resize) {
+                          check_range(resize.size, 1, kMaxSize, at);
+                          require(resize.to >= 0 && (resize.to - std::int64_t{kMaxItems}) / 4 <= resize.size, at,
+                                  "it grows too much");
+                        },
+                        [&](const Relayout& relayout) {
+                          require(relayout.layout != Layout::expanded && relayout.layout != Layout::conjugate, at,
+                                  "this layout would change the elements");
+                        },
+                        [&](const Share& share) {
+                          check_prose(share.input, at);
+                          check_prose(share.other, at);
+                          check_range(share.shift.value_or(0), 0, kMaxSize, at);
+                        },
+                        [&](const auto& of_one_input) { check_prose(of_one_input.input, at); }},
+             variation);
+}
+
 void check_call(const Program& program, const Call& call, const Trail& at) {
+  require(program.model || call.variations.empty(), at / "variations", "only a user's model has them");
+  check_each(call.variations, at / "variations", check_variation, kMaxNesting);
   require(call.arguments.size() == program.main.parameters.size(), at / "arguments", "expected {} of them, found {}",
           program.main.parameters.size(), call.arguments.size());
   check_each(call.arguments, at / "arguments", [&](const Argument& argument, const Trail& argument_at) {
@@ -382,7 +423,7 @@ void check_call(const Program& program, const Call& call, const Trail& at) {
 }
 
 void check_backward(const Program& program, const Backward& backward, const Trail& at) {
-  require(!backward.results.empty(), at, "it needs a result to start from");
+  require(program.model || !backward.results.empty(), at, "it needs a result to start from");
   check_each(backward.results, at, [&](std::size_t result, const Trail& result_at) {
     require(result < program.main.results.size(), result_at, "the main function has no result {}", result);
   });
@@ -390,7 +431,7 @@ void check_backward(const Program& program, const Backward& backward, const Trai
 
 void check_twin(const Program& program, const Redefine& twin, const Trail& at) {
   const Function* function = find_function(program, twin.function);
-  require(function != nullptr, at / "function", "there is no function {:.60?}", twin.function);
+  require(function != nullptr && !program.model, at / "function", "there is no function {:.60?}", twin.function);
   if (twin.replacement) FunctionChecker(program, *function).check_replacement(*twin.replacement, at / "replacement");
 }
 
@@ -413,7 +454,11 @@ void check_history(const Program& program, const std::vector<Step>& history, con
       [&](const SetSlot& set, const Trail& step_at) {
         check_slot_value(slot_named(program, set.slot, step_at / "slot"), set.value, step_at / "value");
       },
-      [&](const ChangeModule&, const Trail& step_at) { require(has_module(program), step_at, "there is no module"); },
+      [&](const ChangeModule& change, const Trail& step_at) {
+        require(has_module(program), step_at, "there is no module");
+        require(!program.model || (change.change != ModuleChange::cast && change.change != ModuleChange::hook), step_at,
+                "a user's model cannot be changed in this way");
+      },
       [&](const Redefine& twin, const Trail& step_at) { check_twin(program, twin, step_at); },
       [&](const Restart&, const Trail&) { called = false; },
       [](const Reset&, const Trail&) {},

@@ -117,7 +117,7 @@ const Function* find_function(const Program& program, const Name& name) { return
 bool belongs_to_module(Place place) { return place >= Place::module_attribute; }
 
 bool has_module(const Program& program) {
-  return program.main.kind == FunctionKind::module ||
+  return program.model || program.main.kind == FunctionKind::module ||
          std::ranges::any_of(program.slots, belongs_to_module, &Slot::place);
 }
 

@@ -10,6 +10,16 @@
 
 namespace stalemate {
 
+// The steps of one type, in order. They are const if the case is.
+template <class StepType, class AnyCase>
+auto steps_of(AnyCase& subject) {
+  std::vector<decltype(std::get_if<StepType>(subject.history.data()))> steps;
+  for (auto& step : subject.history) {
+    if (auto* match = std::get_if<StepType>(&step)) steps.push_back(match);
+  }
+  return steps;
+}
+
 // The blocks directly inside a statement.
 std::vector<Block*> blocks_of(Statement& statement);
 std::vector<const Block*> blocks_of(const Statement& statement);

@@ -21,6 +21,9 @@ constexpr int kPatience = 2;
 // AOTInductor builds a whole library in the job itself, with no shared build to wait for.
 constexpr int kAotiSlowness = 2;
 
+// Any that no call's inputs are drawn under.
+constexpr int kOtherSeed = 1000;
+
 // One case on its way to a verdict. The job in flight keeps it alive.
 class Exam : public std::enable_shared_from_this<Exam> {
  public:
@@ -41,6 +44,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
  private:
   void submit(Job job, void (Exam::*take)(JobResult)) {
     job.followed = options_.urgent;
+    if (subject_.program.model) job.time_limit = kModelTimeLimit;
     for (Script& script : job.scripts) script = on_device(std::move(script), pool_.info().device);
     pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
       self->examination_.cpu_s += result.cpu_s;
@@ -72,8 +76,16 @@ class Exam : public std::enable_shared_from_this<Exam> {
       job.scripts = {emit_eager(subject_, {.precision = Precision::float64}),
                      emit_eager(subject_, {.precision = Precision::float32})};
     }
+    const bool is_model = subject_.program.model.has_value();
+    if (first && is_model) {
+      job.scripts.insert(job.scripts.end(), {emit_eager(subject_, {.fill = 0}), emit_eager(subject_, {.fill = 1}),
+                                             emit_eager(subject_, {.fill = 0, .reseed = kOtherSeed})});
+    }
     for (std::size_t run = evidence_.nudged.size(); run < (first ? kFirstNudgedRuns : kNudgedRuns); ++run) {
-      job.scripts.push_back(emit_eager(subject_, {.nudge = static_cast<int>(run)}));
+      const int pattern = static_cast<int>(run);
+      job.scripts.push_back(
+          is_model ? emit_eager(subject_, {.nudge = pattern, .fill = pattern + 2, .reseed = kOtherSeed + pattern + 1})
+                   : emit_eager(subject_, {.nudge = pattern}));
     }
     submit(std::move(job), &Exam::take_evidence);
   }
@@ -83,6 +95,7 @@ class Exam : public std::enable_shared_from_this<Exam> {
     if (!evidence_.referee) {
       evidence_.referee = std::move(*next++);
       evidence_.widened = std::move(*next++);
+      if (subject_.program.model) evidence_.scrambled = {std::move(*next++), std::move(*next++), std::move(*next++)};
     }
     std::move(next, result.observations.end(), std::back_inserter(evidence_.nudged));
     decide();
@@ -98,6 +111,11 @@ class Exam : public std::enable_shared_from_this<Exam> {
 };
 
 }  // namespace
+
+bool was_cancelled(const Examination& examination) {
+  const bool eager_finished = std::holds_alternative<Finished>(examination.eager.ending);
+  return std::holds_alternative<NotRun>(eager_finished ? examination.compiled.ending : examination.eager.ending);
+}
 
 void examine(Pool& pool, Case subject, const ExamOptions& options, std::function<void(Examination)> done) {
   std::make_shared<Exam>(pool, std::move(subject), options, std::move(done))->run_both_sides();

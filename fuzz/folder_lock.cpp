@@ -18,4 +18,11 @@ FileLock lock_folder(const std::filesystem::path& folder) {
   throw InputError(fmt::format("another campaign is running in {}: stop it, or choose another --out", folder.string()));
 }
 
+void refuse_campaign_folder(const std::filesystem::path& folder) {
+  if (std::error_code ignored; std::filesystem::exists(folder / "summary.json", ignored)) {
+    throw InputError(
+        fmt::format("{} holds a campaign, whose report would be lost: choose another --out", folder.string()));
+  }
+}
+
 }  // namespace stalemate

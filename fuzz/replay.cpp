@@ -61,7 +61,7 @@ Replayed assess_examination(const Examination& examination, std::string_view exp
 void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& options, bool urgent,
                   const std::function<void(Replayed)>& done) {
   Case subject = as_replayed(stored.subject, options);
-  if (const auto obstacle = why_unavailable(pool.info(), subject.options)) {
+  if (const auto obstacle = why_cannot_run(pool.info(), subject)) {
     done({.detail = *obstacle});
     return;
   }

@@ -26,6 +26,12 @@ std::optional<std::string> why_unavailable(const TargetInfo& target, const Compi
   return fmt::format("the path {} is unavailable: {}", missing->first, missing->second);
 }
 
+std::optional<std::string> why_cannot_run(const TargetInfo& target, const Case& subject) {
+  const std::optional<UserModel>& model = subject.program.model;
+  if (!model || std::ranges::contains(target.models, model->file)) return why_unavailable(target, subject.options);
+  return fmt::format("it would run {0}, which only --model DIR/{0} allows", model->file);
+}
+
 void require_path(const TargetInfo& target, Path path) {
   if (const auto reason = why_unavailable(target, {.path = path})) {
     throw TargetError(fmt::format("on PyTorch {}, {}", target.torch_version, *reason));

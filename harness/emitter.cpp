@@ -11,6 +11,7 @@
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
+#include "harness/emitter/user_model.hpp"
 #include "harness/nudge.hpp"
 
 namespace stalemate {
@@ -37,18 +38,22 @@ constexpr std::string_view kGradients = R"(def gradients(values):
     }
 )";
 
-const std::string& knobs_function() {
-  static const std::string text = [] {
-    std::vector<std::string> entries;
-    const auto add = [&](std::string_view name, std::string_view getter) {
-      entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, getter));
-    };
-    for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
-    add(kTorchRngName, kTorchRngDigest);
-    add(kPythonRngName, kPythonRngDigest);
-    return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
-  }();
-  return text;
+std::string write_knobs_function(bool with_torch_generator) {
+  std::vector<std::string> entries;
+  const auto add = [&](std::string_view name, std::string_view getter) {
+    entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, getter));
+  };
+  for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
+  if (with_torch_generator) add(kTorchRngName, kTorchRngDigest);
+  add(kPythonRngName, kPythonRngDigest);
+  return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
+}
+
+// The draws of a user's model are open, and so is the state in which they leave the generator.
+const std::string& knobs_function(const Program& program) {
+  static const std::string for_generated = write_knobs_function(true);
+  static const std::string for_model = write_knobs_function(false);
+  return program.model ? for_model : for_generated;
 }
 
 std::string state_function(const Program& program) {
@@ -73,6 +78,7 @@ class ScriptWriter {
         variant_(std::move(variant)) {
     // No row says how a gradient rounds, and nothing discrete is computed from one.
     if (style.nudged) backward_contexts_.push_back(nudge_context(Rounding::approximate));
+    if (style.nudged && subject.program.model) call_contexts_.push_back(nudge_context(std::nullopt));
   }
 
   Script write() {
@@ -85,7 +91,8 @@ class ScriptWriter {
   std::string write_part(StepRange process) {
     Source body;
     body.add(history_.start(process, {.torch = true, .python = true}));
-    body.add(state_function(subject_.program));
+    const std::optional<UserModel>& model = subject_.program.model;
+    if (!model) body.add(state_function(subject_.program));
     body.add("args, returned = {}, {}");
     bool has_backward = false;
     for (std::size_t index = process.first; index < process.last; ++index) {
@@ -102,8 +109,9 @@ class ScriptWriter {
 
     Source out;
     for (const std::string_view piece :
-         std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(), kOpened,
-                                                 has_backward ? kGradients : "", history_.definitions()}) {
+         std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(subject_.program),
+                                                 model ? python_hosting(*model) : std::string(kOpened),
+                                                 has_backward && !model ? kGradients : "", history_.definitions()}) {
       out.add(piece);
       out.separate();
     }
@@ -120,13 +128,17 @@ class ScriptWriter {
       entries.push_back(fmt::format(R"("args[{}]": {})", entries.size(), argument));
     }
     call.contexts.insert(call.contexts.begin(), fmt::format("observe({})", index));
+    call.contexts.insert(call.contexts.end(), call_contexts_.begin(), call_contexts_.end());
+    const bool is_model = subject_.program.model.has_value();
+    // What the call before has left goes first, since a model's tensors may be large.
+    if (is_model) out.add("args, kwargs, result, returned = (), {}, None, {}");
     out.add(call.setup);
-    out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
+    if (!is_model) out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
     out.add(variant_.before_each_call);
     out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
                                               index < variant_.compile_from ? history_.entry() : "fn",
                                               fmt::join(call.arguments, ", ")));
-    out.add("observe.record(returned | opened(args | state()) | knobs())");
+    record(out, is_model ? "after_call(returned, args, kwargs, model)" : "returned | opened(args | state())");
   }
 
   void write_backward(Source& out, const Backward& step, std::size_t index) const {
@@ -136,7 +148,11 @@ class ScriptWriter {
         out.add_within(backward_contexts_, history_.backward(step));
       });
     });
-    out.add("observe.record(gradients(opened(args | state())) | knobs())");
+    record(out, subject_.program.model ? "after_backward(args, kwargs, model)" : "gradients(opened(args | state()))");
+  }
+
+  static void record(Source& out, std::string_view values) {
+    out.add(fmt::format("observe.record({} | knobs())", values));
   }
 
   const Case& subject_;
@@ -144,22 +160,35 @@ class ScriptWriter {
   std::string preamble_;
   std::string compile_;
   CompiledVariant variant_;
+  std::vector<std::string> call_contexts_;
   std::vector<std::string> backward_contexts_;
 };
 
 }  // namespace
 
 Script emit_eager(const Case& subject, const EagerVariant& variant) {
-  const Style style{.precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false};
+  const Style style{
+      .precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false, .moved = true};
   const auto [argument, definition] = python_reference(subject);
-  const std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
-  return ScriptWriter(subject, style, preamble, std::string(argument)).write();
+  std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
+  if (variant.fill)
+    preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
+  const std::string reseeding = variant.reseed == 0 ? "" : fmt::format("torch.manual_seed({})", variant.reseed);
+  return ScriptWriter(subject, style, preamble, std::string(argument), {.before_each_call = reseeding}).write();
 }
 
 Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
   const std::string delivery = python_delivery(subject.options, needs_of_delivery(subject));
   const std::string compile = delivery.empty() ? python_compile(subject.options) : std::string(kObservedDelivery);
-  return ScriptWriter(subject, {}, python_settings(subject) + delivery, compile, variant).write();
+  return ScriptWriter(subject, {.moved = true}, python_settings(subject) + delivery, compile, variant).write();
+}
+
+Script emit_survey(const UserModel& model, Precision precision) {
+  const std::string start = python_model_start(model, {.precision = precision, .moved = true});
+  const std::string checked = fmt::format(R"(require_name(load_file(), "{}"))", model.name);
+  return {.parts = {fmt::format("import torch\nfrom stalemate_worker.surveying import require_name, survey\n{}{}"
+                                "survey(observe, file, model, inputs)\n",
+                                python_hosting(model), replace_all(start, "load_file()", checked))}};
 }
 
 std::string emit_knob_reset() {

@@ -21,6 +21,9 @@ struct EagerVariant {
   // Moves each operator's operands and results by a few units in the last place, as its row's Rounding allows, in a
   // pattern that this number fixes.
   std::optional<int> nudge;
+  // For a user's model, which may hide `empty` or random draws: see Scrambled in oracles/judge.hpp.
+  std::optional<int> fill;  // Gives uninitialised memory the contents that this number fixes.
+  int reseed = 0;           // Unless 0, PyTorch's generator gets this seed before each call.
 };
 
 // A compiled run. The defaults give the subject; the rest are triage's experiments. The Python here is our own and
@@ -34,6 +37,9 @@ struct CompiledVariant {
 // The case must be well-formed.
 Script emit_eager(const Case& subject, const EagerVariant& variant = {});
 Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
+
+// Calls a user's model once, and records what harness/worker/surveying.py finds. The history is ignored.
+Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);
 
 // Statements that put every knob in its starting state, and an expression whose value shows the state of them all.
 // Both need only `torch`.

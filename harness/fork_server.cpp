@@ -61,6 +61,8 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
     read_file(file);  // A missing file is reported now, and not after PyTorch has loaded.
     setup.imports.push_back(fs::absolute(file));
   }
+  for (const fs::path& file : options.target.models) setup.models.push_back(fs::absolute(file));
+  if (!setup.models.empty()) setup.working_folder = fs::current_path();
   return setup;
 }
 

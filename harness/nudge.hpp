@@ -2,6 +2,7 @@
 // is done by harness/worker/nudging.py, which leaves aliasing, autograd and the global generators as they are.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "corpus/operator.hpp"
@@ -12,6 +13,6 @@ namespace stalemate {
 std::string nudge_definitions(int pattern);
 
 // A context manager, inside which operators move their operands and results as far as `rounding` allows.
-std::string nudge_context(Rounding rounding);
+std::string nudge_context(std::optional<Rounding> rounding);  // Empty where no row says.
 
 }  // namespace stalemate

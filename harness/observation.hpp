@@ -23,7 +23,8 @@ struct TensorData {
   bool requires_grad = false;
   int storage = 0;  // Equal within one step for tensors that share a storage; 0 for one without elements.
   std::int64_t offset = 0;
-  std::string bytes;  // The elements in row-major order, with the conjugate and negative bits resolved.
+  std::string bytes;        // The elements in row-major order, with the conjugate and negative bits resolved.
+  std::int64_t sample = 0;  // Unless 0, `bytes` holds just this many, as `sampled` in worker/scaffold.py picks them.
 };
 
 // Anything else. A tuple, list or dict has its length as `repr`, and its members under paths of their own.
@@ -40,6 +41,7 @@ struct RaisedError {
   std::string type;     // Of the innermost cause, where the compiler wrapped one.
   std::string message;  // Cut to a few lines.
   std::string where;    // The innermost frame inside torch, as "_inductor/lowering.py:var_mean", or empty.
+  std::string trace;    // The traceback, if a script that hosts a user's model raised outside any step.
 };
 
 // One Call or Backward.
@@ -52,6 +54,7 @@ struct StepObservation {
   //   state.s0, state.s1.weight   a slot afterwards
   //   grad.args[0], grad.s0       a gradient, after a Backward
   //   knob.default_dtype          a knob afterwards; knob.torch_rng and knob.python_rng are digests of those generators
+  // For a user's model, each is a Python expression: result.logits, kwargs["mask"], grad.state["model.weight"].
   std::map<std::string, Leaf> values;
   bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.
   // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.

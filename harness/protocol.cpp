@@ -52,7 +52,7 @@ bool is_consistent(const TensorData& tensor) {
 
   // Dividing cannot overflow, as multiplying the sizes could.
   std::size_t element_bytes = tensor.bytes.size();
-  for (const std::int64_t size : tensor.shape) {
+  for (const std::int64_t size : tensor.sample > 0 ? Ints{tensor.sample} : tensor.shape) {
     if (element_bytes % static_cast<std::size_t>(size) != 0) return false;
     element_bytes /= static_cast<std::size_t>(size);
   }

@@ -26,7 +26,9 @@ using ProcessId = std::uint64_t;
 struct Setup {
   static constexpr std::string_view tag = "setup";
   std::vector<std::string> imports;
-  std::string backend;  // Without it, the worker reports that it is ready as soon as it can, to be turned down.
+  std::vector<std::string> models;
+  std::string working_folder;  // The user's, in which the models run.
+  std::string backend;         // Without it, the worker reports that it is ready as soon as it can, to be turned down.
   std::string oldest_torch;
   std::string warm_folder;
   std::string knob_reset;

@@ -13,6 +13,7 @@ struct Target {
   std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
   std::string backend;                         // One that it is unusable without, or empty.
   std::string device = "cpu";                  // Where every tensor of a case lives: see harness/device.hpp.
+  std::vector<std::filesystem::path> models;   // The files that cases may name, and so run.
 };
 
 // What a target says of itself. Nothing in it identifies the machine or its user.
@@ -29,6 +30,7 @@ struct TargetInfo {
   std::string no_fast_executor;       // Why this PyTorch runs on the stock executor only, or empty.
   std::string device = "cpu";
   std::map<std::string, std::string> missing_paths;  // Why each delivery path that this build lacks cannot be used.
+  std::vector<std::string> models;                   // The names of the model files that it was given.
 };
 
 }  // namespace stalemate

@@ -23,11 +23,6 @@ namespace {
 // A nudge can push a value out of an operator's domain, so some runs may raise. With fewer left, flips go unseen.
 constexpr std::size_t kEnoughNudgedRuns = kNudgedRuns / 2;
 
-const StepObservation* find_step(const Observation& run, std::size_t step) {
-  const auto found = std::ranges::find(run.steps, step, &StepObservation::step);
-  return found == run.steps.end() ? nullptr : &*found;
-}
-
 StepEvidence evidence_for(const Evidence& evidence, std::size_t step) {
   const auto passed = [&](const Observation& run) {
     const StepObservation* observed = find_step(run, step);
@@ -40,6 +35,13 @@ StepEvidence evidence_for(const Evidence& evidence, std::size_t step) {
   for (const Observation& run : evidence.nudged) {
     if (const StepObservation* observed = passed(run)) found.nudged.push_back(observed);
   }
+  if (evidence.scrambled) {
+    const auto& [first, refilled, reseeded] = *evidence.scrambled;
+    const ScrambledStep runs{.first = passed(first), .refilled = passed(refilled), .reseeded = passed(reseeded)};
+    // Without them, nothing tells a wrong element from an open one.
+    if (runs.first == nullptr || runs.refilled == nullptr || runs.reseeded == nullptr) return found;
+    found.scrambled = runs;
+  }
   found.sufficient = found.complete && found.nudged.size() >= kEnoughNudgedRuns;
   return found;
 }
@@ -50,6 +52,13 @@ bool is_steered_by_data(const Program& program) {
     const Operator* row = apply == nullptr ? nullptr : find_operator(apply->op);
     return row != nullptr && (row->family == Family::data_dependent || operator_of_row(row->name) == "item");
   });
+}
+
+StepTraits traits_of(const Case& subject) {
+  const bool is_model = subject.program.model.has_value();
+  return {.steered_by_data = is_model || is_steered_by_data(subject.program),
+          .flushes_denormals = knobs_in(subject).contains("flush_denormal"),
+          .is_deep = is_model};
 }
 
 // Only PyTorch's own backends promise eager's random numbers, Inductor by way of `fallback_random`.
@@ -69,7 +78,7 @@ bool follows_from_draws(const Divergence& divergence, const StepTraits& traits) 
 // makes an output of every variable that is used after it.
 bool leaves_out_an_output(const Program& program, const Backward& backward, const StepObservation& call) {
   const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
-  if (std::ranges::any_of(statements_of(program), breaks)) return true;
+  if (program.model || std::ranges::any_of(statements_of(program), breaks)) return true;
   const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
     const auto* tensor = std::get_if<TensorData>(&entry.second);
     return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;
@@ -168,8 +177,7 @@ class Judge {
         compiled_(compiled),
         evidence_(evidence),
         promised_(promised_steps(subject)),
-        traits_{.steered_by_data = is_steered_by_data(subject.program),
-                .flushes_denormals = knobs_in(subject).contains("flush_denormal")} {}
+        traits_(traits_of(subject)) {}
 
   Judgement run() {
     Judgement judgement;
@@ -222,7 +230,7 @@ class Judge {
       sides_.call_differs = parted;
       sides_.call_was_compiled = compiled->ran_compiled_code;
       sides_.eager_call = eager;
-    } else if (parted || traits_.partial_backward) {
+    } else if ((parted || traits_.partial_backward) && !subject_.program.model) {  // A model's start from None.
       sides_.gradients_differ = !is_same_where(*eager, *compiled, is_slot_gradient);
     }
     // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
@@ -234,6 +242,7 @@ class Judge {
   Verdict compare(const StepObservation& eager, const StepObservation& compiled, const Backward* backward) {
     traits_.partial_backward = backward != nullptr && sides_.eager_call != nullptr &&
                                leaves_out_an_output(subject_.program, *backward, *sides_.eager_call);
+    if (eager.error && subject_.program.model) return Abstain{Reason::rejected};
     if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
     if (compiled.error) return with_uncaught_errors_alike(judge_error(*compiled.error, subject_.options), subject_);
     Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
@@ -288,6 +297,21 @@ Judgement judge(const Case& subject, const Observation& eager, const Observation
   Observation actual = compiled;
   keep_promised_part(expected, actual, path);
   return Judge(subject, expected, actual, evidence).run();
+}
+
+Verdict judge_path(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence,
+                   std::size_t step, const std::string& path) {
+  const auto cut = [&](const Observation& run) {
+    Observation part{.steps = {{.step = step}}};
+    if (const Leaf* leaf = leaf_at(*find_step(run, step), path)) part.steps.front().values[path] = *leaf;
+    return part;
+  };
+  Observation expected = cut(eager);
+  Observation actual = cut(compiled);
+  keep_promised_part(expected, actual, subject.options.path);
+  StepTraits traits = traits_of(subject);
+  traits.partial_backward = traits.is_deep;
+  return compare_values(expected.steps.front(), actual.steps.front(), evidence_for(evidence, step), traits);
 }
 
 bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {

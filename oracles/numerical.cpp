@@ -21,6 +21,9 @@ constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 // beyond any rounding error, and still a thousandth of a 1% error in float32.
 constexpr Real kSpreadMargin = 4;
 
+// The greatest spread among many elements is already far out in the tail.
+constexpr Real kPooledMargin = 2;
+
 // An element is unstable if a witness is this many default tolerances away: a flip or a cancellation, where ordinary
 // rounding moves it by one or two.
 constexpr Real kUnstableTolerances = 16;
@@ -58,6 +61,12 @@ std::vector<Mismatch> find_mismatches(const Elements& eager, const Elements& com
     if (mismatch.error > mismatch.allowance) mismatches.push_back(mismatch);
   }
   return mismatches;
+}
+
+Real greatest_finite(std::span<const Real> values) {
+  Real greatest = 0;
+  for (const Real value : values) greatest = std::isfinite(value) ? std::max(greatest, value) : greatest;
+  return greatest;
 }
 
 // The least of 1, 2 and 5 times a power of ten that is not below `value`, for a reproducer that reads well.
@@ -263,11 +272,21 @@ NumericalVerdict compare_elements(const TensorData& eager, const TensorData& com
   if (wrong.empty()) return Abstain{Reason::ill_conditioned};
 
   std::vector<Real> spreads = comparison.spreads();
+  if (options.pools_noise) {
+    const Real pooled = kPooledMargin * greatest_finite(spreads);
+    const auto within =
+        std::ranges::partition(wrong, [&](const Mismatch& one) { return one.error > one.allowance + pooled; });
+    explained.insert(explained.end(), within.begin(), within.end());
+    wrong.erase(within.begin(), within.end());
+    if (wrong.empty()) return Abstain{Reason::ill_conditioned};
+  }
   if (comparison.is_sampling_error(wrong, spreads)) return Abstain{Reason::ill_conditioned};
   const auto tolerance = choose_tolerance(comparison, wrong, explained, std::move(spreads));
   // Rounding moves other elements of this very tensor further, so no check could tell a fix from the bug.
   if (!tolerance) return Abstain{Reason::ill_conditioned};
-  return comparison.report(*tolerance, wrong, eager.shape);
+  ElementReport report = comparison.report(*tolerance, wrong, eager.sample > 0 ? Ints{eager.sample} : eager.shape);
+  report.sampled = eager.sample > 0;
+  return report;
 }
 
 }  // namespace stalemate

@@ -21,6 +21,9 @@ struct NumericalOptions {
   bool watch_underflow = false;
   // A NaN in the compiled tensor alone is one that PyTorch accepts.
   bool excuse_nan = false;
+  // Rounding may move any element as far as it moves some element. After many layers each depends on every rounding
+  // before it, and among thousands a few are always beyond the witnesses of their own.
+  bool pools_noise = false;
 };
 
 // Those of torch.testing.assert_close. Zero for integers and booleans.

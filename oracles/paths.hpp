@@ -1,6 +1,7 @@
 // What the paths of a StepObservation mean to the oracles.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,10 +24,16 @@ inline constexpr std::string_view kTorchGenerator = "knob.torch_rng";
 
 inline Role role_of(std::string_view path) {
   if (path.starts_with("result")) return Role::result;
-  if (path.starts_with("args")) return Role::argument;
+  if (path.starts_with("args") || path.starts_with("kwargs")) return Role::argument;
   if (path.starts_with("grad")) return Role::gradient;
   if (path.starts_with("knob")) return path.ends_with("_rng") ? Role::generator : Role::knob;
   return Role::slot;
+}
+
+// Null if the run did not get through this step.
+inline const StepObservation* find_step(const Observation& run, std::size_t step) {
+  const auto found = std::ranges::find(run.steps, step, &StepObservation::step);
+  return found == run.steps.end() ? nullptr : &*found;
 }
 
 // Null if the step shows nothing at this path.

@@ -82,6 +82,7 @@ bool makes_trace_constant(const Statement* statement) {
 }
 
 bool is_captured(const Program& program, Path path) {
+  if (program.model) return program.model->capturable && (path != Path::jit_trace || program.model->traceable);
   const std::vector<const Statement*> statements = statements_of(program);
   const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
     const auto* apply = std::get_if<Apply>(statement);
@@ -134,6 +135,16 @@ bool fits(const Argument& argument, const Argument& captured, const CompileOptio
       argument, captured);
 }
 
+// Export's guards decline a size that the model's own marks do not free.
+bool fits(const std::vector<Variation>& variations, const std::vector<Variation>& captured, Path path) {
+  const auto keeps_promise = [&](const Variation& variation) {
+    const auto* resize = std::get_if<Resize>(&variation);
+    if (resize != nullptr) return delivery_of(path).exports && std::min(resize->size, resize->to) >= 2;
+    return std::holds_alternative<Redraw>(variation) || std::holds_alternative<Refill>(variation);
+  };
+  return std::ranges::all_of(variations, keeps_promise) && std::ranges::all_of(captured, keeps_promise);
+}
+
 // Follows the steps of one process.
 class Promise {
  public:
@@ -184,15 +195,16 @@ class Promise {
     }
     // A trace records autocast's casts, and TorchScript then adds casts of its own.
     if (path_ == Path::jit_trace && captured_knobs_.contains("autocast")) return false;
-    return binding_knobs(call) == captured_knobs_ &&
+    return binding_knobs(call) == captured_knobs_ && fits(call.variations, captured_->variations, path_) &&
            std::ranges::all_of(std::views::zip(call.arguments, captured_->arguments), [&](const auto& pair) {
              return fits(std::get<0>(pair), std::get<1>(pair), subject_->options);
            });
   }
 
-  // Export traces through an autograd.Function's forward, and so loses its backward.
+  // Export traces through an autograd.Function's forward, and so loses its backward. A user's model may have one.
   [[nodiscard]] bool covers_backward() const {
     const Delivery& delivery = delivery_of(path_);
+    if (subject_->program.model) return delivery.has_backend;
     return !delivery.inference_only &&
            !(delivery.exports &&
              std::ranges::contains(subject_->program.helpers, FunctionKind::autograd_function, &Function::kind));
@@ -202,7 +214,8 @@ class Promise {
   bool survives(const Step& step) {
     const Program& program = subject_->program;
     // A helper reaches the module through a global.
-    const bool guards_module = is_guarded(path_) && program.helpers.empty();
+    const bool guards_module =
+        is_guarded(path_) && program.helpers.empty() && (!program.model || program.model->is_module);
     return std::visit(Overloaded{
                           [&](const SetSlot& change) {
                             const Slot changed{.place = find_slot(program, change.slot)->place,

@@ -60,6 +60,7 @@ class StepComparison {
     if (undecided && (!divergence_ || !evidence_.complete)) return Abstain{Reason::no_evidence};
     if (divergence_) return *divergence_;
     if (reason_) return Abstain{*reason_};
+    if (has_open_output_ && !has_compared_output_) return Abstain{Reason::unspecified};
     return Agree{};
   }
 
@@ -118,9 +119,20 @@ class StepComparison {
     return witnesses;
   }
 
-  void compare_numbers(const std::string& path, const TensorData& expected, const TensorData& actual, bool is_python) {
+  void compare_numbers(const std::string& path, const TensorData& expected, const TensorData& compiled,
+                       bool is_python) {
     const NumericalOptions options{.watch_underflow = traits_.flushes_denormals,
-                                   .excuse_nan = traits_.partial_backward && role_of(path) == Role::gradient};
+                                   .excuse_nan = traits_.partial_backward && role_of(path) == Role::gradient,
+                                   .pools_noise = traits_.is_deep};
+    const bool is_output = role_of(path) == Role::result || role_of(path) == Role::gradient;
+    std::optional<TensorData> kept;
+    if (evidence_.scrambled.first != nullptr) {
+      kept = masked(expected, compiled, evidence_.scrambled, path);
+      has_open_output_ |= !kept && is_output;
+      if (!kept) return;
+    }
+    const TensorData& actual = kept ? *kept : compiled;
+    has_compared_output_ |= is_output;
     if (is_close(expected, actual, options)) return;
     Divergence divergence{.kind = kind_at(path, Property::elements),
                           .property = is_python ? Property::python_value : Property::elements,
@@ -144,6 +156,8 @@ class StepComparison {
   std::optional<Divergence> divergence_;
   std::optional<Kind> undecided_;
   std::optional<Reason> reason_;
+  bool has_open_output_ = false;
+  bool has_compared_output_ = false;
 };
 
 }  // namespace

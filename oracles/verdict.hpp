@@ -67,6 +67,7 @@ struct DifferingElement {
 struct ElementReport {
   Tolerance tolerance;  // One that rounding stays within and the bug does not.
   std::int64_t total = 0;
+  bool sampled = false;  // The elements are those of a sample, and so are their indices: see TensorData.
   std::int64_t differing = 0;
   std::vector<DifferingElement> worst;  // A few, the worst first.
   std::optional<double> eager_error;    // The greatest absolute error against the float64 referee.
@@ -101,6 +102,7 @@ enum class Reason : std::uint8_t {
   not_captured,     // The delivery path declined to capture the program, or to save it.
   guard_failed,     // What was captured declined the call, as it should where it cannot answer.
   outside_promise,  // The delivery path promises nothing about this program, or after this history.
+  rejected,         // Eager does not accept this call of a user's model.
 };
 
 struct Agree {};

@@ -105,11 +105,15 @@ fs::path save_page(const fs::path& campaign, const Summary& summary, const std::
   return campaign / kPageFile;
 }
 
+std::string closing_findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
+  return fmt::format("{}\nReport: {}\n", findings(campaign, reports), one_line((campaign / kPageFile).string()));
+}
+
 // The findings come last, where they are still on the screen.
 std::string closing_summary(const fs::path& campaign, const Summary& summary,
                             const std::vector<FindingReport>& reports) {
-  return fmt::format("{}{}{}{}\nReport: {}\n", effort(summary), abstentions(summary.abstentions), divergences(summary),
-                     findings(campaign, reports), one_line((campaign / kPageFile).string()));
+  return effort(summary) + abstentions(summary.abstentions) + divergences(summary) +
+         closing_findings(campaign, reports);
 }
 
 }  // namespace stalemate

@@ -23,6 +23,9 @@ std::string summary_line(const Summary& summary);
 std::filesystem::path save_page(const std::filesystem::path& campaign, const Summary& summary,
                                 const std::vector<FindingReport>& reports);
 
+// The findings by severity, each with its folder, and then where the page is.
+std::string closing_findings(const std::filesystem::path& campaign, const std::vector<FindingReport>& reports);
+
 // The closing words of a campaign: what was run, what was found and where to look.
 std::string closing_summary(const std::filesystem::path& campaign, const Summary& summary,
                             const std::vector<FindingReport>& reports);

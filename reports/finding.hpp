@@ -45,6 +45,7 @@ struct Finding {
   std::string rechecked_on;   // The PyTorch version of the latest recheck, or empty.
   bool fixed = false;         // It agreed on that version.
   Path path = Path::compile;  // That of the reduced case.
+  std::string model;          // The user's model, as FILE.py:NAME, or empty for a generated program.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

@@ -93,7 +93,8 @@ fs::path present_folder(const fs::path& campaign, const Finding& finding) {
 
 // The checksum keeps apart signatures that differ only in punctuation, or beyond the cut.
 std::string folder_name(const Finding& finding) {
-  const std::string signature = Scrubber().finding(finding).signature;
+  std::string signature = Scrubber().finding(finding).signature;
+  if (!finding.model.empty()) signature = fmt::format("{} {}", finding.model, signature);
   boost::crc_32_type checksum;
   checksum.process_bytes(signature.data(), signature.size());
   return fmt::format("{}{:08x}", slug_of(signature), checksum.checksum());

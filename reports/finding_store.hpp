@@ -9,7 +9,7 @@
 
 namespace stalemate {
 
-// The folder's name, which follows from the signature alone.
+// The folder's name, which follows from the signature and the user's model, if any.
 std::string folder_name(const Finding& finding);
 std::filesystem::path finding_folder(const std::filesystem::path& campaign, const Finding& finding);
 

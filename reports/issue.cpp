@@ -86,6 +86,7 @@ std::string reproducer(const Finding& finding, std::string_view code) {
 std::string differing_elements(const ElementReport& elements) {
   std::string text = fmt::format("{} of {} elements differ by more than `rtol={:.3g}, atol={:.3g}`.\n\n",
                                  elements.differing, elements.total, elements.tolerance.rtol, elements.tolerance.atol);
+  if (elements.sampled) text += "They are a sample of a larger tensor, and the indices are into that sample.\n\n";
   std::vector<Row> rows;
   rows.reserve(elements.worst.size());
   for (const DifferingElement& element : elements.worst) {

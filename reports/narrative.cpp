@@ -11,6 +11,7 @@
 #include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
 #include "corpus/overloaded.hpp"
+#include "oracles/paths.hpp"
 
 namespace stalemate {
 namespace {
@@ -51,8 +52,8 @@ std::string misdeed_of(const Finding& finding) {
     case Kind::gradient:
       return "computes a wrong gradient";
     case Kind::mutation:
-      return divergence.path.starts_with("args") ? "leaves an argument in the wrong state"
-                                                 : "leaves an outside object in the wrong state";
+      return role_of(divergence.path) == Role::argument ? "leaves an argument in the wrong state"
+                                                        : "leaves an outside object in the wrong state";
     case Kind::aliasing:
       return "changes which tensors share memory";
     case Kind::state_leak:
@@ -140,16 +141,43 @@ std::string spelled(const Argument& argument) {
       argument);
 }
 
+std::string spelled(const Variation& variation) {
+  return std::visit(
+      Overloaded{
+          [](const Redraw&) { return std::string("other data"); },
+          [](const Refill&) { return std::string("unequal elements"); },
+          [](const Resize& resize) {
+            return fmt::format("{} {} → {}", resize.dim ? fmt::format("dim {}:", *resize.dim) : "size", resize.size,
+                               resize.to);
+          },
+          [](const Relayout& relayout) { return std::string(magic_enum::enum_name(relayout.layout)); },
+          [](const Replace& replace) {
+            return fmt::format("{} = {}", replace.input,
+                               std::visit([](auto number) { return spelled(Argument(number)); }, replace.value));
+          },
+          [](const Share& share) {
+            return share.shift ? fmt::format("{} starts {} into {}", share.input, *share.shift, share.other)
+                               : fmt::format("{} is {}", share.input, share.other);
+          },
+          [](const RequireGrad& require) {
+            return fmt::format("{} requiring grad", require.input.empty() ? "inputs" : require.input);
+          },
+      },
+      variation);
+}
+
 Moment moment_of(const Call& call) {
   std::vector<std::string> arguments;
   arguments.reserve(call.arguments.size());
   for (const Argument& argument : call.arguments) arguments.push_back(spelled(argument));
+  for (const Variation& variation : call.variations) arguments.push_back(spelled(variation));
   std::string code = fmt::format("{}({})", kMainFunction, fmt::join(arguments, ", "));
   for (const SetKnob& context : call.contexts) code += fmt::format(" with {}={}", context.knob, context.value);
   return {.action = "Call", .code = code};
 }
 
 Moment moment_of(const Backward& backward) {
+  if (backward.results.empty()) return {.action = "Run backward"};
   return {.action = fmt::format("Run backward from result {}", fmt::join(backward.results, " and "))};
 }
 
@@ -216,6 +244,8 @@ std::string_view meaning_of(Reason reason) {
       return "the captured program's guards declined the call";
     case Reason::outside_promise:
       return "the delivery path promises nothing about this call";
+    case Reason::rejected:
+      return "eager does not accept this call";
   }
   std::unreachable();
 }
@@ -223,8 +253,9 @@ std::string_view meaning_of(Reason reason) {
 }  // namespace
 
 std::string title_of(const Finding& finding) {
+  const std::string names = finding.ops.empty() ? finding.model : listed(finding.ops);
   return fmt::format("{} {}{}{}", delivery_of(finding.path).title, misdeed_of(finding),
-                     finding.ops.empty() ? "" : " for " + listed(finding.ops), circumstance_of(finding));
+                     names.empty() ? "" : " for " + names, circumstance_of(finding));
 }
 
 std::string account_of(const Finding& finding) {

@@ -10,12 +10,14 @@
 #include <fmt/ranges.h>
 
 #include "corpus/delivery.hpp"
+#include "corpus/files.hpp"
 #include "corpus/knobs.hpp"
 #include "corpus/walk.hpp"
 #include "harness/device.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
+#include "harness/emitter/user_model.hpp"
 #include "harness/pool.hpp"
 #include "oracles/reference/model.hpp"
 #include "reports/escaping.hpp"
@@ -72,6 +74,16 @@ if {1}:
     sys.exit(1)
 )";
 
+// {0} is the file's name, and {1} its text. Each side runs it afresh.
+constexpr std::string_view kLoadFile = R"(SOURCE = {1}
+
+def load_file():
+    file = sys.modules["user_model"] = types.ModuleType("user_model")
+    file.__file__ = {0}
+    exec(compile(SOURCE, file.__file__, "exec"), vars(file))
+    return file
+)";
+
 // A bare interpreter starts with cold caches, so it gets several times as long as the run that timed out.
 constexpr int kHangAllowance = 3;
 
@@ -103,15 +115,26 @@ std::string joined_sections(const std::vector<std::string>& sections) {
   return out.text();
 }
 
+// The user's file, and the scaffold that `body` uses.
+std::string model_definitions(const Case& subject, const std::string& body, std::string_view text) {
+  if (!subject.program.model) return "";
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::string name = python_text(subject.program.model->file);
+  const std::string source =
+      text.empty() ? fmt::format(R"(open({}, "rb").read())", name)
+                   : fmt::format("'''\\\n{}{}'''", in_triple_quotes(text), text.ends_with('\n') ? "" : "\n");
+  return joined_sections({fmt::format(kLoadFile, name, source), python_scaffold_for(body)});
+}
+
 // Writes a history as functions that run either side: `run` for the last process, and one for each before it.
 class RunWriter {
  public:
   // Without a divergence, each call's result is printed. With one, the history's last step is the one that diverges,
   // unless the divergence is loud.
-  RunWriter(const Case& subject, const Divergence* divergence)
+  RunWriter(const Case& subject, const Divergence* divergence, std::string_view device)
       : subject_(subject),
         divergence_(divergence),
-        history_(subject, {}),
+        history_(subject, {.moved = device != "cpu"}),
         processes_(processes_of(subject)),
         prediction_(predict(subject).value_or(Prediction{})) {}
 
@@ -166,7 +189,7 @@ class RunWriter {
     // A knob that the history sets at once needs no reset, unless the slots are made under it first.
     for (const Step& step : opening_steps(subject_, process)) {
       const auto* setting = std::get_if<SetKnob>(&step);
-      if (setting != nullptr && subject_.program.slots.empty()) names.erase(setting->knob);
+      if (setting != nullptr && subject_.program.slots.empty() && !subject_.program.model) names.erase(setting->knob);
     }
     Source out;
     for (const std::string& name : names) {
@@ -206,7 +229,8 @@ class RunWriter {
 
   // Only a first call is sure to pass the guards of what it captures.
   [[nodiscard]] bool follows_guarded_capture(std::size_t call) const {
-    const bool is_first = prediction_.empty() || prediction_.front().step == call;
+    const bool is_first = std::ranges::none_of(subject_.history | std::views::take(call),
+                                               [](const Step& step) { return std::holds_alternative<Call>(step); });
     return !is_first && (subject_.options.path == Path::precompile || subject_.options.dynamic == true) &&
            subject_.options.path != Path::compile;
   }
@@ -217,7 +241,7 @@ class RunWriter {
     // The compiler may refuse an earlier call, and that is not the bug.
     const bool may_be_refused =
         !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
-    const bool may_raise = call_ == nullptr || call_->raises || may_be_refused;
+    const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused;
 
     const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
                                   return diverges_at(later);
@@ -243,7 +267,8 @@ class RunWriter {
 
   void write_backward(Source& out, const Backward& step, std::size_t index) {
     if (call_ != nullptr && call_->raises) return;
-    const bool may_raise = !result_is_certain_ || call_ == nullptr || !call_->can_run_backward ||
+    const bool may_raise = !result_is_certain_ ||
+                           (call_ == nullptr ? !subject_.program.model : !call_->can_run_backward) ||
                            delivery_of(subject_.options.path).inference_only;
     write_step(out, {}, history_.backward(step), index, may_raise);
   }
@@ -290,6 +315,12 @@ Case cut_after(Case subject, const Divergence& divergence) {
   return subject;
 }
 
+// A key of the user's may hold anything.
+std::string in_f_string(std::string text) {
+  std::ranges::replace_if(text, [](char letter) { return std::string_view("{}\\").contains(letter); }, '_');
+  return replace_all(std::move(text), "\"", "'");
+}
+
 std::string verdict_of(const Divergence& divergence, const std::string& compile, std::string_view eager) {
   switch (divergence.kind) {
     case Kind::exception:
@@ -306,7 +337,7 @@ std::string verdict_of(const Divergence& divergence, const std::string& compile,
       const std::string what = divergence.property == Property::shares_memory
                                    ? fmt::format("whether {} aliases {}", divergence.path, divergence.other_path)
                                    : divergence.path;
-      return fmt::format(kComparison, compile, python_condition(divergence), replace_all(what, "\"", "'"), eager);
+      return fmt::format(kComparison, compile, python_condition(divergence), in_f_string(what), eager);
     }
   }
 }
@@ -335,22 +366,33 @@ std::string standalone(const Case& subject, const std::string& definitions, cons
   const std::string body =
       on_device(joined_sections({definitions, delivery_definitions(subject), check}), options.device);
 
+  const std::string model = model_definitions(subject, body, options.model);
   std::vector<std::string> sections = {
-      imports_for(fmt::format("{}{}{}", preamble.text(), body, options.imports.empty() ? "" : "types.ModuleType")),
+      imports_for(fmt::format("{}{}{}{}", preamble.text(), model_definitions(subject, body, ""), body,
+                              options.imports.empty() ? "" : "types.ModuleType")),
       preamble.text()};
   for (const auto& [index, text] : std::views::enumerate(options.imports)) {
     sections.push_back(carried_import(text, index));
   }
-  sections.push_back(body);
+  sections.insert(sections.end(), {model, body});
   return joined_sections(sections);
 }
 
 }  // namespace
 
+ReproducerOptions reproducer_options(const Case& subject, const Target& target) {
+  ReproducerOptions options{.device = target.device};
+  for (const std::filesystem::path& file : target.imports) options.imports.push_back(read_file(file));
+  for (const std::filesystem::path& file : target.models) {
+    if (subject.program.model && file.filename() == subject.program.model->file) options.model = read_file(file);
+  }
+  return options;
+}
+
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
   const Case cut = cut_after(subject, divergence);
   const std::string compile = python_compile(cut.options);
-  RunWriter runs(cut, &divergence);
+  RunWriter runs(cut, &divergence, options.device);
   return standalone(cut, runs.definitions(),
                     runs.earlier_processes({compile}) + verdict_of(divergence, compile, python_reference(cut).argument),
                     options);
@@ -358,22 +400,23 @@ std::string write_reproducer(const Case& subject, const Divergence& divergence, 
 
 std::string write_comparison(const Case& subject, const ReproducerOptions& options) {
   const std::string compile = python_compile(subject.options);
-  RunWriter runs(subject, nullptr);
+  RunWriter runs(subject, nullptr, options.device);
   const std::string check =
       joined_sections({runs.earlier_processes({fmt::format(R"("compiled", {})", compile)}),
                        fmt::format(kCompareEveryCall, compile, python_reference(subject).argument)});
   return standalone(subject, runs.definitions(), check, options);
 }
 
-std::string write_listing(const Case& subject) {
+std::string write_listing(const Case& subject, std::string_view device) {
   const std::string compile = python_compile(subject.options);
-  RunWriter runs(subject, nullptr);
+  RunWriter runs(subject, nullptr, device);
   const std::vector<std::string> sides = {fmt::format(R"("eager", {})", python_reference(subject).argument),
                                           fmt::format(R"("compiled", {})", compile)};
   const std::string body = joined_sections(
       {cache_setup(subject) + python_settings(subject), runs.definitions(), delivery_definitions(subject),
        runs.earlier_processes(sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
-  return joined_sections({imports_for(body), body});
+  const std::string script = joined_sections({model_definitions(subject, body, ""), on_device(body, device)});
+  return joined_sections({imports_for(script), script});
 }
 
 }  // namespace stalemate

@@ -21,7 +21,7 @@ struct Attempt {
 };
 
 bool could_show(const FindingReport& report, const TargetInfo& target) {
-  return !why_unavailable(target, report.reduced.options) && report.finding.target.device == target.device &&
+  return !why_cannot_run(target, report.reduced) && report.finding.target.device == target.device &&
          !(report.finding.needs_vector_code && target.vector_isa.empty());
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <limits>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +31,7 @@ constexpr int kMaxShards = 4'000'000;
 constexpr const char* kOverview = R"(Examples:
   stalemate fuzz --time 5m
   stalemate replay stalemate-out
+  stalemate check model.py
   stalemate fuzz --help
 
 Exit status: 0 done, 1 an unexpected divergence, 2 a wrong option or file, 3 PyTorch cannot be run.)";
@@ -62,20 +65,26 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& desti
   return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
 }
 
+std::string path_choices() {
+  return fmt::to_string(fmt::join(all_deliveries() | std::views::transform(&Delivery::name), ", "));
+}
+
+Path path_in(const std::string& name) {
+  const std::optional<Path> path = path_named(name);
+  if (!path) throw CLI::ValidationError("--path", fmt::format("{:?} is not one of {}", name, path_choices()));
+  return *path;
+}
+
 // The options that change the Python that a case becomes.
 void add_delivery_options(CLI::App& app, TargetOptions& target) {
   add_text(app, "--backend", target.backend, "NAME", "The backend for every case, such as aot_eager");
-  std::vector<std::string_view> names;
-  for (const Delivery& delivery : all_deliveries()) names.push_back(delivery.name);
-  const std::string choices = fmt::to_string(fmt::join(names, ", "));
-  const auto set_path = [&target, choices](const std::string& name) {
-    target.path = path_named(name);
-    if (!target.path) throw CLI::ValidationError("--path", fmt::format("{:?} is not one of {}", name, choices));
+  const auto set_path = [&target](const std::string& name) {
+    target.path = path_in(name);
     if (target.backend && !delivery_of(*target.path).has_backend) {
       throw CLI::ValidationError("--path", fmt::format("{} has no backend to choose, so leave out --backend", name));
     }
   };
-  app.add_option_function<std::string>("--path", set_path, "The delivery path for every case: " + choices)
+  app.add_option_function<std::string>("--path", set_path, "The delivery path for every case: " + path_choices())
       ->type_name("NAME");
   add_text(app, "--device", target.device, "NAME", "The device for every tensor (default: cpu)")
       ->check([](const std::string& name) { return is_device_name(name) ? "" : "write it like cpu, cuda or cuda:1"; });
@@ -95,9 +104,15 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
   add_delivery_options(app, target);
 }
 
+void add_model_option(CLI::App& app, TargetOptions& target) {
+  add_text(app, "--model", target.models, "FILE.py", "Let the cases that `check` wrote for this file run it")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+}
+
 // The target's options, with --torch and --python as often as wanted, and in any mix.
 void add_version_options(CLI::App& app, TargetOptions& target, std::vector<Version>& versions) {
   add_target_options(app, target);
+  add_model_option(app, target);
   CLI::Option* torch = app.get_option("--torch");
   CLI::Option* python = app.get_option("--python");
   torch->remove_excludes(python);
@@ -111,15 +126,20 @@ void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) 
   add_text(app, "--known", known, "DIR", "Known issues of your own, beside those that ship with Stalemate");
 }
 
-// Those that `fuzz` and `submit` share.
-void add_campaign_options(CLI::App& app, FuzzCommand& command) {
-  const auto set_time = [&command](const std::string& text) {
-    command.seconds = parse_duration(text);
-    if (!command.seconds)
+void add_time(CLI::App& app, std::optional<double>& seconds, std::string_view usual) {
+  const auto set_time = [&seconds](const std::string& text) {
+    seconds = parse_duration(text);
+    if (!seconds)
       throw CLI::ValidationError("--time", fmt::format("{:?} is not a time such as 90s, 5m or 1h30m", text));
   };
-  app.add_option_function<std::string>("--time", set_time, "Stop after 90s, 5m, 1h30m... (default: at Ctrl-C)")
+  app.add_option_function<std::string>("--time", set_time,
+                                       fmt::format("Stop after 90s, 5m, 1h30m... (default: {})", usual))
       ->type_name("TIME");
+}
+
+// Those that `fuzz` and `submit` share.
+void add_campaign_options(CLI::App& app, FuzzCommand& command) {
+  add_time(app, command.seconds, "at Ctrl-C");
   add_number<std::int64_t>(app, "--cases", command.cases, 1, std::numeric_limits<std::int64_t>::max(),
                            "Stop searching after this many cases");
   add_number<std::uint64_t>(app, "--seed", command.seed, 0, std::numeric_limits<std::uint64_t>::max(),
@@ -198,6 +218,49 @@ void describe(CLI::App& app, SubmitCommand& command) {
   });
 }
 
+// Takes words with commas between, and may be repeated.
+void add_list(CLI::App& app, const std::string& name, const std::string& help,
+              std::function<void(const std::string&)> take) {
+  const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
+    std::ranges::for_each(words, take);
+  };
+  app.add_option_function<std::vector<std::string>>(name, take_all, help)
+      ->option_text("NAMES")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void describe(CLI::App& app, CheckCommand& command) {
+  app.name("check")->description("Put your own function or model through histories, dtypes and delivery paths");
+  app.footer(R"(The file makes the inputs with get_inputs(), and a class's arguments with get_init_inputs().
+
+Examples:
+  stalemate check model.py --python .venv/bin/python
+  stalemate check model.py:Encoder --dtype float16,bfloat16 --path compile,aoti --time 10m)");
+  add_text(app, "model", command.model, "FILE.py[:NAME]",
+           "A function, a module or a module class (default NAME: Model)")
+      ->required();
+  add_list(app, "--dtype", "Cast to each of these: float16, bfloat16, float32, float64",
+           [&command](const std::string& name) {
+             const std::optional<DType> dtype = dtype_named(name);
+             if (!dtype || !kFloats.contains(*dtype)) {
+               throw CLI::ValidationError("--dtype",
+                                          fmt::format("{:?} is not one of float16, bfloat16, float32, float64", name));
+             }
+             if (!std::ranges::contains(command.dtypes, *dtype)) command.dtypes.push_back(*dtype);
+           });
+  add_time(app, command.seconds, "about a minute for each dtype and path");
+  add_text(app, "--out", command.folder, "DIR", fmt::format("For the findings (default: {})", command.folder.string()));
+  add_known_issues(app, command.known);
+  add_target_options(app, command.target);
+  app.remove_option(app.get_option("--path"));
+  add_list(app, "--path", fmt::format("all, or some of {} (default: compile)", path_choices()),
+           [&command](const std::string& name) {
+             command.all_paths = command.all_paths || name == "all";
+             if (name != "all") command.paths.push_back(path_in(name));
+           });
+}
+
 void describe(CLI::App& app, ConformCommand& command) {
   app.name("conform")->description("Grade a backend on a fixed matrix of operators, dtypes and knobs");
   app.footer(R"(Examples:
@@ -259,6 +322,7 @@ void describe(CLI::App& app, ReduceCommand& command) {
   add_text(app, "--out", command.folder, "DIR", fmt::format("Write to DIR/findings (default: {})", kDefaultFolder));
   add_known_issues(app, command.known);
   add_target_options(app, command.target);
+  add_model_option(app, command.target);
 }
 
 void describe(CLI::App& app, ShowCommand& command) {

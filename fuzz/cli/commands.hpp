@@ -53,6 +53,17 @@ struct SubmitCommand {
   bool dry_run = false;
 };
 
+struct CheckCommand {
+  TargetOptions target;
+  std::string model;  // FILE.py[:NAME]
+  std::vector<DType> dtypes;
+  std::vector<Path> paths;
+  bool all_paths = false;  // Those that the target has.
+  std::optional<double> seconds;
+  std::filesystem::path folder = "stalemate-check";
+  std::vector<std::filesystem::path> known;
+};
+
 struct ConformCommand {
   TargetOptions target;
   std::vector<std::string> ops;
@@ -112,6 +123,7 @@ struct DoctorCommand {
 };
 
 ExitCode run(const FuzzCommand& command);
+ExitCode run(const CheckCommand& command);
 ExitCode run(const ConformCommand& command);
 ExitCode run(const MinimizeCommand& command);
 ExitCode run(const MergeCommand& command);

@@ -25,10 +25,7 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
   conformance::ConformOptions options{
       .folder = command.folder, .run = {.path = target.path, .backend = target.backend, .executor = target.executor()}};
   if (!command.baseline.empty()) options.baseline.emplace(command.baseline).require_overlap(cells);
-  if (std::error_code ignored; std::filesystem::exists(command.folder / "summary.json", ignored)) {
-    throw InputError(
-        fmt::format("{} holds a campaign, whose report would be lost: choose another --out", command.folder.string()));
-  }
+  refuse_campaign_folder(command.folder);
   const FileLock lock = lock_folder(command.folder);
 
   options.target = resolve_target(target);

@@ -54,9 +54,8 @@ Candidate from_replay(const Witness& witness, const TargetOptions& options, std:
   if (column == columns.end()) return {.witness = &witness, .account = columns.front().results[row].detail};
 
   const Case subject = as_replayed(witness.stored.subject, replay_options(options));
-  ReproducerOptions wanted{.needs_vector_code = uses_inductor(subject.options) && column->info.preloads_sleef,
-                           .device = column->target.device};
-  for (const auto& file : column->target.imports) wanted.imports.push_back(read_file(file));
+  ReproducerOptions wanted = reproducer_options(subject, column->target);
+  wanted.needs_vector_code = uses_inductor(subject.options) && column->info.preloads_sleef;
   Candidate candidate{.witness = &witness, .trial = &*column};
   if (const std::optional<Divergence>& divergence = column->results[row].divergence) {
     candidate.script = write_reproducer(subject, *divergence, wanted);
@@ -74,7 +73,9 @@ Candidate from_replay(const Witness& witness, const TargetOptions& options, std:
 
 void try_script(Candidate& candidate) {
   if (candidate.trial == nullptr) return;
-  const BareRun run = run_bare(candidate.trial->target.python, candidate.script, [] { return false; });
+  const BareRun run = run_bare(
+      candidate.trial->target.python, candidate.script, [] { return false; }, std::nullopt,
+      candidate.trial->target.models);
   if (candidate.diverges ? run.diverges : run.agrees) return;
   candidate.script.clear();
   candidate.account = fmt::format("the case {} on {}, but in a new interpreter its test does not",

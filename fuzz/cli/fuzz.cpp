@@ -1,6 +1,3 @@
-#include <atomic>
-#include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <random>
 
@@ -9,28 +6,11 @@
 #include "fuzz/campaign.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
+#include "fuzz/cli/stop_signal.hpp"
 #include "reports/campaign_report.hpp"
 
 namespace stalemate {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-// `timeout` signals both a process and its group. Signals this close together are one request, not a second.
-constexpr std::chrono::milliseconds kEcho{200};
-
-std::atomic<bool> stop_requested;
-std::atomic<Clock::time_point> stop_requested_at;
-
-void on_stop_signal(int number) {
-  if (!stop_requested) {
-    stop_requested_at = Clock::now();
-    stop_requested = true;
-  } else if (number == SIGINT && Clock::now() - stop_requested_at.load() > kEcho) {
-    std::signal(SIGINT, SIG_DFL);
-    std::raise(SIGINT);
-  }
-}
 
 std::uint64_t announced_random_seed() {
   const std::uint64_t seed = std::random_device()();
@@ -58,9 +38,7 @@ ExitCode run(const FuzzCommand& command) {
   options.target = resolve_target(command.target);
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.
-  std::signal(SIGINT, on_stop_signal);
-  std::signal(SIGTERM, on_stop_signal);
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
+  const std::atomic<bool>& stop_requested = catch_stop_signals();
   options.seed = command.seed ? *command.seed : announced_random_seed();
   const CampaignResult result = run_campaign(options, stop_requested);
 

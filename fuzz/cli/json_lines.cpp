@@ -14,6 +14,7 @@ void print_on_one_line(const Json& json) {
 
 }  // namespace
 
+void print_json(const CheckLine& line) { print_on_one_line(to_json(line)); }
 void print_json(const ReplayLine& line) { print_on_one_line(to_json(line)); }
 void print_json(const PromoteLine& line) { print_on_one_line(to_json(line)); }
 void print_json(const ExportLine& line) { print_on_one_line(to_json(line)); }

@@ -7,6 +7,7 @@
 
 #include "fuzz/version_matrix.hpp"
 #include "harness/target.hpp"
+#include "reports/check_report.hpp"
 
 namespace stalemate {
 
@@ -53,6 +54,7 @@ struct DoctorLine {
   TargetInfo target;
 };
 
+void print_json(const CheckLine& line);
 void print_json(const ReplayLine& line);
 void print_json(const PromoteLine& line);
 void print_json(const ExportLine& line);

@@ -27,6 +27,9 @@ ExitCode run(const ReduceCommand& command) {
   wanted.warm_inductor = uses_inductor(subject.options);
   Pool pool(wanted);
   require_path(pool.info(), subject.options.path);
+  if (const auto obstacle = why_cannot_run(pool.info(), subject)) {
+    throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));
+  }
   fmt::println(stderr, "Reducing {} on PyTorch {}", command.subject.string(), pool.info().torch_version);
   const auto report = investigate(pool, options, subject);
   pool.check_alive();

@@ -5,7 +5,6 @@
 #include "corpus/validation.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "harness/device.hpp"
 #include "reports/reproducer.hpp"
 
 namespace stalemate {
@@ -14,7 +13,7 @@ ExitCode run(const ShowCommand& command) {
   Case subject = load_one_case(command.subject);
   subject.options = overridden(subject.options, command.target.path, command.target.backend);
   if (const auto flaw = find_flaw(subject)) throw InputError(*flaw);
-  fmt::print("{}", on_device(write_listing(subject), command.target.device));
+  fmt::print("{}", write_listing(subject, command.target.device));
   return ExitCode::done;
 }
 

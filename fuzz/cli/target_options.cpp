@@ -20,6 +20,7 @@ Target resolve_target(const TargetOptions& options) {
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
   if (target.python.has_parent_path()) target.python = std::filesystem::absolute(target.python);
   for (const auto& file : options.imports) target.imports.push_back(std::filesystem::absolute(file));
+  for (const auto& file : options.models) target.models.push_back(std::filesystem::absolute(file));
   return target;
 }
 

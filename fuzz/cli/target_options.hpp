@@ -20,6 +20,7 @@ struct TargetOptions {
   std::optional<Path> path;
   std::string device = "cpu";
   std::vector<std::filesystem::path> imports;
+  std::vector<std::filesystem::path> models;
   int jobs = available_cores();
   bool stock = false;
   bool json = false;

@@ -13,7 +13,7 @@ namespace stalemate {
 namespace {
 
 // How many cases in a hundred have a theme, on each sort of backend, and how many operators they have.
-struct Share {
+struct ThemeShare {
   Theme theme;
   double inductor;
   double traced;  // aot_eager, and any backend of the user's.
@@ -25,20 +25,20 @@ struct Share {
 // Each theme goes mostly to the cheapest backend that has the layer at risk. Guards and Python are Dynamo's, shared
 // memory is AOTAutograd's, and cache keys, index arithmetic and the reuse of buffers are Inductor's.
 constexpr std::array kShares = {
-    Share{Theme::none, 42, 30, 14, 0, 0},    Share{Theme::knob, 14, 10, 11, 1, 4},
-    Share{Theme::numbers, 8, 6, 24, 3, 8},   Share{Theme::sizes, 6, 9, 12, 4, 9},
-    Share{Theme::layouts, 6, 3, 1, 2, 6},    Share{Theme::aliasing, 2, 15, 8, 2, 5},
-    Share{Theme::writes, 10, 11, 0, 3, 8},   Share{Theme::python_state, 0, 0, 11, 3, 6},
-    Share{Theme::contexts, 1.5, 7, 9, 2, 4}, Share{Theme::errors, 3, 2, 5, 1, 1},
-    Share{Theme::twins, 3, 2, 1, 1, 3},      Share{Theme::module, 2.5, 4, 4, 2, 4},
-    Share{Theme::draws, 2, 1, 0, 3, 6},
+    ThemeShare{Theme::none, 42, 30, 14, 0, 0},    ThemeShare{Theme::knob, 14, 10, 11, 1, 4},
+    ThemeShare{Theme::numbers, 8, 6, 24, 3, 8},   ThemeShare{Theme::sizes, 6, 9, 12, 4, 9},
+    ThemeShare{Theme::layouts, 6, 3, 1, 2, 6},    ThemeShare{Theme::aliasing, 2, 15, 8, 2, 5},
+    ThemeShare{Theme::writes, 10, 11, 0, 3, 8},   ThemeShare{Theme::python_state, 0, 0, 11, 3, 6},
+    ThemeShare{Theme::contexts, 1.5, 7, 9, 2, 4}, ThemeShare{Theme::errors, 3, 2, 5, 1, 1},
+    ThemeShare{Theme::twins, 3, 2, 1, 1, 3},      ThemeShare{Theme::module, 2.5, 4, 4, 2, 4},
+    ThemeShare{Theme::draws, 2, 1, 0, 3, 6},
 };
 
 // There are few knobs and each is cheap to try, so a campaign starts with more of them and then turns to the rest.
 constexpr double kKnobsAtFirst = 120;
 constexpr double kCasesAtFirst = 25;
 
-double weight_of(const Share& share, const GeneratorOptions& options) {
+double weight_of(const ThemeShare& share, const GeneratorOptions& options) {
   double weight = share.traced;
   if (options.backend == "inductor") weight = share.inductor;
   if (options.backend == "eager") weight = share.eager;
@@ -69,8 +69,8 @@ GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options) {
   if (options.operators > 0) return options;
   std::vector<double> weights;
   weights.reserve(kShares.size());
-  for (const Share& share : kShares) weights.push_back(weight_of(share, options));
-  const Share& share = kShares.at(options.plain ? 0 : dice.weighted(weights));
+  for (const ThemeShare& share : kShares) weights.push_back(weight_of(share, options));
+  const ThemeShare& share = kShares.at(options.plain ? 0 : dice.weighted(weights));
   options.theme = share.theme;
   if (share.theme == Theme::knob) options.knob = &next_knob(dice, options.usage);
   options.operators = share.theme == Theme::none ? draw_length(dice, options.backend)

@@ -82,11 +82,10 @@ Environment bare_environment(const fs::path& python, const fs::path& temporary, 
 // close, and then kills the group.
 constexpr const char* kWatchdog = R"((read -r _ <&3; kill -9 0) & exec "$@" 3<&-)";
 
-Process start(const fs::path& python, const Scratch& scratch, const Descriptor& lifeline,
-              std::optional<bool> vectorizes) {
+Process start(const fs::path& python, const Scratch& scratch, const Descriptor& lifeline, Environment environment) {
   try {
     return Process({.words = {"/bin/sh", "-c", kWatchdog, "sh", python, scratch.script()},
-                    .environment = bare_environment(python, scratch.lasting(), vectorizes),
+                    .environment = std::move(environment),
                     .output = scratch.output(),
                     .errors = "/dev/null",
                     .descriptors = {lifeline.number()},
@@ -100,11 +99,16 @@ Process start(const fs::path& python, const Scratch& scratch, const Descriptor& 
 }  // namespace
 
 BareRun run_bare(const fs::path& python, const std::string& script, const std::function<bool()>& give_up,
-                 std::optional<bool> vectorizes) {
+                 std::optional<bool> vectorizes, std::span<const fs::path> models) {
   const Scratch scratch;
   write_file(scratch.script(), script);
   const auto [our_lifeline, their_lifeline] = socket_pair();
-  Process child = start(python, scratch, their_lifeline, vectorizes);
+  Environment environment = bare_environment(python, scratch.lasting(), vectorizes);
+  for (const fs::path& model : models) {
+    environment["PYTHONPATH"].insert(0, fmt::format("{}:.:", model.parent_path().string()));
+    environment["PYTHONDONTWRITEBYTECODE"] = "1";
+  }
+  Process child = start(python, scratch, their_lifeline, std::move(environment));
   const auto limit = std::chrono::steady_clock::now() + kTimeLimit;
   while (!child.poll()) {
     if (give_up() || std::chrono::steady_clock::now() > limit) child.send(SIGKILL);

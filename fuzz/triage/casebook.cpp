@@ -39,10 +39,11 @@ Description::Description(const Specimen& specimen)
       changes(changes_in(specimen.subject)),
       statements(statements_of(specimen.subject.program).size()) {}
 
-bool Casebook::add(const Finding& finding, const Case& reduced) {
+std::shared_ptr<const Cause> Casebook::add(const Finding& finding, const Case& reduced) {
   const std::scoped_lock lock(mutex_);
-  const bool is_new =
-      std::ranges::none_of(causes_, [&](const auto& cause) { return have_one_cause(cause->finding, finding); });
+  const auto same =
+      std::ranges::find_if(causes_, [&](const auto& cause) { return have_one_cause(cause->finding, finding); });
+  std::shared_ptr<const Cause> earlier = same == causes_.end() ? nullptr : *same;
   const bool is_new_form = std::ranges::none_of(causes_, [&](const auto& cause) {
     return cause->finding.signature == finding.signature && cause->finding.workaround == finding.workaround &&
            cause->finding.minimal >= finding.minimal;
@@ -50,7 +51,7 @@ bool Casebook::add(const Finding& finding, const Case& reduced) {
   if (is_new_form) {
     causes_.push_back(std::make_shared<Cause>(finding, Description({reduced, finding.divergence}), needs_of(finding)));
   }
-  return is_new;
+  return earlier;
 }
 
 std::vector<std::shared_ptr<const Cause>> Casebook::resembled_by(const Description& description) const {

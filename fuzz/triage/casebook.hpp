@@ -33,8 +33,8 @@ struct Cause {
 // Safe to use from any thread.
 class Casebook {
  public:
-  // False if it has the cause of an earlier finding. It is kept even so, as one more form that the cause can take.
-  bool add(const Finding& finding, const Case& reduced);
+  // The earlier cause that the finding has, or null. It is kept even so, as one more form that the cause can take.
+  std::shared_ptr<const Cause> add(const Finding& finding, const Case& reduced);
 
   // The causes all of whose needs the specimen has, with a symptom that they could have.
   [[nodiscard]] std::vector<std::shared_ptr<const Cause>> resembled_by(const Description& description) const;

@@ -73,11 +73,12 @@ Case around_one_change(Case alone, const Knob& knob, std::string_view before, st
   const std::string_view initial = knob.values.front().name;
   std::vector<Step> history;
   std::string_view current = initial;
+  const bool as_context = knob.setter.empty() || (alone.program.model && !knob.context.empty());
   for (const std::string_view value : {before, after}) {
     const SetKnob setting{.knob = std::string(knob.name), .value = std::string(value)};
     Call next = call;
-    if (knob.setter.empty() && value != initial) next.contexts.push_back(setting);
-    if (!knob.setter.empty() && std::exchange(current, value) != value) history.emplace_back(setting);
+    if (as_context && value != initial) next.contexts.push_back(setting);
+    if (!as_context && std::exchange(current, value) != value) history.emplace_back(setting);
     history.emplace_back(std::move(next));
   }
   alone.history.erase(alone.history.begin());
@@ -163,6 +164,26 @@ Edits remove_steps(const Specimen& specimen) {
       edits.emplace_back([=](Case& subject) { erase_at(std::get<Call>(subject.history[index]).contexts, context); });
     }
     if (index != specimen.divergence.step) edits.emplace_back([=](Case& subject) { erase_at(subject.history, index); });
+  }
+  return edits;
+}
+
+Edits remove_variations(const Specimen& specimen) {
+  const std::vector<Step>& history = specimen.subject.history;
+  Edits edits = {[](Case& subject) {
+    subject.program.model = subject.program.model.transform([](UserModel model) {
+      model.dtype.reset();
+      return model;
+    });
+  }};
+  for (std::size_t index = 0; index < history.size(); ++index) {
+    if (std::holds_alternative<Restart>(history[index])) {
+      edits.emplace_back([=](Case& subject) { subject.history[index] = Reset{}; });
+    }
+    const auto* call = std::get_if<Call>(&history[index]);
+    for (std::size_t place = call != nullptr ? call->variations.size() : 0; place-- > 0;) {
+      edits.emplace_back([=](Case& subject) { erase_at(std::get<Call>(subject.history[index]).variations, place); });
+    }
   }
   return edits;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <ranges>
 
@@ -19,6 +20,11 @@ namespace {
 
 constexpr const char* kDynamicShapes = "dynamic shapes";
 constexpr const char* kOtherShapes = "other shapes";
+constexpr const char* kOtherStrides = "other strides";
+constexpr const char* kOtherRequiresGrad = "other requires_grad";
+constexpr const char* kOtherAliasing = "other aliasing of arguments";
+constexpr const char* kOtherOverlap = "another overlap of arguments";
+constexpr const char* kOtherZero = "a zero of the other sign";
 constexpr const char* kOtherFloat = "another float argument";
 constexpr const char* kOtherPythonValue = "another Python argument";
 
@@ -82,21 +88,20 @@ void add_argument_changes(const Argument& before, const Argument& after, Ingredi
   const auto note = [&](bool differs, const char* change) {
     if (differs) changes.insert(change);
   };
-  constexpr const char* kOtherAliasing = "other aliasing of arguments";
   std::visit(Overloaded{[&](const TensorSpec& old, const TensorSpec& now) {
                           note(old.dtype != now.dtype, "other dtypes");
                           note(old.shape != now.shape, kOtherShapes);
-                          note(old.layout != now.layout, "other strides");
-                          note(old.requires_grad != now.requires_grad, "other requires_grad");
+                          note(old.layout != now.layout, kOtherStrides);
+                          note(old.requires_grad != now.requires_grad, kOtherRequiresGrad);
                         },
                         [&](const double& old, const double& now) {
                           note(std::bit_cast<std::uint64_t>(old) != std::bit_cast<std::uint64_t>(now),
-                               old == now ? "a zero of the other sign" : kOtherFloat);
+                               old == now ? kOtherZero : kOtherFloat);
                         },
                         [&](const Same& old, const Same& now) { note(old.argument != now.argument, kOtherAliasing); },
                         [&](const Ref& old, const Ref& now) { note(old != now, kOtherAliasing); },
                         [&](const Overlap& old, const Overlap& now) {
-                          note(old.argument != now.argument || old.start != now.start, "another overlap of arguments");
+                          note(old.argument != now.argument || old.start != now.start, kOtherOverlap);
                           note(old.rows != now.rows, kOtherShapes);
                         },
                         [&](const Container& old, const Container& now) {
@@ -108,13 +113,54 @@ void add_argument_changes(const Argument& before, const Argument& after, Ingredi
                           } else if constexpr (std::is_same_v<Old, Ref> || std::is_same_v<Now, Ref>) {
                             changes.insert("an argument that is also a variable");
                           } else if constexpr (std::is_same_v<Old, Overlap> || std::is_same_v<Now, Overlap>) {
-                            changes.insert("another overlap of arguments");
+                            changes.insert(kOtherOverlap);
                           } else {
                             changes.insert(std::is_same_v<Old, Same> || std::is_same_v<Now, Same> ? kOtherAliasing
                                                                                                   : kOtherPythonValue);
                           }
                         }},
              before, after);
+}
+
+template <class Wanted>
+std::vector<Wanted> variations_of(const Call& call) {
+  std::vector<Wanted> found;
+  for (const Variation& variation : call.variations) {
+    if (const auto* wanted = std::get_if<Wanted>(&variation)) found.push_back(*wanted);
+  }
+  return found;
+}
+
+// An input that a call leaves alone is taken to differ from any value that another call gives it.
+void add_replacement_changes(const Call& one, const Call& other, Ingredients& changes) {
+  const std::vector<Replace> others = variations_of<Replace>(other);
+  const auto as_argument = [](auto number) { return Argument(number); };
+  for (const Replace& replace : variations_of<Replace>(one)) {
+    const auto twin = std::ranges::find(others, replace.input, &Replace::input);
+    const auto* number = std::get_if<double>(&replace.value);
+    if (twin != others.end()) {
+      add_argument_changes(std::visit(as_argument, twin->value), std::visit(as_argument, replace.value), changes);
+    } else {
+      changes.insert(number == nullptr                       ? kOtherPythonValue
+                     : *number == 0 && std::signbit(*number) ? kOtherZero
+                                                             : kOtherFloat);
+    }
+  }
+}
+
+void add_variation_changes(const Call& before, const Call& after, Ingredients& changes) {
+  if (variations_of<Resize>(before) != variations_of<Resize>(after)) changes.insert(kOtherShapes);
+  if (variations_of<Relayout>(before) != variations_of<Relayout>(after)) changes.insert(kOtherStrides);
+  if (variations_of<RequireGrad>(before) != variations_of<RequireGrad>(after)) changes.insert(kOtherRequiresGrad);
+  if (variations_of<Share>(before) != variations_of<Share>(after)) {
+    const auto overlaps = [](const Call& call) {
+      return std::ranges::any_of(variations_of<Share>(call),
+                                 [](const Share& share) { return share.shift.has_value(); });
+    };
+    changes.insert(overlaps(before) || overlaps(after) ? kOtherOverlap : kOtherAliasing);
+  }
+  add_replacement_changes(before, after, changes);
+  add_replacement_changes(after, before, changes);
 }
 
 void add_step_change(const Program& program, const Step& step, Ingredients& changes) {
@@ -149,6 +195,9 @@ Ingredients features_of(const Case& subject) {
   }
   Case copy = subject;
   for (const Argument* argument : arguments_of(copy)) add_argument_features(*argument, features);
+  for (const Call* call : steps_of<Call>(subject)) {
+    if (!variations_of<Share>(*call).empty()) features.insert(kAliasedArguments);
+  }
   return features;
 }
 
@@ -162,6 +211,10 @@ Ingredients data_of(const Case& subject) {
     if (kComplex.contains(tensor->dtype)) data.insert("complex input");
     if (tensor->layout != Layout::contiguous) data.insert(words_of(tensor->layout) + " input");
     if (numel(tensor->shape) == 0) data.insert("empty input");
+  }
+  if (const auto& model = subject.program.model; model && model->dtype) data.emplace(name_of(*model->dtype));
+  for (const Call* call : steps_of<Call>(subject)) {
+    for (const Relayout& relayout : variations_of<Relayout>(*call)) data.insert(words_of(relayout.layout) + " input");
   }
   return data;
 }
@@ -205,6 +258,7 @@ Ingredients changes_in(const Case& subject) {
   for (const KnobChange& change : knob_changes(subject)) changes.insert(change.knob);
   const std::vector<const Call*> calls = steps_of<Call>(subject);
   for (const Call* earlier : calls) {
+    add_variation_changes(*earlier, *calls.back(), changes);
     for (std::size_t index = 0; index < earlier->arguments.size(); ++index) {
       add_argument_changes(earlier->arguments[index], calls.back()->arguments[index], changes);
     }

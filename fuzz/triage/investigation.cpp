@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "corpus/delivery.hpp"
-#include "corpus/files.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "fuzz/triage/blame.hpp"
@@ -68,7 +67,7 @@ class Investigation {
 
     explain(specimen, *reading);
     laboratory_.check_not_cancelled();
-    if (!casebook_.add(finding_, specimen.subject)) return Repeated{};
+    if (auto earlier = casebook_.add(finding_, specimen.subject)) return Repeated{std::move(earlier)};
     finding_.known = find_known_issue(finding_, specimen.subject, options_.known_issues);
     std::string reproducer = reproduce(specimen);
     finding_.triage_cpu_s = laboratory_.cpu_s();
@@ -143,10 +142,13 @@ class Investigation {
       }
       return divergences;
     };
-    return reduce(specimen, {.test = test,
-                             .sample = [&](const Case& subject) { return laboratory_.sample(subject); },
-                             .effort = [&](const Specimen& best) { return effort_for(best); },
-                             .width = route_of(specimen.subject.options) == "inductor" ? kInductorWidth : 1});
+    return reduce(
+        specimen,
+        {.test = test,
+         .sample = [&](const Case& subject) { return laboratory_.sample(subject); },
+         .effort = [&](const Specimen& best) { return effort_for(best); },
+         .width =
+             route_of(specimen.subject.options) == "inductor" && !specimen.subject.program.model ? kInductorWidth : 1});
   }
 
   Effort effort_for(const Specimen& best) {
@@ -212,18 +214,18 @@ class Investigation {
     const bool substitute = small && !finding_.flaky && is_signed_by_operators(finding_, specimen.subject);
     sign(finding_, specimen.subject,
          substitute ? needed_operators(laboratory_, specimen) : operators_in(specimen.subject));
-    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky &&
+    // Each of the search's dozen runs would compile the whole of a user's model.
+    const bool affordable = !specimen.subject.program.model || laboratory_.cpu_s() < kPolishBudget;
+    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky && affordable &&
         seconds_left_() > seconds_to_conclude(specimen.subject)) {
       blame_culprit(laboratory_, specimen, finding_);
     }
   }
 
   std::string reproduce(const Specimen& specimen) {
-    ReproducerOptions wanted{.needs_vector_code = finding_.needs_vector_code, .device = options_.target.device};
-    for (const std::filesystem::path& file : options_.target.imports) {
-      finding_.imports.push_back(file.filename());
-      wanted.imports.push_back(read_file(file));
-    }
+    ReproducerOptions wanted = reproducer_options(specimen.subject, options_.target);
+    wanted.needs_vector_code = finding_.needs_vector_code;
+    for (const std::filesystem::path& file : options_.target.imports) finding_.imports.push_back(file.filename());
     std::string script = write_reproducer(specimen.subject, specimen.divergence, wanted);
     const bool agrees = try_reproducer(script, wanted).agrees;
     // Blame tries scalar code for plain bugs only.
@@ -239,8 +241,9 @@ class Investigation {
 
   BareRun try_reproducer(const std::string& script, const ReproducerOptions& written) {
     const auto run_with = [&](std::optional<bool> vectorizes) {
-      const BareRun run =
-          run_bare(options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes);
+      const BareRun run = run_bare(
+          options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes,
+          options_.target.models);
       laboratory_.charge(run.cpu_s);
       return run;
     };

@@ -13,7 +13,7 @@ namespace stalemate {
 
 struct Unconfirmed {};
 struct Repeated {
-  std::shared_ptr<const Cause> cause;  // Null if it took the whole investigation to tell.
+  std::shared_ptr<const Cause> cause;
 };
 using Conclusion = std::variant<Unconfirmed, Repeated, FindingReport>;
 

@@ -25,10 +25,7 @@ std::future<Examination> begin(Pool& pool, const Case& subject, const ExamOption
 }
 
 Reading reading_of(Examination examination) {
-  const bool eager_finished = std::holds_alternative<Finished>(examination.eager.ending);
-  if (std::holds_alternative<NotRun>(eager_finished ? examination.compiled.ending : examination.eager.ending)) {
-    throw Abandoned();
-  }
+  if (was_cancelled(examination)) throw Abandoned();
   for (StepObservation& step : examination.compiled.steps) step.values.clear();
   return {.judgement = std::move(examination.judgement), .steps = std::move(examination.compiled.steps)};
 }
@@ -63,6 +60,7 @@ std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments)
     running[key] =
         begin(pool_, subject,
               {.executor = executor_, .clean_process = !variant.at_start.empty(), .urgent = true, .variant = variant});
+    if (subject.program.model) running[key].wait();  // Each run holds all of the model's weights.
   }
   for (auto& [key, future] : running) {
     Examination examination = future.get();

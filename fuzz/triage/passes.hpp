@@ -22,6 +22,7 @@ std::vector<Case> short_histories(const Specimen& specimen);  // Alternatives, t
 Edits remove_steps(const Specimen& specimen);
 Edits remove_options(const Specimen& specimen);
 Edits simplify_steps(const Specimen& specimen);
+Edits remove_variations(const Specimen& specimen);  // Of a user's model, and its cast too.
 
 // The program.
 std::optional<Case> with_intermediates_returned(const Case& subject);  // And without Backward steps.

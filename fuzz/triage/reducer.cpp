@@ -103,6 +103,7 @@ class Reducer {
   // A run of Inductor costs about a second, so the order is the one that needs the fewest: bold guesses while the case
   // is large, and the passes that must try every edit alone once it is small.
   Reduction run() && {
+    if (best_.subject.program.model) return reduce_history();
     guess(slices_of(best_));
     guess(short_histories(best_));
     select(remove_results(best_));
@@ -121,6 +122,17 @@ class Reducer {
   }
 
  private:
+  // A user's model stays as it is.
+  Reduction reduce_history() {
+    guess(short_histories(best_));
+    select(remove_options(best_));
+    for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_.subject)) != fingerprint(best_.subject);) {
+      select(remove_steps(best_));
+      select(remove_variations(best_));
+    }
+    return {.specimen = std::move(best_), .minimal = !stopped_};
+  }
+
   void shrink_program() {
     // Once the first wrong intermediate is the result, its operator alone is often enough.
     if (!is_loud()) feed();

@@ -86,6 +86,7 @@ bool is_reached_by(const Finding& finding, const Case& reduced, const Case& witn
 bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case& witness, std::string_view kind) {
   if (!finding.minimal || !is_reached_by(finding, reduced, witness)) return false;
   if (is_signed_by_changes(finding)) return needs_of(finding) == changes_in(witness);
+  if (reduced.program.model) return false;  // Its operators are unknown.
   // Its needs name whole families, which would match too much.
   if (finding.kind == Kind::aliasing && finding.ops.empty()) return false;
   const auto could_be = [&](Kind other) {
@@ -108,6 +109,7 @@ void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
   const bool by_operators = is_signed_by_operators(finding, reduced);
   const std::set<std::string> knobs = knobs_in(reduced);
   finding.knobs.assign(knobs.begin(), knobs.end());
+  if (const auto& model = reduced.program.model) finding.model = fmt::format("{}:{}", model->file, model->name);
   finding.ops.clear();
   std::ranges::copy_if(operators_in(reduced), std::back_inserter(finding.ops),
                        [&](const std::string& name) { return !by_operators || operators.contains(name); });
@@ -159,7 +161,8 @@ std::optional<KnownIssue> find_known_issue(const Finding& finding, const Case& r
   for (const Case& witness : witnesses) {
     const Expectation* expected = expectation_for(witness, finding.target.torch_version);
     if (!witness.issue || expected == nullptr || expected->diverges.empty()) continue;
-    if (std::ranges::contains(witness.issue->signatures, finding.signature)) return witness.issue;
+    const bool is_telling = !reduced.program.model || !is_signed_by_operators(finding, reduced);
+    if (is_telling && std::ranges::contains(witness.issue->signatures, finding.signature)) return witness.issue;
     if (!similar && has_ingredients_of(finding, reduced, witness, expected->diverges)) similar = witness.issue;
   }
   return similar;

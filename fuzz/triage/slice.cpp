@@ -232,6 +232,7 @@ Case truncated(const Specimen& specimen) {
 }
 
 std::vector<Case> slices_of(const Specimen& specimen) {
+  if (specimen.subject.program.model) return {truncated(specimen)};
   const std::set<Name> state = checked_state(specimen);
   Case focused = truncated(specimen);
   set_results(focused, checked_results(specimen));

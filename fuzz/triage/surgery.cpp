@@ -227,6 +227,7 @@ Case on_backend(Case subject, std::string backend) {
 }
 
 Case canonical(Case subject) {
+  if (subject.program.model) return subject;
   renumber(subject);
   // The base of an overlap may be longer than the argument that describes it.
   const bool overlaps = std::ranges::any_of(

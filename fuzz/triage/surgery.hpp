@@ -5,18 +5,9 @@
 #include <vector>
 
 #include "corpus/case.hpp"
+#include "corpus/walk.hpp"
 
 namespace stalemate {
-
-// The steps of one type, in order. They are const if the case is.
-template <class StepType, class AnyCase>
-auto steps_of(AnyCase& subject) {
-  std::vector<decltype(std::get_if<StepType>(subject.history.data()))> steps;
-  for (auto& step : subject.history) {
-    if (auto* match = std::get_if<StepType>(&step)) steps.push_back(match);
-  }
-  return steps;
-}
 
 template <class Element>
 void erase_at(std::vector<Element>& elements, std::size_t index) {

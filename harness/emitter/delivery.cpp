@@ -54,6 +54,14 @@ class Flat(torch.nn.Module):
         return self.model(*args, **kwargs)
 )";
 
+// Takes the place of kFlat's last line.
+constexpr std::string_view kFlatResults = R"(Flat.leaves, Flat.nesting = tree_flatten(self.model(*args, **kwargs))
+        return tensors_in(Flat.leaves)
+
+def nested(tensors):
+    tensors = iter([tensors] if isinstance(tensors, torch.Tensor) else tensors)
+    return Flat.nesting.unflatten([next(tensors) if isinstance(x, torch.Tensor) else x for x in Flat.leaves]))";
+
 constexpr std::string_view kFlatten = "model, args, kwargs = Flat(model, args, kwargs), tensors_in(args, kwargs), {}";
 
 constexpr std::string_view kAsModule =
@@ -99,7 +107,8 @@ class DeliveryWriter {
         flat_(needs.any_inputs && (options.path == Path::jit_trace || options.path == Path::nativert)) {}
 
   std::string write() {
-    if (flat_) out_.add(kFlat);
+    constexpr std::string_view kReturn = "return self.model(*args, **kwargs)";
+    if (flat_) out_.add(replace_all(std::string(kFlat), kReturn, needs_.any_results ? kFlatResults : kReturn));
     out_.separate();
     out_.block("def capture(model, args, kwargs)", [&] {
       if (flat_) out_.add(kFlatten);
@@ -165,8 +174,13 @@ class DeliveryWriter {
         return out_.add("return functools.partial(program, *bound)");
       default:
         if (options_.reloaded) out_.add("program = torch.jit.load(io.BytesIO(program.getvalue()))");
-        return out_.add(flat_ ? "return lambda *args, **kwargs: program(*tensors_in(args, kwargs))" : "return program");
+        return out_.add(flat_ ? "return lambda *args, **kwargs: " + renested("program(*tensors_in(args, kwargs))")
+                              : "return program");
     }
+  }
+
+  [[nodiscard]] std::string renested(const std::string& result) const {
+    return flat_ && needs_.any_results ? fmt::format("nested({})", result) : result;
   }
 
   // These runtimes trust their caller to keep to what export assumed of the shapes, so export's guards are asked first.
@@ -177,7 +191,7 @@ class DeliveryWriter {
     out_.block("def call(*args, **kwargs)", [&] {
       if (flat_) out_.add("args, kwargs = tensors_in(args, kwargs), {}");
       if (needs_.other_shapes) out_.add("guards(*tree_leaves((args, kwargs)))");
-      out_.add("return runner(*args, **kwargs)");
+      out_.add("return " + renested("runner(*args, **kwargs)"));
     });
     out_.add("return call");
   }
@@ -188,27 +202,23 @@ class DeliveryWriter {
   Source out_;
 };
 
-std::vector<const Call*> calls_of(const Case& subject) {
-  std::vector<const Call*> calls;
-  for (const Step& step : subject.history) {
-    if (const auto* call = std::get_if<Call>(&step)) calls.push_back(call);
-  }
-  return calls;
-}
-
 }  // namespace
 
 DeliveryNeeds needs_of_delivery(const Case& subject) {
+  if (const auto& model = subject.program.model) {
+    // Strict export would not run the statement that notes how the results are nested.
+    return {.function = !model->is_module, .module = model->is_module, .any_results = !subject.options.strict};
+  }
   const bool module = subject.program.main.kind == FunctionKind::module;
-
   DeliveryNeeds needs{.function = !module,
                       .module = module,
                       .buffers = std::ranges::any_of(subject.program.slots, belongs_to_module, &Slot::place),
                       .random = generators_of(subject).torch,
                       .any_inputs = false,
+                      .any_results = false,
                       .marks = false,
                       .other_shapes = false};
-  const std::vector<const Call*> calls = calls_of(subject);
+  const std::vector<const Call*> calls = steps_of<Call>(subject);
   for (const Call* call : calls) {
     for (const auto& [argument, first] : std::views::zip(call->arguments, calls.front()->arguments)) {
       const auto* tensor = std::get_if<TensorSpec>(&argument);
@@ -233,7 +243,7 @@ Reference python_reference(bool frozen) {
 }
 
 Reference python_reference(const Case& subject) {
-  if (subject.options.path != Path::aoti || calls_of(subject).size() < 2) return python_reference(false);
+  if (subject.options.path != Path::aoti || steps_of<Call>(subject).size() < 2) return python_reference(false);
   const std::set<std::string> knobs = knobs_in(subject);
   return python_reference(
       std::ranges::any_of(kFrozenKnobs, [&](std::string_view knob) { return knobs.contains(std::string(knob)); }));

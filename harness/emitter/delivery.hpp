@@ -17,6 +17,7 @@ struct DeliveryNeeds {
   bool buffers = true;       // Running it may change the module's own tensors.
   bool random = true;        // It may draw from PyTorch's generator.
   bool any_inputs = true;    // Some inputs may be keywords, nested or no tensors.
+  bool any_results = true;   // The result may be any nesting that PyTorch can flatten.
   bool marks = true;         // Dimensions may be marked dynamic or unbacked.
   bool other_shapes = true;  // Later calls may have other shapes than the first.
 };

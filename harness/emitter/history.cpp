@@ -14,6 +14,7 @@
 #include "corpus/walk.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/functions.hpp"
+#include "harness/emitter/user_model.hpp"
 
 namespace stalemate {
 namespace {
@@ -31,17 +32,11 @@ def custom_copy(target: torch.Tensor, source: torch.Tensor) -> None:
     target.copy_(source)
 )";
 
+// Dynamo's own, past which it runs a function eagerly.
+constexpr std::size_t kRecompileLimit = 8;
+
 // Five shares no factor with a vector width, so neighbouring rows and lanes get different weights.
 constexpr std::string_view kWeights = "(torch.arange({0}.numel()) % 5 + 1).view({0}.shape).to({0}.dtype)";
-
-template <class Alternative>
-std::vector<const Alternative*> steps_of(const Case& subject) {
-  std::vector<const Alternative*> found;
-  for (const Step& step : subject.history) {
-    if (const auto* alternative = std::get_if<Alternative>(&step)) found.push_back(alternative);
-  }
-  return found;
-}
 
 bool has_place(const Program& program, Place place) {
   return std::ranges::contains(program.slots, place, &Slot::place);
@@ -117,7 +112,10 @@ std::string python_settings(const Case& subject) {
     const Setting& setting = *find_setting(name);
     out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
   }
-  if (generators_of(subject).torch) out.add("torch._inductor.config.fallback_random = True");
+  if (generators_of(subject).torch || subject.program.model) out.add("torch._inductor.config.fallback_random = True");
+  if (subject.program.model && steps_of<Call>(subject).size() > kRecompileLimit) {
+    out.add(fmt::format("torch._dynamo.config.recompile_limit = {}", steps_of<Call>(subject).size()));
+  }
   // A compiled backward pass assumes the autocast state of its forward pass unless it is told that it runs outside it.
   const auto is_backward = [](const Step& step) { return std::holds_alternative<Backward>(step); };
   if (std::ranges::any_of(subject.history, is_backward) && knobs_in(subject).contains("autocast")) {
@@ -158,6 +156,7 @@ HistoryEmitter::HistoryEmitter(const Case& subject, const Style& style)
     : subject_(subject), style_(style), program_(subject.program), sets_autocast_(sets_autocast(subject)) {}
 
 std::string HistoryEmitter::definitions() const {
+  if (program_.model) return "";
   Source out;
   const auto define = [&](Place place, std::string_view text) {
     if (!has_place(program_, place)) return;
@@ -207,11 +206,17 @@ std::vector<std::string> HistoryEmitter::globals() const {
 }
 
 std::string HistoryEmitter::entry() const {
+  if (program_.model) return "model";
   return std::string(program_.main.kind == FunctionKind::module ? kModule : kMainFunction);
 }
 
 std::string HistoryEmitter::start(StepRange process, Generators seeded, std::string_view knob_resets) {
   program_ = subject_.program;
+  if (program_.model) {
+    const bool exports = style_.compiled && subject_.options.path != Path::compile;
+    return fmt::format("{}{}{}fn = compile(model)\n", knob_resets, python_model_start(*program_.model, style_),
+                       exports ? "register_containers(file, inputs)\n" : "");
+  }
   // A definition that is replaced before any call need not be written at all.
   for (const Step& step : opening_steps(subject_, process)) {
     if (const auto* twin = std::get_if<Redefine>(&step)) {
@@ -280,6 +285,10 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
     text.contexts.push_back(names_autocast_object(setting) ? python_slot(*find_slot(program_, setting.value))
                                                            : python_context(setting, style_.precision));
   }
+  if (program_.model) {
+    text.setup += python_model_inputs(step);
+    text.arguments = {"*args", "**kwargs"};
+  }
   std::vector<std::string> bases;
   for (std::size_t index = 0; index < step.arguments.size(); ++index) {
     const Argument& argument = step.arguments[index];
@@ -318,6 +327,7 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
 }
 
 std::string HistoryEmitter::backward(const Backward& step) const {
+  if (program_.model) return std::string(kModelBackward);
   std::vector<std::string> outputs;
   outputs.reserve(step.results.size());
   for (const std::size_t index : step.results) {
@@ -366,6 +376,7 @@ std::string HistoryEmitter::set_slot(const SetSlot& step) const {
 }
 
 std::string HistoryEmitter::change_module(const ChangeModule& step) const {
+  if (program_.model) return python_model_change(step.change);
   const auto pattern = [&]() -> std::string {
     switch (step.change) {
       case ModuleChange::train:

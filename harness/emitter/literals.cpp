@@ -213,6 +213,10 @@ std::string python_float(double value) {
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
+std::string python_text(std::string_view text) {
+  return fmt::format(R"("{}")", replace_all(replace_all(std::string(text), "\\", "\\\\"), "\"", "\\\""));
+}
+
 std::string python_tuple(const Ints& items) {
   return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
 }

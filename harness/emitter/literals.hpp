@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "corpus/case.hpp"
 #include "harness/emitter.hpp"
@@ -13,10 +14,12 @@ struct Style {
   Precision precision = Precision::as_written;
   bool nudged = false;
   bool compiled = true;  // False leaves out what only the compiler would notice: marks, resets and cache artifacts.
+  bool moved = false;    // A user's model and its inputs are moved to the device that on_device names.
 };
 
 // Exact, the sign of a zero included.
 std::string python_float(double value);
+std::string python_text(std::string_view text);  // It must hold no control character.
 std::string python_tuple(const Ints& items);
 std::string python_dtype(DType dtype);
 

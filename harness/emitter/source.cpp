@@ -17,8 +17,9 @@ namespace {
 constexpr std::size_t kIndent = 4;
 
 constexpr auto kStandardModules = std::to_array<std::string_view>(
-    {"collections", "contextlib", "copy", "ctypes", "functools", "glob", "io", "itertools", "math", "operator", "os",
-     "random", "signal", "sys", "tempfile", "traceback", "types"});
+    {"collections", "contextlib", "copy",      "ctypes",   "dataclasses", "functools", "glob",
+     "inspect",     "io",         "itertools", "json",     "math",        "operator",  "os",
+     "random",      "signal",     "sys",       "tempfile", "traceback",   "types",     "typing"});
 
 // What `import torch` alone does not bring into scope, by the text that uses it.
 constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -28,19 +29,12 @@ constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::st
     {"FxGraphCache.", "from torch._inductor.codecache import FxGraphCache"},
     {"checkpoint(", "from torch.utils.checkpoint import checkpoint"},
     {"package_pt2(", "from torch.export.pt2_archive._package import package_pt2"},
+    {"tree_flatten(", "from torch.utils._pytree import tree_flatten"},
     {"tree_leaves(", "from torch.utils._pytree import tree_leaves"},
     {"tree_map_only(", "from torch.utils._pytree import tree_map_only"},
 });
 
 bool is_name_character(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
-
-// Whether `text` occurs at the start of a dotted name.
-bool uses(std::string_view code, std::string_view text) {
-  for (auto at = code.find(text); at != std::string_view::npos; at = code.find(text, at + 1)) {
-    if (at == 0 || (!is_name_character(code[at - 1]) && code[at - 1] != '.')) return true;
-  }
-  return false;
-}
 
 // Removes the "name=" that ends `before`, with one of the commas beside it. False if no keyword argument stands here.
 bool drop_keyword(std::string& before, std::string_view& after) {
@@ -135,6 +129,13 @@ std::size_t closing_parenthesis(std::string_view text, std::size_t open) {
     if (text[at] == ')' && --depth == 0) return at;
   }
   return text.size();
+}
+
+bool uses(std::string_view code, std::string_view text) {
+  for (auto at = code.find(text); at != std::string_view::npos; at = code.find(text, at + 1)) {
+    if (at == 0 || (!is_name_character(code[at - 1]) && code[at - 1] != '.')) return true;
+  }
+  return false;
 }
 
 std::string imports_for(std::string_view code) {

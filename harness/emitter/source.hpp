@@ -40,6 +40,9 @@ std::string replace_all(std::string text, std::string_view old_part, std::string
 // Where the parenthesis at `open` is closed.
 std::size_t closing_parenthesis(std::string_view text, std::size_t open);
 
+// Whether `text` occurs at the start of a dotted name.
+bool uses(std::string_view code, std::string_view text);
+
 // The import statements that `code` needs, `import torch` among them.
 std::string imports_for(std::string_view code);
 

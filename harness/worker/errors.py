@@ -12,6 +12,7 @@ TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 # Enough to recognise an error by. The compiler's go on for pages.
 MAX_LINES = 6
 MAX_CHARACTERS = 800
+MAX_TRACE_CHARACTERS = 8000
 
 _ALLOCATION_FAILURES = ("can't allocate memory", "std::bad_alloc", "Cannot allocate memory")
 # These hide their cause with `from None`, or name it only in their text.
@@ -72,6 +73,14 @@ def describe_error(error: BaseException) -> Fields:
     chain = _chain(error)
     cause = chain[-1]
     return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_torch_frame(chain)}
+
+
+def users_trace(error: BaseException, script: str) -> str:
+    """The error as Python would print it, without the frames of the worker and of its script."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(__file__), script)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    return "".join(report.format())[-MAX_TRACE_CHARACTERS:].rstrip()
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -3,16 +3,34 @@
 import ctypes
 import json
 import re
+from dataclasses import dataclass
 
 import torch
 
 from .channel import Fields
+from .scaffold import sampled
 
 # Deeper than any real result. It stops a container that holds itself.
 MAX_DEPTH = 16
 MAX_REPR = 2000
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+@dataclass
+class Sampled:
+    """A tensor of which only this many elements are sent."""
+
+    tensor: torch.Tensor
+    count: int
+
+
+@dataclass
+class Summary:
+    """What is sent in an object's place."""
+
+    type: str
+    text: str
 
 
 def _is_plain_tensor(tensor: torch.Tensor) -> bool:
@@ -48,6 +66,10 @@ class Leaves:
     def _add(self, path: str, value: object, depth: int) -> None:
         if isinstance(value, torch.Tensor):
             self._add_tensor(path, value)
+        elif isinstance(value, Sampled):
+            self._add_tensor(path, value.tensor, value.count)
+        elif isinstance(value, Summary):
+            self.by_path[path] = {"python": {"type": value.type, "repr": value.text}}
         elif isinstance(value, (tuple, list, dict)):
             self._add_python(path, value, str(len(value)))
             if depth < MAX_DEPTH:
@@ -60,7 +82,7 @@ class Leaves:
     def _add_python(self, path: str, value: object, text: str) -> None:
         self.by_path[path] = {"python": {"type": type(value).__name__, "repr": text}}
 
-    def _add_tensor(self, path: str, tensor: torch.Tensor) -> None:
+    def _add_tensor(self, path: str, tensor: torch.Tensor, sample: int = 0) -> None:
         if not _is_plain_tensor(tensor):
             self._add_python(path, tensor, f"{tensor.layout} {tensor.dtype}")
             return
@@ -76,8 +98,9 @@ class Leaves:
                 "requires_grad": tensor.requires_grad,
                 "storage": storage,
                 "offset": tensor.storage_offset(),
+                "sample": sample,
             }
         }
-        elements = _elements(tensor)
+        elements = _elements(sampled(tensor, sample) if sample else tensor)
         self.extents.append({"path": path, "size": len(elements)})
         self.elements.append(elements)

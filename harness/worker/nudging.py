@@ -50,6 +50,11 @@ NUDGES_TO_EQUALITY = 4
 
 # Noise is cut from a table at least this long, which costs far less than drawing it for each tensor.
 TABLE_SIZE = 4096
+# A larger tensor gets this much noise over and over, and only as a result, which keeps its copies few.
+LARGE = 1 << 20
+
+# Where no row says how an operator rounds, as in a user's model, these alone count as exact for short operands.
+ARITHMETIC = {"add", "sub", "rsub", "mul", "arange"}
 
 # For each dtype, an integer type of its size and a mask for the lower half of its significand.
 LOW_BITS = {
@@ -63,7 +68,9 @@ COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
 def is_inexact(value: object) -> bool:
-    if not isinstance(value, torch.Tensor) or value.numel() == 0 or value._is_zerotensor():
+    if not isinstance(value, torch.Tensor) or value.layout is not torch.strided or value.is_nested:
+        return False
+    if value.numel() == 0 or value._is_zerotensor():
         return False
     return value.dtype in LOW_BITS or value.dtype in (torch.complex64, torch.complex128)
 
@@ -129,6 +136,9 @@ class Noise:
 
     def _cut(self, like: torch.Tensor, centre: float, size: float) -> torch.Tensor:
         count = like.numel()
+        if count > LARGE:
+            period = self._cut(like.new_empty(LARGE - 3), centre, size)  # A prime, so that no two rows get the same.
+            return period.repeat(count // len(period) + 1)[:count].view(like.shape)
         key = (like.dtype, like.device, centre, size)
         if key not in self._tables or len(self._tables[key]) < 2 * count:
             length = max(2 * count, TABLE_SIZE)
@@ -143,7 +153,7 @@ class Noise:
 
 
 class Nudging(TorchDispatchMode):  # type: ignore[misc]
-    """Nudges as much as the Rounding of this name allows: see corpus/operator.hpp."""
+    """Nudges as much as the Rounding of this name allows: see corpus/operator.hpp. It may also be "unknown"."""
 
     def __init__(self, noise: Noise, rounding: str) -> None:
         super().__init__()
@@ -244,14 +254,15 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         return result
 
     def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        approximate = self.rounding == "approximate" or any(map(is_long_scalar, (*args, *kwargs.values())))
+        approximate = self.rounding == "approximate" or (self.rounding == "unknown" and name not in ARITHMETIC)
+        approximate = approximate or any(map(is_long_scalar, (*args, *kwargs.values())))
         pointwise = torch.Tag.pointwise in op.tags
 
         # Nudged operands show cancellation inside the operator. A short one stays where it may be an exponent or a
         # divisor. At this depth, nothing resolves the conjugate and negative bits unasked.
         operands = list(args)
         for place, (x, read_only) in enumerate(zip(args, read_only_operands(op), strict=False)):
-            if read_only and is_inexact(x):
+            if read_only and is_inexact(x) and x.numel() <= LARGE:
                 where = None if (approximate and not pointwise) or name in CANCELLING else has_many_bits(x)
                 operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
                 if any(part in name for part in SQUARING):
@@ -263,6 +274,9 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
         for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
             terms = largest if "cum" in name else largest // output.numel()
+            if output.numel() > LARGE:
+                output.mul_(self.factors(output, None, terms))
+                continue
             output.mul_(self.factors(output, None if approximate else has_many_bits(output), terms))
             if approximate:
                 self.step_denormals(output)

@@ -9,12 +9,15 @@ from typing import Any, NoReturn
 from .channel import Channel, Fields
 from .delivery import Delivered
 from .errors import describe_error, is_out_of_memory
+from .hosting import Host
 from .leaves import Leaves
 from .witness import Witness, read_counters
 
 
 class Observer:
-    def __init__(self, channel: Channel, witness: Witness) -> None:
+    def __init__(self, channel: Channel, witness: Witness, models: dict[str, Host]) -> None:
+        self.is_hosting = False
+        self._models = models
         self._channel = channel
         self._witness = witness
         self._step: Fields | None = None  # The one that has begun and is not yet sent.
@@ -54,6 +57,11 @@ class Observer:
     def delivery(self, capture: Callable[..., Any], load: Callable[..., Any]) -> Callable[[object], Delivered]:
         """What takes the place of torch.compile on another path."""
         return functools.partial(Delivered, self._witness, capture, load)
+
+    def host(self, name: str) -> Host:
+        """For the model file of this name, among those that the command line gave."""
+        self.is_hosting = True
+        return self._models[name]
 
     def record(self, values: dict[str, object]) -> None:
         if self._step is None:

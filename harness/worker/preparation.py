@@ -14,6 +14,7 @@ from . import device, toolchain
 from .channel import Channel, Fields
 from .coverage import LineCoverage
 from .delivery import missing_paths
+from .hosting import Host
 from .isolation import StartingState
 from .kernels import DeferredKernels
 from .runner import Runner
@@ -72,12 +73,15 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     # Imports come before the warm-up, so that whatever it memoises has seen them, as in a plain process.
     channel.send("importing", {})
     run_imports(setup["imports"])
+    models = {os.path.basename(path): Host(path, setup["working_folder"]) for path in setup["models"]}
+    for host in models.values():
+        host.import_libraries()
     check_device(setup["device"])
     accelerated = device.is_accelerator(setup["device"])
     kernels.check_imports()
     shortcuts.yield_to_imports()
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
-    runner = Runner(state, witness, kernels, shortcuts, coverage, store, limits_memory=not accelerated)
+    runner = Runner(state, witness, kernels, shortcuts, coverage, store, models, limits_memory=not accelerated)
     if setup["warm_inductor"]:
         kernels.rehearse(state.config.inductor_changes())
     if setup["coverage"]:
@@ -106,6 +110,7 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
         "no_fast_executor": kernels.unavailable,
         "device": setup["device"],
         "missing_paths": missing_paths(compiler),
+        "models": list(models),
     }
     channel.send("ready", {"info": info, "pid": os.getpid()})
     return runner

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 
 from .channel import Channel, Fields
 from .coverage import LineCoverage
-from .errors import describe_error, is_out_of_memory
+from .errors import describe_error, is_out_of_memory, users_trace
+from .hosting import Host
 from .isolation import MODULE_NAME, StartingState, has_compiled, reset_compiler
 from .kernels import DeferredKernels
 from .observer import Observer
@@ -66,6 +67,7 @@ class Runner:
         shortcuts: Shortcuts,
         coverage: LineCoverage,
         store: WarmStore,
+        models: dict[str, Host],
         limits_memory: bool,
     ) -> None:
         self._state = state
@@ -74,6 +76,7 @@ class Runner:
         self._shortcuts = shortcuts
         self._coverage = coverage
         self._store = store
+        self._models = models
         self._limits_memory = limits_memory  # A device's driver maps far more than it uses.
 
     def serve(self, channel: Channel) -> None:
@@ -115,7 +118,7 @@ class Runner:
 
     def _run_part(self, channel: Channel, part: Fields) -> Fields:
         folder = part["cache_folder"]
-        observer = Observer(channel, self._witness)
+        observer = Observer(channel, self._witness, self._models)
         raised = None
         with self._executor(channel, folder, part["fast"]):
             try:
@@ -125,16 +128,23 @@ class Runner:
                 if is_out_of_memory(error):
                     observer.end_out_of_memory()
                 raised = describe_error(error)
+                if observer.is_hosting:
+                    raised["trace"] = users_trace(error, FILE_NAME)
             except SystemExit as request:
                 os._exit(request.code if isinstance(request.code, int) else int(request.code is not None))
         lines = self._coverage.take()
 
         compiled = has_compiled() or os.path.exists(folder)
+        if compiled and part["last"]:
+            shutil.rmtree(folder, ignore_errors=True)
+        reusable = not observer.is_hosting and self._start_again(compiled, part["fast"])
+        return {"error": raised, "compiled": compiled, "reusable": reusable, "lines": lines if part["coverage"] else []}
+
+    def _start_again(self, compiled: bool, fast: bool) -> bool:
+        """Returns whether the process is fit to run another script."""
         reusable = self._state.restore()
         if compiled:
             reset_compiler()
-            if part["last"]:
-                shutil.rmtree(folder, ignore_errors=True)
         # With the collector off, all that the script made is still in the youngest generation.
-        gc.collect(0 if part["fast"] or not compiled else 2)
-        return {"error": raised, "compiled": compiled, "reusable": reusable, "lines": lines if part["coverage"] else []}
+        gc.collect(0 if fast or not compiled else 2)
+        return reusable

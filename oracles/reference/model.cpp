@@ -82,6 +82,12 @@ std::optional<std::string> find_open_combination(const Case& subject) {
   if (knobs.contains("flush_denormal") && knobs.contains("threads")) {
     return "flush_denormal reaches one thread only, so results depend on how work is shared out";
   }
+  const auto sets_autocast = [](const Step& step) {
+    return std::holds_alternative<SetKnob>(step) && std::get<SetKnob>(step).knob == "autocast";
+  };
+  if (subject.program.model && std::ranges::any_of(subject.history, sets_autocast)) {
+    return "a model's inputs and its backward pass belong outside autocast, so that must be a context";
+  }
   return std::nullopt;
 }
 
@@ -89,6 +95,7 @@ std::optional<std::string> find_open_combination(const Case& subject) {
 
 std::expected<Prediction, std::string> predict(const Case& subject) {
   if (auto reason = find_open_combination(subject)) return std::unexpected(std::move(*reason));
+  if (subject.program.model) return std::unexpected("the program is a user's model");
   Prediction prediction;
   std::size_t index = 0;
   try {
@@ -104,7 +111,10 @@ std::expected<Prediction, std::string> predict(const Case& subject) {
   return prediction;
 }
 
-bool is_valid(const Case& subject) { return !find_flaw(subject) && predict(subject).has_value(); }
+bool is_valid(const Case& subject) {
+  if (find_flaw(subject)) return false;
+  return subject.program.model ? !find_open_combination(subject) : predict(subject).has_value();
+}
 
 std::optional<std::string> find_surprise(const Prediction& prediction, const Observation& eager) {
   for (const StepObservation& seen : eager.steps) {

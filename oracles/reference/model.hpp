@@ -35,7 +35,7 @@ using Prediction = std::vector<CallPrediction>;  // One for each Call.
 // result open, or the model cannot tell.
 std::expected<Prediction, std::string> predict(const Case& subject);
 
-// Well-formed, and accepted by the model.
+// Well-formed, and accepted by the model. Of a user's model, only the history is looked at.
 bool is_valid(const Case& subject);
 
 // Where an eager run departs from the prediction, or nothing if it went as predicted.

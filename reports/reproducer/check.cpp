@@ -12,6 +12,7 @@
 #include "corpus/walk.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/history.hpp"
+#include "harness/emitter/user_model.hpp"
 
 namespace stalemate {
 namespace {
@@ -55,6 +56,7 @@ std::string python_member(std::string_view key) {
 Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
   if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
   if (consume(path, "knob.")) return {.object = knob_getter(path)};
+  if (program.model) return {.object = python_model_path(path)};
   if (consume(path, "grad.")) return {.object = locate(program, path, arguments).expression() + ".grad"};
   if (consume(path, "args[")) {
     const std::size_t close = path.find(']');
@@ -86,6 +88,7 @@ std::string python_value_probe(const Program& program, const Divergence& diverge
   if (located.object == "result" && program.main.results.size() > 1 && (is_missing || located.member.empty())) {
     return "[type(item) for item in result] if isinstance(result, tuple) else type(result)";
   }
+  if (is_missing && program.model) return fmt::format("sorted(leaves_of(([{}], {{}})))", located.object);
   if (is_missing) return fmt::format("repr({})", located.object);
   return fmt::format("{}({})", either_shows("a tensor") ? "type" : "repr", located.expression());
 }
@@ -112,7 +115,8 @@ std::string python_probe(const Program& program, const Divergence& divergence, s
     case Property::strides:
       return fmt::format("[stride for stride, size in zip({0}.stride(), {0}.shape) if size > 1]", value);
     default:
-      return located.expression();
+      if (!divergence.elements || !divergence.elements->sampled) return value;
+      return fmt::format("sampled({}, {})", value, divergence.elements->total);
   }
 }
 

@@ -10,9 +10,9 @@ inline constexpr std::string_view kCompareEveryCall = R"(def observe(side, compi
     calls, tensors = [], []
     def watched(f):
         fn = compile(f)
-        def call(*arguments):
+        def call(*arguments, **keywords):
             calls.append({{}})  # It stays empty if the call raises.
-            shown = {{"result": fn(*arguments), "arguments": arguments}}
+            shown = {{"result": fn(*arguments, **keywords), "arguments": arguments}}
             calls[-1] = torch.utils._pytree.tree_map_only(torch.Tensor, lambda x: x.detach().clone(), shown)
             tensors.extend(x for x in arguments if torch.is_tensor(x) and x.is_leaf)
             tensors.extend(f.parameters() if isinstance(f, torch.nn.Module) else ())

@@ -146,7 +146,7 @@ TEST(Docket, SweepsAwayTheExceptionsThatANewFindingExplains) {
   for (const char* row : {"sin", "cos", "exp"})
     docket.add(DocketEntry({.subject = chain({row}), .divergence = finding.divergence}));
   const DocketEntry first = docket.take();
-  ASSERT_TRUE(casebook.add(finding, first.suspect.subject));
+  ASSERT_EQ(casebook.add(finding, first.suspect.subject), nullptr);
   docket.close(first, FindingReport{});
   EXPECT_TRUE(docket.empty());
   EXPECT_EQ(docket.repeats(), 2);

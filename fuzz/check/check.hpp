@@ -1,0 +1,32 @@
+// Puts a user's model through its histories, in each dtype and on each path, and triages what diverges.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/triage/triage.hpp"
+#include "reports/check_report.hpp"
+
+namespace stalemate {
+
+struct CheckOptions {
+  UserModel model;
+  std::vector<std::optional<DType>> dtypes;  // Empty entry: as the file has it.
+  std::vector<CompileOptions> deliveries;
+  std::optional<double> seconds;  // For triage too. Without it, the search takes a minute for each dtype and path.
+  TriageOptions triage;
+};
+
+struct CheckResult {
+  CheckLine line;
+  Summary summary;
+  std::vector<FindingReport> reports;
+};
+
+// Ends early once `stop` is set, and leaves the pool cancelled then. Throws InputError, with the user's own error, if
+// the model runs in none of the dtypes.
+CheckResult check(Pool& pool, const CheckOptions& options, const std::atomic<bool>& stop);
+
+}  // namespace stalemate

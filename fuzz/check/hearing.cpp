@@ -1,0 +1,162 @@
+#include "fuzz/check/hearing.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/walk.hpp"
+#include "fuzz/examiner.hpp"
+#include "fuzz/triage/laboratory.hpp"
+#include "harness/device.hpp"
+#include "harness/housekeeping.hpp"
+#include "oracles/failures.hpp"
+#include "oracles/paths.hpp"
+#include "reports/figures.hpp"
+#include "reports/narrative.hpp"
+
+namespace stalemate {
+namespace {
+
+// One wrong gradient spreads to hundreds of parameters.
+constexpr std::size_t kMostRowsOfStep = 12;
+
+bool is_run(const Step& step) { return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step); }
+
+// A call that fails may leave the two sides in different states, and would cost a compile for nothing.
+Case screened(Pool& pool, Case subject) {
+  const JobResult result =
+      pool.run({.scripts = {on_device(emit_eager(subject), pool.info().device)}, .time_limit = kModelTimeLimit});
+  const Observation& eager = result.observations.at(0);
+  if (std::holds_alternative<NotRun>(eager.ending)) throw Abandoned();
+  std::vector<Step> kept;
+  bool call_passed = false;
+  for (const auto& [index, step] : std::views::enumerate(subject.history)) {
+    const StepObservation* seen = find_step(eager, index);
+    const bool passed = seen != nullptr && !seen->error;
+    if (std::holds_alternative<Call>(step)) call_passed = passed;
+    if (!is_run(step) || (passed && call_passed)) kept.push_back(step);
+  }
+  subject.history = std::move(kept);
+  return subject;
+}
+
+// A plain call alone is what the first history has.
+bool is_pointless(const Case& subject, const Case& designed) {
+  const std::vector<const Call*> calls = steps_of<Call>(subject);
+  if (calls.size() != 1) return calls.empty();
+  const auto is_other_data = [](const Variation& variation) { return std::holds_alternative<Redraw>(variation); };
+  const bool was_about_data = std::ranges::any_of(
+      steps_of<Call>(designed), [&](const Call* call) { return std::ranges::any_of(call->variations, is_other_data); });
+  return !was_about_data && calls.front()->variations.empty() && calls.front()->contexts.empty() &&
+         steps_of<SetKnob>(subject).empty();
+}
+
+std::string outline_of(const Leaf* leaf) {
+  if (const auto* tensor = std::get_if<TensorData>(leaf)) return fmt::format("{}{}", tensor->dtype, tensor->shape);
+  return leaf == nullptr ? "" : std::get<PythonData>(*leaf).type;
+}
+
+// The first result that is a tensor, if there is one.
+std::string main_result(const StepObservation& step) {
+  const auto found = std::ranges::find_if(step.values, [](const auto& entry) {
+    return role_of(entry.first) == Role::result && std::holds_alternative<TensorData>(entry.second);
+  });
+  return found == step.values.end() ? "result" : found->first;
+}
+
+void show_step(const Examination& examination, std::size_t step, CheckRow& row) {
+  const StepObservation* eager = find_step(examination.eager, step);
+  const StepObservation* compiled = find_step(examination.compiled, step);
+  if (eager == nullptr) return;
+  row.result = main_result(*eager);
+  row.eager = outline_of(leaf_at(*eager, row.result));
+  if (compiled != nullptr)
+    row.compiled = compiled->error ? describe(*compiled->error) : outline_of(leaf_at(*compiled, row.result));
+}
+
+CheckRow row_for_history(const Examination& examination, CheckRow row) {
+  const Judgement& judgement = examination.judgement;
+  show_step(examination, judgement.front().step, row);
+  std::int64_t agreed = 0;
+  std::set<Reason> reasons;
+  for (const auto& [step, verdict] : judgement) {
+    agreed += static_cast<int>(std::holds_alternative<Agree>(verdict));
+    if (const auto* abstention = std::get_if<Abstain>(&verdict)) reasons.insert(abstention->reason);
+  }
+  const bool declined = reasons.contains(Reason::not_captured);
+  if (declined) reasons = {Reason::not_captured};
+  std::vector<std::string_view> meanings;
+  for (const Reason reason : reasons) meanings.push_back(meaning_of_abstention(magic_enum::enum_name(reason)));
+  row.verdict = agreed > 0 ? "agrees" : declined ? "skipped" : "no verdict";
+  row.detail = fmt::to_string(fmt::join(meanings, "; "));
+  if (agreed > 0 && !reasons.empty())
+    row.detail = fmt::format("{} of {}; else {}", agreed, counted(std::ssize(judgement), "step"), row.detail);
+  return row;
+}
+
+// The oracles give one divergence for a step. Here each value is judged alone.
+std::vector<Divergence> divergences_at(const Case& subject, const Examination& examination, const Divergence& first) {
+  const StepObservation* eager = find_step(examination.eager, first.step);
+  if (severity_of(first.kind) == Severity::loud || eager == nullptr) return {first};
+  std::vector<Divergence> all = {first};
+  for (const auto& [path, leaf] : eager->values) {
+    if (path == first.path || all.size() == kMostRowsOfStep) continue;
+    const Verdict verdict =
+        judge_path(subject, examination.eager, examination.compiled, examination.evidence, first.step, path);
+    if (const auto* divergence = std::get_if<Divergence>(&verdict)) all.push_back(*divergence);
+  }
+  return all;
+}
+
+CheckRow row_for_divergence(const Divergence& divergence, CheckRow row) {
+  const auto shown = [](const std::string& text) {
+    return text.starts_with("torch.") ? text.substr(text.find('.') + 1) : text;
+  };
+  row.result = divergence.property == Property::dtype ? divergence.path : check_of(divergence);
+  row.eager = shown(divergence.eager);
+  row.compiled = shown(divergence.compiled);
+  row.verdict = name_of(divergence.kind);
+  if (const auto& elements = divergence.elements) {
+    row.detail = fmt::format("{} of {} elements", elements->differing, elements->total);
+  }
+  return row;
+}
+
+}  // namespace
+
+CheckRow heading_of(const History& history) {
+  const Case& subject = history.subject;
+  const std::optional<DType> dtype = subject.program.model.and_then([](const UserModel& model) { return model.dtype; });
+  return {.path = std::string(name_of(subject.options.path)),
+          .dtype = std::string(dtype ? name_of(*dtype) : ""),
+          .history = history.title};
+}
+
+Hearing hear(Pool& pool, const History& history, Executor executor) {
+  const Case subject = screened(pool, history.subject);
+  if (is_pointless(subject, history.subject)) return {};
+  const Examination examination = examine(pool, subject, {.executor = executor, .keep_evidence = true});
+  require_room_was_left(examination.compiled);
+  if (was_cancelled(examination)) throw Abandoned();
+
+  const CheckRow heading = heading_of(history);
+  Hearing hearing{.judgement = examination.judgement, .row = row_for_history(examination, heading)};
+  std::set<std::pair<std::string, Kind>> shown;
+  for (const auto& [step, verdict] : examination.judgement) {
+    const auto* first = std::get_if<Divergence>(&verdict);
+    if (first == nullptr) continue;
+    Charge& charge = hearing.charges.emplace_back(Suspect{.subject = subject, .divergence = *first});
+    for (const Divergence& divergence : divergences_at(subject, examination, *first)) {
+      if (shown.emplace(divergence.path, divergence.kind).second)
+        charge.rows.push_back(row_for_divergence(divergence, heading));
+    }
+  }
+  return hearing;
+}
+
+}  // namespace stalemate

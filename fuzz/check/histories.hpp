@@ -1,0 +1,20 @@
+// The histories that `check` puts a model through.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "corpus/case.hpp"
+#include "fuzz/check/survey.hpp"
+
+namespace stalemate {
+
+struct History {
+  std::string title;  // "batch sizes"
+  Case subject;
+};
+
+// The most telling first. Eager may reject some of their calls.
+std::vector<History> design_histories(const Survey& survey, const CompileOptions& options);
+
+}  // namespace stalemate

@@ -1,0 +1,93 @@
+#include "fuzz/check/survey.hpp"
+
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/overloaded.hpp"
+#include "fuzz/examiner.hpp"
+#include "fuzz/triage/laboratory.hpp"
+#include "harness/device.hpp"
+#include "harness/emitter.hpp"
+#include "oracles/failures.hpp"
+
+namespace stalemate {
+namespace {
+
+Observation call_once(Pool& pool, const UserModel& model, Precision precision) {
+  JobResult result = pool.run(
+      {.scripts = {on_device(emit_survey(model, precision), pool.info().device)}, .time_limit = kModelTimeLimit});
+  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
+  return std::move(result.observations.front());
+}
+
+// Empty if the run finished.
+std::string failure_of(const Ending& ending, bool with_trace) {
+  return std::visit(
+      Overloaded{
+          [&](const RaisedError& error) {
+            if (error.type == "UsageError") return error.message;
+            return with_trace ? "it fails in eager PyTorch:\n" + error.trace : describe(error);
+          },
+          [](const Crashed& crash) { return fmt::format("it ends its process ({}):\n{}", crash.cause, crash.output); },
+          [](const TimedOut&) { return fmt::format("it does not finish in {} minutes", kModelTimeLimit.count()); },
+          [](const OutOfMemory&) { return std::string("it runs out of memory in eager PyTorch"); },
+          [](const auto&) { return std::string(); },
+      },
+      ending);
+}
+
+template <class Parsed>
+std::optional<Scalar> parsed_as(const std::string& text) {
+  Parsed number{};
+  const bool fits = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  return fits ? std::optional<Scalar>(number) : std::nullopt;
+}
+
+std::optional<Scalar> scalar_of(const PythonData& value) {
+  if (value.type == "bool") return value.repr == "True";
+  if (value.type == "int") return parsed_as<std::int64_t>(value.repr);
+  return value.type == "float" ? parsed_as<double>(value.repr) : std::nullopt;
+}
+
+void read_inputs(const StepObservation& inputs, Survey& found) {
+  for (const auto& [path, leaf] : inputs.values) {
+    if (const auto* tensor = std::get_if<TensorData>(&leaf)) {
+      found.tensors.push_back(
+          {.path = path, .dtype = tensor->dtype, .shape = tensor->shape, .requires_grad = tensor->requires_grad});
+    } else if (const std::optional<Scalar> number = scalar_of(std::get<PythonData>(leaf))) {
+      found.numbers.push_back({.path = path, .value = *number});
+    }
+  }
+}
+
+void read_facts(const StepObservation& facts, Survey& found) {
+  const auto text = [&](const std::string& name) { return std::get<PythonData>(facts.values.at("fact." + name)).repr; };
+  const auto holds = [&](const std::string& name) { return text(name) == "True"; };
+  found.model.is_module = holds("is_module");
+  found.model.capturable = holds("capturable");
+  found.model.traceable = holds("traceable");
+  found.has_modules = holds("has_modules");
+  found.has_parameters = holds("has_parameters");
+  found.training = holds("training");
+  found.draws = holds("draws");
+  found.writes = holds("writes");
+  found.differentiable = holds("differentiable");
+  found.footprint = std::stoll(text("footprint"));
+}
+
+}  // namespace
+
+std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model) {
+  const Observation run = call_once(pool, model, Precision::as_written);
+  if (!std::holds_alternative<Finished>(run.ending)) return std::unexpected(failure_of(run.ending, true));
+  Survey found{.model = model};
+  read_inputs(run.steps.at(0), found);
+  read_facts(run.steps.at(1), found);
+  found.no_referee = failure_of(call_once(pool, model, Precision::float64).ending, false);
+  return found;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,43 @@
+// What one eager call shows of a user's model. Its histories are designed from that alone.
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string>
+#include <vector>
+
+#include "corpus/user_model.hpp"
+#include "harness/pool.hpp"
+
+namespace stalemate {
+
+struct TensorInput {
+  InputPath path;
+  std::string dtype;
+  Ints shape;
+  bool requires_grad = false;
+};
+
+struct NumberInput {
+  InputPath path;
+  Scalar value;
+};
+
+struct Survey {
+  UserModel model;
+  std::vector<TensorInput> tensors;
+  std::vector<NumberInput> numbers;
+  bool has_modules = false;  // It is a module, or reaches one.
+  bool has_parameters = false;
+  bool training = false;        // Some module is.
+  bool draws = false;           // From PyTorch's generator.
+  bool writes = false;          // To an input.
+  bool differentiable = false;  // Some result requires grad.
+  std::int64_t footprint = 0;   // Bytes that loading and calling it take.
+  std::string no_referee;       // Why it cannot run in float64, or empty.
+};
+
+// Or else the user's own error. Throws Abandoned if the pool is cancelled.
+std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model);
+
+}  // namespace stalemate

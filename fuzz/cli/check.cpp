@@ -1,0 +1,99 @@
+#include "fuzz/check/check.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include "corpus/delivery.hpp"
+#include "corpus/errors.hpp"
+#include "corpus/files.hpp"
+#include "corpus/validation.hpp"
+#include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/inputs.hpp"
+#include "fuzz/cli/json_lines.hpp"
+#include "fuzz/cli/stop_signal.hpp"
+#include "fuzz/folder_lock.hpp"
+#include "harness/backends.hpp"
+#include "reports/campaign_report.hpp"
+
+namespace stalemate {
+namespace {
+
+struct ModelAddress {
+  std::filesystem::path file;
+  std::string name = "Model";
+};
+
+// A file's own name may hold a colon.
+ModelAddress address_in(const std::string& word) {
+  const std::size_t colon = word.rfind(':');
+  if (std::error_code ignored; colon == std::string::npos || std::filesystem::exists(word, ignored))
+    return {.file = word};
+  return {.file = word.substr(0, colon), .name = word.substr(colon + 1)};
+}
+
+UserModel model_at(const ModelAddress& address) {
+  read_file(address.file);  // A missing file is reported now, and not after PyTorch has loaded.
+  UserModel model{.file = address.file.filename(), .name = address.name};
+  if (const auto flaw = find_flaw({.program = {.model = model}, .history = {Call{}}})) {
+    throw InputError(fmt::format("cannot check {}:{}: {}", address.file.string(), address.name, *flaw));
+  }
+  return model;
+}
+
+std::vector<CompileOptions> deliveries_of(const CheckCommand& command) {
+  std::vector<CompileOptions> deliveries;
+  for (const Delivery& delivery : all_deliveries()) {
+    const bool is_default = command.paths.empty() && delivery.path == Path::compile;
+    if (command.all_paths || is_default || std::ranges::contains(command.paths, delivery.path)) {
+      deliveries.push_back(overridden({}, delivery.path, command.target.backend));
+    }
+  }
+  if (command.target.backend &&
+      std::ranges::none_of(deliveries, [](const CompileOptions& each) { return delivery_of(each.path).has_backend; })) {
+    throw InputError("no such path has a backend to choose, so leave out --backend");
+  }
+  return deliveries;
+}
+
+}  // namespace
+
+ExitCode run(const CheckCommand& command) {
+  const ModelAddress address = address_in(command.model);
+  CheckOptions options{.model = model_at(address),
+                       .dtypes = {command.dtypes.begin(), command.dtypes.end()},
+                       .deliveries = deliveries_of(command),
+                       .seconds = command.seconds,
+                       .triage = {.campaign = command.folder,
+                                  .known_issues = load_known_issues(command.known),
+                                  .executor = command.target.executor(),
+                                  .jobs = command.target.jobs}};
+  if (options.dtypes.empty()) options.dtypes.emplace_back();
+  refuse_campaign_folder(command.folder);
+
+  TargetOptions target = command.target;
+  target.models = {address.file};
+  options.triage.target = resolve_target(target);
+  PoolOptions wanted = pool_options(options.triage.target, target.jobs);
+  wanted.warm_inductor = std::ranges::any_of(options.deliveries, uses_inductor);
+  Pool pool(wanted);
+  for (const Path path : command.paths) require_path(pool.info(), path);
+  std::vector<std::string> unavailable;
+  std::erase_if(options.deliveries, [&](const CompileOptions& delivery) {
+    const std::optional<std::string> reason = why_unavailable(pool.info(), delivery);
+    if (reason) unavailable.push_back("Not checked: " + *reason);
+    return reason.has_value();
+  });
+
+  fmt::println(stderr, "Checking {}:{} on PyTorch {}", options.model.file, options.model.name,
+               pool.info().torch_version);
+  CheckResult result = check(pool, options, catch_stop_signals());
+  result.line.notes.insert(result.line.notes.end(), unavailable.begin(), unavailable.end());
+  fmt::print("{}", check_summary(command.folder, result.line, result.summary, result.reports));
+  save_page(command.folder, result.summary, result.reports);
+  if (target.json) print_json(result.line);
+  return result.line.unexpected > 0 ? ExitCode::diverged : ExitCode::done;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,36 @@
+#include "fuzz/cli/stop_signal.hpp"
+
+#include <chrono>
+#include <csignal>
+
+namespace stalemate {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// `timeout` signals both a process and its group. Signals this close together are one request, not a second.
+constexpr std::chrono::milliseconds kEcho{200};
+
+std::atomic<bool> stop_requested;
+std::atomic<Clock::time_point> stop_requested_at;
+
+void on_stop_signal(int number) {
+  if (!stop_requested) {
+    stop_requested_at = Clock::now();
+    stop_requested = true;
+  } else if (number == SIGINT && Clock::now() - stop_requested_at.load() > kEcho) {
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+  }
+}
+
+}  // namespace
+
+const std::atomic<bool>& catch_stop_signals() {
+  std::signal(SIGINT, on_stop_signal);
+  std::signal(SIGTERM, on_stop_signal);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
+  return stop_requested;
+}
+
+}  // namespace stalemate

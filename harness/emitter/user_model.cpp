@@ -1,0 +1,161 @@
+#include "harness/emitter/user_model.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/embedded.hpp"
+#include "corpus/overloaded.hpp"
+#include "harness/emitter/source.hpp"
+
+namespace stalemate {
+namespace {
+
+// In single quotes, since a path has its keys in double ones.
+std::string python_path(const InputPath& path) {
+  return fmt::format("'{}'", replace_all(replace_all(path, "\\", "\\\\"), "'", "\\'"));
+}
+
+std::string python_scalar(const Scalar& value) {
+  return std::visit([](auto number) { return python_argument(Argument(number), {}); }, value);
+}
+
+// An argument of `inputs`.
+std::string python_variation(const Variation& variation) {
+  const auto keyword = [](std::string_view name, std::optional<std::int64_t> value) {
+    return value ? fmt::format(", {}={}", name, *value) : "";
+  };
+  return std::visit(
+      Overloaded{
+          [](const Redraw& redraw) { return fmt::format("seed={}", redraw.seed); },
+          [](const Refill&) { return std::string("refilled()"); },
+          [&](const Resize& resize) {
+            return fmt::format("resized({}, {}{})", resize.size, resize.to, keyword("dim", resize.dim));
+          },
+          [](const Relayout& relayout) { return fmt::format("{}()", magic_enum::enum_name(relayout.layout)); },
+          [](const Replace& replace) {
+            return fmt::format("replaced({}, {})", python_path(replace.input), python_scalar(replace.value));
+          },
+          [&](const Share& share) {
+            return fmt::format("shared({}, {}{})", python_path(share.input), python_path(share.other),
+                               keyword("shift", share.shift));
+          },
+          [](const RequireGrad& require) {
+            return fmt::format("requiring_grad({})", require.input.empty() ? "" : python_path(require.input));
+          },
+      },
+      variation);
+}
+
+// What the model and its inputs are converted to, in turn.
+std::vector<std::string> conversions(const UserModel& model, const Style& style) {
+  std::vector<std::string> targets;
+  if (style.moved) targets.emplace_back(R"(torch.device("cpu"))");
+  if (model.dtype) targets.push_back(python_dtype(*model.dtype));
+  if (style.precision == Precision::float64) targets.emplace_back("torch.float64");
+  if (style.precision == Precision::float32 && model.dtype != DType::float64) targets.emplace_back("torch.float32");
+  return targets;
+}
+
+struct Definition {
+  std::string_view name;
+  std::string_view text;
+  bool needed = false;
+};
+
+std::vector<Definition> scaffold_definitions() {
+  constexpr std::string_view kGap = "\n\n\n";
+  constexpr std::string_view kKeyword = "def ";
+  const std::vector<EmbeddedFile> files = worker_files();
+  std::vector<Definition> definitions;
+  for (const auto piece :
+       std::ranges::find(files, "scaffold.py", &EmbeddedFile::name)->text | std::views::split(kGap)) {
+    const std::string_view text(piece);
+    if (!text.starts_with(kKeyword)) continue;
+    definitions.push_back({.name = text.substr(kKeyword.size(), text.find('(') - kKeyword.size()), .text = text});
+  }
+  return definitions;
+}
+
+}  // namespace
+
+std::string python_model_start(const UserModel& model, const Style& style) {
+  Source out;
+  out.add("seed_all(0)\nfile = load_file()");
+  out.add(fmt::format(R"(model = build(file, "{}"))", model.name));
+  std::string converters;
+  for (const std::string& target : conversions(model, style)) {
+    out.add(fmt::format("convert_model(model, {})", target));
+    converters += fmt::format(", converted({})", target);
+  }
+  out.add(fmt::format("inputs = inputs_of(file{})", converters));
+  if (style.precision == Precision::float64) out.add("torch.set_default_dtype(torch.float64)");
+  return out.text();
+}
+
+std::string python_model_inputs(const Call& call) {
+  std::vector<std::string> arguments;
+  std::string seed;
+  for (const Variation& variation : call.variations) {
+    (std::holds_alternative<Redraw>(variation) ? seed : arguments.emplace_back()) = python_variation(variation);
+  }
+  if (!seed.empty()) arguments.push_back(seed);
+  return fmt::format("args, kwargs = inputs({})\n", fmt::join(arguments, ", "));
+}
+
+std::string python_model_change(ModuleChange change) {
+  switch (change) {
+    case ModuleChange::train:
+    case ModuleChange::eval:
+      return fmt::format("for module in modules_of(model):\n    module.{}()", magic_enum::enum_name(change));
+    case ModuleChange::freeze:
+    case ModuleChange::unfreeze:
+      return fmt::format("for parameter in parameters_of(model):\n    parameter.requires_grad_({})",
+                         change == ModuleChange::freeze ? "False" : "True");
+    case ModuleChange::update:
+      return "for parameter in parameters_of(model):\n    parameter.detach().mul_(0.5)";
+    default:
+      std::unreachable();
+  }
+}
+
+std::string python_model_path(std::string_view path) {
+  constexpr std::string_view kGradient = "grad.";
+  constexpr std::string_view kState = "state";
+  if (path.starts_with(kGradient)) return python_model_path(path.substr(kGradient.size())) + ".grad";
+  return path.starts_with(kState) ? fmt::format("reached(model){}", path.substr(kState.size())) : std::string(path);
+}
+
+std::string python_hosting(const UserModel& model) {
+  return fmt::format(
+      "from stalemate_worker.hosting import after_backward, after_call\n"
+      "from stalemate_worker.scaffold import *\n\n"
+      "load_file = observe.host({}).load_file\n",
+      python_text(model.file));
+}
+
+std::string python_scaffold_for(std::string_view code) {
+  std::vector<Definition> definitions = scaffold_definitions();
+  for (std::vector<std::string_view> users = {code}; !users.empty();) {
+    const std::string_view user = users.back();
+    users.pop_back();
+    for (Definition& definition : definitions) {
+      if (definition.needed || !uses(user, fmt::format("{}(", definition.name))) continue;
+      definition.needed = true;
+      users.push_back(definition.text);
+    }
+  }
+  Source out;
+  for (const Definition& definition : definitions | std::views::filter(&Definition::needed)) {
+    out.separate();
+    out.add(definition.text);
+  }
+  return out.text();
+}
+
+}  // namespace stalemate

@@ -1,0 +1,305 @@
+"""What the scripts of a user's model are made of: see harness/emitter/user_model.hpp.
+
+A reproducer carries the definitions that it uses, so each is at top level, after two blank lines, and needs nothing but
+the others and the modules that harness/emitter/source.cpp can import.
+"""
+
+import copy
+import dataclasses
+import functools
+import inspect
+import json
+import operator
+import random
+import sys
+import types
+import typing
+
+import torch
+
+
+def seed_all(seed: int) -> None:
+    torch.manual_seed(seed)
+    random.seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed)
+
+
+def as_arguments(given: typing.Any) -> typing.Any:
+    if isinstance(given, dict):
+        return (), dict(given)
+    return (tuple(given) if isinstance(given, (tuple, list)) else () if given is None else (given,)), {}
+
+
+def build(file: types.ModuleType, name: str) -> typing.Any:
+    model = operator.attrgetter(name)(file)
+    if isinstance(model, type):
+        args, kwargs = as_arguments(getattr(file, "get_init_inputs", tuple)())
+        model = model(*args, **kwargs)
+    return model
+
+
+def inputs_of(file: types.ModuleType, *always: typing.Any) -> typing.Any:
+    """Makes new inputs for each call, under the default dtype that the model was built with."""
+    dtype = torch.get_default_dtype()
+
+    def inputs(*changes: typing.Any, seed: int = 1) -> typing.Any:
+        current = torch.get_default_dtype()
+        torch.set_default_dtype(dtype)
+        seed_all(seed)
+        given = as_arguments(getattr(file, "get_inputs", tuple)())
+        torch.set_default_dtype(current)
+        for change in changes + always:
+            given = change(given)
+        return given
+
+    return inputs
+
+
+def members(value: typing.Any) -> list[tuple[str, typing.Any, typing.Any]]:
+    """For each member of a container: how Python spells the way to it, its key, and itself."""
+    if isinstance(value, dict):
+        return [(f"[{json.dumps(key) if isinstance(key, str) else repr(key)}]", key, value[key]) for key in value]
+    if isinstance(value, (tuple, list)):
+        return [(f"[{index}]", index, member) for index, member in enumerate(value)]
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [(f".{each.name}", each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)]
+    return []
+
+
+def mapped(value: typing.Any, change: typing.Any, path: str) -> typing.Any:
+    """Puts change(path, leaf) in the place of each leaf. A container is copied only if that changes it."""
+    if not (parts := members(value)):
+        return change(path, value)
+    new = {key: mapped(member, change, path + way) for way, key, member in parts}
+    if all(new[key] is member for _, key, member in parts):
+        return value
+    if isinstance(value, tuple):
+        return getattr(value, "_make", type(value))(new.values())
+    value = copy.copy(value)
+    put: typing.Any = operator.setitem if isinstance(value, (dict, list)) else object.__setattr__
+    for key, member in new.items():
+        put(value, key, member)
+    return value
+
+
+def each_input(given: typing.Any, change: typing.Any) -> typing.Any:
+    return mapped(given[0], change, "args"), mapped(given[1], change, "kwargs")
+
+
+def leaves_of(given: typing.Any) -> dict[str, typing.Any]:
+    leaves: dict[str, typing.Any] = {}
+    each_input(given, leaves.setdefault)
+    return leaves
+
+
+def like(old: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
+    """Gives a tensor the requires_grad and the marks of the one that it replaces."""
+    if new is not old:
+        vars(new).update((name, copy.copy(mark)) for name, mark in vars(old).items() if name.startswith("_"))
+        new.requires_grad_(old.requires_grad)
+    return new
+
+
+def on_tensors(change: typing.Any) -> typing.Any:
+    """A change to the inputs. `change` gets each tensor once, detached, and returns it or another."""
+
+    def changed(x: torch.Tensor) -> torch.Tensor:
+        data = x.detach()
+        return x if (new := change(data)) is data else like(x, new)
+
+    def apply(given: typing.Any) -> typing.Any:
+        once = functools.cache(changed)
+        return each_input(given, lambda _, x: once(x) if isinstance(x, torch.Tensor) else x)
+
+    return apply
+
+
+def refilled() -> typing.Any:
+    def refill(x: torch.Tensor) -> torch.Tensor:
+        if not x.is_floating_point() or x.numel() < 2 or x.min() != x.max():
+            return x
+        return x.clone().add_(torch.randint(8, x.shape, device="cpu").to(x) / 8)
+
+    return on_tensors(refill)
+
+
+def resized(size: int, to: int, dim: int | None = None) -> typing.Any:
+    def resize(x: torch.Tensor) -> torch.Tensor:
+        for each in range(x.dim()):
+            if x.size(each) == size and dim in (None, each):
+                x = x.index_select(each, torch.arange(to, device=x.device) % size)
+        return x
+
+    return on_tensors(resize)
+
+
+def contiguous() -> typing.Any:
+    return on_tensors(lambda x: x.contiguous())
+
+
+def transposed() -> typing.Any:
+    return on_tensors(lambda x: x.mT.contiguous().mT if x.dim() > 1 else x)
+
+
+def sliced() -> typing.Any:
+    return on_tensors(lambda x: x.repeat_interleave(2, -1)[..., ::2] if x.dim() > 0 else x)
+
+
+def offset() -> typing.Any:
+    return on_tensors(lambda x: x.new_zeros(x.numel() + 1)[1:].view(x.shape).copy_(x))
+
+
+def channels_last() -> typing.Any:
+    return on_tensors(lambda x: x.contiguous(memory_format=torch.channels_last) if x.dim() == 4 else x)
+
+
+def replaced(path: str, value: object) -> typing.Any:
+    return lambda given: each_input(given, lambda at, x: value if at == path else x)
+
+
+def shared(path: str, other: str, shift: int | None = None) -> typing.Any:
+    def share(given: typing.Any) -> typing.Any:
+        first, second = operator.itemgetter(other, path)(leaves_of(given))
+        new = {path: first}
+        if shift is not None:
+            base = torch.cat([first.detach().flatten(), second.detach().flatten()])
+            new[other] = like(first, base[: first.numel()].view(first.shape))
+            new[path] = like(second, base[shift : shift + second.numel()].view(second.shape))
+        return each_input(given, new.get)
+
+    return share
+
+
+def requiring_grad(path: str | None = None) -> typing.Any:
+    def require(at: str, x: typing.Any) -> typing.Any:
+        wanted = isinstance(x, torch.Tensor) and x.is_floating_point() and path in (None, at)
+        return like(x, x.detach()).requires_grad_() if wanted and not x.requires_grad else x
+
+    return lambda given: each_input(given, require)
+
+
+def converted(to: torch.dtype | torch.device) -> typing.Any:
+    """Casts the floating inputs, or moves them all. Views keep their strides and what they share."""
+
+    def convert(x: torch.Tensor, once: typing.Any) -> torch.Tensor:
+        if to in (x.dtype, x.device) or (isinstance(to, torch.dtype) and not x.is_floating_point()):
+            return x
+        base = x._base
+        if base is None or base.dtype != x.dtype or not base.is_contiguous() or base.storage_offset():
+            return like(x, x.detach().to(to))
+        return like(x, once(base).detach().as_strided(x.shape, x.stride(), x.storage_offset()))
+
+    def apply(given: typing.Any) -> typing.Any:
+        once: typing.Any = functools.cache(lambda x: convert(x, once))
+        return each_input(given, lambda _, x: once(x) if isinstance(x, torch.Tensor) else x)
+
+    return apply
+
+
+def is_users(value: object) -> bool:
+    """Whether a function or a class comes from outside Python's installation."""
+    module = sys.modules.get(getattr(value, "__module__", None) or "")
+    file = getattr(module, "__file__", None)
+    return file is not None and not file.startswith((sys.prefix + "/lib", sys.base_prefix + "/lib", *torch.__path__))
+
+
+def names_in(code: types.CodeType) -> list[str]:
+    inner = [name for each in code.co_consts if isinstance(each, types.CodeType) for name in names_in(each)]
+    return [*code.co_names, *inner]
+
+
+def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
+    """What an object holds, or what a function's code can see."""
+    if isinstance(value, types.MethodType):
+        return [(f"{name}.__self__", value.__self__), (name, value.__func__)]
+    if isinstance(value, functools.partial):
+        return [(name, value.func), (f"{name}.args", value.args), (f"{name}.keywords", value.keywords)]
+    if isinstance(value, types.FunctionType):
+        if not is_users(value := inspect.unwrap(value)) or not isinstance(value, types.FunctionType):
+            return []
+        seen = [(each, value.__globals__.get(each)) for each in names_in(value.__code__)]
+        defaults = [(f"{name}.__defaults__", value.__defaults__), (f"{name}.__kwdefaults__", value.__kwdefaults__)]
+        return [*seen, *inspect.getclosurevars(value).nonlocals.items(), *defaults]
+    held = {}
+    if isinstance(value, torch.nn.Module):
+        held = value._parameters | value._buffers | value._modules
+    if isinstance(value, torch.nn.Module) or is_users(value):
+        held |= {key: each for key, each in getattr(value, "__dict__", {}).items() if not key.startswith("_")}
+    kinds = [(kind.__name__, kind) for kind in type(value).__mro__ if is_users(kind)]
+    inner = [(name + way, member) for way, _, member in members(value)[:1000]]
+    return [*((f"{name}.{key}", each) for key, each in held.items()), *inner, *kinds]
+
+
+def reached(model: object) -> dict[str, typing.Any]:
+    """The modules, tensors and numbers that the model holds, or reaches through globals and closures."""
+    found: dict[str, typing.Any] = {}
+    seen: dict[int, object] = {}
+    waiting = [("model", model)]
+    for name, value in waiting:
+        if isinstance(value, (int, float)):
+            found.setdefault(name, value)
+        elif id(value) not in seen:
+            seen[id(value)] = value
+            if isinstance(value, (torch.Tensor, torch.nn.Module)):
+                found[name + "'" * (name in found)] = value
+            waiting += references(name, value)
+    return found
+
+
+def modules_of(model: object) -> list[torch.nn.Module]:
+    return [each for each in reached(model).values() if isinstance(each, torch.nn.Module)]
+
+
+def parameters_of(model: object) -> list[torch.Tensor]:
+    return [x for x in reached(model).values() if isinstance(x, torch.nn.Parameter) and x.is_floating_point()]
+
+
+def convert_model(model: object, to: torch.dtype | torch.device) -> None:
+    def convert(x: torch.Tensor) -> torch.Tensor:
+        return x if isinstance(to, torch.dtype) and not x.is_floating_point() else x.to(to)
+
+    for module in modules_of(model):
+        module._apply(convert, recurse=False)
+    for x in reached(model).values():
+        if isinstance(x, torch.Tensor) and to not in (x.dtype, x.device):
+            x.data = convert(x.data)
+
+
+def backward(result: object, model: object) -> None:
+    """From every result that allows it, with weights of 1 to 5. Earlier gradients are dropped."""
+    for x in reached(model).values():
+        if isinstance(x, torch.Tensor) and x.is_leaf:
+            x.grad = None
+    outputs = [y for y in leaves_of(([result], {})).values() if isinstance(y, torch.Tensor) and y.requires_grad]
+    weights = [torch.arange(1, 6).to(y).repeat(y.numel() // 5 + 1)[: y.numel()].view(y.shape) for y in outputs]
+    if not outputs:
+        raise ValueError("no result requires grad")
+    torch.autograd.backward(outputs, weights)
+
+
+def register_containers(file: types.ModuleType, inputs: typing.Any) -> None:
+    """Export takes only the dataclasses and named tuples that it has been told of."""
+    kinds = [each for each in vars(file).values() if isinstance(each, type)]
+    waiting = [inputs()]
+    for value in waiting:
+        kinds.append(type(value))
+        waiting += [member for _, _, member in members(value)]
+    for kind in kinds:
+        name = f"{kind.__module__}.{kind.__qualname__}.{id(kind)}"
+        if kind in torch.utils._pytree.SUPPORTED_NODES or issubclass(kind, torch.nn.Module):
+            continue
+        if dataclasses.is_dataclass(kind):
+            torch.export.register_dataclass(kind, serialized_type_name=name)
+        elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            torch.utils._pytree._register_namedtuple(kind, serialized_type_name=name)
+
+
+def sampled(x: torch.Tensor, count: int) -> torch.Tensor:
+    """Stands for a large tensor: its two ends, elements from all over it, and the extremes of every stretch."""
+    flat, part = x.detach().reshape(-1), count // 8
+    generator = torch.Generator().manual_seed(0)
+    places = torch.randint(len(flat), (count - 4 * part,), generator=generator, device="cpu").to(x.device)
+    stretches = flat[: len(flat) // part * part].view(part, -1)
+    extremes = [stretches[:, 0], stretches[:, -1]] if x.is_complex() else [stretches.amin(1), stretches.amax(1)]
+    return torch.cat([flat[:part], flat[places], *extremes, flat[-part:]])

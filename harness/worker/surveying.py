@@ -1,0 +1,130 @@
+"""Calls a user's model once, eagerly, and reports what its histories depend on: see fuzz/check/survey.hpp."""
+
+import inspect
+import random
+import resource
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from .leaves import Sampled, Summary
+from .scaffold import leaves_of, members, reached
+
+READING_ELEMENTS = {"item", "tolist", "numpy", "equal", "allclose", "is_nonzero", "__array__", "__contains__"} | {
+    f"__{kind}__" for kind in ("bool", "int", "float", "complex", "index")
+}
+LEAST_SAMPLE = 8
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+
+
+_BYTES_AT_START = _peak_bytes()  # Only a survey's script imports this module, and before it loads the model.
+
+
+class UsageError(Exception):
+    """The file does not hold what was asked for."""
+
+
+class Watcher(TorchFunctionMode):  # type: ignore[misc]
+    """Notices what a trace would turn into a constant."""
+
+    traceable = True
+
+    def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+        casts = any(torch.is_autocast_enabled(x.device.type) for x in args if isinstance(x, torch.Tensor))
+        if casts or getattr(function, "__name__", "") in READING_ELEMENTS:
+            self.traceable = False
+        return function(*args, **(kwargs or {}))
+
+
+def require_name(file: Any, name: str) -> Any:
+    """Returns the file, once it is known to have the name, and whatever inputs that needs."""
+    value = file
+    for part in name.split("."):
+        if not hasattr(value, part):
+            own = [
+                key
+                for key, each in vars(file).items()
+                if callable(each) and getattr(each, "__module__", None) == file.__name__ and not key.startswith("get_")
+            ]
+            raise UsageError(f"it defines no {name}" + (f". Name one of: {', '.join(own)}" if own else ""))
+        value = getattr(value, part)
+    if not callable(value):
+        raise UsageError(f"{name} is of type {type(value).__name__}: name a function, a module or a module class")
+    if isinstance(value, type):
+        _require_maker(file, "get_init_inputs", value, name)
+    return file
+
+
+def _require_maker(file: Any, maker: str, function: Any, name: str) -> None:
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return
+    try:
+        signature.bind()
+    except TypeError:
+        if not hasattr(file, maker):
+            raise UsageError(f"{name} takes {signature}, and there is no {maker}() to give it that") from None
+
+
+def _marks(values: dict[str, Any]) -> dict[str, object]:
+    """Equal before and after a call for each value that it has left alone."""
+    return {
+        path: (id(x), 0 if x.is_inference() else x._version) if isinstance(x, torch.Tensor) else repr(x)
+        for path, x in values.items()
+        if isinstance(x, (torch.Tensor, int, float, str)) or (members(x) == [] and not callable(x))
+    }
+
+
+def _changed(before: dict[str, object], values: dict[str, Any]) -> set[str]:
+    after = _marks(values)
+    return {path for path in before | after if before.get(path) != after.get(path)}
+
+
+def _outline(value: object) -> object:
+    if isinstance(value, torch.Tensor):
+        return Sampled(value, LEAST_SAMPLE) if not value.is_nested and value.numel() > LEAST_SAMPLE else value
+    return value if type(value) in (bool, int, float) else Summary("other", "")
+
+
+def survey(observe: Any, file: Any, model: Any, inputs: Any) -> None:
+    """Step 0 shows the inputs, and step 1 the facts."""
+    _require_maker(file, "get_inputs", getattr(model, "forward", model), "the model")
+    given = inputs()
+    leaves, state = leaves_of(given), reached(model)
+    with observe(0):
+        pass
+    observe.record({path: _outline(leaf) for path, leaf in leaves.items()})
+
+    inputs_before, state_before = _marks(leaves), _marks(state)
+    generators = torch.get_rng_state(), random.getstate()
+    with Watcher() as watcher:
+        result = model(*given[0], **given[1])
+    written = _changed(inputs_before, leaves_of(given))
+
+    own = {id(x) for x in (*model.parameters(), *model.buffers())} if isinstance(model, torch.nn.Module) else set()
+    now = reached(model)
+    tensors = [x for x in leaves.values() if isinstance(x, torch.Tensor) and x.layout is torch.strided]
+    separate = len({torch._C._storage_id(x) for x in tensors}) == len(tensors)
+    modules = [each for each in state.values() if isinstance(each, torch.nn.Module)]
+    facts = {
+        "is_module": isinstance(model, torch.nn.Module),
+        "has_modules": bool(modules),
+        "has_parameters": any(isinstance(x, torch.nn.Parameter) for x in state.values()),
+        "training": any(module.training for module in modules),
+        "draws": not torch.equal(generators[0], torch.get_rng_state()),
+        "writes": bool(written),
+        "differentiable": any(getattr(y, "requires_grad", False) for y in leaves_of(([result], {})).values()),
+        "traceable": watcher.traceable,
+        "capturable": generators[1] == random.getstate()
+        and all(id(now.get(name)) in own and now[name] is state.get(name) for name in _changed(state_before, now))
+        and all(separate and isinstance(leaves.get(path), torch.Tensor) for path in written),
+        "footprint": _peak_bytes() - _BYTES_AT_START,
+    }
+    with observe(1):
+        pass
+    observe.record({f"fact.{name}": fact for name, fact in facts.items()})
