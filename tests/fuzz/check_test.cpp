@@ -1,0 +1,148 @@
+// `check`, one history at a time. Whole runs of it are in the long suite.
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "corpus/codec.hpp"
+#include "corpus/delivery.hpp"
+#include "corpus/knobs.hpp"
+#include "corpus/validation.hpp"
+#include "fuzz/check/hearing.hpp"
+#include "fuzz/check/knob_tours.hpp"
+#include "fuzz/examiner.hpp"
+#include "oracles/paths.hpp"
+#include "oracles/promise.hpp"
+#include "tests/support/deliveries.hpp"
+#include "tests/support/models.hpp"
+
+namespace stalemate {
+namespace {
+
+UserModel assorted(std::string name) { return {.file = "assorted.py", .name = std::move(name)}; }
+
+std::string verdicts_on(const History& history) {
+  return verdicts_of(hear(models_pool(), history, Executor::fast).judgement);
+}
+
+TEST(CheckHistories, ChangeEveryKnobBothWays) {
+  std::set<std::string> outward;
+  std::set<std::string> homeward;
+  for (const KnobTour& tour : knob_tours()) {
+    EXPECT_TRUE(tour.calls.back().empty()) << tour.title;
+    for (const SetKnob& setting : tour.calls.front()) homeward.insert(setting.knob);
+    if (!tour.calls.front().empty()) continue;
+    for (const std::vector<SetKnob>& call : tour.calls) {
+      for (const SetKnob& setting : call) outward.insert(setting.knob + "=" + setting.value);
+    }
+  }
+  for (const Knob& knob : all_knobs()) {
+    const std::string name(knob.name);
+    if (name == "seed") continue;
+    EXPECT_TRUE(homeward.contains(name)) << name;
+    EXPECT_TRUE(outward.contains(name + "=" + std::string(knob.values.back().name))) << name;
+  }
+}
+
+TEST(CheckHistories, AreValidCasesWithinWhatTheirPathPromises) {
+  const Survey rich{.model = {.file = "model.py", .name = "Model", .is_module = true},
+                    .tensors = {{"args[0]", "float32", {2, 3, 4, 5}}, {R"(kwargs["y"].z)", "float32", {2, 3, 4, 5}}},
+                    .numbers = {{"args[1]", 0.5}, {"args[2]", std::int64_t{3}}, {"args[3]", true}},
+                    .has_modules = true,
+                    .has_parameters = true,
+                    .training = true,
+                    .draws = true};
+  for (const Delivery& delivery : all_deliveries()) {
+    for (const auto& [title, subject] : design_histories(rich, {.path = delivery.path})) {
+      ASSERT_EQ(find_flaw(subject), std::nullopt) << title;
+      EXPECT_EQ(print_case(parse_case(print_case(subject))), print_case(subject));
+      EXPECT_TRUE(delivery.has_backend || !std::ranges::contains(promised_steps(subject), false)) << title;
+    }
+  }
+}
+
+TEST(Check, ShowsEachStaleResultInARowOfItsOwn) {
+  const Hearing hearing = hear(models_pool(), history_of(assorted("leaves_open"), "default_dtype", {}), Executor::fast);
+  std::set<std::string> results;
+  for (const CheckRow& row : hearing.charges.at(0).rows) {
+    results.insert(row.result);
+    EXPECT_EQ(row.eager + " " + row.compiled, "float64 float32") << row.result;
+  }
+  EXPECT_TRUE(results.contains(R"(result["empty"])"));
+  EXPECT_TRUE(results.contains(R"(result["ones"])"));
+}
+
+TEST(Check, NeverComparesWhatPyTorchLeavesOpen) {
+  EXPECT_EQ(verdicts_on(history_of(assorted("leaves_open"), "as given", {})), "agree agree");
+}
+
+TEST(Check, CatchesASmallErrorBehindManyLayers) {
+  const UserModel model{.file = "tanh_net.py", .name = "Model"};
+  EXPECT_TRUE(verdicts_on(history_of(model, "as given", {.backend = "high_gradient"})).starts_with("agree gradient"));
+}
+
+TEST(Check, TakesNestedInputsAndResultsOnEachPath) {
+  for (const Path path : {Path::compile, Path::exported, Path::precompile, Path::nativert, Path::jit_trace}) {
+    const History history = history_of({.file = "nested.py", .name = "products"}, "as given", {.path = path});
+    EXPECT_EQ(verdicts_on(history), "agree agree") << name_of(path);
+  }
+}
+
+TEST(Check, ACastKeepsMarksAndLeavesIntegersAlone) {
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    Case subject{.program = {.model = UserModel{.file = "marked.py", .name = "totals", .dtype = dtype}},
+                 .options = {.backend = "eager"},
+                 .history = {Call{}}};
+    for (const std::int64_t size : {5, 7, 3}) {
+      subject.history.emplace_back(Call{.variations = {Resize{.size = size, .to = 9, .dim = 0}}});
+    }
+    const Examination examination = examine(models_pool(), subject);
+    ASSERT_EQ(verdicts_of(examination.judgement), "agree agree agree agree");
+    std::vector<bool> compiled;
+    for (const StepObservation& step : examination.compiled.steps) {
+      compiled.push_back(step.counters.contains("stats.unique_graphs"));
+    }
+    EXPECT_EQ(compiled, (std::vector{true, false, false, true})) << name_of(dtype);
+    const auto& values = examination.compiled.steps.front().values;
+    EXPECT_EQ(std::get<TensorData>(values.at("result[1]")).dtype, name_of(dtype));
+    EXPECT_EQ(std::get<TensorData>(values.at("result[2]")).dtype, "int64");
+  }
+}
+
+TEST(Check, ReachesAModuleThroughAGlobal) {
+  const History history = history_of(assorted("uses_a_global"), "frozen and unfrozen", {.backend = "eager"});
+  const Examination examination = examine(models_pool(), history.subject);
+  const auto requires_grad = [&](std::size_t step) {
+    return std::get<TensorData>(find_step(examination.compiled, step)->values.at("result")).requires_grad;
+  };
+  EXPECT_FALSE(requires_grad(1));
+  EXPECT_TRUE(requires_grad(4));
+}
+
+TEST(Check, SaysWhyAModelHasNoReferee) {
+  EXPECT_TRUE(survey(models_pool(), assorted("needs_float32")).value().no_referee.contains("invalid for input"));
+  EXPECT_EQ(survey(models_pool(), assorted("uses_a_global")).value().no_referee, "");
+}
+
+TEST(Check, GivesTheUsersOwnError) {
+  const auto error_of = [](const char* name) { return survey(models_pool(), assorted(name)).error(); };
+  const std::string raised = error_of("fails");
+  EXPECT_TRUE(raised.ends_with("LookupError: the user's own words")) << raised;
+  EXPECT_TRUE(raised.contains("assorted.py") && !raised.contains("stalemate_worker")) << raised;
+  EXPECT_TRUE(error_of("Model").contains("it defines no Model. Name one of: leaves_open, "));
+  EXPECT_TRUE(error_of("NeedsArguments").contains("there is no get_init_inputs()"));
+  EXPECT_TRUE(error_of("torch").contains("name a function, a module or a module class"));
+}
+
+TEST(Check, AMissingFileOrAnOddNameExitsTwo) {
+  const ScratchFolder folder;
+  const Completed missing = run_check(folder / "out", {folder / "absent.py"}).run;
+  EXPECT_EQ(missing.exit_code, 2);
+  EXPECT_TRUE(missing.err.contains("absent.py")) << missing.err;
+  EXPECT_EQ(run_check(folder / "out", {"tests/models/assorted.py:print(1)"}).run.exit_code, 2);
+}
+
+}  // namespace
+}  // namespace stalemate

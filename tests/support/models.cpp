@@ -1,0 +1,54 @@
+#include "tests/support/models.hpp"
+
+#include <filesystem>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "harness/emitter.hpp"
+#include "tests/support/targets.hpp"
+
+namespace stalemate {
+
+Pool& models_pool() {
+  static Pool pool([] {
+    PoolOptions options{.target = {.python = provision_torch(kOldTorch), .imports = {"tests/fuzz/small_errors.py"}},
+                        .jobs = 2,
+                        .warm_inductor = false,
+                        .knob_reset = emit_knob_reset(),
+                        .knob_probe = emit_knob_probe()};
+    for (const auto& file : std::filesystem::directory_iterator(std::filesystem::absolute("tests/models"))) {
+      if (file.path().extension() == ".py") options.target.models.push_back(file);
+    }
+    return options;
+  }());
+  return pool;
+}
+
+History history_of(const UserModel& model, std::string_view title, const CompileOptions& options) {
+  const auto found = survey(models_pool(), model);
+  if (!found) throw std::runtime_error(found.error());
+  for (History& history : design_histories(*found, options)) {
+    if (history.title == title) return std::move(history);
+  }
+  throw std::runtime_error(fmt::format("{} has no history {:?}", model.name, title));
+}
+
+std::vector<std::string> Checked::divergences() const {
+  std::vector<std::string> found;
+  for (const nlohmann::json& row : line.at("rows")) {
+    if (row.at("finding").get<std::string>().empty()) continue;
+    found.push_back(fmt::format("{}: {}", row.at("history").get<std::string>(), row.at("verdict").get<std::string>()));
+  }
+  return found;
+}
+
+Checked run_check(const std::string& out, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"check", "--json", "--out", out});
+  Checked checked{.run = run_stalemate(arguments)};
+  if (checked.run.exit_code <= 1) checked.line = nlohmann::json::parse(checked.run.last_line());
+  return checked;
+}
+
+}  // namespace stalemate
