@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/delivery.hpp"
@@ -179,6 +180,9 @@ class Checker {
           continue;
         }
         row.finding = finding->signature;
+        // Several knobs share some histories.
+        if (!finding->knobs.empty() && !row.history.starts_with(finding->knobs.front()))
+          row.detail += fmt::format("{}with {}", row.detail.empty() ? "" : ", ", fmt::join(finding->knobs, " and "));
         row.verdict = fmt::format(
             "{}: {}{}", severity_of(charge->suspect.divergence.kind) == Severity::minor ? "minor" : "DIVERGES",
             finding->stale ? "stale " : "", row.verdict);
