@@ -38,21 +38,22 @@ constexpr std::string_view kGradients = R"(def gradients(values):
     }
 )";
 
-std::string write_knobs_function(bool with_torch_generator) {
+std::string write_knobs_function(bool for_model) {
   std::vector<std::string> entries;
   const auto add = [&](std::string_view name, std::string_view getter) {
-    entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, getter));
+    const std::string value = for_model ? fmt::format("readable(lambda: {})", getter) : std::string(getter);
+    entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, value));
   };
   for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
-  if (with_torch_generator) add(kTorchRngName, kTorchRngDigest);
+  if (!for_model) add(kTorchRngName, kTorchRngDigest);
   add(kPythonRngName, kPythonRngDigest);
   return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
 }
 
 // The draws of a user's model are open, and so is the state in which they leave the generator.
 const std::string& knobs_function(const Program& program) {
-  static const std::string for_generated = write_knobs_function(true);
-  static const std::string for_model = write_knobs_function(false);
+  static const std::string for_generated = write_knobs_function(false);
+  static const std::string for_model = write_knobs_function(true);
   return program.model ? for_model : for_generated;
 }
 
@@ -173,7 +174,7 @@ Script emit_eager(const Case& subject, const EagerVariant& variant) {
   std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
   if (variant.fill)
     preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
-  const std::string reseeding = variant.reseed == 0 ? "" : fmt::format("torch.manual_seed({})", variant.reseed);
+  const std::string reseeding = variant.reseed == 0 ? "" : fmt::format("reseed({})", variant.reseed);
   return ScriptWriter(subject, style, preamble, std::string(argument), {.before_each_call = reseeding}).write();
 }
 
@@ -186,9 +187,11 @@ Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
 Script emit_survey(const UserModel& model, Precision precision) {
   const std::string start = python_model_start(model, {.precision = precision, .moved = true});
   const std::string checked = fmt::format(R"(require_name(load_file(), "{}"))", model.name);
-  return {.parts = {fmt::format("import torch\nfrom stalemate_worker.surveying import require_name, survey\n{}{}"
-                                "survey(observe, file, model, inputs)\n",
-                                python_hosting(model), replace_all(start, "load_file()", checked))}};
+  const std::string body = fmt::format(
+      "from stalemate_worker.surveying import require_name, survey\n{}{}{}survey(observe, file, model, inputs, "
+      "knobs)\n",
+      python_hosting(model), knobs_function({.model = model}), replace_all(start, "load_file()", checked));
+  return {.parts = {imports_for(body) + body}};
 }
 
 std::string emit_knob_reset() {

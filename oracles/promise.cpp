@@ -82,7 +82,9 @@ bool makes_trace_constant(const Statement* statement) {
 }
 
 bool is_captured(const Program& program, Path path) {
-  if (program.model) return program.model->capturable && (path != Path::jit_trace || program.model->traceable);
+  if (const auto& model = program.model) {
+    return model->capturable && (model->traceable || (path != Path::jit_trace && path != Path::nativert));
+  }
   const std::vector<const Statement*> statements = statements_of(program);
   const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
     const auto* apply = std::get_if<Apply>(statement);

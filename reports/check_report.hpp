@@ -19,7 +19,7 @@ struct CheckRow {
   std::string result;  // `result["logits"]`
   std::string eager;
   std::string compiled;
-  std::string verdict;  // "agrees", "no verdict", "skipped", "DIVERGES: stale dtype", "minor: strides"
+  std::string verdict;  // "agrees", "within rounding", "no verdict", "skipped", "DIVERGES: stale dtype"
   std::string detail;
   std::string finding;  // The signature of the one that explains it, or empty.
 };

@@ -195,8 +195,9 @@ class Checker {
     summary.divergences += static_cast<int>(main_divergence(judgement) != nullptr);
     for (const auto& [step, verdict] : judgement) {
       const auto* abstention = std::get_if<Abstain>(&verdict);
-      ++(abstention != nullptr ? summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))]
-                               : summary.calls_compared);
+      const bool compared = abstention == nullptr || is_rounding(abstention->reason);
+      ++(compared ? summary.calls_compared
+                  : summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))]);
     }
   }
 

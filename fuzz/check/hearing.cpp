@@ -27,12 +27,23 @@ constexpr std::size_t kMostRowsOfStep = 12;
 
 bool is_run(const Step& step) { return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step); }
 
+bool shares_memory(const Call* call) {
+  return std::ranges::any_of(call->variations,
+                             [](const Variation& each) { return std::holds_alternative<Share>(each); });
+}
+
+Observation rehearse(Pool& pool, const History& history) {
+  Script script = on_device(emit_eager(history.subject), pool.info().device);
+  if (std::ranges::any_of(steps_of<Call>(history.subject), shares_memory)) {
+    script.parts.front().insert(0, "from stalemate_worker.overlapping import *\nRefusingOverlap().__enter__()\n");
+  }
+  JobResult result = pool.run({.scripts = {std::move(script)}, .time_limit = history.patience});
+  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
+  return std::move(result.observations.front());
+}
+
 // A call that fails may leave the two sides in different states, and would cost a compile for nothing.
-Case screened(Pool& pool, Case subject) {
-  const JobResult result =
-      pool.run({.scripts = {on_device(emit_eager(subject), pool.info().device)}, .time_limit = kModelTimeLimit});
-  const Observation& eager = result.observations.at(0);
-  if (std::holds_alternative<NotRun>(eager.ending)) throw Abandoned();
+Case screened(Case subject, const Observation& eager) {
   std::vector<Step> kept;
   bool call_passed = false;
   for (const auto& [index, step] : std::views::enumerate(subject.history)) {
@@ -82,20 +93,30 @@ void show_step(const Examination& examination, std::size_t step, CheckRow& row) 
 CheckRow row_for_history(const Examination& examination, CheckRow row) {
   const Judgement& judgement = examination.judgement;
   show_step(examination, judgement.front().step, row);
-  std::int64_t agreed = 0;
+  std::int64_t settled = 0;
+  bool rounds = false;
   std::set<Reason> reasons;
   for (const auto& [step, verdict] : judgement) {
-    agreed += static_cast<int>(std::holds_alternative<Agree>(verdict));
-    if (const auto* abstention = std::get_if<Abstain>(&verdict)) reasons.insert(abstention->reason);
+    const auto* abstention = std::get_if<Abstain>(&verdict);
+    if (abstention != nullptr && !is_rounding(abstention->reason)) {
+      reasons.insert(abstention->reason);
+    } else {
+      ++settled;
+      rounds |= abstention != nullptr;
+    }
   }
   const bool declined = reasons.contains(Reason::not_captured);
   if (declined) reasons = {Reason::not_captured};
   std::vector<std::string_view> meanings;
   for (const Reason reason : reasons) meanings.push_back(meaning_of_abstention(magic_enum::enum_name(reason)));
-  row.verdict = agreed > 0 ? "agrees" : declined ? "skipped" : "no verdict";
   row.detail = fmt::to_string(fmt::join(meanings, "; "));
-  if (agreed > 0 && !reasons.empty())
-    row.detail = fmt::format("{} of {}; else {}", agreed, counted(std::ssize(judgement), "step"), row.detail);
+  if (settled == 0) {
+    row.verdict = declined ? "skipped" : "no verdict";
+    return row;
+  }
+  row.verdict = rounds ? "within rounding" : "agrees";
+  if (!reasons.empty())
+    row.detail = fmt::format("{} of {}; else {}", settled, counted(std::ssize(judgement), "step"), row.detail);
   return row;
 }
 
@@ -129,6 +150,8 @@ CheckRow row_for_divergence(const Divergence& divergence, CheckRow row) {
 
 }  // namespace
 
+bool is_rounding(Reason reason) { return reason == Reason::ill_conditioned || reason == Reason::closer_to_float64; }
+
 CheckRow heading_of(const History& history) {
   const Case& subject = history.subject;
   const std::optional<DType> dtype = subject.program.model.and_then([](const UserModel& model) { return model.dtype; });
@@ -138,8 +161,15 @@ CheckRow heading_of(const History& history) {
 }
 
 Hearing hear(Pool& pool, const History& history, Executor executor) {
-  const Case subject = screened(pool, history.subject);
-  if (is_pointless(subject, history.subject)) return {};
+  const Observation rehearsal = rehearse(pool, history);
+  const Case subject = screened(history.subject, rehearsal);
+  if (is_pointless(subject, history.subject)) {
+    if (std::holds_alternative<Finished>(rehearsal.ending)) return {};
+    CheckRow row = heading_of(history);
+    row.verdict = "no verdict";
+    row.detail = "in eager: " + failure_of(rehearsal.ending, /*with_trace=*/false);
+    return {.judgement = {{.verdict = Abstain{Reason::eager_failed}}}, .row = std::move(row)};
+  }
   const Examination examination = examine(pool, subject, {.executor = executor, .keep_evidence = true});
   require_room_was_left(examination.compiled);
   if (was_cancelled(examination)) throw Abandoned();

@@ -22,6 +22,9 @@ struct Hearing {
   CheckRow row;  // For a history without charges.
 };
 
+// Whether a step that abstains for this reason was compared all the same.
+bool is_rounding(Reason reason);
+
 // A row with its path, dtype and history.
 CheckRow heading_of(const History& history);
 

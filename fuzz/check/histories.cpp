@@ -53,6 +53,7 @@ class Designer {
     add_knobs([](const KnobTour& tour) { return tour.weight > 2 && tour.returns; });
     add_backward_under_knobs();
     add("dynamic=True", other_batches()).dynamic = true;
+    add_gradients_after_changes();
     add_knobs([](const KnobTour& tour) { return tour.weight < 1; });
     return std::move(histories_);
   }
@@ -93,7 +94,8 @@ class Designer {
   CompileOptions& add_as_it_is(std::string title, StepList steps) {
     histories_.push_back(
         {.title = std::move(title),
-         .subject = {.program = {.model = survey_->model}, .options = options_, .history = std::move(steps)}});
+         .subject = {.program = {.model = survey_->model}, .options = options_, .history = std::move(steps)},
+         .patience = survey_->patience});
     return histories_.back().subject.options;
   }
 
@@ -109,24 +111,45 @@ class Designer {
     return add_as_it_is(std::move(title), std::move(calmed));
   }
 
+  static StepList steps_of_tour(const InputTour& tour) {
+    StepList steps;
+    for (const std::vector<Variation>& variations : tour.calls) steps.emplace_back(call_with(variations));
+    return steps;
+  }
+
   void add_inputs(const InputTours& tours, bool backward = false) {
-    for (const InputTour& tour : tours) {
-      StepList steps;
-      for (const std::vector<Variation>& variations : tour.calls) steps.emplace_back(call_with(variations));
-      add(tour.title, backward ? with_backward(steps) : steps);
+    for (const InputTour& tour : tours)
+      add(tour.title, backward ? with_backward(steps_of_tour(tour)) : steps_of_tour(tour));
+  }
+
+  // Where no result requires grad, the inputs are made to.
+  void add_with_grad(const std::string& title, StepList steps) {
+    if (!survey_->differentiable && gradient_tours(*survey_).empty()) return;
+    for (Step& step : steps) {
+      auto* call = std::get_if<Call>(&step);
+      if (call != nullptr && !survey_->differentiable) call->variations.emplace_back(RequireGrad{});
     }
+    add(title + ", with grad", with_backward(steps));
+  }
+
+  void add_with_grad(const InputTours& tours) {
+    for (const InputTour& tour : tours) add_with_grad(tour.title, steps_of_tour(tour));
   }
 
   // A number takes one way through the compiler where there is a backward graph, and another where there is none.
   void add_numbers() {
-    InputTours tours = number_tours(*survey_);
-    add_inputs(tours, /*backward=*/true);
-    if (survey_->differentiable || gradient_tours(*survey_).empty()) return;
-    for (InputTour& tour : tours) {
-      tour.title += ", with grad";
-      for (std::vector<Variation>& variations : tour.calls) variations.emplace_back(RequireGrad{});
+    add_inputs(number_tours(*survey_), /*backward=*/true);
+    if (!survey_->differentiable) add_with_grad(number_tours(*survey_));
+  }
+
+  // Each backward graph costs another compile, so these changes come without one at first.
+  void add_gradients_after_changes() {
+    if (!survey_->differentiable) add_with_grad(batch_tours(*survey_));
+    add_with_grad(size_tours(*survey_));
+    add_with_grad(layout_tours(*survey_));
+    for (const KnobTour& tour : knob_tours()) {
+      if (tour.weight == 1 && !tour.returns) add_with_grad(tour.title, steps_through(tour.calls));
     }
-    add_inputs(tours, /*backward=*/true);
   }
 
   void add_knobs(const std::function<bool(const KnobTour&)>& is_due) {

@@ -1,6 +1,7 @@
 // The histories that `check` puts a model through.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace stalemate {
 struct History {
   std::string title;  // "batch sizes"
   Case subject;
+  std::chrono::seconds patience{};  // As in the survey.
 };
 
 // The most telling first. Eager may reject some of their calls.

@@ -1,5 +1,6 @@
 #include "fuzz/check/survey.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -16,27 +17,15 @@
 namespace stalemate {
 namespace {
 
+// In calls like the survey's. A history has a dozen steps, and half precision can be many times slower. Beyond that, a
+// varied number has probably made a loop endless.
+constexpr int kPatience = 90;
+
 Observation call_once(Pool& pool, const UserModel& model, Precision precision) {
   JobResult result = pool.run(
       {.scripts = {on_device(emit_survey(model, precision), pool.info().device)}, .time_limit = kModelTimeLimit});
   if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
   return std::move(result.observations.front());
-}
-
-// Empty if the run finished.
-std::string failure_of(const Ending& ending, bool with_trace) {
-  return std::visit(
-      Overloaded{
-          [&](const RaisedError& error) {
-            if (error.type == "UsageError") return error.message;
-            return with_trace ? "it fails in eager PyTorch:\n" + error.trace : describe(error);
-          },
-          [](const Crashed& crash) { return fmt::format("it ends its process ({}):\n{}", crash.cause, crash.output); },
-          [](const TimedOut&) { return fmt::format("it does not finish in {} minutes", kModelTimeLimit.count()); },
-          [](const OutOfMemory&) { return std::string("it runs out of memory in eager PyTorch"); },
-          [](const auto&) { return std::string(); },
-      },
-      ending);
 }
 
 template <class Parsed>
@@ -80,10 +69,27 @@ void read_facts(const StepObservation& facts, Survey& found) {
 
 }  // namespace
 
+std::string failure_of(const Ending& ending, bool with_trace) {
+  return std::visit(
+      Overloaded{
+          [&](const RaisedError& error) {
+            if (error.type == "UsageError") return error.message;
+            return with_trace ? "it fails in eager PyTorch:\n" + error.trace : describe(error);
+          },
+          [](const Crashed& crash) { return fmt::format("it ends its process ({}):\n{}", crash.cause, crash.output); },
+          [](const TimedOut&) { return std::string("it does not finish in time"); },
+          [](const OutOfMemory&) { return std::string("it runs out of memory in eager PyTorch"); },
+          [](const auto&) { return std::string(); },
+      },
+      ending);
+}
+
 std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model) {
+  const auto start = std::chrono::steady_clock::now();
   const Observation run = call_once(pool, model, Precision::as_written);
+  const auto taken = std::chrono::ceil<std::chrono::seconds>(std::chrono::steady_clock::now() - start);
   if (!std::holds_alternative<Finished>(run.ending)) return std::unexpected(failure_of(run.ending, true));
-  Survey found{.model = model};
+  Survey found{.model = model, .patience = std::min<std::chrono::seconds>(kPatience * taken, kModelTimeLimit)};
   read_inputs(run.steps.at(0), found);
   read_facts(run.steps.at(1), found);
   found.no_referee = failure_of(call_once(pool, model, Precision::float64).ending, false);

@@ -1,6 +1,7 @@
 // What one eager call shows of a user's model. Its histories are designed from that alone.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <expected>
 #include <string>
@@ -29,13 +30,17 @@ struct Survey {
   std::vector<NumberInput> numbers;
   bool has_modules = false;  // It is a module, or reaches one.
   bool has_parameters = false;
-  bool training = false;        // Some module is.
-  bool draws = false;           // From PyTorch's generator.
-  bool writes = false;          // To an input.
-  bool differentiable = false;  // Some result requires grad.
-  std::int64_t footprint = 0;   // Bytes that loading and calling it take.
-  std::string no_referee;       // Why it cannot run in float64, or empty.
+  bool training = false;            // Some module is.
+  bool draws = false;               // From PyTorch's generator.
+  bool writes = false;              // To an input.
+  bool differentiable = false;      // Some result requires grad.
+  std::int64_t footprint = 0;       // Bytes that loading and calling it take.
+  std::chrono::seconds patience{};  // How long a whole history may take in eager.
+  std::string no_referee;           // Why it cannot run in float64, or empty.
 };
+
+// Why an eager run of a model did not finish, or empty if it did.
+std::string failure_of(const Ending& ending, bool with_trace);
 
 // Or else the user's own error. Throws Abandoned if the pool is cancelled.
 std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model);

@@ -99,6 +99,11 @@ constexpr std::string_view kReloadPrecompiled = R"(with tempfile.TemporaryDirect
         program = torch.compiler.load_compiled_function(file, f_globals=f.__globals__)
 )";
 
+constexpr std::string_view kRefuseHooks =
+    R"(is_wrapped = "forward" in vars(model) or type(model).__call__ is not torch.nn.Module.__call__
+if is_wrapped or model._forward_hooks or model._forward_pre_hooks:
+    raise NotImplementedError("only the class's forward is compiled, and a call of this module does more"))";
+
 class DeliveryWriter {
  public:
   DeliveryWriter(const CompileOptions& options, const DeliveryNeeds& needs)
@@ -141,6 +146,7 @@ class DeliveryWriter {
   void capture_precompile() {
     out_.add("torch._dynamo.config.enable_aot_compile = True");
     if (needs_.function) out_.add("f, bound = model, ()");
+    if (needs_.hooks) add_for(/*module=*/true, kRefuseHooks);
     add_for(/*module=*/true, "f, bound = type(model).forward, (model,)");
     CompileOptions whole = options_;
     whole.fullgraph = true;
@@ -150,12 +156,13 @@ class DeliveryWriter {
 
   // Tracing really runs the program, so what that changes is put back.
   void capture_trace() {
-    if (needs_.buffers) add_for(/*module=*/true, "state = copy.deepcopy(model.state_dict())");
+    if (needs_.buffers)
+      add_for(/*module=*/true, "state = {x: x.detach().clone() for x in (*model.parameters(), *model.buffers())}");
     std::vector<std::string> contexts;
     if (needs_.random) contexts.emplace_back("torch.random.fork_rng()");
     out_.add_within(contexts, fmt::format("program = torch.jit.trace(model, copy.deepcopy(args), check_trace=False{})",
                                           needs_.any_inputs ? ", strict=False" : ""));
-    if (needs_.buffers) add_for(/*module=*/true, "model.load_state_dict(state)");
+    if (needs_.buffers) add_for(/*module=*/true, "for x, old in state.items():\n    x.detach().copy_(old)");
     out_.add(options_.reloaded ? "file = io.BytesIO()\ntorch.jit.save(program, file)\nreturn file" : "return program");
   }
 
@@ -213,6 +220,7 @@ DeliveryNeeds needs_of_delivery(const Case& subject) {
   DeliveryNeeds needs{.function = !module,
                       .module = module,
                       .buffers = std::ranges::any_of(subject.program.slots, belongs_to_module, &Slot::place),
+                      .hooks = false,
                       .random = generators_of(subject).torch,
                       .any_inputs = false,
                       .any_results = false,

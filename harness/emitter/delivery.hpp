@@ -15,6 +15,7 @@ struct DeliveryNeeds {
   bool function = true;      // The program may be a plain function,
   bool module = true;        // or a module.
   bool buffers = true;       // Running it may change the module's own tensors.
+  bool hooks = true;         // Calling the module may do more than its class's forward.
   bool random = true;        // It may draw from PyTorch's generator.
   bool any_inputs = true;    // Some inputs may be keywords, nested or no tensors.
   bool any_results = true;   // The result may be any nesting that PyTorch can flatten.

@@ -133,7 +133,7 @@ std::string python_model_path(std::string_view path) {
 
 std::string python_hosting(const UserModel& model) {
   return fmt::format(
-      "from stalemate_worker.hosting import after_backward, after_call\n"
+      "from stalemate_worker.hosting import after_backward, after_call, readable, reseed\n"
       "from stalemate_worker.scaffold import *\n\n"
       "load_file = observe.host({}).load_file\n",
       python_text(model.file));

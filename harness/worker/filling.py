@@ -11,6 +11,8 @@ FLOATS = (math.nan, 1234.0, -math.inf, math.inf)
 
 
 class Filling(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
     def __init__(self, pattern: int) -> None:
         super().__init__()
         self._float = FLOATS[pattern if pattern < 2 else 2 + pattern % 2]

@@ -7,9 +7,11 @@ import os
 import resource
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
 from .leaves import MAX_DEPTH, Sampled, Summary
 from .scaffold import members, reached
@@ -73,6 +75,21 @@ class Host:
         return file
 
 
+def reseed(seed: int) -> None:
+    """The generators whose draws a compiler may change. Python's is not among them."""
+    torch.manual_seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(seed)
+
+
+def readable(getter: Callable[[], object]) -> object:
+    """A knob's getter raises once a file has used the newer way to set it."""
+    try:
+        return getter()
+    except RuntimeError:
+        return "unreadable"
+
+
 def _flatten(path: str, value: Any, into: dict[str, Any], above: tuple[int, ...] = ()) -> None:
     """Each path is a Python expression. No repr of an unknown object is kept, since it may print a tensor."""
     if isinstance(value, (torch.Tensor, *_PLAIN)):
@@ -102,7 +119,7 @@ def _inputs_and_state(args: object, kwargs: object, model: object) -> list[dict[
     inputs: dict[str, Any] = {}
     _flatten("args", args, inputs)
     _flatten("kwargs", kwargs, inputs)
-    state = {name: value for name, value in reached(model).items() if not isinstance(value, torch.nn.Module)}
+    state = {name: x for name, x in reached(model).items() if not isinstance(x, torch.nn.Module) and not is_lazy(x)}
     return [inputs, {f"state{way}": value for way, _, value in members(state)}]
 
 

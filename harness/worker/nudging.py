@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
 
 # Operators that only move, select, compare or make elements, even inside a row that rounds.
 EXACT = {
@@ -52,6 +53,9 @@ NUDGES_TO_EQUALITY = 4
 TABLE_SIZE = 4096
 # A larger tensor gets this much noise over and over, and only as a result, which keeps its copies few.
 LARGE = 1 << 20
+
+# The insides of an operator such as torch.cond pass unseen, so its results move as a sum of this many terms does.
+UNSEEN_TERMS = 256
 
 # Where no row says how an operator rounds, as in a user's model, these alone count as exact for short operands.
 ARITHMETIC = {"add", "sub", "rsub", "mul", "arange"}
@@ -155,6 +159,8 @@ class Noise:
 class Nudging(TorchDispatchMode):  # type: ignore[misc]
     """Nudges as much as the Rounding of this name allows: see corpus/operator.hpp. It may also be "unknown"."""
 
+    supports_higher_order_operators = True
+
     def __init__(self, noise: Noise, rounding: str) -> None:
         super().__init__()
         self.noise = noise
@@ -164,6 +170,8 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         self, op: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
+        if isinstance(op, torch._ops.HigherOrderOperator):
+            return tree_map(self.after_unseen_steps, op(*args, **kwargs))
         # Inference mode lets composite operators through whole, and their results may be their operands.
         if is_composite(op):
             with self:
@@ -190,6 +198,9 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
     def factors(self, x: torch.Tensor, where: torch.Tensor | None, terms: int = 1) -> torch.Tensor:
         factors = self.noise.factors(x, terms)
         return factors if where is None else factors.where(where, 1)
+
+    def after_unseen_steps(self, x: Any) -> Any:
+        return x * self.factors(x, None, UNSEEN_TERMS) if is_inexact(x) else x
 
     def arbitrary(self, like: torch.Tensor) -> torch.Tensor:
         """Zero or infinity in each place, as the noise has it."""

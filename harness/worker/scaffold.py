@@ -4,6 +4,7 @@ A reproducer carries the definitions that it uses, so each is at top level, afte
 the others and the modules that harness/emitter/source.cpp can import.
 """
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -192,14 +193,16 @@ def converted(to: torch.dtype | torch.device) -> typing.Any:
 
     def apply(given: typing.Any) -> typing.Any:
         once: typing.Any = functools.cache(lambda x: convert(x, once))
-        return each_input(given, lambda _, x: once(x) if isinstance(x, torch.Tensor) else x)
+        given = each_input(given, lambda _, x: once(x) if isinstance(x, torch.Tensor) else x)
+        once.cache_clear()  # It refers to itself, and no collector may be running.
+        return given
 
     return apply
 
 
 def is_users(value: object) -> bool:
-    """Whether a function or a class comes from outside Python's installation."""
-    module = sys.modules.get(getattr(value, "__module__", None) or "")
+    """Whether a Python module, a function or a class comes from outside Python's installation."""
+    module = value if isinstance(value, types.ModuleType) else sys.modules.get(getattr(value, "__module__", None) or "")
     file = getattr(module, "__file__", None)
     return file is not None and not file.startswith((sys.prefix + "/lib", sys.base_prefix + "/lib", *torch.__path__))
 
@@ -209,8 +212,31 @@ def names_in(code: types.CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
+def visible_to(function: types.FunctionType) -> list[tuple[str, typing.Any]]:
+    """The globals that its code names, in the user's other Python modules too, and its closure."""
+    names = names_in(function.__code__)
+    seen = [(each, function.__globals__.get(each)) for each in names]
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):
+            seen.append((name, cell.cell_contents))
+    opened = []
+    for name, value in seen:
+        if isinstance(value, types.ModuleType) and value not in opened and is_users(value):
+            opened.append(value)
+            seen += [(f"{name}.{each}", vars(value).get(each)) for each in names]
+    return seen
+
+
+def is_state(owner: object, key: str) -> bool:
+    """Of private attributes, only those that the user's own code keeps."""
+    is_pytorchs = key.startswith("__") or "dynamo" in key or key in torch.nn.Module.__annotations__
+    return not key.startswith("_") or key == "__call__" or (is_users(owner) and not is_pytorchs)
+
+
 def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
     """What an object holds, or what a function's code can see."""
+    if isinstance(value, types.ModuleType):
+        return []
     if isinstance(value, types.MethodType):
         return [(f"{name}.__self__", value.__self__), (name, value.__func__)]
     if isinstance(value, functools.partial):
@@ -218,17 +244,16 @@ def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
     if isinstance(value, types.FunctionType):
         if not is_users(value := inspect.unwrap(value)) or not isinstance(value, types.FunctionType):
             return []
-        seen = [(each, value.__globals__.get(each)) for each in names_in(value.__code__)]
         defaults = [(f"{name}.__defaults__", value.__defaults__), (f"{name}.__kwdefaults__", value.__kwdefaults__)]
-        return [*seen, *inspect.getclosurevars(value).nonlocals.items(), *defaults]
-    held = {}
+        return [*visible_to(value), *defaults]
+    held = []
     if isinstance(value, torch.nn.Module):
-        held = value._parameters | value._buffers | value._modules
+        held = [*value._parameters.items(), *value._buffers.items(), *value._modules.items()]
     if isinstance(value, torch.nn.Module) or is_users(value):
-        held |= {key: each for key, each in getattr(value, "__dict__", {}).items() if not key.startswith("_")}
+        held += [(key, each) for key, each in getattr(value, "__dict__", {}).items() if is_state(value, key)]
     kinds = [(kind.__name__, kind) for kind in type(value).__mro__ if is_users(kind)]
     inner = [(name + way, member) for way, _, member in members(value)[:1000]]
-    return [*((f"{name}.{key}", each) for key, each in held.items()), *inner, *kinds]
+    return [*((f"{name}.{key}", each) for key, each in held), *inner, *kinds]
 
 
 def reached(model: object) -> dict[str, typing.Any]:
@@ -259,8 +284,9 @@ def convert_model(model: object, to: torch.dtype | torch.device) -> None:
     def convert(x: torch.Tensor) -> torch.Tensor:
         return x if isinstance(to, torch.dtype) and not x.is_floating_point() else x.to(to)
 
-    for module in modules_of(model):
-        module._apply(convert, recurse=False)
+    for module in reversed(modules_of(model)):
+        if any(to not in (x.dtype, x.device) for x in (*module.parameters(False), *module.buffers(False))):
+            module._apply(convert)
     for x in reached(model).values():
         if isinstance(x, torch.Tensor) and to not in (x.dtype, x.device):
             x.data = convert(x.data)
@@ -301,5 +327,8 @@ def sampled(x: torch.Tensor, count: int) -> torch.Tensor:
     generator = torch.Generator().manual_seed(0)
     places = torch.randint(len(flat), (count - 4 * part,), generator=generator, device="cpu").to(x.device)
     stretches = flat[: len(flat) // part * part].view(part, -1)
-    extremes = [stretches[:, 0], stretches[:, -1]] if x.is_complex() else [stretches.amin(1), stretches.amax(1)]
+    try:
+        extremes = [stretches.amin(1), stretches.amax(1)]
+    except RuntimeError:  # Complex numbers have no order, and float8 has no such kernel.
+        extremes = [stretches[:, 0], stretches[:, -1]]
     return torch.cat([flat[:part], flat[places], *extremes, flat[-part:]])

@@ -1,20 +1,25 @@
 """Calls a user's model once, eagerly, and reports what its histories depend on: see fuzz/check/survey.hpp."""
 
 import inspect
-import random
 import resource
+import sys
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
+from .hosting import reseed
 from .leaves import Sampled, Summary
-from .scaffold import leaves_of, members, reached
+from .scaffold import leaves_of, members, reached, register_containers
 
 READING_ELEMENTS = {"item", "tolist", "numpy", "equal", "allclose", "is_nonzero", "__array__", "__contains__"} | {
     f"__{kind}__" for kind in ("bool", "int", "float", "complex", "index")
 }
 LEAST_SAMPLE = 8
+UNUSUAL_SEED = 7_654_321  # So that a model's own seeding shows.
+CONSTANTS = (bool, int, float, str, torch.dtype, torch.device, type(None))
 
 
 def _peak_bytes() -> int:
@@ -76,7 +81,7 @@ def _marks(values: dict[str, Any]) -> dict[str, object]:
     return {
         path: (id(x), 0 if x.is_inference() else x._version) if isinstance(x, torch.Tensor) else repr(x)
         for path, x in values.items()
-        if isinstance(x, (torch.Tensor, int, float, str)) or (members(x) == [] and not callable(x))
+        if not is_lazy(x) and (isinstance(x, torch.Tensor) or (members(x) == [] and not callable(x)))
     }
 
 
@@ -91,7 +96,21 @@ def _outline(value: object) -> object:
     return value if type(value) in (bool, int, float) else Summary("other", "")
 
 
-def survey(observe: Any, file: Any, model: Any, inputs: Any) -> None:
+def _numpy_state() -> object:
+    return sys.modules["numpy"].random.get_state()[2] if "numpy" in sys.modules else None
+
+
+def _is_flat(file: Any, inputs: Any, result: object) -> bool:
+    """Whether all but the tensors among the inputs and results are constants, whatever the seed."""
+    register_containers(file, inputs)
+    first, second, results = (
+        [x for x in tree_leaves(make()) if not isinstance(x, torch.Tensor)]
+        for make in (inputs, lambda: inputs(seed=UNUSUAL_SEED), lambda: result)
+    )
+    return all(isinstance(x, CONSTANTS) for x in first + results) and repr(first) == repr(second)
+
+
+def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None:
     """Step 0 shows the inputs, and step 1 the facts."""
     _require_maker(file, "get_inputs", getattr(model, "forward", model), "the model")
     given = inputs()
@@ -101,7 +120,8 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any) -> None:
     observe.record({path: _outline(leaf) for path, leaf in leaves.items()})
 
     inputs_before, state_before = _marks(leaves), _marks(state)
-    generators = torch.get_rng_state(), random.getstate()
+    reseed(UNUSUAL_SEED)
+    generator, numpy_before, knobs_before = torch.get_rng_state(), _numpy_state(), knobs()
     with Watcher() as watcher:
         result = model(*given[0], **given[1])
     written = _changed(inputs_before, leaves_of(given))
@@ -116,14 +136,14 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any) -> None:
         "has_modules": bool(modules),
         "has_parameters": any(isinstance(x, torch.nn.Parameter) for x in state.values()),
         "training": any(module.training for module in modules),
-        "draws": not torch.equal(generators[0], torch.get_rng_state()),
+        "draws": not torch.equal(generator, torch.get_rng_state()),
         "writes": bool(written),
         "differentiable": any(getattr(y, "requires_grad", False) for y in leaves_of(([result], {})).values()),
-        "traceable": watcher.traceable,
-        "capturable": generators[1] == random.getstate()
+        "capturable": (knobs_before, numpy_before) == (knobs(), _numpy_state())
         and all(id(now.get(name)) in own and now[name] is state.get(name) for name in _changed(state_before, now))
         and all(separate and isinstance(leaves.get(path), torch.Tensor) for path in written),
         "footprint": _peak_bytes() - _BYTES_AT_START,
+        "traceable": watcher.traceable and _is_flat(file, inputs, result),
     }
     with observe(1):
         pass

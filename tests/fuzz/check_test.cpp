@@ -55,7 +55,7 @@ TEST(CheckHistories, AreValidCasesWithinWhatTheirPathPromises) {
                     .training = true,
                     .draws = true};
   for (const Delivery& delivery : all_deliveries()) {
-    for (const auto& [title, subject] : design_histories(rich, {.path = delivery.path})) {
+    for (const auto& [title, subject, patience] : design_histories(rich, {.path = delivery.path})) {
       ASSERT_EQ(find_flaw(subject), std::nullopt) << title;
       EXPECT_EQ(print_case(parse_case(print_case(subject))), print_case(subject));
       EXPECT_TRUE(delivery.has_backend || !std::ranges::contains(promised_steps(subject), false)) << title;
@@ -76,6 +76,34 @@ TEST(Check, ShowsEachStaleResultInARowOfItsOwn) {
 
 TEST(Check, NeverComparesWhatPyTorchLeavesOpen) {
   EXPECT_EQ(verdicts_on(history_of(assorted("leaves_open"), "as given", {})), "agree agree");
+}
+
+TEST(Check, SeesWhatIsOpenInNumPysDrawsAndAroundABranch) {
+  for (const char* name : {"draws_with_numpy", "branches"}) {
+    EXPECT_EQ(verdicts_on(history_of(assorted(name), "as given", {.backend = "aot_eager"})), "agree agree") << name;
+  }
+}
+
+TEST(Check, LeavesOutACallWhoseOverlapIsUndefined) {
+  const UserModel model{.file = "product.py", .name = "into"};
+  EXPECT_EQ(verdicts_on(history_of(model, "args[1] is args[0]", {.backend = "aot_eager"})), "agree");
+}
+
+TEST(Check, NoticesWhatAGraphCannotHold) {
+  const auto surveyed = [](const char* name) { return survey(models_pool(), assorted(name)).value(); };
+  EXPECT_TRUE(surveyed("uses_a_global").model.capturable && surveyed("uses_a_global").model.traceable);
+  for (const char* name : {"draws_with_numpy", "seeds_itself", "Counts"}) {
+    EXPECT_FALSE(surveyed(name).model.capturable) << name;
+  }
+  EXPECT_FALSE(surveyed("returns_an_object").model.traceable);
+  EXPECT_TRUE(surveyed("Counts").has_parameters);
+}
+
+TEST(Check, CanObserveUnusualModules) {
+  const History history = history_of(assorted("Unusual"), "as given", {.backend = "eager"});
+  const Observation eager = models_pool().run({.scripts = {emit_eager(history.subject)}}).observations.at(0);
+  EXPECT_EQ(failure_of(eager.ending, /*with_trace=*/true), "");
+  EXPECT_TRUE(eager.steps.at(0).values.contains(R"(state["model.lazy.weight"])"));
 }
 
 TEST(Check, CatchesASmallErrorBehindManyLayers) {
