@@ -227,10 +227,14 @@ def visible_to(function: types.FunctionType) -> list[tuple[str, typing.Any]]:
     return seen
 
 
-def is_state(owner: object, key: str) -> bool:
-    """Of private attributes, only those that the user's own code keeps."""
-    is_pytorchs = key.startswith("__") or "dynamo" in key or key in torch.nn.Module.__annotations__
-    return not key.startswith("_") or key == "__call__" or (is_users(owner) and not is_pytorchs)
+def attributes_of(value: typing.Any) -> list[tuple[str, typing.Any]]:
+    """Of the private ones, only those that the user's own methods name: PyTorch adds others."""
+    kinds = filter(is_users, (value if isinstance(value, type) else type(value)).__mro__)
+    methods = [each for kind in kinds for each in vars(kind).values() if isinstance(each, types.FunctionType)]
+    codes = [getattr(inspect.unwrap(each), "__code__", each.__code__) for each in methods]
+    named = {name for code in codes for name in names_in(code) if not name.endswith("__")}
+    held = getattr(value, "__dict__", {}).items()
+    return [(key, each) for key, each in held if not key.startswith("_") or key in named or key == "__call__"]
 
 
 def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
@@ -250,7 +254,7 @@ def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
     if isinstance(value, torch.nn.Module):
         held = [*value._parameters.items(), *value._buffers.items(), *value._modules.items()]
     if isinstance(value, torch.nn.Module) or is_users(value):
-        held += [(key, each) for key, each in getattr(value, "__dict__", {}).items() if is_state(value, key)]
+        held += attributes_of(value)
     kinds = [(kind.__name__, kind) for kind in type(value).__mro__ if is_users(kind)]
     inner = [(name + way, member) for way, _, member in members(value)[:1000]]
     return [*((f"{name}.{key}", each) for key, each in held), *inner, *kinds]

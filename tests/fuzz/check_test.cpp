@@ -99,6 +99,13 @@ TEST(Check, NoticesWhatAGraphCannotHold) {
   EXPECT_TRUE(surveyed("Counts").has_parameters);
 }
 
+TEST(Check, ComparesPrivateStateButNotWhatTheCompilerAdds) {
+  const History history = history_of(assorted("Counts"), "as given", {.backend = "eager"});
+  const Examination examination = examine(models_pool(), history.subject);
+  EXPECT_EQ(verdicts_of(examination.judgement), "agree agree agree agree");
+  EXPECT_TRUE(examination.compiled.steps.at(0).values.contains(R"(state["model._calls"])"));
+}
+
 TEST(Check, CanObserveUnusualModules) {
   const History history = history_of(assorted("Unusual"), "as given", {.backend = "eager"});
   const Observation eager = models_pool().run({.scripts = {emit_eager(history.subject)}}).observations.at(0);
