@@ -280,11 +280,14 @@ class RunWriter {
       out.block("except Exception as error", [&] { out.add("return error"); });
       return;
     }
-    // After a step that raises on both sides, the knobs alone are compared.
-    if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak)) {
+    // After a step that raises on both sides, what counts is the knobs, and whether PyTorch still works.
+    const bool fails_afterwards =
+        diverges_at(index) && divergence_->kind == Kind::exception && call_ != nullptr && call_->raises;
+    if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak || fails_afterwards)) {
       contexts.insert(contexts.begin(), "contextlib.suppress(Exception)");
     }
     out.add_within(contexts, statements);
+    if (fails_afterwards) out.add("torch.ones(1) + 1");
     if (is_probed(index)) out.add(fmt::format("return {}", probe()));
   }
 

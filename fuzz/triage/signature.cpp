@@ -17,6 +17,7 @@
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/culprit.hpp"
 #include "fuzz/triage/symptom.hpp"
+#include "harness/emitter/history.hpp"
 
 namespace stalemate {
 namespace {
@@ -102,7 +103,8 @@ bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case&
 }  // namespace
 
 bool is_signed_by_operators(const Finding& finding, const Case& reduced) {
-  return finding.stale ? changes_in(reduced).empty() : !is_signed_by_symptom(finding);
+  // A draw that was compiled in shows only once eager draws another number, so any step may seem to be needed.
+  return finding.stale ? changes_in(reduced).empty() || generators_of(reduced).python : !is_signed_by_symptom(finding);
 }
 
 void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {

@@ -1,7 +1,10 @@
 #include "fuzz/triage/signature.hpp"
 
+#include <algorithm>
+
 #include <gtest/gtest.h>
 
+#include "corpus/operator.hpp"
 #include "fuzz/triage/casebook.hpp"
 #include "fuzz/triage/docket.hpp"
 #include "tests/fuzz/triage_samples.hpp"
@@ -47,6 +50,13 @@ TEST(Signature, OfAStaleBugIsWhatChanged) {
   EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});
   EXPECT_TRUE(have_one_cause(finding, signed_finding(Kind::value, after_default_dtype("cos"), {}, "fx-graph-cache")));
   EXPECT_FALSE(have_one_cause(finding, signed_finding(Kind::dtype, after_default_dtype("sin"), {}, "dynamo-guard")));
+}
+
+TEST(Signature, OfAFrozenDrawIsItsOperatorWhateverChanged) {
+  const auto all = all_operators();
+  const Operator& draw = *std::ranges::find_if(all, &Operator::python_random);
+  EXPECT_TRUE(is_signed_by_operators({.stale = true}, after_default_dtype(std::string(draw.name))));
+  EXPECT_FALSE(is_signed_by_operators({.stale = true}, after_default_dtype("sin")));
 }
 
 TEST(Signature, OfAnExceptionIsItsSymptom) {

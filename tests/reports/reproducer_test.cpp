@@ -40,6 +40,13 @@ for script in {0}:
         file.write(str(os.waitstatus_to_exitcode(os.wait()[1])))
 )";
 
+constexpr std::string_view kBreaksWhileCompiling = R"(import torch
+@torch._dynamo.register_backend
+def faulty(graph, inputs):
+    {}
+    return graph
+)";
+
 std::vector<Completed> run_scripts(const std::vector<std::string>& scripts) {
   const ScratchFolder folder;
   std::vector<std::string> files;
@@ -151,6 +158,18 @@ TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
   std::vector<int> exit_codes;
   for (const Completed& run : runs) exit_codes.push_back(run.exit_code);
   EXPECT_EQ(exit_codes, (std::vector{2, 2, 1, 0, 1, 1, 0}));
+}
+
+TEST(Reproducer, ShowsAFailureThatFollowsAnErrorOnBothSides) {
+  Case subject = case_of({unary("v0", "bad_inverse", "x0")}, {call_with(floats({3}))});
+  subject.options.backend = "faulty";
+  const Divergence divergence{.kind = Kind::exception, .compiled = "TypeError: not callable"};
+  const auto script = [&](std::string_view fault) {
+    return write_reproducer(subject, divergence, {.imports = {fmt::format(kBreaksWhileCompiling, fault)}});
+  };
+  const std::vector<Completed> runs = run_scripts({script("torch.ones = None"), script("pass")});
+  EXPECT_TRUE(runs[0].exit_code == 1 && says_diverges(runs[0])) << runs[0].out;
+  EXPECT_EQ(runs[1].exit_code, 0) << runs[1].out;
 }
 
 TEST(Reproducer, RunsInABareInterpreterWithVectorCodeAndLeavesNothingBehind) {
