@@ -1,4 +1,4 @@
-// The known issues of corpus/regressions/, replayed on real PyTorch. The long suite replays every one on both versions.
+// The written issues of corpus/regressions/, on real PyTorch. The long suite replays every case on both versions.
 #include <algorithm>
 #include <filesystem>
 #include <future>
@@ -32,7 +32,7 @@ std::vector<StoredCase> regressions(std::string_view version) {
   for (const Unreadable& problem : collection.problems) ADD_FAILURE() << problem.message;
   std::erase_if(collection.cases, [version](const StoredCase& stored) {
     const Case& subject = stored.subject;
-    return subject.options.path == Path::aoti ||
+    return subject.origin != Origin::written || subject.options.path == Path::aoti ||
            (version != kNewestTorch && expected_on(version, subject) == expected_on(kNewestTorch, subject));
   });
   return std::move(collection.cases);
