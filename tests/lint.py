@@ -19,6 +19,7 @@ PROJECT_INCLUDE = re.compile(rf'\s*#\s*include\s*(?:"|<(?=(?:{"|".join(LAYERS)})
 NAMESPACE = re.compile(r"^namespace ([\w:]+)", re.MULTILINE)
 TYPE_DEFINITION = re.compile(r"^(?:struct|class|enum class) (\w+) [{:]", re.MULTILINE)
 BATCH_MEMBER = re.compile(r'^#include "(.*)"$', re.MULTILINE)
+USERS_FILES = Path("tests/models")  # Written as users write theirs, without annotations.
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def check_python_style(sources: Sources) -> list[str]:
 
 def check_python_types(sources: Sources) -> list[str]:
     """Each folder is checked whole and apart, because its files import each other and run without the rest."""
-    folders = sorted({file.parent for file in sources.with_suffix(".py")})
+    folders = sorted({file.parent for file in sources.with_suffix(".py")} - {USERS_FILES})
     return [
         complaint
         for folder in folders
