@@ -16,7 +16,7 @@ struct GeneratorOptions {
   std::string backend = "inductor";
   int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
   bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
-  const Usage* usage = nullptr;  // With it, operators that have been tested least are the likeliest.
+  const Usage* usage = nullptr;  // With it, themes and knobs take turns, and neglected operators are the likeliest.
   Theme theme = Theme::none;     // Drawn too, if `operators` is 0.
   const Knob* knob = nullptr;    // For Theme::knob.
 };

@@ -61,7 +61,7 @@ const Rows& rows_of(Family family) {
   return table[index_of(family)];
 }
 
-const Operator& draw_row(Dice& dice, const Mix& mix) {
+const Operator& draw_row(Dice& dice, const Mix& mix, const Rows& tried) {
   const Rows* favourites = nullptr;
   double left = dice.fraction();
   for (const auto& [chance, rows] : mix.favourites) {
@@ -72,7 +72,8 @@ const Operator& draw_row(Dice& dice, const Mix& mix) {
     return dice.pick(favourites != nullptr ? *favourites : rows_of(static_cast<Family>(dice.weighted(mix.families))));
   };
   const auto wear = [&](const Operator* row) {
-    return mix.usage->wear(mix.theme, *row, mix.dtypes.front(), mix.requires_grad > 0);
+    return std::pair(std::ranges::count(tried, row),
+                     mix.usage->wear(mix.theme, *row, mix.dtypes.front(), mix.requires_grad > 0));
   };
   const Operator* best = draw();
   for (int rivals = mix.usage != nullptr ? kRivalRows : 0; rivals > 0; --rivals) {

@@ -67,7 +67,8 @@ std::int64_t draw_size(Dice& dice);
 std::int64_t draw_long_size(Dice& dice);
 DType draw_dtype(Dice& dice, DTypeSet among);
 
-const Operator& draw_row(Dice& dice, const Mix& mix);
+// With a usage, the rows that this program has `tried` already are the last to be drawn.
+const Operator& draw_row(Dice& dice, const Mix& mix, const Rows& tried);
 const Rows& rows_of(Family family);
 
 }  // namespace stalemate

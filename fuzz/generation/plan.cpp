@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -34,22 +33,33 @@ constexpr std::array kShares = {
     ThemeShare{Theme::draws, 2, 1, 0, 3, 6},
 };
 
-// There are few knobs and each is cheap to try, so a campaign starts with more of them and then turns to the rest.
-constexpr double kKnobsAtFirst = 120;
-constexpr double kCasesAtFirst = 25;
+// A few knobs reach every program and every cache key, so their theme gets every other case until it is this many
+// ahead.
+constexpr double kKnobsAhead = 5;
 
-double weight_of(const ThemeShare& share, const GeneratorOptions& options) {
-  double weight = share.traced;
-  if (options.backend == "inductor") weight = share.inductor;
-  if (options.backend == "eager") weight = share.eager;
-  if (share.theme != Theme::knob || options.usage == nullptr) return weight;
-  return weight + (kKnobsAtFirst * std::exp(-options.usage->cases() / kCasesAtFirst));
+double weight_of(const ThemeShare& share, const std::string& backend) {
+  if (backend == "inductor") return share.inductor;
+  return backend == "eager" ? share.eager : share.traced;
+}
+
+// A guided campaign takes the theme that is furthest behind its share, so that none has to wait for its luck.
+const ThemeShare& next_theme(Dice& dice, const GeneratorOptions& options) {
+  if (options.plain) return kShares.front();
+  const auto weight = [&](const ThemeShare& share) { return weight_of(share, options.backend); };
+  if (options.usage == nullptr)
+    return kShares.at(dice.weighted(kShares | std::views::transform(weight) | std::ranges::to<std::vector>()));
+  const double turns = options.usage->turns() + 1;
+  const double ahead = std::min(kKnobsAhead, turns / 2);
+  return *std::ranges::max_element(kShares, {}, [&](const ThemeShare& share) {
+    const double due = (weight(share) / 100 * (turns - ahead)) + (share.theme == Theme::knob ? ahead : 0);
+    return due - options.usage->turns_of(share.theme);
+  });
 }
 
 // A guided campaign takes the knobs in turn, the weightiest first and most often, so that chance passes over none.
 const Knob& next_knob(Dice& dice, const Usage* usage) {
   if (usage == nullptr) return draw_knob(dice, [](const Knob&) { return 1; });
-  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + (2 * usage->cases_around(knob))); };
+  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + (2 * usage->turns_of(knob))); };
   const double greatest = std::ranges::max(all_knobs() | std::views::transform(claim));
   return draw_knob(dice, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
 }
@@ -67,10 +77,7 @@ int draw_length(Dice& dice, const std::string& backend) {
 
 GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options) {
   if (options.operators > 0) return options;
-  std::vector<double> weights;
-  weights.reserve(kShares.size());
-  for (const ThemeShare& share : kShares) weights.push_back(weight_of(share, options));
-  const ThemeShare& share = kShares.at(options.plain ? 0 : dice.weighted(weights));
+  const ThemeShare& share = next_theme(dice, options);
   options.theme = share.theme;
   if (share.theme == Theme::knob) options.knob = &next_knob(dice, options.usage);
   options.operators = share.theme == Theme::none ? draw_length(dice, options.backend)

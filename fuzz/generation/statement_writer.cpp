@@ -27,7 +27,7 @@ void StatementWriter::write(int operators) {
     } else if (dice_->chance(mix_->writes / 5)) {
       write_copy_back();
     } else {
-      write_row(draw_row(*dice_, *mix_));
+      write_row(draw_row(*dice_, *mix_, tried_));
     }
   }
 }
@@ -65,6 +65,7 @@ void StatementWriter::respell(const Operator& row, Proposal& proposal) {
 }
 
 bool StatementWriter::write_row(const Operator& row) {
+  tried_.push_back(&row);
   for (int tries = 0; tries < kProposalsForRow; ++tries) {
     std::optional<Proposal> proposal = propose(row);
     if (!proposal) continue;
@@ -80,7 +81,8 @@ bool StatementWriter::write_row(const Operator& row) {
 
 void StatementWriter::write_affected_by(const Knob& knob) {
   for (int tries = 0; tries < kRowsForStatement; ++tries) {
-    if (write_row(knob.affects.empty() ? draw_row(*dice_, *mix_) : *dice_->pick(rows_of(dice_->pick(knob.affects)))))
+    if (write_row(knob.affects.empty() ? draw_row(*dice_, *mix_, tried_)
+                                       : *dice_->pick(rows_of(dice_->pick(knob.affects)))))
       return;
   }
 }

@@ -71,6 +71,7 @@ class StatementWriter {
   const Mix* mix_;
   Dice* dice_;
   OperandPicker picker_;
+  Rows tried_;
   int written_ = 0;
   int depth_ = 0;
 };

@@ -70,7 +70,7 @@ void StatementWriter::write_on_shared_memory(int operators) {
     dice_->shuffle(inputs);
     std::ranges::stable_partition(inputs, is_unread);
     picker_.prefer(inputs[0]);
-    if (!write_row(draw_row(*dice_, *mix_))) continue;
+    if (!write_row(draw_row(*dice_, *mix_, tried_))) continue;
     if (dice_->chance(0.5)) write_copy_to(inputs[dice_->below(2)]);
     if (dice_->chance(0.5)) write_in_place(inputs[dice_->below(2)]);
   }

@@ -1,4 +1,4 @@
-// How often a campaign has tested each operator and knob, so that the generator can favour the neglected ones.
+// How often a campaign has tested each theme, knob and operator, so that the generator can favour the neglected ones.
 #pragma once
 
 #include <array>
@@ -11,17 +11,24 @@
 
 namespace stalemate {
 
+// About what one more operator adds to a compile, with 1 for a pointwise one.
+double cost_of(Family family);
+
 class Usage {
  public:
-  // Counts the operators that the case's first call runs, and the knob that it is built around, if any.
-  void add(Theme theme, const Knob* knob, const Prediction& prediction);
+  // Counts one more turn for the theme, and for the knob that the case is built around, if any.
+  void add_turn(Theme theme, const Knob* knob);
+
+  // Counts the operators that the case's first call runs.
+  void add_operators(Theme theme, const Prediction& prediction);
 
   // Grows with the CPU that the row has had under this theme, and most with that spent on dtypes like this one or, if
-  // asked, on its gradient.
+  // asked, on its gradient. A row that has had none is less worn than any that has.
   [[nodiscard]] double wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const;
 
-  [[nodiscard]] int cases_around(const Knob& knob) const;
-  [[nodiscard]] int cases() const { return cases_; }
+  [[nodiscard]] int turns_of(Theme theme) const;
+  [[nodiscard]] int turns_of(const Knob& knob) const;
+  [[nodiscard]] int turns() const { return turns_; }
 
  private:
   struct Counts {
@@ -30,7 +37,8 @@ class Usage {
     std::array<int, 5> by_kind{};  // Bool, integer, half, wider float, complex.
   };
 
-  int cases_ = 0;
+  int turns_ = 0;
+  std::map<Theme, int> themes_;
   std::map<std::pair<Theme, const Operator*>, Counts> counts_;
   std::map<const Knob*, int> knobs_;
 };

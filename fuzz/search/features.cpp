@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "corpus/delivery.hpp"
+#include "corpus/settings.hpp"
 #include "corpus/walk.hpp"
 
 namespace stalemate {
@@ -97,6 +98,57 @@ void keep_distinct(std::vector<Feature>& features) {
   features.erase(std::ranges::unique(features).begin(), features.end());
 }
 
+// A new pairing of familiar things reaches few new lines, an operator some tens, a Python construct up to a hundred,
+// and a setting or a way of capturing whole passes.
+constexpr double kPairing = 0.3;
+constexpr double kOperator = 2;
+constexpr double kConstruct = 4;
+constexpr double kMode = 20;
+// A setting is worth as much as a mode if this share of cases have it. A rarer one matters less, or costs more.
+constexpr double kCommonSetting = 0.05;
+
+void add_option_traits(const CompileOptions& options, std::vector<Trait>& traits) {
+  const std::string route = route_of(options);
+  traits.push_back({feature(route, "capture", number(options.strict), number(options.reloaded)), kMode});
+  traits.push_back({feature(route, "dynamic", number(options.dynamic.value_or(false))), kConstruct});
+  for (const auto& [name, value] : options.settings) {
+    if (const Setting* setting = find_setting(name))
+      traits.push_back({feature(route, name, value), kMode * setting->share / kCommonSetting});
+  }
+}
+
+Feature sort_of(const Argument& argument) {
+  if (const auto* container = std::get_if<Container>(&argument)) return feature("container", number(container->kind));
+  if (const auto* layer = std::get_if<Layer>(&argument)) return feature("layer", layer->type);
+  return feature("sort", argument.index());
+}
+
+// Dynamo alone reads the Python, so what one backend has tried counts for all.
+void add_python_traits(const Program& program, std::vector<Trait>& traits) {
+  for (const Slot& slot : program.slots) {
+    traits.push_back({feature("place", number(slot.place)), kConstruct});
+    traits.push_back({sort_of(slot.initial), kConstruct});
+    traits.push_back({feature(sort_of(slot.initial), number(slot.place)), kOperator});
+  }
+  for (const Statement* statement : statements_of(program)) {
+    traits.push_back({feature("statement", statement->index()), kConstruct});
+    const auto* with = std::get_if<With>(statement);
+    if (const SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement))
+      traits.push_back({feature("inside", statement->index(), setting->knob), kConstruct});
+  }
+}
+
+void add_argument_traits(const std::string& route, const Call& call, std::vector<Trait>& traits) {
+  for (const Argument& argument : call.arguments) {
+    traits.push_back({feature(route, sort_of(argument)), kOperator});
+    const auto* tensor = std::get_if<TensorSpec>(&argument);
+    if (tensor == nullptr) continue;
+    traits.push_back({feature(route, "dtype", number(tensor->dtype)), kConstruct});
+    traits.push_back({feature(route, "laid out", number(tensor->layout)), kOperator});
+    for (const Mark& mark : tensor->marks) traits.push_back({feature(route, "mark", number(mark.kind)), kConstruct});
+  }
+}
+
 }  // namespace
 
 bool is_line(Feature feature) { return (feature & kNotALine) == 0; }
@@ -120,24 +172,46 @@ std::vector<Feature> features_of(const Case& subject, const Examination& examina
   return features;
 }
 
-std::vector<Feature> traits_of(const Case& subject, const Prediction& prediction) {
-  std::vector<Feature> traits;
-  const std::string backend = route_of(subject.options);
+std::vector<Trait> traits_of(const Case& subject, const Prediction& prediction) {
+  std::vector<Trait> traits;
+  const std::string route = route_of(subject.options);
+  add_option_traits(subject.options, traits);
+  add_python_traits(subject.program, traits);
+  for (const Function* function : functions_of(subject.program))
+    traits.push_back({feature(route, "function", number(function->kind)), kConstruct});
+
   const auto changes = changes_by_step(subject);
   for (const CallPrediction& call : prediction) {
+    add_argument_traits(route, std::get<Call>(subject.history[call.step]), traits);
     std::set<Family> families;
     for (const OperatorUse& use : call.live) {
-      const Feature row = feature(backend, use.row->name);
-      traits.push_back(feature(row, "dtype", number(use.dtype.value_or(DType::boolean))));
-      traits.push_back(feature(row, "form", number(use.spelling), number(use.requires_grad)));
+      const Feature row = feature(route, use.row->name);
+      traits.push_back({row, kOperator});
+      if (use.requires_grad) traits.push_back({feature(row, "gradient"), kOperator});
+      traits.push_back({feature(row, "dtype", number(use.dtype.value_or(DType::boolean))), kPairing});
+      traits.push_back({feature(row, "form", number(use.spelling), number(use.requires_grad)), kPairing});
       families.insert(use.row->family);
     }
     for (const Feature change : changes[call.step]) {
-      for (const Family family : families) traits.push_back(feature(backend, change, number(family)));
+      traits.push_back({feature(route, change), kOperator});
+      for (const Family family : families) traits.push_back({feature(route, change, number(family)), kPairing});
     }
   }
-  keep_distinct(traits);
+  std::ranges::sort(traits, {}, &Trait::id);
+  traits.erase(std::ranges::unique(traits, {}, &Trait::id).begin(), traits.end());
   return traits;
+}
+
+int changed_calls(const Case& subject) {
+  const auto first =
+      std::ranges::find_if(subject.history, [](const Step& step) { return std::holds_alternative<Call>(step); });
+  const auto is_change = [backward = change_in(subject.program, Backward{})](Feature change) {
+    return change != backward;
+  };
+  const auto changes = changes_by_step(subject);
+  return static_cast<int>(
+      std::ranges::count_if(changes | std::views::drop(first - subject.history.begin() + 1),
+                            [&](const auto& of_step) { return std::ranges::any_of(of_step, is_change); }));
 }
 
 }  // namespace stalemate

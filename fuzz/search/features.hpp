@@ -17,8 +17,17 @@ using Feature = std::uint64_t;
 std::vector<Feature> features_of(const Case& subject, const Examination& examination);
 bool is_line(Feature feature);
 
-// What a case is made of, which is known before it runs: operators by dtype, spelling and gradient, and each change in
-// its history by family of operator.
-std::vector<Feature> traits_of(const Case& subject, const Prediction& prediction);
+// Something that a case is made of, which is known before it runs.
+struct Trait {
+  Feature id = 0;
+  double worth = 1;  // Grows with how much of the compiler only this reaches.
+};
+
+// Each once: operators, alone and by dtype, spelling and gradient; compile options and settings; the Python around the
+// operators; and each change in the history, alone and by family of operator.
+std::vector<Trait> traits_of(const Case& subject, const Prediction& prediction);
+
+// How many calls after the first follow a change, and so may compile again.
+int changed_calls(const Case& subject);
 
 }  // namespace stalemate

@@ -9,6 +9,8 @@ namespace stalemate {
 namespace {
 
 constexpr double kShare = 0.05;
+// The first case of a path may cost this much of what the search has used, whatever the other paths have had.
+constexpr double kFirstCaseShare = 0.1;
 // Someone is watching for the first findings, and AOTInductor's first compile costs as much as a dozen cases.
 constexpr std::chrono::minutes kClosedAtFirst{1};
 
@@ -36,6 +38,14 @@ Path PathShares::next(Clock::time_point now) const {
   const Account& poorest = std::ranges::min(
       accounts_, {}, [](const Account& account) { return account.committed_s() + account.case_cpu_s; });
   return committed_s + poorest.case_cpu_s <= kShare * total_cpu_s_ ? poorest.path : Path::compile;
+}
+
+std::optional<Path> PathShares::untried(Clock::time_point now) const {
+  if (only_ || now < opens_) return std::nullopt;
+  const auto found = std::ranges::find_if(accounts_, [this](const Account& account) {
+    return account.committed_s() == 0 && account.case_cpu_s <= kFirstCaseShare * total_cpu_s_;
+  });
+  return found == accounts_.end() ? std::nullopt : std::optional(found->path);
 }
 
 PathShares::Account* PathShares::find(Path path) {

@@ -19,6 +19,9 @@ class PathShares {
 
   [[nodiscard]] Path next(Clock::time_point now = Clock::now()) const;
 
+  // A path that has had no case, once the search can afford one. Each opens a part of the compiler that no other does.
+  [[nodiscard]] std::optional<Path> untried(Clock::time_point now = Clock::now()) const;
+
   // Every case counts, on whichever path.
   void begin(Path path);
   void finish(Path path, double cpu_s);

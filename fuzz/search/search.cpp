@@ -1,7 +1,6 @@
 #include "fuzz/search/search.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "corpus/codec.hpp"
@@ -14,17 +13,20 @@
 namespace stalemate {
 namespace {
 
-// A candidate costs about a millisecond. There are as many as keep that near a hundredth of the cost of running one.
-int candidates_for(const std::string& backend) { return backend == "inductor" ? 4 : 2; }
+// A candidate costs about a five-hundredth of what running it would.
+constexpr int kCandidates = 8;
 
-// A mutant compiles much that its parent has compiled already, so most cases are new ones.
-constexpr double kMutantShare = 0.15;
+// A mutant compiles much that its parent has compiled already. It gets this share once new cases show nothing new.
+constexpr double kMostMutants = 0.15;
+constexpr double kRecentCases = 50;
 // These cases keep the code that the fast executor bypasses under test.
 constexpr double kStockShare = 0.01;
 // The scheduler names a parent for every case that finishes, and only its latest choices are worth keeping.
 constexpr std::size_t kParentsKept = 8;
 // A finding that is no known issue is worth this many new features.
 constexpr double kFindingYield = 100;
+// Candidates' scores differ by about this factor, so a likely repeat loses unless it has much else that is new.
+constexpr double kRepeatWelcome = 0.7;
 
 }  // namespace
 
@@ -48,7 +50,7 @@ std::int64_t Search::follow(const std::filesystem::path& campaign) {
 
 Candidate Search::next() {
   std::optional<Candidate> seed = next_seed();
-  Candidate candidate = seed ? std::move(*seed) : most_novel(paths_.next());
+  Candidate candidate = seed ? std::move(*seed) : most_novel(next_path());
   candidate.executor = dice_.chance(kStockShare) ? Executor::stock : options_->executor;
   shares_.begin(route_of(candidate.subject.options));
   paths_.begin(candidate.subject.options.path);
@@ -68,51 +70,55 @@ std::optional<Candidate> Search::next_seed() {
   return std::nullopt;
 }
 
+Path Search::next_path() const {
+  const Path usual = paths_.next();
+  return options_->guided ? paths_.untried().value_or(usual) : usual;
+}
+
+std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
+  if (path != Path::compile || parents_.empty() || !dice_.chance(kMostMutants * barren_)) return std::nullopt;
+  std::optional<Case> parent = corpus_.load(parents_.back());
+  parents_.pop_back();
+  if (!parent || !is_valid(*parent)) return std::nullopt;
+  parent->options = overridden(parent->options, path, backend);
+  return parent;
+}
+
 Candidate Search::most_novel(Path path) {
   const std::string backend = path == Path::compile ? shares_.next() : options_->backend.value_or(backend_like(path));
-  const std::string route = route_of({.path = path, .backend = backend});
-  std::optional<Case> parent;
-  if (path == Path::compile && !parents_.empty() && dice_.chance(kMutantShare)) {
-    parent = corpus_.load(parents_.back());
-    parents_.pop_back();
-    if (parent && !is_valid(*parent)) parent.reset();
-    if (parent) parent->options = overridden(parent->options, path, backend);
-  }
-
-  const Usage* usage = options_->guided ? &usage_[route] : nullptr;
+  const std::optional<Case> parent = next_parent(path, backend);
+  Usage& used = usage_[route_of({.path = path, .backend = backend})];
+  const Usage* usage = options_->guided ? &used : nullptr;
   GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
+  if (!parent) used.add_turn(plan.theme, plan.knob);
+
   Candidate best;
-  std::vector<Feature> best_traits;
-  double best_novelty = -1;
-  for (int left = options_->guided ? candidates_for(backend) : 1; left > 0 || best_novelty < 0; --left) {
+  std::vector<Trait> best_traits;
+  double best_score = -1;
+  for (int left = options_->guided ? kCandidates : 1; left > 0 || best_score < 0; --left) {
     // Some themes suit no case of some paths.
-    if (left <= 0) plan = draw_plan(dice_, {.backend = backend, .usage = usage});
+    if (left <= 0) plan = draw_plan(dice_, {.backend = backend});
     const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
     Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
     if (!fit_to_path(subject, path, dice_)) continue;
     auto prediction = predict(subject);
     if (!prediction) continue;
-    std::vector<Feature> traits = traits_of(subject, *prediction);
-    if (const double score = novelty(subject, traits); score > best_novelty) {
-      best_novelty = score;
+    std::vector<Trait> traits = traits_of(subject, *prediction);
+    const double score = welcome(subject) * novelty_.of(traits) / expected_cost(subject, *prediction);
+    if (score > best_score) {
+      best_score = score;
       best_traits = std::move(traits);
       best = {.subject = std::move(subject), .prediction = std::move(*prediction)};
     }
   }
-  for (const Feature trait : best_traits) ++trait_counts_[trait];
-  usage_[route].add(parent ? Theme::none : plan.theme, parent ? nullptr : plan.knob, best.prediction);
+  novelty_.add(best_traits);
+  used.add_operators(parent ? Theme::none : plan.theme, best.prediction);
   return best;
 }
 
-// The mean rarity of a case's traits, as if it had a few more that are common: a tiny case still pays for a compile.
-double Search::novelty(const Case& subject, const std::vector<Feature>& traits) const {
-  constexpr double kFixedCost = 4;
-  double rarity = 0;
-  for (const Feature trait : traits) {
-    const auto count = trait_counts_.find(trait);
-    rarity += count == trait_counts_.end() ? 1 : 1 / std::sqrt(1.0 + count->second);
-  }
-  double score = rarity / (static_cast<double>(traits.size()) + kFixedCost);
+// 1, and less for each finding whose ingredients the case has.
+double Search::welcome(const Case& subject) const {
+  double score = 1;
   if (avoided_.empty()) return score;
 
   const std::set<std::string> ops = operators_in(subject);
@@ -120,7 +126,7 @@ double Search::novelty(const Case& subject, const std::vector<Feature>& traits) 
   for (const Avoided& avoided : avoided_) {
     const bool has_all = std::ranges::all_of(avoided.ops, [&](const auto& name) { return ops.contains(name); }) &&
                          std::ranges::all_of(avoided.knobs, [&](const auto& name) { return knobs.contains(name); });
-    if (has_all) score *= 0.9;
+    if (has_all) score *= kRepeatWelcome;
   }
   return score;
 }
@@ -133,6 +139,7 @@ void Search::learn(const Candidate& candidate, const Examination& examination) {
   shares_.finish(backend, examination.cpu_s);
   paths_.finish(candidate.subject.options.path, examination.cpu_s);
   shares_.reward(backend, static_cast<double>(fresh));
+  barren_ += ((fresh == 0 ? 1 : 0) - barren_) / kRecentCases;
 
   // The mutants of a case that diverges would mostly show the same bug again.
   if (!options_->guided || main_divergence(examination.judgement) != nullptr) return;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <unordered_map>
 #include <vector>
 
 #include "fuzz/campaign.hpp"
@@ -12,6 +11,7 @@
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
+#include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
 
 namespace stalemate {
@@ -45,8 +45,10 @@ class Search {
   };
 
   std::optional<Candidate> next_seed();
+  [[nodiscard]] Path next_path() const;
+  std::optional<Case> next_parent(Path path, const std::string& backend);
   Candidate most_novel(Path path);
-  [[nodiscard]] double novelty(const Case& subject, const std::vector<Feature>& traits) const;
+  [[nodiscard]] double welcome(const Case& subject) const;
 
   const CampaignOptions* options_;
   TargetInfo target_;
@@ -56,7 +58,8 @@ class Search {
   PathShares paths_;
   std::size_t seeds_used_ = 0;
   std::deque<CaseId> parents_;
-  std::unordered_map<Feature, int> trait_counts_;
+  double barren_ = 0;  // The share of recent cases that showed nothing new.
+  Novelty novelty_;
   std::map<std::string, Usage> usage_;  // By route.
   std::vector<Avoided> avoided_;
 };
