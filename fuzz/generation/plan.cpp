@@ -59,7 +59,7 @@ const ThemeShare& next_theme(Dice& dice, const GeneratorOptions& options) {
 // A guided campaign takes the knobs in turn, the weightiest first and most often, so that chance passes over none.
 const Knob& next_knob(Dice& dice, const Usage* usage) {
   if (usage == nullptr) return draw_knob(dice, [](const Knob&) { return 1; });
-  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + (2 * usage->turns_of(knob))); };
+  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + usage->turns_of(knob)); };
   const double greatest = std::ranges::max(all_knobs() | std::views::transform(claim));
   return draw_knob(dice, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
 }

@@ -12,6 +12,8 @@
 #include "corpus/validation.hpp"
 #include "corpus/walk.hpp"
 #include "fuzz/generation/arbitrary.hpp"
+#include "fuzz/generation/plan.hpp"
+#include "fuzz/generation/usage.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
@@ -56,6 +58,38 @@ RC_GTEST_PROP(Mutator, LeavesAValidCaseThatDiffersThroughGenerations, ()) {
     RC_ASSERT(mutant.options.backend == parent.options.backend);
     parent = std::move(mutant);
   }
+}
+
+TEST(Plan, GivesEveryThemeItsTurnAfterAShortRunOfKnobs) {
+  Dice dice{rc::Random(1)};
+  Usage usage;
+  const auto take_turns_until = [&](int turns) {
+    while (usage.turns() < turns) {
+      const GeneratorOptions plan = draw_plan(dice, {.usage = &usage});
+      usage.add_turn(plan.theme, plan.knob);
+    }
+  };
+  take_turns_until(10);
+  for (const char* knob : {"default_dtype", "grad_mode", "inference_mode", "autocast"})
+    EXPECT_GE(usage.turns_of(*find_knob(knob)), 1) << knob;
+  take_turns_until(50);
+  EXPECT_LE(usage.turns_of(Theme::knob), 12);
+  for (const Theme theme : magic_enum::enum_values<Theme>())
+    EXPECT_EQ(usage.turns_of(theme) > 0, theme != Theme::python_state) << magic_enum::enum_name(theme);
+}
+
+TEST(Generator, ReachesMoreOperatorsWhenItKnowsWhichAreUntried) {
+  const auto reached = [](bool guided) {
+    Usage usage;
+    std::set<std::string> rows;
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      const Case subject = generate_case(seed, {.operators = 40, .usage = guided ? &usage : nullptr});
+      usage.add_operators(Theme::none, predict(subject).value());
+      rows.merge(operators_in(subject));
+    }
+    return static_cast<double>(rows.size());
+  };
+  EXPECT_GT(reached(true), 1.2 * reached(false));
 }
 
 // A part of the language that the generator never reaches would be tested by nothing.

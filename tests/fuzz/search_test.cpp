@@ -1,3 +1,4 @@
+#include <chrono>
 #include <map>
 
 #include <gtest/gtest.h>
@@ -10,6 +11,8 @@
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/search/ledger.hpp"
+#include "fuzz/search/novelty.hpp"
+#include "fuzz/search/path_shares.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
 
@@ -73,6 +76,52 @@ TEST(BackendShares, FollowYieldWithoutStarvingAny) {
   EXPECT_GT(eager_share(true, "eager"), 1.5 * usual);
   EXPECT_LT(eager_share(true, "inductor"), 0.7 * usual);
   EXPECT_GT(eager_share(true, "inductor"), 0.2 * usual);
+}
+
+TEST(PathShares, OfferEachPathOnceAsSoonAsItsCaseIsAffordable) {
+  const PathShares::Clock::time_point start;
+  const TargetInfo target{.backends = {"inductor"}, .missing_paths = {{"nativert", "none"}}};
+  PathShares shares(std::nullopt, target, start);
+  std::multimap<Path, int> offered_at;
+  for (int second = 0; second < 200; ++second) {
+    const Path path = shares.untried(start + std::chrono::seconds(second)).value_or(Path::compile);
+    if (path != Path::compile) offered_at.emplace(path, second);
+    shares.begin(path);
+    shares.finish(path, 1);
+  }
+  ASSERT_EQ(offered_at.size(), 4U);
+  for (const auto& [path, second] : offered_at) EXPECT_GE(second, path == Path::aoti ? 80 : 60);
+
+  PathShares confined(Path::compile, target, start);
+  confined.finish(Path::compile, 1000);
+  EXPECT_FALSE(confined.untried(start + std::chrono::hours(1)));
+}
+
+Case applying(const std::string& op) {
+  return {.program =
+              {.main = {.name = "f", .parameters = {"x0"}, .body = {Apply{"v0", op, {Ref{"x0"}}}}, .results = {"v0"}}},
+          .history = {Call{.arguments = {TensorSpec{.shape = {4}, .values = {0.5}}}}}};
+}
+
+TEST(Novelty, PutsAnUntriedSettingAboveAnUntriedOperatorAndBothAboveARepeat) {
+  const auto traits = [](const Case& subject) { return traits_of(subject, predict(subject).value()); };
+  Case frozen = applying("sin");
+  frozen.options.settings["freezing"] = "on";
+  Novelty novelty;
+  novelty.add(traits(applying("sin")));
+  EXPECT_GT(novelty.of(traits(applying("cos"))), novelty.of(traits(applying("sin"))));
+  EXPECT_GT(novelty.of(traits(frozen)), novelty.of(traits(applying("cos"))));
+}
+
+TEST(Novelty, ChargesForAChangeAndNotForACallWithOtherData) {
+  const auto cost = [](const Case& subject) { return expected_cost(subject, predict(subject).value()); };
+  Case subject = applying("sin");
+  const double once = cost(subject);
+  const Call other{.arguments = {TensorSpec{.shape = {4}, .values = {1.5}}}};
+  subject.history.emplace_back(other);
+  EXPECT_EQ(cost(subject), once);
+  subject.history.insert(subject.history.end(), {SetKnob{"grad_mode", "off"}, other});
+  EXPECT_GT(cost(subject), once);
 }
 
 TEST(Ledger, CountsOperatorsForRealCompilesAlone) {
