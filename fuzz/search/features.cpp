@@ -106,14 +106,19 @@ constexpr double kConstruct = 4;
 constexpr double kMode = 20;
 // A setting is worth as much as a mode if this share of cases have it. A rarer one matters less, or costs more.
 constexpr double kCommonSetting = 0.05;
+// A smaller program gives a setting's passes little to do, and the setting may only hide what the case is for.
+constexpr double kStatementsForSetting = 12;
 
-void add_option_traits(const CompileOptions& options, std::vector<Trait>& traits) {
+void add_option_traits(const Case& subject, std::vector<Trait>& traits) {
+  const CompileOptions& options = subject.options;
   const std::string route = route_of(options);
   traits.push_back({feature(route, "capture", number(options.strict), number(options.reloaded)), kMode});
   traits.push_back({feature(route, "dynamic", number(options.dynamic.value_or(false))), kConstruct});
+  const double reach =
+      std::min(1.0, static_cast<double>(statements_of(subject.program).size()) / kStatementsForSetting);
   for (const auto& [name, value] : options.settings) {
     if (const Setting* setting = find_setting(name))
-      traits.push_back({feature(route, name, value), kMode * setting->share / kCommonSetting});
+      traits.push_back({feature(route, name, value), reach * kMode * setting->share / kCommonSetting});
   }
 }
 
@@ -175,7 +180,7 @@ std::vector<Feature> features_of(const Case& subject, const Examination& examina
 std::vector<Trait> traits_of(const Case& subject, const Prediction& prediction) {
   std::vector<Trait> traits;
   const std::string route = route_of(subject.options);
-  add_option_traits(subject.options, traits);
+  add_option_traits(subject, traits);
   add_python_traits(subject.program, traits);
   for (const Function* function : functions_of(subject.program))
     traits.push_back({feature(route, "function", number(function->kind)), kConstruct});

@@ -97,15 +97,15 @@ TEST(PathShares, OfferEachPathOnceAsSoonAsItsCaseIsAffordable) {
   EXPECT_FALSE(confined.untried(start + std::chrono::hours(1)));
 }
 
-Case applying(const std::string& op) {
-  return {.program =
-              {.main = {.name = "f", .parameters = {"x0"}, .body = {Apply{"v0", op, {Ref{"x0"}}}}, .results = {"v0"}}},
+Case applying(const std::string& op, std::size_t times = 1) {
+  const Block body(times, Apply{"v0", op, {Ref{"x0"}}});
+  return {.program = {.main = {.name = "f", .parameters = {"x0"}, .body = body, .results = {"v0"}}},
           .history = {Call{.arguments = {TensorSpec{.shape = {4}, .values = {0.5}}}}}};
 }
 
 TEST(Novelty, PutsAnUntriedSettingAboveAnUntriedOperatorAndBothAboveARepeat) {
   const auto traits = [](const Case& subject) { return traits_of(subject, predict(subject).value()); };
-  Case frozen = applying("sin");
+  Case frozen = applying("sin", 10);
   frozen.options.settings["freezing"] = "on";
   Novelty novelty;
   novelty.add(traits(applying("sin")));
