@@ -43,6 +43,17 @@ def interpolate(points: list[tuple[float, float]], x: float) -> float:
     return points[-1][1]
 
 
+def agreeing_cases(cases: list[Path], target: list[str]) -> set[Path]:
+    if not cases:
+        return set()
+    command = [BINARY, "replay", "--json", "--jobs", "1", *target, *map(str, cases)]
+    replay = subprocess.run(command, capture_output=True, text=True, check=False)
+    if replay.returncode > 1:
+        raise SystemExit(f"the replay failed:\n{replay.stderr}")
+    results = json.loads(replay.stdout.splitlines()[-1])["results"]
+    return {Path(result["file"]) for result in results if result["outcome"] == "as_expected"}
+
+
 @contextmanager
 def running_campaign(folder: Path, options: list[str]) -> Iterator[Campaign]:
     """Yields once the search has begun, and stops the campaign on the way out."""

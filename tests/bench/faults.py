@@ -6,13 +6,12 @@ The replays run beside the campaign and take some of its CPU, so the times err o
 
 import argparse
 import json
-import subprocess
 import tempfile
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from campaigns import BINARY, Campaign, interpolate, read_json, running_campaign
+from campaigns import Campaign, agreeing_cases, interpolate, read_json, running_campaign
 
 # Each round of replays starts PyTorch anew, which costs several seconds.
 REPLAY_EVERY_S = 30
@@ -28,14 +27,8 @@ class Catch:
 
 
 def agree_without_fault(folders: list[Path], target: list[str]) -> list[Path]:
-    cases = {str(folder / "case.json"): folder for folder in folders}
-    command = [BINARY, "replay", "--json", "--jobs", "1", *target, *cases]
-    replay = subprocess.run(command, capture_output=True, text=True, check=False)
-    if replay.returncode > 1:
-        raise SystemExit(f"the replay failed:\n{replay.stderr}")
-    results = json.loads(replay.stdout.splitlines()[-1])["results"]
-    agreeing = {result["file"] for result in results if result["outcome"] == "as_expected"}
-    return [folder for case, folder in cases.items() if case in agreeing]
+    agreeing = agreeing_cases([folder / "case.json" for folder in folders], target)
+    return [folder for folder in folders if folder / "case.json" in agreeing]
 
 
 def await_catch(campaign: Campaign, target: list[str]) -> Catch | None:
