@@ -96,11 +96,10 @@ std::string Elements::print(std::size_t index) const {
 
 Real magnitude(Element element) { return is_finite(element) ? modulus(element) : 0; }
 
-Real distance(Element left, Element right) {
+Real distance(Element left, Element right, DType dtype) {
   if (is_finite(left) && is_finite(right)) return modulus(left - right);
-  const bool is_complex = left.imag() != 0 || right.imag() != 0;
   const bool alike =
-      is_complex ? is_finite(left) == is_finite(right) : left == right || (is_nan(left) && is_nan(right));
+      kComplex.contains(dtype) ? is_finite(left) == is_finite(right) : left == right || (is_nan(left) && is_nan(right));
   return alike ? 0 : std::numeric_limits<Real>::infinity();
 }
 

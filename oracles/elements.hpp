@@ -42,7 +42,7 @@ Real magnitude(Element element);
 
 // Never NaN. Zero between two NaNs, between equal infinities, and between complex numbers that are both not finite,
 // whose parts C leaves open. Infinite between any of those and anything else.
-Real distance(Element left, Element right);
+Real distance(Element left, Element right, DType dtype);
 
 bool is_nan(Element element);
 

@@ -56,7 +56,7 @@ std::vector<Mismatch> find_mismatches(const Elements& eager, const Elements& com
     const Element actual = compiled.at(index);
     const bool underflowed = options.watch_underflow && actual == Element{};
     const Mismatch mismatch{.index = index,
-                            .error = distance(expected, actual),
+                            .error = distance(expected, actual, eager.dtype()),
                             .allowance = allowance(underflowed ? Tolerance{.rtol = usual.rtol} : usual, expected)};
     if (mismatch.error > mismatch.allowance) mismatches.push_back(mismatch);
   }
@@ -104,8 +104,8 @@ class Comparison {
   [[nodiscard]] bool is_closer_to_referee(const Mismatch& mismatch) const {
     if (!referee_) return false;
     const Element truth = referee_->at(mismatch.index);
-    const Real error = distance(compiled_.at(mismatch.index), truth);
-    return error <= mismatch.allowance || error < distance(eager_.at(mismatch.index), truth);
+    const Real error = between(compiled_.at(mismatch.index), truth);
+    return error <= mismatch.allowance || error < between(eager_.at(mismatch.index), truth);
   }
 
   [[nodiscard]] bool explains(const Mismatch& mismatch) const {
@@ -171,6 +171,8 @@ class Comparison {
   }
 
  private:
+  [[nodiscard]] Real between(Element left, Element right) const { return distance(left, right, eager_.dtype()); }
+
   [[nodiscard]] std::optional<Elements> read(const TensorData* witness) const {
     const auto elements = witness == nullptr ? std::nullopt : Elements::of(*witness);
     return elements && elements->size() == eager_.size() ? elements : std::nullopt;
@@ -180,7 +182,7 @@ class Comparison {
   [[nodiscard]] Real spread(std::size_t index) const {
     const Element expected = eager_.at(index);
     Real furthest = 0;
-    for (const Elements& witness : witnesses_) furthest = std::max(furthest, distance(witness.at(index), expected));
+    for (const Elements& witness : witnesses_) furthest = std::max(furthest, between(witness.at(index), expected));
     return furthest;
   }
 
@@ -200,7 +202,7 @@ class Comparison {
     if (!referee_) return std::nullopt;
     Real greatest = 0;
     for (std::size_t index = 0; index < side.size(); ++index) {
-      greatest = std::max(greatest, distance(side.at(index), referee_->at(index)));
+      greatest = std::max(greatest, between(side.at(index), referee_->at(index)));
     }
     return static_cast<double>(greatest);
   }

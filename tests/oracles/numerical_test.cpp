@@ -55,6 +55,7 @@ TEST(Numerical, ComparesComplexNumbersByModulusAndLeavesTheirInfinitiesOpen) {
   const auto complex = [](std::complex<float> value) { return vector_of("complex64", std::vector{value}); };
   EXPECT_TRUE(is_close(complex({1000, 0}), complex({1000, 0.001F})));
   EXPECT_TRUE(is_close(complex({kInf, kNan}), complex({kNan, kNan})));
+  EXPECT_TRUE(is_close(complex({kInf, 0}), complex({kNan, 0})));
   EXPECT_EQ(report_of({.eager = complex({1, 2}), .compiled = complex({1, -2})}).worst.at(0).compiled, "(1-2j)");
 }
 
