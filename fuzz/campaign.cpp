@@ -264,7 +264,7 @@ class Campaign {
   Examinations<Candidate> runs_;
   Search search_;
   Triage triage_;
-  TriageAllowance allowance_;
+  TriageAllowance allowance_{earlier_.cpu_s};
   Clock::time_point started_;
   double set_up_cpu_s_;
   double review_due_s_ = 0;

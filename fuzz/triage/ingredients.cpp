@@ -140,10 +140,10 @@ void add_replacement_changes(const Call& one, const Call& other, Ingredients& ch
     const auto* number = std::get_if<double>(&replace.value);
     if (twin != others.end()) {
       add_argument_changes(std::visit(as_argument, twin->value), std::visit(as_argument, replace.value), changes);
+    } else if (number == nullptr) {
+      changes.insert(kOtherPythonValue);
     } else {
-      changes.insert(number == nullptr                       ? kOtherPythonValue
-                     : *number == 0 && std::signbit(*number) ? kOtherZero
-                                                             : kOtherFloat);
+      changes.insert(*number == 0 && std::signbit(*number) ? kOtherZero : kOtherFloat);
     }
   }
 }

@@ -97,7 +97,7 @@ std::string python_value_probe(const Program& program, const Divergence& diverge
 
 std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments) {
   const Located located = locate(program, divergence.path, arguments);
-  const std::string value = located.expression();
+  std::string value = located.expression();
   switch (divergence.property) {
     case Property::python_value:
       return python_value_probe(program, divergence, located);
