@@ -53,7 +53,7 @@ def _message(error: BaseException) -> str:
     # A C++ compiler's complaint comes after its long command line.
     if type(error).__name__ == "CppCompileError":
         complaints = [line.partition("error: ")[2] for line in str(error).splitlines() if "error: " in line]
-        return "\n".join(["C++ compile error", *complaints])
+        return "C++ compile error: " + "\n".join(complaints)
     try:
         return _cause_first(str(error))
     except Exception:

@@ -109,6 +109,10 @@ def is_long_scalar(value: object) -> bool:
     return isinstance(value, float) and math.isfinite(value) and not (math.frexp(value)[0] * 2**12).is_integer()
 
 
+def is_half(value: object) -> bool:
+    return isinstance(value, float) and abs(value) == 0.5
+
+
 @functools.cache
 def is_composite(op: Any) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), COMPOSITE))
@@ -229,7 +233,10 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
                 continue
             aligned = (where for where in undefined if where.shape == output.shape)
             is_open = functools.reduce(torch.logical_or, aligned, output.isnan())
-            output.copy_(self.arbitrary(is_open.float()).to(output.dtype).where(is_open, output))
+            # Where it stays NaN, the next operator's result is open too.
+            stays = self.noise.equates and output.is_floating_point()
+            other = torch.full_like(output, math.nan) if stays else self.arbitrary(is_open.float()).to(output.dtype)
+            output.copy_(other.where(is_open, output))
         return result
 
     def choose(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -280,11 +287,17 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
                     # A running mean, as in Welford's method, turns an infinity into NaN.
                     overflow = math.nan if self.noise.equates else math.inf
                     operands[place] = within_range_of_squares(operands[place], overflow)
+        # Eager takes a root for these exponents, which differs from pow at -0.0 and at minus infinity.
+        if name == "pow" and self.noise.equates and is_inexact(args[0]) and is_half(args[1]):
+            op, operands[1] = op.overloadpacket, torch.full_like(args[0], args[1])
         result = op(*operands, **kwargs)
+        sums_infinity = any(part in name for part in SQUARING) and is_inexact(args[0]) and args[0].isinf().any()
 
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
         for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
             terms = largest if "cum" in name else largest // output.numel()
+            if sums_infinity:
+                output.copy_(self.arbitrary(output.real).where(output.isnan(), output))
             if output.numel() > LARGE:
                 output.mul_(self.factors(output, None, terms))
                 continue

@@ -158,6 +158,23 @@ TEST(Examiner, AbstainsOnTheSignOfARectifiedZero) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
+TEST(Examiner, AbstainsWhereEagerIsTheOneToDepartFromTheMathematics) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  EXPECT_EQ(abstention(program("general_power", {{"pow.scalar", {kX, -0.5}}}, {input({-0.0, 4.0})})),
+            Reason::ill_conditioned);
+  const Line mean{"var_mean.mean", {kX, std::int64_t{0}, None{}, None{}}};
+  EXPECT_EQ(abstention(program("plain_mean", {mean}, {input({-infinity, -infinity})})), Reason::ill_conditioned);
+}
+
+TEST(Examiner, AbstainsOnAllThatFollowsANanInABackwardPass) {
+  TensorSpec tracked = input({0.25});
+  tracked.requires_grad = true;
+  Case subject = program("masks_by_product", {{"softshrink", {kX, None{}}}, {"logaddexp", {kFirst, kY}}},
+                         {tracked, input({kNan})});
+  subject.history.emplace_back(Backward{.results = {0}});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
 TEST(Examiner, AbstainsOnTheIndexOfANan) {
   const Case subject = program("nan_is_least", {{"argmax.all", {kX}}}, {input({1.0, kNan, 3.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);

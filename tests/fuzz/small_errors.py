@@ -11,10 +11,10 @@ from torch._functorch.aot_autograd import make_boxed_func
 aten = torch.ops.aten
 
 
-def plant(operator: Any) -> Callable[[Callable[..., torch.Tensor]], None]:
+def plant(operator: Any) -> Callable[[Callable[..., Any]], None]:
     """Registers a backend, named after the decorated function, that calls it in place of the operator."""
 
-    def register(wrong: Callable[..., torch.Tensor]) -> None:
+    def register(wrong: Callable[..., Any]) -> None:
         def compile_graph(graph: torch.fx.GraphModule, example_inputs: object) -> Any:
             for node in graph.graph.nodes:
                 if getattr(node.target, "overloadpacket", None) is operator:
@@ -90,3 +90,19 @@ def one_step_high(x: torch.Tensor) -> torch.Tensor:
 @plant(aten.threshold_backward)
 def nan_is_inactive(gradient: torch.Tensor, result: torch.Tensor, threshold: float) -> torch.Tensor:
     return torch.where(result > threshold, gradient, 0)
+
+
+@plant(aten.pow)
+def general_power(x: torch.Tensor, exponent: float) -> torch.Tensor:
+    return x.pow(torch.full_like(x, exponent))
+
+
+@plant(aten.var_mean)
+def plain_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    variance, mean = aten.var_mean(x, *args, **kwargs)
+    return variance, x.mean().expand_as(mean)
+
+
+@plant(aten.softshrink_backward)
+def masks_by_product(gradient: torch.Tensor, x: torch.Tensor, limit: float) -> torch.Tensor:
+    return gradient * (x.abs() > limit)

@@ -98,6 +98,7 @@ with mock.patch.object(CppOverrides, "neg", staticmethod(lambda x: f'no_such_fun
 step(lambda: 1)
 )");
   EXPECT_EQ(seen.steps.at(0).error->type, "CppCompileError");
+  EXPECT_TRUE(seen.steps.at(0).error->message.starts_with("C++ compile error: "));
   EXPECT_TRUE(seen.steps.at(0).error->message.contains("no_such_function"));
   EXPECT_FALSE(seen.steps.at(0).ran_compiled_code);
   EXPECT_EQ(floats_of(tensor_at(innocent.get().observations[0], 0)), std::vector<float>{56});
