@@ -26,7 +26,7 @@ bool is_founding_bug(const FindingReport& report) {
 TEST(FoundingBug, IsFoundUnaidedOnTheOldPyTorch) {
   const ScratchFolder folder;
   StalemateProcess process({"fuzz", "--torch", std::string(kOldTorch), "--backend", "inductor", "--jobs", "2", "--seed",
-                            "2", "--cases", "400", "--out", folder.path()});
+                            "1", "--cases", "400", "--out", folder.path()});
   ASSERT_TRUE(process.await_progress(kSignature));
   process.send(SIGINT);
   const Completed run = process.wait();

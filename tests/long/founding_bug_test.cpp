@@ -52,7 +52,7 @@ TEST(FoundingBug, IsTracedBackFromAWrongValueAndReproducesOnTheOldPyTorchAlone) 
 
 TEST(FoundingBug, IsNotReportedOnTheNewestPyTorch) {
   const ScratchFolder folder;
-  ASSERT_EQ(run_stalemate({"fuzz", "--backend=inductor", "--jobs=2", "--seed=2", "--cases=10", "--out", folder.path()})
+  ASSERT_EQ(run_stalemate({"fuzz", "--backend=inductor", "--jobs=2", "--seed=1", "--cases=10", "--out", folder.path()})
                 .exit_code,
             0);
 
