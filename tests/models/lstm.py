@@ -1,4 +1,4 @@
-"""A tagger with integer inputs and nested results. Dynamo does not trace nn.LSTM, so its graph breaks there."""
+"""A tagger with integer inputs and nested results. Dynamo does not trace nn.LSTM, and only the other paths do."""
 
 import torch
 from torch import nn
