@@ -12,7 +12,6 @@
 #include "corpus/walk.hpp"
 #include "fuzz/examiner.hpp"
 #include "fuzz/triage/laboratory.hpp"
-#include "harness/device.hpp"
 #include "harness/housekeeping.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/paths.hpp"
@@ -33,13 +32,11 @@ bool shares_memory(const Call* call) {
 }
 
 Observation rehearse(Pool& pool, const History& history) {
-  Script script = on_device(emit_eager(history.subject), pool.info().device);
+  Script script = emit_eager(history.subject);
   if (std::ranges::any_of(steps_of<Call>(history.subject), shares_memory)) {
     script.parts.front().insert(0, "from stalemate_worker.overlapping import *\nRefusingOverlap().__enter__()\n");
   }
-  JobResult result = pool.run({.scripts = {std::move(script)}, .time_limit = history.patience});
-  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
-  return std::move(result.observations.front());
+  return run_alone(pool, std::move(script), history.patience);
 }
 
 // A call that fails may leave the two sides in different states, and would cost a compile for nothing.

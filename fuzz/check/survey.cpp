@@ -22,10 +22,7 @@ namespace {
 constexpr int kPatience = 90;
 
 Observation call_once(Pool& pool, const UserModel& model, Precision precision) {
-  JobResult result = pool.run(
-      {.scripts = {on_device(emit_survey(model, precision), pool.info().device)}, .time_limit = kModelTimeLimit});
-  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
-  return std::move(result.observations.front());
+  return run_alone(pool, emit_survey(model, precision), kModelTimeLimit);
 }
 
 template <class Parsed>
@@ -68,6 +65,13 @@ void read_facts(const StepObservation& facts, Survey& found) {
 }
 
 }  // namespace
+
+Observation run_alone(Pool& pool, Script script, std::chrono::seconds time_limit) {
+  JobResult result =
+      pool.run({.scripts = {on_device(std::move(script), pool.info().device)}, .time_limit = time_limit});
+  if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
+  return std::move(result.observations.front());
+}
 
 std::string failure_of(const Ending& ending, bool with_trace) {
   return std::visit(

@@ -39,6 +39,9 @@ struct Survey {
   std::string no_referee;           // Why it cannot run in float64, or empty.
 };
 
+// On the pool's device. Throws Abandoned if the pool is cancelled.
+Observation run_alone(Pool& pool, Script script, std::chrono::seconds time_limit);
+
 // Why an eager run of a model did not finish, or empty if it did.
 std::string failure_of(const Ending& ending, bool with_trace);
 

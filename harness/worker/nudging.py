@@ -275,6 +275,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         approximate = self.rounding == "approximate" or (self.rounding == "unknown" and name not in ARITHMETIC)
         approximate = approximate or any(map(is_long_scalar, (*args, *kwargs.values())))
         pointwise = torch.Tag.pointwise in op.tags
+        squares = any(part in name for part in SQUARING)
 
         # Nudged operands show cancellation inside the operator. A short one stays where it may be an exponent or a
         # divisor. At this depth, nothing resolves the conjugate and negative bits unasked.
@@ -283,7 +284,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             if read_only and is_inexact(x) and x.numel() <= LARGE:
                 where = None if (approximate and not pointwise) or name in CANCELLING else has_many_bits(x)
                 operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
-                if any(part in name for part in SQUARING):
+                if squares:
                     # A running mean, as in Welford's method, turns an infinity into NaN.
                     overflow = math.nan if self.noise.equates else math.inf
                     operands[place] = within_range_of_squares(operands[place], overflow)
@@ -291,7 +292,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         if name == "pow" and self.noise.equates and is_inexact(args[0]) and is_half(args[1]):
             op, operands[1] = op.overloadpacket, torch.full_like(args[0], args[1])
         result = op(*operands, **kwargs)
-        sums_infinity = any(part in name for part in SQUARING) and is_inexact(args[0]) and args[0].isinf().any()
+        sums_infinity = squares and is_inexact(args[0]) and args[0].isinf().any()
 
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
         for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
