@@ -126,8 +126,7 @@ std::optional<Assembly> assemble(const Batch& cells) {
   const Setup& setup = *cells.front()->setup;
   // After a graph break an operator would run eagerly, and pass on the strength of its neighbours' graph.
   Assembly assembly{.subject = {.program = {.main = {.name = Name(kMainFunction)}},
-                                .options = {.fullgraph = true, .settings = setup.settings},
-                                .origin = Origin::written}};
+                                .options = {.fullgraph = true, .settings = setup.settings}}};
   for (const Example* example : examples) {
     assembly.paths[example] = append_example(assembly.subject.program, example->program, examples.size() == 1);
   }
