@@ -2,27 +2,22 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 #include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "corpus/delivery.hpp"
 #include "corpus/files.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/walk.hpp"
 #include "harness/device.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
 #include "harness/pool.hpp"
-#include "oracles/reference/model.hpp"
 #include "reports/escaping.hpp"
 #include "reports/reproducer/check.hpp"
 #include "reports/reproducer/comparison.hpp"
+#include "reports/reproducer/runs.hpp"
 
 namespace stalemate {
 namespace {
@@ -87,18 +82,6 @@ def load_file():
 // A bare interpreter starts with cold caches, so it gets several times as long as the run that timed out.
 constexpr int kHangAllowance = 3;
 
-bool generates_kernels(const CompileOptions& options) {
-  if (!delivery_of(options.path).has_backend) return uses_inductor(options);
-  return options.backend != "eager" && options.backend != "aot_eager";
-}
-
-bool has_marks(const Call& call) {
-  return std::ranges::any_of(call.arguments, [](const Argument& argument) {
-    const auto* spec = std::get_if<TensorSpec>(&argument);
-    return spec != nullptr && !spec->marks.empty();
-  });
-}
-
 // Each runs as a module of its own, so that its names cannot meet those of the script.
 std::string carried_import(const std::string& text, std::size_t index) {
   return fmt::format(
@@ -125,185 +108,6 @@ std::string model_definitions(const Case& subject, const std::string& body, std:
                    : fmt::format("'''\\\n{}{}'''", in_triple_quotes(text), text.ends_with('\n') ? "" : "\n");
   return joined_sections({fmt::format(kLoadFile, name, source), python_scaffold_for(body)});
 }
-
-// Writes a history as functions that run either side: `run` for the last process, and one for each before it.
-class RunWriter {
- public:
-  // Without a divergence, each call's result is printed. With one, the history's last step is the one that diverges,
-  // unless the divergence is loud.
-  RunWriter(const Case& subject, const Divergence* divergence, std::string_view device)
-      : subject_(subject),
-        divergence_(divergence),
-        history_(subject, {.moved = device != "cpu"}),
-        processes_(processes_of(subject)),
-        prediction_(predict(subject).value_or(Prediction{})) {}
-
-  std::string definitions() {
-    Source out;
-    out.add(history_.definitions());
-    for (std::size_t index = 0; index < processes_.size(); ++index) {
-      out.separate();
-      const std::string_view parameters = divergence_ == nullptr ? "side, compile" : "compile";
-      out.block(fmt::format("def {}({})", function_name(index), parameters),
-                [&] { write_process(out, processes_[index]); });
-    }
-    return out.text();
-  }
-
-  // Forks before the script has done any work, so that nothing but the disk caches outlives each restart.
-  // Each of `sides` is the arguments of one run.
-  [[nodiscard]] std::string earlier_processes(const std::vector<std::string>& sides) const {
-    Source out;
-    for (std::size_t index = 0; index + 1 < processes_.size(); ++index) {
-      out.block("if os.fork() == 0", [&] {
-        for (const std::string& side : sides) out.add(fmt::format("{}({})", function_name(index), side));
-        out.add("os._exit(0)");
-      });
-      out.add("os.wait()");
-    }
-    return out.text();
-  }
-
- private:
-  [[nodiscard]] std::string function_name(std::size_t process) const {
-    return process + 1 == processes_.size() ? "run" : fmt::format("process{}", process + 1);
-  }
-
-  [[nodiscard]] bool diverges_at(std::size_t step) const { return divergence_ != nullptr && divergence_->step == step; }
-  [[nodiscard]] bool checks(std::string_view text) const {
-    return divergence_ != nullptr && (divergence_->path.contains(text) || divergence_->other_path.contains(text));
-  }
-  [[nodiscard]] bool is_probed(std::size_t step) const { return diverges_at(step) && !divergence_->path.empty(); }
-
-  // The second side must not inherit what the first one has set.
-  [[nodiscard]] std::string knob_resets(StepRange process) const {
-    std::set<std::string> names;
-    for (const Statement* statement : statements_of(subject_.program)) {
-      if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
-    }
-    for (const Step& step : subject_.history) {
-      if (const auto* setting = std::get_if<SetKnob>(&step)) names.insert(setting->knob);
-    }
-    // The workers start with one thread, and kernels for several are not the same code.
-    if (generates_kernels(subject_.options) && depends_on_kernels()) names.insert("threads");
-    // A knob that the history sets at once needs no reset, unless the slots are made under it first.
-    for (const Step& step : opening_steps(subject_, process)) {
-      const auto* setting = std::get_if<SetKnob>(&step);
-      if (setting != nullptr && subject_.program.slots.empty() && !subject_.program.model) names.erase(setting->knob);
-    }
-    Source out;
-    for (const std::string& name : names) {
-      out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
-    }
-    return out.text();
-  }
-
-  [[nodiscard]] bool depends_on_kernels() const {
-    return divergence_ == nullptr || (divergence_->kind > Kind::requires_grad && divergence_->kind != Kind::state_leak);
-  }
-
-  void write_process(Source& out, StepRange process) {
-    Generators seeded = generators_of(subject_);
-    seeded.torch |= checks(kTorchRngName) || checks("knob.seed");
-    seeded.python |= checks(kPythonRngName);
-    out.add(history_.start(process, seeded, knob_resets(process)));
-    call_ = nullptr;
-    for (std::size_t index = process.first; index < process.last; ++index) {
-      const Step& step = subject_.history[index];
-      if (const auto* call = std::get_if<Call>(&step)) {
-        write_call(out, *call, index);
-      } else if (const auto* backward = std::get_if<Backward>(&step)) {
-        write_backward(out, *backward, index);
-      } else {
-        out.add(history_.change(step));
-      }
-    }
-  }
-
-  // The steps after this call and before the next one.
-  [[nodiscard]] auto steps_after(std::size_t call) const {
-    return std::views::iota(call + 1, subject_.history.size()) | std::views::take_while([this](std::size_t index) {
-             return !std::holds_alternative<Call>(subject_.history[index]);
-           });
-  }
-
-  // Only a first call is sure to pass the guards of what it captures.
-  [[nodiscard]] bool follows_guarded_capture(std::size_t call) const {
-    const bool is_first = std::ranges::none_of(subject_.history | std::views::take(call),
-                                               [](const Step& step) { return std::holds_alternative<Call>(step); });
-    return !is_first && (subject_.options.path == Path::precompile || subject_.options.dynamic == true) &&
-           subject_.options.path != Path::compile;
-  }
-
-  void write_call(Source& out, const Call& step, std::size_t index) {
-    const auto predicted = std::ranges::find(prediction_, index, &CallPrediction::step);
-    call_ = predicted == prediction_.end() ? nullptr : &*predicted;
-    // The compiler may refuse an earlier call, and that is not the bug.
-    const bool may_be_refused =
-        !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
-    const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused;
-
-    const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
-                                  return diverges_at(later);
-                                });
-    const bool has_backward = std::ranges::any_of(steps_after(index), [&](std::size_t later) {
-      return std::holds_alternative<Backward>(subject_.history[later]);
-    });
-    CallText call = history_.call(step, is_latest_call && checks("args["));
-    arguments_ = call.arguments;
-    const std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
-    out.add(call.setup);
-
-    if (is_probed(index) && probe().starts_with("result") && probe().rfind("result") == 0) {
-      out.add_within(call.contexts, fmt::format("return {}{}", expression, probe().substr(sizeof "result" - 1)));
-      return;
-    }
-    const bool keeps_result = has_backward || divergence_ == nullptr || (diverges_at(index) && checks("result"));
-    std::string statement = keeps_result ? fmt::format("result = {}", expression) : expression;
-    if (divergence_ == nullptr) statement += fmt::format("\nprint(f\"{{side}}, step {}:\", result, flush=True)", index);
-    result_is_certain_ = !may_raise || (is_latest_call && !diverges_at(index));
-    write_step(out, std::move(call.contexts), statement, index, !result_is_certain_);
-  }
-
-  void write_backward(Source& out, const Backward& step, std::size_t index) {
-    if (call_ != nullptr && call_->raises) return;
-    const bool may_raise = !result_is_certain_ ||
-                           (call_ == nullptr ? !subject_.program.model : !call_->can_run_backward) ||
-                           delivery_of(subject_.options.path).inference_only;
-    write_step(out, {}, history_.backward(step), index, may_raise);
-  }
-
-  void write_step(Source& out, std::vector<std::string> contexts, const std::string& statements, std::size_t index,
-                  bool may_raise) const {
-    if (diverges_at(index) && divergence_->kind == Kind::missed_error) {
-      out.block("try", [&] { out.add_within(contexts, statements); });
-      out.block("except Exception as error", [&] { out.add("return error"); });
-      return;
-    }
-    // After a step that raises on both sides, what counts is the knobs, and whether PyTorch still works.
-    const bool fails_afterwards =
-        diverges_at(index) && divergence_->kind == Kind::exception && call_ != nullptr && call_->raises;
-    if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak || fails_afterwards)) {
-      contexts.insert(contexts.begin(), "contextlib.suppress(Exception)");
-    }
-    out.add_within(contexts, statements);
-    if (fails_afterwards) out.add("torch.ones(1) + 1");
-    if (is_probed(index)) out.add(fmt::format("return {}", probe()));
-  }
-
-  [[nodiscard]] std::string probe() const { return python_probe(subject_.program, *divergence_, arguments_); }
-
-  const Case& subject_;
-  const Divergence* divergence_;
-  HistoryEmitter history_;
-  std::vector<StepRange> processes_;
-  Prediction prediction_;  // Empty where the model cannot tell, and then any step may raise.
-
-  // Of the latest call.
-  const CallPrediction* call_ = nullptr;
-  std::vector<std::string> arguments_;
-  bool result_is_certain_ = false;
-};
 
 // A loud failure after the last observed step is laid at that step's door, so what follows that one has to stay.
 Case cut_after(Case subject, const Divergence& divergence) {
@@ -395,29 +199,28 @@ ReproducerOptions reproducer_options(const Case& subject, const Target& target) 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
   const Case cut = cut_after(subject, divergence);
   const std::string compile = python_compile(cut.options);
-  RunWriter runs(cut, &divergence, options.device);
-  return standalone(cut, runs.definitions(),
-                    runs.earlier_processes({compile}) + verdict_of(divergence, compile, python_reference(cut).argument),
-                    options);
+  return standalone(
+      cut, python_runs(cut, &divergence, options.device),
+      python_earlier_processes(cut, {compile}) + verdict_of(divergence, compile, python_reference(cut).argument),
+      options);
 }
 
 std::string write_comparison(const Case& subject, const ReproducerOptions& options) {
   const std::string compile = python_compile(subject.options);
-  RunWriter runs(subject, nullptr, options.device);
   const std::string check =
-      joined_sections({runs.earlier_processes({fmt::format(R"("compiled", {})", compile)}),
+      joined_sections({python_earlier_processes(subject, {fmt::format(R"("compiled", {})", compile)}),
                        fmt::format(kCompareEveryCall, compile, python_reference(subject).argument)});
-  return standalone(subject, runs.definitions(), check, options);
+  return standalone(subject, python_runs(subject, nullptr, options.device), check, options);
 }
 
 std::string write_listing(const Case& subject, std::string_view device) {
   const std::string compile = python_compile(subject.options);
-  RunWriter runs(subject, nullptr, device);
   const std::vector<std::string> sides = {fmt::format(R"("eager", {})", python_reference(subject).argument),
                                           fmt::format(R"("compiled", {})", compile)};
-  const std::string body = joined_sections(
-      {cache_setup(subject) + python_settings(subject), runs.definitions(), delivery_definitions(subject),
-       runs.earlier_processes(sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
+  const std::string body =
+      joined_sections({cache_setup(subject) + python_settings(subject), python_runs(subject, nullptr, device),
+                       delivery_definitions(subject),
+                       python_earlier_processes(subject, sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
   const std::string script = joined_sections({model_definitions(subject, body, ""), on_device(body, device)});
   return joined_sections({imports_for(script), script});
 }

@@ -1,0 +1,215 @@
+#include "reports/reproducer/runs.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/delivery.hpp"
+#include "corpus/knobs.hpp"
+#include "corpus/walk.hpp"
+#include "harness/emitter/history.hpp"
+#include "harness/emitter/source.hpp"
+#include "oracles/reference/model.hpp"
+#include "reports/reproducer/check.hpp"
+
+namespace stalemate {
+namespace {
+
+bool has_marks(const Call& call) {
+  return std::ranges::any_of(call.arguments, [](const Argument& argument) {
+    const auto* spec = std::get_if<TensorSpec>(&argument);
+    return spec != nullptr && !spec->marks.empty();
+  });
+}
+
+std::string name_of_run(std::size_t process, std::size_t processes) {
+  return process + 1 == processes ? "run" : fmt::format("process{}", process + 1);
+}
+
+class RunWriter {
+ public:
+  RunWriter(const Case& subject, const Divergence* divergence, std::string_view device)
+      : subject_(subject),
+        divergence_(divergence),
+        history_(subject, {.moved = device != "cpu"}),
+        processes_(processes_of(subject)),
+        prediction_(predict(subject).value_or(Prediction{})) {}
+
+  std::string definitions() {
+    Source out;
+    out.add(history_.definitions());
+    for (std::size_t index = 0; index < processes_.size(); ++index) {
+      out.separate();
+      const std::string_view parameters = divergence_ == nullptr ? "side, compile" : "compile";
+      out.block(fmt::format("def {}({})", name_of_run(index, processes_.size()), parameters),
+                [&] { write_process(out, processes_[index]); });
+    }
+    return out.text();
+  }
+
+ private:
+  [[nodiscard]] bool diverges_at(std::size_t step) const { return divergence_ != nullptr && divergence_->step == step; }
+  [[nodiscard]] bool checks(std::string_view text) const {
+    return divergence_ != nullptr && (divergence_->path.contains(text) || divergence_->other_path.contains(text));
+  }
+  [[nodiscard]] bool is_probed(std::size_t step) const { return diverges_at(step) && !divergence_->path.empty(); }
+
+  // The second side must not inherit what the first one has set.
+  [[nodiscard]] std::string knob_resets(StepRange process) const {
+    std::set<std::string> names;
+    for (const Statement* statement : statements_of(subject_.program)) {
+      if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
+    }
+    for (const Step& step : subject_.history) {
+      if (const auto* setting = std::get_if<SetKnob>(&step)) names.insert(setting->knob);
+    }
+    // The workers start with one thread, and kernels for several are not the same code.
+    if (generates_kernels(subject_.options) && depends_on_kernels()) names.insert("threads");
+    // A knob that the history sets at once needs no reset, unless the slots are made under it first.
+    for (const Step& step : opening_steps(subject_, process)) {
+      const auto* setting = std::get_if<SetKnob>(&step);
+      if (setting != nullptr && subject_.program.slots.empty() && !subject_.program.model) names.erase(setting->knob);
+    }
+    Source out;
+    for (const std::string& name : names) {
+      out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
+    }
+    return out.text();
+  }
+
+  [[nodiscard]] bool depends_on_kernels() const {
+    return divergence_ == nullptr || (divergence_->kind > Kind::requires_grad && divergence_->kind != Kind::state_leak);
+  }
+
+  void write_process(Source& out, StepRange process) {
+    Generators seeded = generators_of(subject_);
+    seeded.torch |= checks(kTorchRngName) || checks("knob.seed");
+    seeded.python |= checks(kPythonRngName);
+    out.add(history_.start(process, seeded, knob_resets(process)));
+    call_ = nullptr;
+    for (std::size_t index = process.first; index < process.last; ++index) {
+      const Step& step = subject_.history[index];
+      if (const auto* call = std::get_if<Call>(&step)) {
+        write_call(out, *call, index);
+      } else if (const auto* backward = std::get_if<Backward>(&step)) {
+        write_backward(out, *backward, index);
+      } else {
+        out.add(history_.change(step));
+      }
+    }
+  }
+
+  // The steps after this call and before the next one.
+  [[nodiscard]] auto steps_after(std::size_t call) const {
+    return std::views::iota(call + 1, subject_.history.size()) | std::views::take_while([this](std::size_t index) {
+             return !std::holds_alternative<Call>(subject_.history[index]);
+           });
+  }
+
+  // Only a first call is sure to pass the guards of what it captures.
+  [[nodiscard]] bool follows_guarded_capture(std::size_t call) const {
+    const bool is_first = std::ranges::none_of(subject_.history | std::views::take(call),
+                                               [](const Step& step) { return std::holds_alternative<Call>(step); });
+    return !is_first && (subject_.options.path == Path::precompile || subject_.options.dynamic == true) &&
+           subject_.options.path != Path::compile;
+  }
+
+  void write_call(Source& out, const Call& step, std::size_t index) {
+    const auto predicted = std::ranges::find(prediction_, index, &CallPrediction::step);
+    call_ = predicted == prediction_.end() ? nullptr : &*predicted;
+    // The compiler may refuse an earlier call, and that is not the bug.
+    const bool may_be_refused =
+        !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
+    const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused;
+
+    const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
+                                  return diverges_at(later);
+                                });
+    const bool has_backward = std::ranges::any_of(steps_after(index), [&](std::size_t later) {
+      return std::holds_alternative<Backward>(subject_.history[later]);
+    });
+    CallText call = history_.call(step, is_latest_call && checks("args["));
+    arguments_ = call.arguments;
+    const std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
+    out.add(call.setup);
+
+    if (is_probed(index) && probe().starts_with("result") && probe().rfind("result") == 0) {
+      out.add_within(call.contexts, fmt::format("return {}{}", expression, probe().substr(sizeof "result" - 1)));
+      return;
+    }
+    const bool keeps_result = has_backward || divergence_ == nullptr || (diverges_at(index) && checks("result"));
+    std::string statement = keeps_result ? fmt::format("result = {}", expression) : expression;
+    if (divergence_ == nullptr) statement += fmt::format("\nprint(f\"{{side}}, step {}:\", result, flush=True)", index);
+    result_is_certain_ = !may_raise || (is_latest_call && !diverges_at(index));
+    write_step(out, std::move(call.contexts), statement, index, !result_is_certain_);
+  }
+
+  void write_backward(Source& out, const Backward& step, std::size_t index) {
+    if (call_ != nullptr && call_->raises) return;
+    const bool may_raise = !result_is_certain_ ||
+                           (call_ == nullptr ? !subject_.program.model : !call_->can_run_backward) ||
+                           delivery_of(subject_.options.path).inference_only;
+    write_step(out, {}, history_.backward(step), index, may_raise);
+  }
+
+  void write_step(Source& out, std::vector<std::string> contexts, const std::string& statements, std::size_t index,
+                  bool may_raise) const {
+    if (diverges_at(index) && divergence_->kind == Kind::missed_error) {
+      out.block("try", [&] { out.add_within(contexts, statements); });
+      out.block("except Exception as error", [&] { out.add("return error"); });
+      return;
+    }
+    // After a step that raises on both sides, what counts is the knobs, and whether PyTorch still works.
+    const bool fails_afterwards =
+        diverges_at(index) && divergence_->kind == Kind::exception && call_ != nullptr && call_->raises;
+    if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak || fails_afterwards)) {
+      contexts.insert(contexts.begin(), "contextlib.suppress(Exception)");
+    }
+    out.add_within(contexts, statements);
+    if (fails_afterwards) out.add("torch.ones(1) + 1");
+    if (is_probed(index)) out.add(fmt::format("return {}", probe()));
+  }
+
+  [[nodiscard]] std::string probe() const { return python_probe(subject_.program, *divergence_, arguments_); }
+
+  const Case& subject_;
+  const Divergence* divergence_;
+  HistoryEmitter history_;
+  std::vector<StepRange> processes_;
+  Prediction prediction_;  // Empty where the reference model cannot tell, and then any step may raise.
+
+  // Of the latest call.
+  const CallPrediction* call_ = nullptr;
+  std::vector<std::string> arguments_;
+  bool result_is_certain_ = false;
+};
+
+}  // namespace
+
+bool generates_kernels(const CompileOptions& options) {
+  if (!delivery_of(options.path).has_backend) return uses_inductor(options);
+  return options.backend != "eager" && options.backend != "aot_eager";
+}
+
+std::string python_runs(const Case& subject, const Divergence* divergence, std::string_view device) {
+  return RunWriter(subject, divergence, device).definitions();
+}
+
+std::string python_earlier_processes(const Case& subject, const std::vector<std::string>& sides) {
+  const std::size_t processes = processes_of(subject).size();
+  Source out;
+  for (std::size_t index = 0; index + 1 < processes; ++index) {
+    out.block("if os.fork() == 0", [&] {
+      for (const std::string& side : sides) out.add(fmt::format("{}({})", name_of_run(index, processes), side));
+      out.add("os._exit(0)");
+    });
+    out.add("os.wait()");
+  }
+  return out.text();
+}
+
+}  // namespace stalemate
