@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "reports/finding.hpp"
-#include "reports/narrative.hpp"
+#include "reports/moments.hpp"
 #include "reports/summary.hpp"
 
 namespace stalemate {

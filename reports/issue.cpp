@@ -9,6 +9,7 @@
 
 #include "corpus/delivery.hpp"
 #include "reports/escaping.hpp"
+#include "reports/moments.hpp"
 #include "reports/narrative.hpp"
 
 namespace stalemate {

@@ -18,19 +18,8 @@ std::string account_of(const Finding& finding);
 // What the failed check compared: "dtype of result[1]".
 std::string check_of(const Divergence& divergence);
 
-// How it was compiled: `torch.compile(f, backend="inductor")`, and the settings that were changed.
-std::string compilation_of(const CompileOptions& options);
-
-// One step of a history.
-struct Moment {
-  std::string step;    // Its tag in a case: "call", "set_knob".
-  std::string action;  // "Call"
-  std::string code;    // "f(float32[2, 3])", or empty.
-};
-
-std::vector<Moment> moments_of(const Case& subject);
-
-// Those of "intended" or "known", "flaky 2/5" and "unverified" (repro.py did not show it) that apply.
+// Those that apply of "fixed in 2.14.1" or "absent in 2.10.0", "intended" or "known", "flaky 2/5", and "unverified"
+// (repro.py did not show it).
 std::vector<std::string> caveats_of(const Finding& finding);
 
 // What the name of a Reason means, or nothing for another name.

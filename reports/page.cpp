@@ -8,6 +8,7 @@
 #include "corpus/embedded.hpp"
 #include "reports/documents.hpp"
 #include "reports/finding_store.hpp"
+#include "reports/moments.hpp"
 #include "reports/narrative.hpp"
 #include "reports/scrubber.hpp"
 
