@@ -2,13 +2,12 @@
 
 #include <set>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
-#include "corpus/json.hpp"
+#include "reports/json_text.hpp"
 #include "reports/narrative.hpp"
 #include "reports/page.hpp"
 
@@ -18,8 +17,6 @@ namespace {
 
 // The document nests three deep. The parser recurses, and so does freeing what it built.
 constexpr int kDeepestConformance = 16;
-
-std::string flat_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json overview_of(const Conformance& conformance) {
   Json json = {{"format", kConformanceFormat}};
@@ -70,27 +67,20 @@ Conformance read_conformance(const std::string& text) {
 
 }  // namespace
 
-std::string conformance_line(const Conformance& conformance) { return flat_text(overview_of(conformance)); }
+std::string conformance_line(const Conformance& conformance) { return json_on_one_line(overview_of(conformance)); }
 
 std::string conformance_document(const Conformance& conformance) {
   std::string text = "{\n";
   const Json overview = overview_of(conformance);
-  for (const auto& [key, value] : overview.items()) text += fmt::format("  \"{}\": {},\n", key, flat_text(value));
+  for (const auto& [key, value] : overview.items())
+    text += fmt::format("  \"{}\": {},\n", key, json_on_one_line(value));
   std::vector<std::string> entries;
-  for (const GradedCell& cell : conformance.results) entries.push_back("\n    " + flat_text(entry_of_cell(cell)));
+  for (const GradedCell& cell : conformance.results)
+    entries.push_back("\n    " + json_on_one_line(entry_of_cell(cell)));
   return text + fmt::format("  \"results\": [{}\n  ]\n}}\n", fmt::join(entries, ","));
 }
 
-Conformance load_conformance(const fs::path& file) {
-  const std::string text = read_file(file);
-  try {
-    return read_conformance(text);
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: not valid JSON: {}", file.string(), error.what()));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file.string(), error.what()));
-  }
-}
+Conformance load_conformance(const fs::path& file) { return parse_json_file(file, read_conformance); }
 
 fs::path save_conformance_page(const fs::path& folder, const Conformance& conformance) {
   Json data = overview_of(conformance);
@@ -101,9 +91,7 @@ fs::path save_conformance_page(const fs::path& folder, const Conformance& confor
     if (!cell.reason.empty()) data["meanings"][cell.reason] = meaning_of_abstention(cell.reason);
   }
   for (const DType dtype : kDTypes) data["dtypes"].push_back(name_of(dtype));
-  // No "<", which could end the script element that holds the data.
-  const std::string document = boost::replace_all_copy(flat_text(data), "<", "\\u003c");
-  write_file(folder / "report.html", fill_page("conformance.html", document));
+  write_file(folder / "report.html", fill_page("conformance.html", json_for_page(data)));
   return folder / "report.html";
 }
 

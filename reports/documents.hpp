@@ -1,4 +1,4 @@
-// The JSON that reports are made of. It is all derived in one source file, because that is slow to compile.
+// The JSON of a campaign's reports. It is all derived in one source file, because that is slow to compile.
 //
 // Bytes that are not UTF-8 are written as U+FFFD. Loading throws InputError, with the file, the place and the cause.
 #pragma once

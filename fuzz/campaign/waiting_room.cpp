@@ -8,8 +8,8 @@
 
 #include "corpus/codec.hpp"
 #include "corpus/files.hpp"
-#include "corpus/json.hpp"
 #include "harness/folders.hpp"
+#include "reports/json_text.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -78,7 +78,7 @@ void WaitingRoom::add(const Suspect& suspect) {
   json["sighting"] = to_json(Sighting{suspect.divergence, suspect.seen_s, suspect.counters});
   json["case"] = print_case(suspect.subject);
   const std::uint64_t id = fingerprint(suspect.subject);
-  write_file(file_of(id), json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  write_file(file_of(id), json_on_one_line(json));
   ours_.insert(id);
 }
 

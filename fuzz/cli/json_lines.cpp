@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "corpus/json.hpp"
+#include "reports/json_text.hpp"
 
 namespace stalemate {
 namespace {
 
-// A file's name or a target's message need not be UTF-8.
-void print_on_one_line(const Json& json) {
-  fmt::println("{}", json.dump(-1, ' ', false, Json::error_handler_t::replace));
-}
+void print_on_one_line(const Json& json) { fmt::println("{}", json_on_one_line(json)); }
 
 }  // namespace
 
