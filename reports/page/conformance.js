@@ -100,7 +100,7 @@ function scores(data) {
 function applyFilters() {
   const { text, mark } = byId("filters").elements;
   const wanted = text.value.trim().toLowerCase();
-  const matches = (cell) => (`${cell.op} ${cell.family}`.includes(wanted) &&
+  const matches = (cell) => (`${cell.op} ${cell.family}`.toLowerCase().includes(wanted) &&
     (!mark.value || markOf(cell) === mark.value || cell.change === mark.value));
   for (const row of document.querySelectorAll(":is(#operators, #knobs, #cells) tbody tr")) {
     row.hidden = !row.graded.some(matches);

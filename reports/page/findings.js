@@ -29,11 +29,12 @@ function comparison({ finding: { divergence }, check }) {
   return part("Eager against compiled", table("Eager against compiled", ["Check", "Eager", "Compiled"], rows));
 }
 
-function differingElements({ differing, total, tolerance, worst }) {
+function differingElements({ differing, total, tolerance, worst, sampled }) {
   const row = ({ index, eager, compiled, referee }) => [`[${index.join(", ")}]`, eager, compiled, referee].map(code);
   return part("Elements that differ",
     note(`${grouped(differing)} of ${grouped(total)}, beyond rtol ${rounded(tolerance.rtol)} and atol ` +
       `${rounded(tolerance.atol)}. The worst come first.`),
+    sampled && note("They are a sample of a larger tensor, and the indices are into that sample."),
     table("Elements that differ", ["Index", "Eager", "Compiled", "float64"], worst.map(row)));
 }
 
