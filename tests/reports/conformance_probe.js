@@ -4,10 +4,7 @@ sendProbe(() => {
     [...row.cells].map((cell) => `${cell.classList[0] ?? ""}:${cell.textContent}`).join(" "));
 
   function filtered(choices) {
-    const form = document.getElementById("filters");
-    form.reset();
-    for (const [name, value] of Object.entries(choices)) form.elements[name].value = value;
-    form.elements.text.dispatchEvent(new Event("input", { bubbles: true }));
+    setFilters(choices);
     return visible("#operators tbody th").map((heading) => heading.textContent);
   }
 

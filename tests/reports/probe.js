@@ -1,10 +1,7 @@
 // Runs after the page's own script, uses the page as a reader would, and reports what it then shows as one line of JSON.
 (() => {
   function filtered(choices) {
-    const form = document.getElementById("filters");
-    form.reset();
-    for (const [name, value] of Object.entries(choices)) form.elements[name].value = value;
-    form.elements.text.dispatchEvent(new Event("input", { bubbles: true }));
+    setFilters(choices);
     return {
       signatures: visible(".signature").map((element) => element.textContent),
       groups: visible(".group").length,

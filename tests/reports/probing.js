@@ -10,6 +10,14 @@ const health = () => ({
   broken: /undefined|NaN|\[object/.test(all("header, main").map((part) => part.outerHTML).join()),
 });
 
+// Clears the filters, and then makes these choices as a reader would.
+function setFilters(choices) {
+  const form = document.getElementById("filters");
+  form.reset();
+  for (const [name, value] of Object.entries(choices)) form.elements[name].value = value;
+  form.elements.text.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 // Prints what `report` returns, for load_page to pick up.
 function sendProbe(report) {
   let result;
