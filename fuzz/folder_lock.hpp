@@ -1,4 +1,4 @@
-// Keeps a second campaign out of a folder.
+// Keeps a second campaign, or run of `conform`, out of a folder.
 #pragma once
 
 #include <filesystem>

@@ -16,7 +16,7 @@ void save_summary(const std::filesystem::path& campaign, const Summary& summary)
 // Nothing if there is no summary.json. Throws InputError if it is broken.
 std::optional<Summary> load_summary(const std::filesystem::path& campaign);
 
-// The one line that --json prints: all but the timeline and the two maps.
+// The one line that --json prints: all but the timeline, the two maps, the id and the job.
 std::string summary_line(const Summary& summary);
 
 // Writes report.html, one self-contained page, and returns its path.

@@ -53,12 +53,10 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       if (stop) return;
       const Finding& finding = reports[attempt.index].finding;
       const TrialOutcome outcome = outcome_of(examination.judgement, finding.divergence);
-      if (outcome != TrialOutcome::agrees) {
-        done(attempt.index, outcome);
-      } else if (attempt.number < runs_to_acquit(finding)) {
+      if (outcome == TrialOutcome::agrees && attempt.number < runs_to_acquit(finding)) {
         queue.push_front({.index = attempt.index, .number = attempt.number + 1});
       } else {
-        done(attempt.index, TrialOutcome::agrees);
+        done(attempt.index, outcome);
       }
     }
   }

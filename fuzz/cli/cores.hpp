@@ -3,7 +3,8 @@
 
 namespace stalemate {
 
-// The cores that this process may use, which under a scheduler are fewer than the machine's.
+// The cores that this process may use, which under a scheduler are fewer than the machine's. At most one counts for
+// each 2 GB of memory.
 int available_cores();
 
 }  // namespace stalemate

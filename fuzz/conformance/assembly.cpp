@@ -46,7 +46,7 @@ Paths append_example(Program& program, Program example, bool is_only) {
   return paths;
 }
 
-// Writes a history, and has the model follow it. Any member may throw Invalid.
+// Writes a history, and has the reference model follow it. Any member may throw Invalid.
 class EpisodeWriter {
  public:
   EpisodeWriter(Assembly& assembly, const Setup& setup, std::vector<const Example*> examples)

@@ -23,7 +23,7 @@ struct Assembly {
 };
 
 // The program holds each example once, and the history each episode once. A backward pass follows each call
-// that allows one. Nothing if the model refuses the case.
+// that allows one. Nothing if the reference model refuses the case.
 std::optional<Assembly> assemble(const Batch& cells);
 
 // What `whole`, an observation of `shared`, shows of one cell, in the steps and paths of that cell's `own` case.

@@ -121,7 +121,7 @@ class FixedChooser final : public Chooser {
   std::vector<Slot> slots_;
 };
 
-// The tensor that a call returns, if the model accepts the call and, where that is asked, its backward pass.
+// The tensor that a call returns, if the reference model accepts the call and, where that is asked, its backward pass.
 std::optional<Tensor> result_of(const Program& program, const std::vector<Argument>& arguments, bool backward = false) {
   Case subject{.program = program, .history = {Call{.arguments = arguments}}};
   if (backward) subject.history.emplace_back(Backward{.results = {0}});

@@ -20,7 +20,7 @@ namespace {
 using Names = std::vector<std::string>;
 
 // What it takes for a knob to matter.
-struct Trial {
+struct Recipe {
   std::vector<DType> dtypes = {DType::float32, DType::int64, DType::boolean, DType::complex64};  // The first that fits.
   bool gradients = true;  // Where the operator has any.
   bool edges = false;
@@ -31,13 +31,13 @@ struct Trial {
 };
 
 // With this one, a knob's cell has the very example of a dtype's cell, and one compile serves both.
-const Trial& usual_trial() {
-  static const Trial usual;
+const Recipe& usual_recipe() {
+  static const Recipe usual;
   return usual;
 }
 
-const Trial& trial_of(const Knob& knob) {
-  static const std::map<std::string_view, Trial> special = {
+const Recipe& recipe_of(const Knob& knob) {
+  static const std::map<std::string_view, Recipe> special = {
       {"default_dtype",
        {.dtypes = {DType::float32, DType::int64, DType::boolean}, .gradients = false, .follows_default_dtype = true}},
       // A backward pass belongs outside autocast.
@@ -51,7 +51,7 @@ const Trial& trial_of(const Knob& knob) {
       {"mha_fastpath", {.setup = {.opening = {ChangeModule{ModuleChange::eval}, SetKnob{"grad_mode", "off"}}}}},
   };
   const auto found = special.find(knob.name);
-  return found == special.end() ? usual_trial() : found->second;
+  return found == special.end() ? usual_recipe() : found->second;
 }
 
 // These may regroup their sums and products, which decides whether an infinity ends as one or as NaN.
@@ -63,32 +63,32 @@ bool leaves_edges_open(Family family) {
 // The examples of one operator's forms. Each is made once.
 class Examples {
  public:
-  std::shared_ptr<const Example> find(const Operator& row, DType dtype, bool gradients, const Trial& trial) {
+  std::shared_ptr<const Example> find(const Operator& row, DType dtype, bool gradients, const Recipe& recipe) {
     using enum DataStyle;
     ExampleRequest request{.dtype = dtype,
                            .data = {ordinary, exact},
                            .gradients = gradients,
-                           .follows_default_dtype = trial.follows_default_dtype};
+                           .follows_default_dtype = recipe.follows_default_dtype};
     if (!gradients && !leaves_edges_open(row.family)) request.data.push_back(edges);
-    if (trial.edges) request.data = {edges};
-    const auto [known, is_new] = made_.try_emplace({&row, &trial, request});
+    if (recipe.edges) request.data = {edges};
+    const auto [known, is_new] = made_.try_emplace({&row, &recipe, request});
     if (auto example = is_new ? find_example(row, request) : std::nullopt) {
       known->second = std::make_shared<const Example>(*std::move(example));
     }
     return known->second;
   }
 
-  std::shared_ptr<const Example> first_for(const Operator& row, const Trial& trial) {
-    for (const DType dtype : trial.dtypes) {
-      for (const bool gradients : {trial.gradients, false}) {
-        if (auto example = find(row, dtype, gradients, trial)) return example;
+  std::shared_ptr<const Example> first_for(const Operator& row, const Recipe& recipe) {
+    for (const DType dtype : recipe.dtypes) {
+      for (const bool gradients : {recipe.gradients, false}) {
+        if (auto example = find(row, dtype, gradients, recipe)) return example;
       }
     }
     return nullptr;
   }
 
  private:
-  std::map<std::tuple<const Operator*, const Trial*, ExampleRequest>, std::shared_ptr<const Example>> made_;
+  std::map<std::tuple<const Operator*, const Recipe*, ExampleRequest>, std::shared_ptr<const Example>> made_;
 };
 
 bool matches(const std::string& pattern, std::string_view name) {
@@ -138,18 +138,19 @@ GradedCell heading_of(const Operator& row, DType dtype, Section section, std::st
 
 void add_dtype_cells(const Operator& row, DType dtype, Examples& examples, std::vector<Cell>& cells) {
   for (const Section section : {Section::forward, Section::backward}) {
-    if (auto example = examples.find(row, dtype, section == Section::backward, usual_trial())) {
-      cells.push_back({.heading = heading_of(row, dtype, section), .example = example, .setup = &usual_trial().setup});
+    if (auto example = examples.find(row, dtype, section == Section::backward, usual_recipe())) {
+      cells.push_back({.heading = heading_of(row, dtype, section), .example = example, .setup = &usual_recipe().setup});
     }
   }
 }
 
-// Gives the cell those of the knob's values under which the model accepts its example. False if there is none.
-bool add_episode(Cell& cell, const Knob& knob, const Trial& trial) {
-  Episode episode{.knob = std::string(knob.name), .in_context = trial.in_context || knob.setter.empty()};
+// Gives the cell those of the knob's values under which the reference model accepts its example. False if there is
+// none.
+bool add_episode(Cell& cell, const Knob& knob, const Recipe& recipe) {
+  Episode episode{.knob = std::string(knob.name), .in_context = recipe.in_context || knob.setter.empty()};
   Names accepted;
   for (const KnobValue& value : knob.values | std::views::drop(1)) {
-    if (!selects(trial.values, value.name)) continue;
+    if (!selects(recipe.values, value.name)) continue;
     episode.values = {std::string(value.name)};
     cell.episode = episode;
     if (assemble({&cell})) accepted.emplace_back(value.name);
@@ -164,17 +165,17 @@ void add_knob_cells(const std::vector<const Operator*>& forms, const Selection& 
                     std::vector<Cell>& cells) {
   for (const Knob& knob : all_knobs()) {
     if (!selects(selection.knobs, knob.name)) continue;
-    const Trial& trial = trial_of(knob);
+    const Recipe& recipe = recipe_of(knob);
     for (const Operator* row : forms) {
-      // The model knows exactly which results follow the default dtype, whatever their family.
+      // The reference model knows exactly which results follow the default dtype, whatever their family.
       const bool affected =
-          trial.follows_default_dtype || knob.affects.empty() || std::ranges::contains(knob.affects, row->family);
-      const auto example = affected ? examples.first_for(*row, trial) : nullptr;
+          recipe.follows_default_dtype || knob.affects.empty() || std::ranges::contains(knob.affects, row->family);
+      const auto example = affected ? examples.first_for(*row, recipe) : nullptr;
       if (!example) continue;
       Cell cell{.heading = heading_of(*row, example->dtype, Section::knob, knob.name),
                 .example = example,
-                .setup = &trial.setup};
-      if (!add_episode(cell, knob, trial)) continue;
+                .setup = &recipe.setup};
+      if (!add_episode(cell, knob, recipe)) continue;
       if (selects(selection.dtypes, cell.heading.dtype)) cells.push_back(std::move(cell));
       break;
     }
