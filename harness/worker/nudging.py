@@ -40,6 +40,9 @@ SQUARING = ("var", "std", "norm", "dist")
 # Pointwise operators that cancel inside even for short operands, as logaddexp2(-1, -1) does.
 CANCELLING = {"logaddexp", "logaddexp2"}
 
+# Pointwise operators of several factors. The order in which they are multiplied decides whether a step overflows.
+REASSOCIATING = {"addcmul", "addcdiv", "lerp"}
+
 # In units of eps. Vectorised maths libraries promise 1 to 3.5 units in the last place. A half-precision result is
 # computed in float32 and rounded once, so it only needs to reach the next number.
 WIDE_NUDGE = 3.0
@@ -103,6 +106,12 @@ def within_range_of_squares(x: torch.Tensor, overflow: float) -> torch.Tensor:
     info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
     size = x.abs().double()
     return x.where(size < math.sqrt(info.max / x.numel()), x * overflow).masked_fill(size < math.sqrt(info.tiny), 0)
+
+
+def could_overflow(x: torch.Tensor) -> torch.Tensor:
+    """Where a product of two elements like this one would. Half types use float32."""
+    info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
+    return x.isfinite() & (x.abs().double() > math.sqrt(info.max))
 
 
 def is_long_scalar(value: object) -> bool:
@@ -291,7 +300,10 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         # Eager takes a root for these exponents, which differs from pow at -0.0 and at minus infinity.
         if name == "pow" and self.noise.equates and is_inexact(args[0]) and is_half(args[1]):
             op, operands[1] = op.overloadpacket, torch.full_like(args[0], args[1])
+        huge = [could_overflow(x) for x in args if name in REASSOCIATING and is_inexact(x)]
         result = op(*operands, **kwargs)
+        for where in huge:
+            result.copy_(self.arbitrary(result.real).where(where, result))
         sums_infinity = squares and is_inexact(args[0]) and args[0].isinf().any()
 
         largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)

@@ -153,6 +153,14 @@ TEST(Examiner, AbstainsWhenOnlyEagersNarrowIntermediateOverflows) {
   EXPECT_EQ(abstention(subject), Reason::closer_to_float64);
 }
 
+TEST(Examiner, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
+  // The referee does not help: its nan_to_num gives the limit of float64, which overflows just the same.
+  const Case subject =
+      program("eager", {{"nan_to_num", {kX, None{}, None{}, None{}}}, {"addcdiv", {kX, kFirst, kX, 5.25}}},
+              {input({std::numeric_limits<double>::infinity()})});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
 TEST(Examiner, AbstainsOnTheSignOfARectifiedZero) {
   const Case subject = program("negative_zeros", {{"relu", {kX}}, {"reciprocal", {kFirst}}}, {input({-0.0, 2.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
