@@ -233,7 +233,11 @@ class Campaign {
     const TriageCounts counts = triage_.counts();
     // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
-    triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : allowance_.after(cpu_s, counts.cpu_s));
+    if (search_is_over()) {
+      triage_.allow(std::numeric_limits<double>::infinity());
+    } else {
+      triage_.allow(allowance_.after(cpu_s, counts.cpu_s), TriageAllowance::for_familiar(cpu_s));
+    }
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;

@@ -21,8 +21,13 @@ class TriageAllowance {
     return allowed_s_;
   }
 
+  // The part of it that may go to repeats and known issues. The head start is not for them.
+  static double for_familiar(double campaign_cpu_s) { return kFirstFindingsS + (kFamiliarShare * campaign_cpu_s); }
+
  private:
   static constexpr double kShare = 0.2;
+  static constexpr double kFamiliarShare = 0.15;
+  static constexpr double kFirstFindingsS = 15;
   static constexpr double kEarlyShare = 0.4;
   static constexpr double kHeadStartS = 300;
   static constexpr double kMostSavedS = 45;  // Enough for a few findings in a row.

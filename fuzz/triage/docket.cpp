@@ -20,6 +20,7 @@ constexpr double kPerStatement = 1.0 / 12;
 constexpr double kPerSeverity = 3;
 constexpr double kStaleBonus = 8;    // Stale bugs are rare, and no other fuzzer finds them.
 constexpr double kResemblance = 12;  // After every suspect that resembles nothing, unless its profile is worn out.
+constexpr double kPrecedent = 6;     // A known issue is no news, but it is still owed its one finding.
 constexpr double kPerAttempt = 1;
 constexpr double kUnderWay = 4;  // Two threads would probably reduce the same bug.
 
@@ -40,6 +41,14 @@ double staleness_of(const Suspect& suspect, const Ingredients& changes) {
   return (compiled ? 0.2 : 0.6) / std::sqrt(static_cast<double>(changes.size()));
 }
 
+bool resembles_a_finding(const DocketEntry& entry) {
+  return std::ranges::any_of(entry.resembles, [](const auto& cause) { return !cause->needs.empty(); });
+}
+
+bool is_among(const DocketEntry& entry, Docket::Among among) {
+  return among == Docket::Among::all || !entry.is_familiar();
+}
+
 }  // namespace
 
 DocketEntry::DocketEntry(Suspect offered)
@@ -52,7 +61,10 @@ DocketEntry::DocketEntry(Suspect offered)
              one_change ? *description.changes.begin() : ""};
 }
 
+bool DocketEntry::is_familiar() const { return has_precedent || resembles_a_finding(*this); }
+
 void Docket::add(DocketEntry entry) {
+  entry.has_precedent = precedents_.cover(entry.description);
   entry.resembles = casebook_.resembled_by(entry.description);
   if (is_presumed_repeat(entry)) {
     ++repeats_;
@@ -63,8 +75,13 @@ void Docket::add(DocketEntry entry) {
   waiting_.erase(std::ranges::max_element(waiting_, {}, [&](const DocketEntry& other) { return dullness(other); }));
 }
 
-DocketEntry Docket::take() {
-  const auto best = std::ranges::min_element(waiting_, {}, [&](const DocketEntry& entry) { return dullness(entry); });
+bool Docket::has_any(Among among) const {
+  return std::ranges::any_of(waiting_, [&](const DocketEntry& entry) { return is_among(entry, among); });
+}
+
+DocketEntry Docket::take(Among among) {
+  const auto best = std::ranges::min_element(
+      waiting_, {}, [&](const DocketEntry& entry) { return std::pair(!is_among(entry, among), dullness(entry)); });
   DocketEntry entry = std::move(*best);
   waiting_.erase(best);
   taken_.insert(entry.id);
@@ -105,10 +122,11 @@ bool Docket::is_presumed_repeat(const DocketEntry& entry) {
 
 double Docket::dullness(const DocketEntry& entry) const {
   const auto fatigue = fatigue_.find(entry.profile);
-  const bool resembles = std::ranges::any_of(entry.resembles, [](const auto& cause) { return !cause->needs.empty(); });
+  const double familiarity =
+      resembles_a_finding(entry) ? kResemblance : kPrecedent * static_cast<int>(entry.has_precedent);
   return (kPerSeverity * std::to_underlying(severity_of(entry.description.kind))) +
          (kPerStatement * static_cast<double>(entry.description.statements)) - (kStaleBonus * entry.staleness) +
-         (resembles ? kResemblance : 0) + (fatigue == fatigue_.end() ? 0 : fatigue->second);
+         familiarity + (fatigue == fatigue_.end() ? 0 : fatigue->second);
 }
 
 void Docket::sweep() {

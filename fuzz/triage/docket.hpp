@@ -8,10 +8,12 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "fuzz/triage/casebook.hpp"
 #include "fuzz/triage/investigation.hpp"
+#include "fuzz/triage/precedents.hpp"
 #include "fuzz/triage/triage.hpp"
 
 namespace stalemate {
@@ -28,17 +30,26 @@ struct DocketEntry {
   double staleness = 0;     // From 0 to 1.
   Profile profile;
   std::vector<std::shared_ptr<const Cause>> resembles;
+  bool has_precedent = false;
+
+  // Whether it will probably end as a repeat or as a known issue.
+  [[nodiscard]] bool is_familiar() const;
 };
 
 // Bounded: when it is full, the least novel suspect is dropped. Not for several threads at once.
 class Docket {
  public:
-  explicit Docket(const Casebook& casebook) : casebook_(casebook) {}
+  explicit Docket(const Casebook& casebook, Precedents precedents = {})
+      : casebook_(casebook), precedents_(std::move(precedents)) {}
 
   void add(DocketEntry entry);
 
-  // The most novel suspect. The docket must not be empty.
-  DocketEntry take();
+  enum class Among : std::uint8_t { all, unfamiliar };
+
+  [[nodiscard]] bool has_any(Among among) const;
+
+  // The most novel suspect. There must be one.
+  DocketEntry take(Among among = Among::all);
 
   // Learns from how a suspect ended, and sweeps the waiting ones against the casebook.
   void close(const DocketEntry& entry, const Conclusion& conclusion);
@@ -66,6 +77,7 @@ class Docket {
   [[nodiscard]] double dullness(const DocketEntry& entry) const;
 
   const Casebook& casebook_;
+  Precedents precedents_;
   std::vector<DocketEntry> waiting_;
   std::set<std::uint64_t> taken_;
   std::map<DocketEntry::Profile, double> fatigue_;

@@ -67,8 +67,8 @@ class Investigation {
 
     explain(specimen, *reading);
     laboratory_.check_not_cancelled();
-    if (auto earlier = casebook_.add(finding_, specimen.subject)) return Repeated{std::move(earlier)};
     finding_.known = find_known_issue(finding_, specimen.subject, options_.known_issues);
+    if (auto earlier = casebook_.add(finding_, specimen.subject)) return Repeated{std::move(earlier)};
     std::string reproducer = reproduce(specimen);
     finding_.triage_cpu_s = laboratory_.cpu_s();
     return FindingReport{

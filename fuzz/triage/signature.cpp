@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
 
 #include "corpus/delivery.hpp"
 #include "corpus/expectations.hpp"
@@ -18,6 +19,7 @@
 #include "fuzz/triage/culprit.hpp"
 #include "fuzz/triage/symptom.hpp"
 #include "harness/emitter/history.hpp"
+#include "oracles/paths.hpp"
 
 namespace stalemate {
 namespace {
@@ -30,7 +32,6 @@ constexpr std::string_view kSeparator = ", ";
 constexpr std::size_t kMostNamed = 8;
 
 bool is_signed_by_symptom(const Finding& finding) { return finding.kind == Kind::exception && !finding.stale; }
-bool is_signed_by_changes(const Finding& finding) { return finding.stale && finding.signature.contains(kAfter); }
 
 bool loses_aliasing(const Finding& finding) {
   return finding.kind == Kind::aliasing && !finding.stale && finding.divergence.eager.starts_with("shared");
@@ -78,6 +79,19 @@ bool is_one_python_bug(const Finding& smaller, const Finding& larger) {
          std::ranges::includes(larger.ops, smaller.ops);
 }
 
+// A layer that loses or leaks a knob in some construct does so with every knob that it handles in that way.
+bool is_one_leak(const Finding& left, const Finding& right) {
+  const auto construct_of = [](const Finding& finding) {
+    Ingredients needs = needs_of(finding);
+    for (const std::string& knob : finding.knobs) needs.erase(knob);
+    return needs;
+  };
+  const auto leaks_knob = [](const Finding& finding) {
+    return finding.kind == Kind::state_leak && finding.minimal && role_of(finding.divergence.path) == Role::knob;
+  };
+  return leaks_knob(left) && leaks_knob(right) && construct_of(left) == construct_of(right);
+}
+
 // A disk cache is only reached through Inductor, while a guard fails on every backend.
 bool is_reached_by(const Finding& finding, const Case& reduced, const Case& witness) {
   return finding.stale ? route_of(reduced.options) == route_of(witness.options)
@@ -101,6 +115,8 @@ bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case&
 }
 
 }  // namespace
+
+bool is_signed_by_changes(const Finding& finding) { return finding.stale && finding.signature.contains(kAfter); }
 
 bool is_signed_by_operators(const Finding& finding, const Case& reduced) {
   // A draw that was compiled in shows only once eager draws another number, so any step may seem to be needed.
@@ -128,6 +144,26 @@ void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
   }
 }
 
+std::optional<Finding> read_signature(std::string_view signature) {
+  Finding finding{.signature = std::string(signature)};
+  const auto skip = [&](std::string_view words) {
+    const bool found = signature.starts_with(words);
+    if (found) signature.remove_prefix(words.size());
+    return found;
+  };
+  finding.stale = skip("stale ");
+  skip("lost ");
+  for (const Kind kind : magic_enum::enum_values<Kind>()) {
+    if (!skip(fmt::format("{} in ", name_of(kind)))) continue;
+    finding.kind = kind;
+    finding.layer = signature.substr(0, signature.find_first_of(" :"));
+    signature.remove_prefix(finding.layer.size());
+    if (skip(": ")) finding.divergence.symptom = signature;
+    return finding;
+  }
+  return std::nullopt;
+}
+
 Ingredients needs_of(const Finding& finding) {
   const std::string_view preposition = is_signed_by_changes(finding) ? kAfter : kWith;
   const std::size_t start = finding.signature.find(preposition);
@@ -142,6 +178,7 @@ Ingredients needs_of(const Finding& finding) {
 
 bool have_one_cause(const Finding& left, const Finding& right) {
   if (left.signature == right.signature) return true;
+  if (left.known && right.known && left.known->title == right.known->title) return true;
   if (is_one_python_bug(left, right) || is_one_python_bug(right, left)) return true;
   if (left.stale != right.stale || left.layer != right.layer) return false;
   // Stale code can go wrong in any way.
@@ -151,6 +188,7 @@ bool have_one_cause(const Finding& left, const Finding& right) {
   }
   if (basic_kind(left.kind) != basic_kind(right.kind)) return false;
   if (is_signed_by_symptom(left)) return !place_of(left).empty() && place_of(left) == place_of(right);
+  if (is_one_leak(left, right)) return true;
   // Memory that is shared when it should not be is another bug than the reverse.
   if (loses_aliasing(left) != loses_aliasing(right)) return false;
   if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;

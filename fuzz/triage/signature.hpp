@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "fuzz/triage/ingredients.hpp"
 #include "reports/finding.hpp"
@@ -13,8 +14,14 @@ namespace stalemate {
 // Whether the signature will name operators. A stale bug goes by what changed, and a plain exception by its symptom.
 bool is_signed_by_operators(const Finding& finding, const Case& reduced);
 
+// Whether the signature of a finding that has one names what changed between its calls.
+bool is_signed_by_changes(const Finding& finding);
+
 // Sets `signature`, `knobs` and `ops` of a finding that has been blamed. `operators`: see needed_operators.
 void sign(Finding& finding, const Case& reduced, const Ingredients& operators);
+
+// A finding with the kind, staleness, layer and symptom that the signature gives. Empty if the text is no signature.
+std::optional<Finding> read_signature(std::string_view signature);
 
 // What the signature says that the bug needs: changes if it is stale, and ingredients otherwise.
 Ingredients needs_of(const Finding& finding);

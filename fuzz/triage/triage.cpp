@@ -70,8 +70,11 @@ class Triage::State {
     return docket_.unsettled();
   }
 
-  void allow(double cpu_s) {
-    update([&] { allowed_cpu_s_ = cpu_s; });
+  void allow(double cpu_s, double familiar_cpu_s) {
+    update([&] {
+      allowed_cpu_s_ = cpu_s;
+      allowed_familiar_cpu_s_ = familiar_cpu_s;
+    });
   }
 
   void finish_within(double seconds) {
@@ -108,8 +111,12 @@ class Triage::State {
 
   [[nodiscard]] double seconds_left() const { return stop_ ? 0 : deadline_s_ - now_s(); }
 
+  [[nodiscard]] Docket::Among affordable() const {
+    return familiar_cpu_s_ < allowed_familiar_cpu_s_ ? Docket::Among::all : Docket::Among::unfamiliar;
+  }
+
   [[nodiscard]] bool may_begin() const {
-    return !docket_.empty() && cpu_s_ < allowed_cpu_s_ && seconds_left() > least_s_;
+    return cpu_s_ < allowed_cpu_s_ && docket_.has_any(affordable()) && seconds_left() > least_s_;
   }
 
   std::optional<DocketEntry> wait_for_suspect() {
@@ -117,7 +124,7 @@ class Triage::State {
     changed_.wait(lock, [&] { return stop_ || may_begin(); });
     if (stop_) return std::nullopt;
     ++active_;
-    return docket_.take();
+    return docket_.take(affordable());
   }
 
   void work() {
@@ -157,6 +164,7 @@ class Triage::State {
       --active_;
       docket_.close(entry, conclusion);
       if (std::holds_alternative<Unconfirmed>(conclusion)) ++unconfirmed_;
+      if (report == nullptr || report->finding.known) familiar_cpu_s_ += laboratory.cpu_s();
       if (report == nullptr) return;
       ++found_;
       fresh_.push_back(*report);
@@ -172,8 +180,10 @@ class Triage::State {
 
   mutable std::mutex mutex_;  // For all that follows.
   std::condition_variable changed_;
-  Docket docket_{casebook_};
+  Docket docket_{casebook_, Precedents(options_.known_issues, pool_.info().torch_version)};
   double allowed_cpu_s_ = 0;
+  double familiar_cpu_s_ = 0;  // Spent on suspects that gave nothing new.
+  double allowed_familiar_cpu_s_ = 0;
   double least_s_ = 0;
   std::int64_t offered_ = 0;
   std::int64_t unconfirmed_ = 0;
@@ -194,7 +204,7 @@ void Triage::learn(const FindingReport& report) { state_->learn(report); }
 std::set<std::uint64_t> Triage::unsettled() const { return state_->unsettled(); }
 void Triage::stop() { state_->stop(); }
 std::vector<std::string> Triage::take_errors() { return state_->take_errors(); }
-void Triage::allow(double cpu_s) { state_->allow(cpu_s); }
+void Triage::allow(double cpu_s, double familiar_cpu_s) { state_->allow(cpu_s, familiar_cpu_s); }
 void Triage::finish_within(double seconds) { state_->finish_within(seconds); }
 std::vector<FindingReport> Triage::take_new() { return state_->take_new(); }
 TriageCounts Triage::counts() const { return state_->counts(); }

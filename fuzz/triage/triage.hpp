@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <set>
@@ -60,8 +61,9 @@ class Triage {
   // The fingerprints of the suspects that wait, are under way, or were under way when triage stopped or failed.
   [[nodiscard]] std::set<std::uint64_t> unsettled() const;
 
-  // No further suspect is begun while triage has used this much CPU in all. It starts at zero.
-  void allow(double cpu_s);
+  // No further suspect is begun while triage has used `cpu_s` in all, which starts at zero. None that looks like a
+  // repeat or a known issue is begun while those that proved to be such have used `familiar_cpu_s`.
+  void allow(double cpu_s, double familiar_cpu_s = std::numeric_limits<double>::infinity());
 
   // The campaign ends in this many seconds. Reductions stop in time for their findings to be written.
   void finish_within(double seconds);

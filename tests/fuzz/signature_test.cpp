@@ -149,6 +149,56 @@ TEST(Docket, TakesTheStaleThenTheSilentThenTheMinorThenWhatResemblesAFinding) {
   EXPECT_TRUE(docket.empty());
 }
 
+TEST(Signature, CanBeReadBack) {
+  const std::optional<Finding> stale = read_signature("stale state-leak in dynamo-guard after autocast");
+  ASSERT_TRUE(stale);
+  EXPECT_EQ(std::tie(stale->stale, stale->kind, stale->layer), std::tuple(true, Kind::state_leak, "dynamo-guard"));
+  EXPECT_EQ(needs_of(*stale), Ingredients{"autocast"});
+  const Finding raised = signed_finding(Kind::exception, chain({"sin"}), {});
+  EXPECT_EQ(read_signature(raised.signature).value_or(Finding{}).divergence.symptom, raised.divergence.symptom);
+  EXPECT_FALSE(read_signature("tanh is wrong"));
+}
+
+TEST(Signature, TakesLeaksOfTwoKnobsFromOneConstructForOneCause) {
+  const auto leak = [](const std::string& knob, const std::string& value, const Ingredients& operators) {
+    Case subject = chain({"sin"});
+    subject.program.main.body.emplace_back(SetKnob{knob, value});
+    Finding finding{
+        .kind = Kind::state_leak, .layer = "dynamo", .minimal = true, .divergence = {.path = "knob." + knob}};
+    sign(finding, subject, operators);
+    return finding;
+  };
+  EXPECT_TRUE(have_one_cause(leak("default_dtype", "float64", {}), leak("grad_mode", "off", {})));
+  EXPECT_FALSE(
+      have_one_cause(leak("default_dtype", "float64", {}), leak("grad_mode", "off", {"an operator that raises"})));
+}
+
+TEST(KnownIssues, GetOneFindingEach) {
+  Finding first = signed_finding(Kind::value, chain({"tanh"}), {"tanh"});
+  Finding second = signed_finding(Kind::dtype, chain({"cos"}), {"cos"});
+  first.known = KnownIssue{.title = "one bug"};
+  EXPECT_FALSE(have_one_cause(first, second));
+  second.known = first.known;
+  EXPECT_TRUE(have_one_cause(first, second));
+}
+
+TEST(Docket, HoldsBackWhatLooksLikeAKnownIssueOfThisVersion) {
+  Case witness = chain({"tanh"});
+  witness.expectations = {{.until = "2.10.0", .diverges = "value"}};
+  witness.issue = KnownIssue{.signatures = {"value in inductor with tanh"}};
+  const Casebook casebook;
+  const auto is_held_back = [&](const Case& subject, Kind kind, std::string_view version) {
+    Docket docket(casebook, Precedents({&witness, 1}, version));
+    docket.add(DocketEntry(suspect_of(subject, kind)));
+    return docket.has_any(Docket::Among::all) && !docket.has_any(Docket::Among::unfamiliar);
+  };
+  EXPECT_TRUE(is_held_back(chain({"sin", "tanh"}), Kind::value, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::value, "2.14.1"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::dtype, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}, "aot_eager"), Kind::value, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"sin"}), Kind::value, "2.10.0"));
+}
+
 TEST(Docket, SweepsAwayTheExceptionsThatANewFindingExplains) {
   const Finding finding = signed_finding(Kind::exception, chain({"sin"}), {});
   Casebook casebook;
