@@ -116,7 +116,11 @@ void StatementWriter::write_branch() {
     proposal->apply.result = draft_->fresh_name('v');
     if (draft_->append(std::move(proposal->apply))) break;
   }
-  If branch{.condition = picker_.state(is_condition, dice_->chance(0.5))};
+  write_branch_on(picker_.state(is_condition, dice_->chance(0.5)));
+}
+
+void StatementWriter::write_branch_on(const Ref& condition) {
+  If branch{.condition = condition};
   const Name variable = copy_of_tensor();
   branch.body = write_updates(variable);
   if (dice_->chance(0.6)) branch.otherwise = write_updates(variable);

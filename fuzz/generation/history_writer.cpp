@@ -217,6 +217,7 @@ std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
     case Theme::python_state:
     case Theme::errors:
     case Theme::draws:
+    case Theme::gradients:
       break;
   }
   return Episode{.times = 0};

@@ -35,9 +35,10 @@ struct Mix {
   Ints shape;                  // That of most inputs.
   std::int64_t long_size = 0;  // If not zero, some dimensions are long enough for loops to run in parallel.
   DataStyle data = DataStyle::exact;
-  bool module = false;  // The program's state belongs to an nn.Module.
-  double empty = 0;     // A dimension of size 0.
-  double layouts = 0;   // An input that is not contiguous.
+  bool module = false;      // The program's state belongs to an nn.Module.
+  double empty = 0;         // A dimension of size 0.
+  bool own_inputs = false;  // No operator reads what another has read or made.
+  double layouts = 0;       // An input that is not contiguous.
   double requires_grad = 0;
   double writes = 0;         // An in-place or out= spelling.
   double aliasing = 0;       // Arguments that share memory.

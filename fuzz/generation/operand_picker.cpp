@@ -69,8 +69,9 @@ Chosen OperandPicker::tensor(const Wanted& wanted) {
   if (variable == nullptr || !fits(variable->value, wanted)) {
     const auto inputs = static_cast<double>(draft_->call().arguments.size() + draft_->program().slots.size());
     const bool is_second_operand = wanted.shape || wanted.broadcasts_with;
-    const bool wants_new = dice_->chance(
-        std::max(kLeastNewInputChance, kNewInputChance / std::max(inputs, 1.0) * (is_second_operand ? 1 : 0.4)));
+    const bool wants_new =
+        mix_->own_inputs || dice_->chance(std::max(kLeastNewInputChance, kNewInputChance / std::max(inputs, 1.0) *
+                                                                             (is_second_operand ? 1 : 0.4)));
     variable = wants_new ? nullptr : pick_variable([&](const Value& value) { return fits(value, wanted); });
   }
   if (variable == nullptr) variable = draft_->state().find(add_input(make_tensor(wanted)).name);

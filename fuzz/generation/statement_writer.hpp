@@ -54,6 +54,7 @@ class StatementWriter {
   void write_context();
   void write_setter();
   void write_branch();
+  void write_branch_on(const Ref& condition);
   void write_loop();
   void write_helper();
   void write_opaque_helper();
@@ -63,6 +64,7 @@ class StatementWriter {
 
   std::vector<Name> add_twin_inputs(int count);
   TensorSpec twin_input();
+  void write_branch_on_size(const Name& input);
   void write_on_shared_memory(int operators);
   void write_copy_to(const Name& variable);
   void write_in_place(const Name& variable);

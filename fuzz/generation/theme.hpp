@@ -20,6 +20,7 @@ enum class Theme : std::uint8_t {
   twins,         // A function that is defined again, slightly changed, behind the same caches.
   module,        // A module that is switched, cast, frozen or updated.
   draws,         // Several draws from PyTorch's generator, some of them unused.
+  gradients,     // Differentiable operators side by side, each on inputs of its own, so that none hides another.
 };
 
 }  // namespace stalemate

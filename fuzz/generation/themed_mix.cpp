@@ -29,6 +29,22 @@ bool asks_for(const Operator& row, Predicate is_wanted) {
   return std::ranges::any_of(draft.call().arguments, is_wanted);
 }
 
+bool can_give_gradient(const Operator& row) {
+  constexpr int kProposals = 6;
+  Dice dice{rc::Random(0)};
+  const Mix mix{.dtypes = {DType::float32}, .sizes = {4}, .shape = {4, 4}, .own_inputs = true, .requires_grad = 1};
+  Draft draft({}, {}, {});
+  OperandPicker picker(draft, mix, dice);
+  for (int count = 0; count < kProposals; ++count) {
+    if (!draft.append(
+            Apply{.result = draft.fresh_name('v'), .op = std::string(row.name), .operands = row.rule.propose(picker)}))
+      continue;
+    const auto* result = std::get_if<Tensor>(&draft.state().variables().back().value);
+    if (result != nullptr && result->requires_grad && kFloats.contains(result->dtype)) return true;
+  }
+  return false;
+}
+
 bool is_number(const Argument& argument) {
   return std::holds_alternative<bool>(argument) || std::holds_alternative<std::int64_t>(argument) ||
          std::holds_alternative<double>(argument);
@@ -61,6 +77,15 @@ const Rows& rows_of_python_arithmetic() {
 const Rows& rows_passing_input_on() {
   static const Rows rows = rows_where([](const Operator& row) {
     return row.family == Family::view || (row.family == Family::idiom && row.rounding == Rounding::none);
+  });
+  return rows;
+}
+
+// Those that leave the program in one graph.
+const Rows& rows_with_gradients() {
+  static const Rows rows = rows_where([](const Operator& row) {
+    return row.family <= Family::idiom && row.family != Family::data_dependent && !row.statement &&
+           can_give_gradient(row);
   });
   return rows;
 }
@@ -125,6 +150,19 @@ void suit_to_shared_memory(Mix& mix, Dice& dice) {
   mix.favourites = {{0.45, &rows_passing_input_on()}, {0.3, &rows_of(Family::scatter)}};
 }
 
+void suit_to_gradients(Mix& mix, Dice& dice) {
+  keep_plain(mix);
+  use_floats(mix, dice);
+  // Many a formula is right by accident for one element, or for a small integer.
+  while (numel(mix.shape) < 4) mix.shape.push_back(dice.between(2, 5));
+  if (dice.chance(0.7)) mix.data = DataStyle::ordinary;
+  mix.module = false;
+  mix.own_inputs = true;
+  mix.requires_grad = 1;
+  mix.writes = mix.aliasing = mix.python_values = mix.slots = mix.unused = mix.losses = 0;
+  mix.favourites = {{1, &rows_with_gradients()}};
+}
+
 }  // namespace
 
 void suit_to_theme(Mix& mix, Dice& dice) {
@@ -187,6 +225,9 @@ void suit_to_theme(Mix& mix, Dice& dice) {
       keep_plain(mix);
       mix.unused = 0.35;
       favour_families(mix, {Family::random}, 0.8);
+      break;
+    case Theme::gradients:
+      suit_to_gradients(mix, dice);
       break;
   }
 }

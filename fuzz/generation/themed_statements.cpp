@@ -15,7 +15,7 @@ constexpr int kTries = 8;
 void StatementWriter::write_theme(int operators) {
   switch (mix_->theme) {
     case Theme::sizes:
-      add_twin_inputs(1);
+      if (const Name input = add_twin_inputs(1).front(); dice_->chance(0.5)) write_branch_on_size(input);
       for (int count = 0; count < 2; ++count) write_row(*find_operator(dice_->one_of({"size", "size.len", "numel"})));
       break;
     case Theme::aliasing:
@@ -53,6 +53,18 @@ TensorSpec StatementWriter::twin_input() {
   spec.values = draw_values(*dice_, {.dtype = spec.dtype, .elements = numel(spec.shape), .style = mix_->data});
   spec.requires_grad = kFloats.contains(spec.dtype) && dice_->chance(mix_->requires_grad);
   return spec;
+}
+
+// The threshold lies among the sizes that the history will give, so that symbolic code meets both sides of it.
+void StatementWriter::write_branch_on_size(const Name& input) {
+  const std::int64_t dim = std::ranges::find(mix_->shape, mix_->stretched) - mix_->shape.begin();
+  const Name size = draft_->fresh_name('v');
+  if (!draft_->append(Apply{.result = size, .op = "size", .operands = {Ref{input}, dim}})) return;
+  const Name condition = draft_->fresh_name('v');
+  const Apply comparison{.result = condition,
+                         .op = dice_->one_of({"py_lt", "py_ge"}),
+                         .operands = {Ref{size}, mix_->stretched + dice_->between(0, 5)}};
+  if (draft_->append(comparison)) write_branch_on(Ref{condition});
 }
 
 // Each input is read, often through a view, and some are then overwritten. A compiler that has made the program

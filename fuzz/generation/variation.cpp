@@ -235,12 +235,18 @@ CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::
     }
   }
   if (dims.empty()) return unchanged;
-  return [chosen = dice.pick(dims)](Dice& later, Call& changed) {
+  return [chosen = dice.pick(dims), changes = 0](Dice& later, Call& changed) mutable {
     auto* tensor = std::get_if<TensorSpec>(&changed.arguments[chosen.first]);
     if (tensor == nullptr) return false;
     const std::int64_t before = tensor->shape[chosen.second];
-    const auto drawn =
-        later.weighted<std::int64_t>({{4, before + later.between(1, 5)}, {4, draw_size(later)}, {0.2, 0}});
+    // Symbolic code assumes that a size is above 1, and may depend on its differing from the others. By the third
+    // change it has been made and reused, and it is time to break those assumptions.
+    const double boundary = ++changes >= 3 ? 1 : 0.1;
+    const auto drawn = later.weighted<std::int64_t>({{4, before + later.between(1, 5)},
+                                                     {4, draw_size(later)},
+                                                     {5 * boundary, 1},
+                                                     {2 * boundary, 0},
+                                                     {2 * boundary, later.pick(tensor->shape)}});
     const std::int64_t after = drawn == before ? before + 1 : drawn;
     tensor->shape[chosen.second] = after;
     if (before != 1) resize(changed, before, after);

@@ -47,6 +47,11 @@ void add_argument_changes(const Argument& before, const Argument& after, std::ve
   }
   if (old_tensor == nullptr || new_tensor == nullptr) return;
   if (old_tensor->shape != new_tensor->shape) changes.push_back(feature("shape"));
+  // The compiler specialises on these two sizes.
+  for (const std::int64_t size : {0, 1}) {
+    if (std::ranges::count(new_tensor->shape, size) > std::ranges::count(old_tensor->shape, size))
+      changes.push_back(feature("size", number(size)));
+  }
   if (old_tensor->dtype != new_tensor->dtype) changes.push_back(feature("dtype"));
   if (old_tensor->layout != new_tensor->layout) changes.push_back(feature("layout", number(new_tensor->layout)));
   if (old_tensor->requires_grad != new_tensor->requires_grad) changes.push_back(feature("requires_grad"));
@@ -199,6 +204,7 @@ std::vector<Trait> traits_of(const Case& subject, const Prediction& prediction) 
     }
     for (const Feature change : changes[call.step]) {
       traits.push_back({feature(route, change), kOperator});
+      if (subject.options.dynamic.value_or(false)) traits.push_back({feature(route, change, "dynamic"), kOperator});
       for (const Family family : families) traits.push_back({feature(route, change, number(family)), kPairing});
     }
   }

@@ -7,6 +7,7 @@
 
 #include "corpus/knobs.hpp"
 #include "corpus/walk.hpp"
+#include "fuzz/generation/usage.hpp"
 #include "fuzz/generator.hpp"
 #include "fuzz/triage/ingredients.hpp"
 #include "fuzz/triage/slice.hpp"
@@ -62,6 +63,38 @@ TEST(Theme, PutsWhatItIsNamedForInTheProgram) {
   EXPECT_GT(share_with(Theme::errors, has("an operator that raises")), 0.85);
   EXPECT_GT(share_with(Theme::draws, has("a random draw")), 0.85);
   EXPECT_GT(share_with(Theme::contexts, [](const Case& subject) { return !knobs_in(subject).empty(); }), 0.85);
+}
+
+TEST(Theme, OfSizesBreaksWhatSymbolicCodeAssumes) {
+  const auto ends_below_two = [](const Case& subject) {
+    const auto small_sizes = [](const Call* call) {
+      return std::ranges::count_if(std::get<TensorSpec>(call->arguments.front()).shape,
+                                   [](std::int64_t size) { return size < 2; });
+    };
+    const std::vector<const Call*> calls = steps_of<Call>(subject);
+    return !calls.front()->arguments.empty() && std::holds_alternative<TensorSpec>(calls.front()->arguments.front()) &&
+           small_sizes(calls.back()) > small_sizes(calls.front());
+  };
+  EXPECT_GT(share_with(Theme::sizes, ends_below_two), 0.2);
+  EXPECT_GT(share_with(Theme::sizes, has("a branch")), 0.3);
+}
+
+TEST(Theme, OfGradientsGoesThroughTheTableWithoutRepeating) {
+  constexpr int kCases = 8;
+  constexpr int kOperators = 40;
+  Usage usage;
+  std::set<const Operator*> differentiated;
+  for (int seed = 0; seed < kCases; ++seed) {
+    const Case subject = generate_case(
+        seed, {.backend = "aot_eager", .operators = kOperators, .theme = Theme::gradients, .usage = &usage});
+    const Prediction prediction = predict(subject).value();
+    usage.add_operators(Theme::gradients, prediction);
+    EXPECT_GE(subject.program.main.parameters.size(), prediction.front().live.size());
+    for (const OperatorUse& use : prediction.front().live) {
+      if (use.requires_grad) differentiated.insert(use.row);
+    }
+  }
+  EXPECT_GT(differentiated.size(), 0.8 * kCases * kOperators);
 }
 
 TEST(Theme, OfAKnobToursAllItsValues) {
