@@ -11,13 +11,13 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
 #include "fuzz/check/hearing.hpp"
 #include "fuzz/check/inquest.hpp"
+#include "fuzz/check/rows.hpp"
 #include "fuzz/triage/laboratory.hpp"
 #include "reports/status.hpp"
 
@@ -174,18 +174,11 @@ class Checker {
     while (Charge* charge = next_charge()) {
       const std::optional<Finding> finding = inquest_.explain(charge->suspect);
       for (CheckRow& row : charge->rows) {
-        if (!finding) {
-          row.detail = fmt::format("{} differed once, and not again in a clean process",
-                                   std::exchange(row.verdict, "no verdict"));
-          continue;
+        if (finding) {
+          mark_explained(row, *finding, severity_of(charge->suspect.divergence.kind));
+        } else {
+          mark_unconfirmed(row);
         }
-        row.finding = finding->signature;
-        // Several knobs share some histories.
-        if (!finding->knobs.empty() && !row.history.starts_with(finding->knobs.front()))
-          row.detail += fmt::format("{}with {}", row.detail.empty() ? "" : ", ", fmt::join(finding->knobs, " and "));
-        row.verdict = fmt::format(
-            "{}: {}{}", severity_of(charge->suspect.divergence.kind) == Severity::minor ? "minor" : "DIVERGES",
-            finding->stale ? "stale " : "", row.verdict);
       }
     }
   }

@@ -5,18 +5,12 @@
 #include <set>
 #include <utility>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <magic_enum/magic_enum.hpp>
-
 #include "corpus/walk.hpp"
+#include "fuzz/check/rows.hpp"
 #include "fuzz/examiner.hpp"
 #include "fuzz/triage/laboratory.hpp"
 #include "harness/housekeeping.hpp"
-#include "oracles/failures.hpp"
 #include "oracles/paths.hpp"
-#include "reports/figures.hpp"
-#include "reports/narrative.hpp"
 
 namespace stalemate {
 namespace {
@@ -64,59 +58,6 @@ bool is_pointless(const Case& subject, const Case& designed) {
          steps_of<SetKnob>(subject).empty();
 }
 
-std::string outline_of(const Leaf* leaf) {
-  if (const auto* tensor = std::get_if<TensorData>(leaf)) return fmt::format("{}{}", tensor->dtype, tensor->shape);
-  return leaf == nullptr ? "" : std::get<PythonData>(*leaf).type;
-}
-
-// The first result that is a tensor, if there is one.
-std::string main_result(const StepObservation& step) {
-  const auto found = std::ranges::find_if(step.values, [](const auto& entry) {
-    return role_of(entry.first) == Role::result && std::holds_alternative<TensorData>(entry.second);
-  });
-  return found == step.values.end() ? "result" : found->first;
-}
-
-void show_step(const Examination& examination, std::size_t step, CheckRow& row) {
-  const StepObservation* eager = find_step(examination.eager, step);
-  const StepObservation* compiled = find_step(examination.compiled, step);
-  if (eager == nullptr) return;
-  row.result = main_result(*eager);
-  row.eager = outline_of(leaf_at(*eager, row.result));
-  if (compiled != nullptr)
-    row.compiled = compiled->error ? describe(*compiled->error) : outline_of(leaf_at(*compiled, row.result));
-}
-
-CheckRow row_for_history(const Examination& examination, CheckRow row) {
-  const Judgement& judgement = examination.judgement;
-  show_step(examination, judgement.front().step, row);
-  std::int64_t settled = 0;
-  bool rounds = false;
-  std::set<Reason> reasons;
-  for (const auto& [step, verdict] : judgement) {
-    const auto* abstention = std::get_if<Abstain>(&verdict);
-    if (abstention != nullptr && !is_rounding(abstention->reason)) {
-      reasons.insert(abstention->reason);
-    } else {
-      ++settled;
-      rounds |= abstention != nullptr;
-    }
-  }
-  const bool declined = reasons.contains(Reason::not_captured);
-  if (declined) reasons = {Reason::not_captured};
-  std::vector<std::string_view> meanings;
-  for (const Reason reason : reasons) meanings.push_back(meaning_of_abstention(magic_enum::enum_name(reason)));
-  row.detail = fmt::to_string(fmt::join(meanings, "; "));
-  if (settled == 0) {
-    row.verdict = declined ? "skipped" : "no verdict";
-    return row;
-  }
-  row.verdict = rounds ? "within rounding" : "agrees";
-  if (!reasons.empty())
-    row.detail = fmt::format("{} of {}; else {}", settled, counted(std::ssize(judgement), "step"), row.detail);
-  return row;
-}
-
 // The oracles give one divergence for a step. Here each value is judged alone.
 std::vector<Divergence> divergences_at(const Case& subject, const Examination& examination, const Divergence& first) {
   const StepObservation* eager = find_step(examination.eager, first.step);
@@ -131,31 +72,7 @@ std::vector<Divergence> divergences_at(const Case& subject, const Examination& e
   return all;
 }
 
-CheckRow row_for_divergence(const Divergence& divergence, CheckRow row) {
-  const auto shown = [](const std::string& text) {
-    return text.starts_with("torch.") ? text.substr(text.find('.') + 1) : text;
-  };
-  row.result = divergence.property == Property::dtype ? divergence.path : check_of(divergence);
-  row.eager = shown(divergence.eager);
-  row.compiled = shown(divergence.compiled);
-  row.verdict = name_of(divergence.kind);
-  if (const auto& elements = divergence.elements) {
-    row.detail = fmt::format("{} of {} elements", elements->differing, elements->total);
-  }
-  return row;
-}
-
 }  // namespace
-
-bool is_rounding(Reason reason) { return reason == Reason::ill_conditioned || reason == Reason::closer_to_float64; }
-
-CheckRow heading_of(const History& history) {
-  const Case& subject = history.subject;
-  const std::optional<DType> dtype = subject.program.model.and_then([](const UserModel& model) { return model.dtype; });
-  return {.path = std::string(name_of(subject.options.path)),
-          .dtype = std::string(dtype ? name_of(*dtype) : ""),
-          .history = history.title};
-}
 
 Hearing hear(Pool& pool, const History& history, Executor executor) {
   const Observation rehearsal = rehearse(pool, history);

@@ -1,7 +1,6 @@
 // Runs one history of a user's model, and keeps of it only what the table and triage need.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "fuzz/check/histories.hpp"
@@ -21,12 +20,6 @@ struct Hearing {
   std::vector<Charge> charges;
   CheckRow row;  // For a history without charges.
 };
-
-// Whether a step that abstains for this reason was compared all the same.
-bool is_rounding(Reason reason);
-
-// A row with its path, dtype and history.
-CheckRow heading_of(const History& history);
 
 // The calls that eager rejects are left out. Throws Abandoned if the pool is cancelled.
 Hearing hear(Pool& pool, const History& history, Executor executor);

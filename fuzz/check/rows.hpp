@@ -1,0 +1,26 @@
+// Words the rows of the table that `check` prints.
+#pragma once
+
+#include "fuzz/check/histories.hpp"
+#include "fuzz/examiner.hpp"
+#include "reports/check_report.hpp"
+
+namespace stalemate {
+
+// Whether a step that abstains for this reason was compared all the same.
+bool is_rounding(Reason reason);
+
+// A row with its path, dtype and history. The next two fill in the rest of such a row.
+CheckRow heading_of(const History& history);
+
+// What the table shows of a history if nothing in it diverged. The judgement must not be empty.
+CheckRow row_for_history(const Examination& examination, CheckRow row);
+
+// Its verdict is the bare kind, until one of the marks below adds what triage made of it.
+CheckRow row_for_divergence(const Divergence& divergence, CheckRow row);
+
+// `severity` is that of the row's own step, which may differ from the finding's.
+void mark_explained(CheckRow& row, const Finding& finding, Severity severity);
+void mark_unconfirmed(CheckRow& row);
+
+}  // namespace stalemate
