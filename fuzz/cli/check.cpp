@@ -75,9 +75,7 @@ ExitCode run(const CheckCommand& command) {
   TargetOptions target = command.target;
   target.models = {address.file};
   options.triage.target = resolve_target(target);
-  PoolOptions wanted = pool_options(options.triage.target, target.jobs);
-  wanted.warm_inductor = std::ranges::any_of(options.deliveries, uses_inductor);
-  Pool pool(wanted);
+  Pool pool(pool_options(options.triage.target, target.jobs, std::ranges::any_of(options.deliveries, uses_inductor)));
   for (const Path path : command.paths) require_path(pool.info(), path);
   std::vector<std::string> unavailable;
   std::erase_if(options.deliveries, [&](const CompileOptions& delivery) {

@@ -30,9 +30,7 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
 
   options.target = resolve_target(target);
   const CompileOptions compiled = options.run.applied_to({});
-  PoolOptions wanted = pool_options(options.target, target.jobs);
-  wanted.warm_inductor = uses_inductor(compiled);
-  Pool pool(wanted);
+  Pool pool(pool_options(options.target, target.jobs, uses_inductor(compiled)));
   require_path(pool.info(), compiled.path);
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.

@@ -80,9 +80,7 @@ ExitCode run(const DoctorCommand& command) {
   print_row("Stalemate", STALEMATE_VERSION);
   print_row("Interpreter", target.python.string());
 
-  PoolOptions options = pool_options(target, command.target.jobs);
-  options.warm_inductor = uses_inductor(subject.options);
-  Pool sound(options);
+  Pool sound(pool_options(target, command.target.jobs, uses_inductor(subject.options)));
   DoctorLine line{.vectorized = !sound.info().vector_isa.empty(), .target = sound.info()};
   print_target(line.target);
   require_path(line.target, subject.options.path);
@@ -91,9 +89,8 @@ ExitCode run(const DoctorCommand& command) {
   line.control_agrees = control.outcome == Outcome::as_expected;
   print_row("Control", line.control_agrees ? "agrees on " + route_of(subject.options) : "FAILED: " + control.detail);
 
-  options.target = with_planted_fault(target);
-  options.warm_inductor = false;  // For one case, a warm-up costs more than it saves.
-  Pool faulty(options);
+  // For one case, a warm-up costs more than it saves.
+  Pool faulty(pool_options(with_planted_fault(target), command.target.jobs, /*warm_inductor=*/false));
   // The fault is in Dynamo, which not every path runs.
   const Case compiled =
       self_test_case({.backend = subject.options.path == Path::compile ? subject.options.backend : "eager"});

@@ -21,9 +21,9 @@ ExitCode run(const MinimizeCommand& command) {
   Summary summary = load_summary(command.folder).value();
   require_room();
 
-  PoolOptions options = pool_options(resolve_target(command.target), command.target.jobs);
+  PoolOptions options =
+      pool_options(resolve_target(command.target), command.target.jobs, summary.cases_by_backend.contains("inductor"));
   options.coverage = true;
-  options.warm_inductor = summary.cases_by_backend.contains("inductor");
   Pool pool(options);
   const std::string target = target_name({.target = pool.info(), .imports = import_names(options.target)});
   if (target != target_name(summary)) {

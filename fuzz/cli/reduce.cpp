@@ -23,9 +23,7 @@ ExitCode run(const ReduceCommand& command) {
   options.target = resolve_target(command.target);
   options.target.backend = subject.options.backend;
 
-  PoolOptions wanted = pool_options(options.target, options.jobs);
-  wanted.warm_inductor = uses_inductor(subject.options);
-  Pool pool(wanted);
+  Pool pool(pool_options(options.target, options.jobs, uses_inductor(subject.options)));
   require_path(pool.info(), subject.options.path);
   if (const auto obstacle = why_cannot_run(pool.info(), subject)) {
     throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));

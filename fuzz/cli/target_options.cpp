@@ -24,8 +24,12 @@ Target resolve_target(const TargetOptions& options) {
   return target;
 }
 
-PoolOptions pool_options(const Target& target, int jobs) {
-  return {.target = target, .jobs = jobs, .knob_reset = emit_knob_reset(), .knob_probe = emit_knob_probe()};
+PoolOptions pool_options(const Target& target, int jobs, bool warm_inductor) {
+  return {.target = target,
+          .jobs = jobs,
+          .warm_inductor = warm_inductor,
+          .knob_reset = emit_knob_reset(),
+          .knob_probe = emit_knob_probe()};
 }
 
 }  // namespace stalemate

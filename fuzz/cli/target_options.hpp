@@ -31,6 +31,6 @@ struct TargetOptions {
 // Provisions PyTorch if the options ask for a version.
 Target resolve_target(const TargetOptions& options);
 
-PoolOptions pool_options(const Target& target, int jobs);
+PoolOptions pool_options(const Target& target, int jobs, bool warm_inductor);
 
 }  // namespace stalemate

@@ -47,8 +47,7 @@ std::vector<VersionColumn> replay_on_each(std::span<const Version> versions, con
   const std::vector<Target> targets = targets_of(versions, options);
   std::vector<std::future<std::unique_ptr<Pool>>> starting;
   for (const Target& target : targets) {
-    PoolOptions wanted = pool_options(target, options.jobs);
-    wanted.warm_inductor = needs_inductor;
+    const PoolOptions wanted = pool_options(target, options.jobs, needs_inductor);
     const auto policy = std::ssize(starting) < options.jobs ? std::launch::async : std::launch::deferred;
     starting.push_back(std::async(policy, [wanted] { return std::make_unique<Pool>(wanted); }));
   }
