@@ -16,6 +16,7 @@
 #include "fuzz/cli/witnesses.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "reports/escaping.hpp"
+#include "reports/figures.hpp"
 #include "reports/pytest_file.hpp"
 #include "reports/reproducer.hpp"
 
@@ -143,7 +144,7 @@ ExitCode run(const ExportCommand& command) {
 
   const ExportLine line{
       .file = command.file, .tests = tests.size(), .left_out = unreadable + candidates.size() - tests.size()};
-  fmt::println("Wrote {} {} to {}", line.tests, line.tests == 1 ? "test" : "tests", line.file);
+  fmt::println("Wrote {} to {}", counted(std::ssize(tests), "test"), line.file);
   if (command.target.json) print_json(line);
   return line.left_out == 0 ? ExitCode::done : ExitCode::bad_input;
 }

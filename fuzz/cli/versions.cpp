@@ -11,6 +11,7 @@
 
 #include "corpus/delivery.hpp"
 #include "harness/backends.hpp"
+#include "reports/figures.hpp"
 
 namespace stalemate {
 namespace {
@@ -60,8 +61,8 @@ std::vector<VersionColumn> replay_on_each(std::span<const Version> versions, con
     columns.push_back({.label = label_after(columns, info.torch_version), .target = target, .info = info});
   }
   for (auto&& [pool, column] : std::views::zip(pools, columns)) {
-    fmt::println(stderr, "Replaying {} {} on PyTorch {} ({})", cases.size(), cases.size() == 1 ? "case" : "cases",
-                 column.label, column.target.python.string());
+    fmt::println(stderr, "Replaying {} on PyTorch {} ({})", counted(std::ssize(cases), "case"), column.label,
+                 column.target.python.string());
     replay(*pool, cases, replay_options(options), [&](Replayed result) {
       if (report) report(result);
       column.results.push_back(std::move(result));
