@@ -24,8 +24,8 @@
 namespace stalemate {
 namespace {
 
-// Without --time, histories are begun until both are spent. The second makes a busy machine reach as many as a free
-// one.
+// Without --time, histories are begun until both budgets are spent. That of CPU time lets a busy machine reach as many
+// as a free one.
 constexpr double kUsualSeconds = 50;
 constexpr double kUsualCpuSeconds = 100;  // For each dtype on each path.
 

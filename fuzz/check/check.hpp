@@ -15,7 +15,7 @@ struct CheckOptions {
   UserModel model;
   std::vector<std::optional<DType>> dtypes;  // Empty entry: as the file has it.
   std::vector<CompileOptions> deliveries;
-  std::optional<double> seconds;  // For triage too. Without it, the search takes a minute for each dtype and path.
+  std::optional<double> seconds;  // For triage too. Without it, each dtype on each path has a budget of CPU time.
   TriageOptions triage;
 };
 

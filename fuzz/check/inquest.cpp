@@ -34,7 +34,7 @@ Inquest::Inquest(Pool& pool, TriageOptions options, std::function<double()> seco
 
 std::optional<Finding> Inquest::explain(const Suspect& suspect) {
   if (const auto causes = casebook_.resembled_by(first_and_last_call(suspect)); !causes.empty()) {
-    if (auto earlier = report_of(*causes.front())) return earlier;
+    if (auto earlier = finding_of(*causes.front())) return earlier;
   }
   if (seconds_left_() < seconds_to_conclude(suspect.subject) / 2) return keep_unreduced(suspect);
   try {
@@ -44,14 +44,14 @@ std::optional<Finding> Inquest::explain(const Suspect& suspect) {
     if (auto* report = std::get_if<FindingReport>(&conclusion)) return keep(std::move(*report));
     const auto* repeated = std::get_if<Repeated>(&conclusion);
     if (repeated == nullptr) return std::nullopt;
-    if (auto earlier = report_of(*repeated->cause)) return earlier;
+    if (auto earlier = finding_of(*repeated->cause)) return earlier;
   } catch (const Abandoned&) {
     pool_->check_alive();
   }
   return keep_unreduced(suspect);
 }
 
-std::optional<Finding> Inquest::report_of(const Cause& cause) const {
+std::optional<Finding> Inquest::finding_of(const Cause& cause) const {
   const auto found = std::ranges::find_if(
       reports_, [&](const FindingReport& report) { return have_one_cause(report.finding, cause.finding); });
   return found == reports_.end() ? std::nullopt : std::optional(found->finding);

@@ -1,4 +1,4 @@
-// Series of calls with the same inputs, between which knobs change. They cover every row of the knob table.
+// Series of calls with the same inputs, between which knobs change. They cover every knob but the seed.
 #pragma once
 
 #include <string>

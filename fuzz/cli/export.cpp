@@ -27,8 +27,8 @@ namespace {
 struct Candidate {
   const Witness* witness = nullptr;
   std::string script;
-  std::string account;                   // What the test checks, or why there is none.
-  const VersionColumn* trial = nullptr;  // Where the script has still to do what the case did.
+  std::string account;                    // What the test checks, or why there is none.
+  const VersionColumn* try_on = nullptr;  // Where the script has still to do what the case did.
   bool diverges = false;
 };
 
@@ -57,7 +57,7 @@ Candidate from_replay(const Witness& witness, const TargetOptions& options, std:
   const Case subject = as_replayed(witness.stored.subject, replay_options(options));
   ReproducerOptions wanted = reproducer_options(subject, column->target);
   wanted.needs_vector_code = uses_inductor(subject.options) && column->info.preloads_sleef;
-  Candidate candidate{.witness = &witness, .trial = &*column};
+  Candidate candidate{.witness = &witness, .try_on = &*column};
   if (const std::optional<Divergence>& divergence = column->results[row].divergence) {
     candidate.script = write_reproducer(subject, *divergence, wanted);
     candidate.account = fmt::format("fails on {} with {}", column->label, name_of(divergence->kind));
@@ -73,14 +73,14 @@ Candidate from_replay(const Witness& witness, const TargetOptions& options, std:
 }
 
 void try_script(Candidate& candidate) {
-  if (candidate.trial == nullptr) return;
+  if (candidate.try_on == nullptr) return;
   const BareRun run = run_bare(
-      candidate.trial->target.python, candidate.script, [] { return false; }, std::nullopt,
-      candidate.trial->target.models);
+      candidate.try_on->target.python, candidate.script, [] { return false; }, std::nullopt,
+      candidate.try_on->target.models);
   if (candidate.diverges ? run.diverges : run.agrees) return;
   candidate.script.clear();
   candidate.account = fmt::format("the case {} on {}, but in a new interpreter its test does not",
-                                  candidate.diverges ? "diverges" : "agrees", candidate.trial->label);
+                                  candidate.diverges ? "diverges" : "agrees", candidate.try_on->label);
 }
 
 void try_scripts(std::vector<Candidate>& candidates, int jobs) {

@@ -15,6 +15,7 @@ namespace stalemate {
 
 ExitCode run(const MinimizeCommand& command) {
   const std::string name = command.folder.string();
+  // Claiming would create the folder, and until it is claimed a campaign may still add to the summary.
   if (!load_summary(command.folder))
     throw InputError(fmt::format("{} holds no campaign: it has no summary.json", name));
   const FileLock lock = claim_folder(command.folder);
