@@ -54,6 +54,14 @@ def agreeing_cases(cases: list[Path], target: list[str]) -> set[Path]:
     return {Path(result["file"]) for result in results if result["outcome"] == "as_expected"}
 
 
+def await_search(process: subprocess.Popen[bytes], log: Path) -> None:
+    """Returns once the campaign that writes to `log` has ended its set-up."""
+    while b"Fuzzing PyTorch" not in log.read_bytes():
+        if process.poll() is not None:
+            raise SystemExit(f"the campaign did not start. {log} says:\n{log.read_text()}")
+        time.sleep(0.1)
+
+
 @contextmanager
 def running_campaign(folder: Path, options: list[str]) -> Iterator[Campaign]:
     """Yields once the search has begun, and stops the campaign on the way out."""
@@ -62,10 +70,7 @@ def running_campaign(folder: Path, options: list[str]) -> Iterator[Campaign]:
     with log.open("wb") as output:
         process = subprocess.Popen([BINARY, "fuzz", "--out", str(folder), *options], stdout=output, stderr=output)
     try:
-        while "Fuzzing PyTorch" not in log.read_text():
-            if process.poll() is not None:
-                raise SystemExit(f"the campaign did not start:\n{log.read_text()}")
-            time.sleep(0.1)
+        await_search(process, log)
         yield Campaign(folder, process, time.time())
     finally:
         process.send_signal(signal.SIGTERM)

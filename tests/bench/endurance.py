@@ -20,7 +20,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from campaigns import BINARY, read_json
+from campaigns import BINARY, await_search, read_json
 
 FINDING_FILES = {"case.json", "finding.json", "issue.md", "repro.py"}
 MARKER = "STALEMATE_ENDURANCE"  # Every process of the campaign inherits it, whichever session it moves to.
@@ -99,10 +99,7 @@ class Trial:
         command = [BINARY, "fuzz", "--out", str(self.folder), *self.options, *limit]
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
-        while b"Fuzzing PyTorch" not in log.read_bytes():
-            if process.poll() is not None:
-                raise SystemExit(f"run {run} did not start:\n{log.read_text()}")
-            time.sleep(0.1)
+        await_search(process, log)
         return process
 
     def run(self, run: int, until_s: float, kill: bool) -> None:
