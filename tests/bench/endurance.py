@@ -75,13 +75,13 @@ def memory_of(pid: int) -> float:
     return 0
 
 
-class Trial:
+class Endurance:
     def __init__(self, out: Path, options: list[str]) -> None:
         self.out, self.folder, self.temporary = out, out / "campaign", out / "tmp"
         self.options = options
         self.samples: list[Sample] = []
         self.findings: dict[str, dict[str, bytes]] = {}
-        self.faults: list[str] = []
+        self.failures: list[str] = []
         self.campaign_s = 0.0
         self.temporary.mkdir(parents=True)
 
@@ -115,7 +115,7 @@ class Trial:
                     process.wait(min(left_s, SAMPLE_EVERY_S))
                 self.campaign_s = time.monotonic() - origin
             if process.poll() is not None if kill else process.wait() != 0:
-                self.faults.append(f"run {run} ended by itself, with status {process.returncode}")
+                self.failures.append(f"run {run} ended by itself, with status {process.returncode}")
         finally:
             process.kill()
             process.wait()
@@ -138,9 +138,9 @@ class Trial:
         while (survivors := list(self.processes())) and time.monotonic() - ended < GRACE_S:
             time.sleep(0.05)
         if survivors:
-            self.faults.append(f"processes {survivors} outlived run {run}")
+            self.failures.append(f"processes {survivors} outlived run {run}")
         if litter := sorted(path.name for path in self.temporary.iterdir()):
-            self.faults.append(f"run {run} left {litter} in the temporary folder")
+            self.failures.append(f"run {run} left {litter} in the temporary folder")
         return time.monotonic() - ended
 
     def check_findings(self) -> None:
@@ -148,12 +148,12 @@ class Trial:
             folder.name: {file.name: file.read_bytes() for file in folder.iterdir()}
             for folder in self.folder.glob("findings/*")
         }
-        self.faults += [
+        self.failures += [
             f"{name} was changed or lost" for name, files in self.findings.items() if now.get(name) != files
         ]
         for name in now.keys() - self.findings.keys():
             if now[name].keys() != FINDING_FILES or not all(now[name].values()):
-                self.faults.append(f"{name} is incomplete")
+                self.failures.append(f"{name} is incomplete")
             else:
                 json.loads(now[name]["case.json"])
                 json.loads(now[name]["finding.json"])
@@ -165,8 +165,8 @@ def mean_of(samples: list[Sample], figure: str, start_s: float, end_s: float) ->
     return statistics.fmean(values) if values else float("nan")
 
 
-def report(trial: Trial, total_s: float) -> None:
-    samples = trial.samples
+def report(endurance: Endurance, total_s: float) -> None:
+    samples = endurance.samples
     print(f"\n{'Mean MB in quarter':<20}{1:>8}{2:>8}{3:>8}{4:>8}{'peak':>8}")
     for figure in ("memory", "own_memory", "disk", "campaign_folder", "temporary_folder", "caches"):
         means = [mean_of(samples, figure, total_s * index / 4, total_s * (index + 1) / 4) for index in range(4)]
@@ -176,7 +176,7 @@ def report(trial: Trial, total_s: float) -> None:
             growth = means[3] / means[2] - 1
             row += f"  {growth:+.1%} in the second half: {'level' if growth <= LEVEL else 'NOT LEVEL'}"
             if not growth <= LEVEL:
-                trial.faults.append(f"{figure} is not level")
+                endurance.failures.append(f"{figure} is not level")
         print(row)
 
     # A kill resets memory, so a leak shows only within one run.
@@ -190,16 +190,16 @@ def report(trial: Trial, total_s: float) -> None:
         )
         print(f"  {figure.replace('_', ' ')} went from {third:.1f} to {last:.1f} MB")
 
-    summary = read_json(trial.folder / "summary.json")
+    summary = read_json(endurance.folder / "summary.json")
     print(f"\n{summary['cases']} cases, {summary['corpus']} in the corpus, {summary['waiting']} waiting for triage")
-    if summary["findings"] != len(trial.findings):
-        trial.faults.append(f"the summary counts {summary['findings']} findings of {len(trial.findings)}")
-    if drafts := list(trial.folder.rglob(".draft-*")):
-        trial.faults.append(f"drafts are left: {drafts}")
+    if summary["findings"] != len(endurance.findings):
+        endurance.failures.append(f"the summary counts {summary['findings']} findings of {len(endurance.findings)}")
+    if drafts := list(endurance.folder.rglob(".draft-*")):
+        endurance.failures.append(f"drafts are left: {drafts}")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(prog="stalemate bench endurance", description=__doc__, allow_abbrev=False)
     parser.add_argument("--time", type=seconds_in, default=3600, help="campaign time in all, without set-up (1h)")
     parser.add_argument("--kills", type=int, default=5)
     parser.add_argument("--out", type=Path, help="a new folder for the campaign, its logs and samples.csv")
@@ -208,19 +208,22 @@ def main() -> int:
     if out.exists() and any(out.iterdir()):
         parser.error(f"{out} is not empty")
 
-    trial = Trial(out, options)
+    endurance = Endurance(out, options)
     moments = sorted(random.uniform(0, arguments.time) for _ in range(arguments.kills))
     print(f"In {out}, with kills at {', '.join(f'{moment:.0f}' for moment in moments)} s", flush=True)
     for run, moment in enumerate([*moments, arguments.time]):
-        trial.run(run, moment, kill=run < len(moments))
+        endurance.run(run, moment, kill=run < len(moments))
 
     with (out / "samples.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, asdict(trial.samples[0]).keys())
+        writer = csv.DictWriter(file, asdict(endurance.samples[0]).keys())
         writer.writeheader()
-        writer.writerows(map(asdict, trial.samples))
-    report(trial, arguments.time)
-    print("\n".join(f"FAILED: {fault}" for fault in trial.faults) or f"All {len(trial.findings)} findings are intact")
-    return 1 if trial.faults else 0
+        writer.writerows(map(asdict, endurance.samples))
+    report(endurance, arguments.time)
+    print(
+        "\n".join(f"FAILED: {failure}" for failure in endurance.failures)
+        or f"All {len(endurance.findings)} findings are intact"
+    )
+    return 1 if endurance.failures else 0
 
 
 if __name__ == "__main__":
