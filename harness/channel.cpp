@@ -4,13 +4,8 @@
 #include <cerrno>
 #include <cstring>
 #include <string>
-#include <system_error>
 
-#include <fmt/format.h>
 #include <sys/socket.h>
-#include <unistd.h>
-
-#include "corpus/errors.hpp"
 
 namespace stalemate {
 namespace {
@@ -33,19 +28,6 @@ ssize_t send_some(int socket, iovec bytes, int attached) {
 }
 
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-std::pair<Descriptor, Descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw TargetError(fmt::format("cannot open a socket to the worker: {}. Try fewer --jobs",
-                                  std::generic_category().message(errno)));
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 void Channel::send(const protocol::Request& request, const Descriptor& attached) {
   std::string frame = protocol::encode(request);

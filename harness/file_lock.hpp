@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "harness/channel.hpp"
+#include "harness/descriptor.hpp"
 
 namespace stalemate {
 
