@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <ranges>
-#include <utility>
+#include <set>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "corpus/delivery.hpp"
+#include "corpus/settings.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
@@ -15,6 +16,13 @@
 namespace stalemate {
 namespace {
 
+// Dynamo's own, past which it runs a function eagerly.
+constexpr std::size_t kRecompileLimit = 8;
+
+// The argument of `run` that gives eager.
+constexpr std::string_view kNoCompile = "lambda f: f";
+
+constexpr std::string_view kDeliver = "deliver";
 constexpr std::string_view kDeliverFunction = R"(def deliver(f):
     loaded = []
     def call(*args, **kwargs):
@@ -103,6 +111,15 @@ constexpr std::string_view kRefuseHooks =
     R"(is_wrapped = "forward" in vars(model) or type(model).__call__ is not torch.nn.Module.__call__
 if is_wrapped or model._forward_hooks or model._forward_pre_hooks:
     raise NotImplementedError("only the class's forward is compiled, and a call of this module does more"))";
+
+// Those that torch.compile is given, each after a comma.
+std::string python_compile_keywords(const CompileOptions& options) {
+  std::string keywords;
+  if (options.backend != "inductor") keywords += fmt::format(R"(, backend="{}")", options.backend);
+  if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
+  if (options.fullgraph) keywords += ", fullgraph=True";
+  return keywords;
+}
 
 class DeliveryWriter {
  public:
@@ -210,6 +227,30 @@ class DeliveryWriter {
 };
 
 }  // namespace
+
+std::string python_compile(const CompileOptions& options) {
+  if (options.path != Path::compile) return std::string(kDeliver);
+  const std::string keywords = python_compile_keywords(options);
+  return keywords.empty() ? "torch.compile" : fmt::format("lambda f: torch.compile(f{})", keywords);
+}
+
+std::string python_settings(const Case& subject) {
+  Source out;
+  for (const auto& [name, value] : subject.options.settings) {
+    const Setting& setting = *find_setting(name);
+    out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
+  }
+  if (generators_of(subject).torch || subject.program.model) out.add("torch._inductor.config.fallback_random = True");
+  if (subject.program.model && steps_of<Call>(subject).size() > kRecompileLimit) {
+    out.add(fmt::format("torch._dynamo.config.recompile_limit = {}", steps_of<Call>(subject).size()));
+  }
+  // A compiled backward pass assumes the autocast state of its forward pass unless it is told that it runs outside it.
+  const auto is_backward = [](const Step& step) { return std::holds_alternative<Backward>(step); };
+  if (std::ranges::any_of(subject.history, is_backward) && knobs_in(subject).contains("autocast")) {
+    out.add(R"(torch._functorch.config.backward_pass_autocast = "off")");
+  }
+  return out.text();
+}
 
 DeliveryNeeds needs_of_delivery(const Case& subject) {
   if (const auto& model = subject.program.model) {

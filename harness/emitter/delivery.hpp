@@ -1,4 +1,4 @@
-// The Python that delivers a program on each path other than compile. It knows nothing of the IR: the program is any
+// The Python that compiles or delivers a program, on each path. That Python knows nothing of the IR: the program is any
 // function or module, and its inputs are positional or keywords, nested in tuples, lists and dicts.
 #pragma once
 
@@ -9,6 +9,13 @@
 #include "corpus/case.hpp"
 
 namespace stalemate {
+
+// The argument of `run` that compiles with the case's options. On another path than compile, it needs the definitions
+// of `python_delivery` and `python_deliver_function`.
+std::string python_compile(const CompileOptions& options);
+
+// The statements that give the compiler its settings.
+std::string python_settings(const Case& subject);
 
 // What the Python must cope with. The defaults suit any program, and each `false` makes a reproducer shorter.
 struct DeliveryNeeds {
@@ -36,8 +43,7 @@ std::string python_delivery(const CompileOptions& options, const DeliveryNeeds& 
 // The argument of `run` in a worker's script. It captures at the first call.
 inline constexpr std::string_view kObservedDelivery = "observe.delivery(capture, load)";
 
-// What stands in for that in a script that needs only torch.
-inline constexpr std::string_view kDeliver = "deliver";
+// Defines what stands in for that in a script that needs only torch.
 std::string python_deliver_function();
 
 // AOTInductor's code keeps these knobs as they were at capture, so eager must be held to the same.

@@ -10,9 +10,7 @@
 #include "corpus/knobs.hpp"
 #include "corpus/layers.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/settings.hpp"
 #include "corpus/walk.hpp"
-#include "harness/emitter/delivery.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/user_model.hpp"
 
@@ -31,9 +29,6 @@ constexpr std::string_view kCustomCopy = R"(@torch.library.custom_op("stalemate:
 def custom_copy(target: torch.Tensor, source: torch.Tensor) -> None:
     target.copy_(source)
 )";
-
-// Dynamo's own, past which it runs a function eagerly.
-constexpr std::size_t kRecompileLimit = 8;
 
 // Five shares no factor with a vector width, so neighbouring rows and lanes get different weights.
 constexpr std::string_view kWeights = "(torch.arange({0}.numel()) % 5 + 1).view({0}.shape).to({0}.dtype)";
@@ -91,38 +86,6 @@ bool is_shared(const Call& step, std::size_t argument) {
 }
 
 }  // namespace
-
-std::string python_compile_keywords(const CompileOptions& options) {
-  std::string keywords;
-  if (options.backend != "inductor") keywords += fmt::format(R"(, backend="{}")", options.backend);
-  if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
-  if (options.fullgraph) keywords += ", fullgraph=True";
-  return keywords;
-}
-
-std::string python_compile(const CompileOptions& options) {
-  if (options.path != Path::compile) return std::string(kDeliver);
-  const std::string keywords = python_compile_keywords(options);
-  return keywords.empty() ? "torch.compile" : fmt::format("lambda f: torch.compile(f{})", keywords);
-}
-
-std::string python_settings(const Case& subject) {
-  Source out;
-  for (const auto& [name, value] : subject.options.settings) {
-    const Setting& setting = *find_setting(name);
-    out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
-  }
-  if (generators_of(subject).torch || subject.program.model) out.add("torch._inductor.config.fallback_random = True");
-  if (subject.program.model && steps_of<Call>(subject).size() > kRecompileLimit) {
-    out.add(fmt::format("torch._dynamo.config.recompile_limit = {}", steps_of<Call>(subject).size()));
-  }
-  // A compiled backward pass assumes the autocast state of its forward pass unless it is told that it runs outside it.
-  const auto is_backward = [](const Step& step) { return std::holds_alternative<Backward>(step); };
-  if (std::ranges::any_of(subject.history, is_backward) && knobs_in(subject).contains("autocast")) {
-    out.add(R"(torch._functorch.config.backward_pass_autocast = "off")");
-  }
-  return out.text();
-}
 
 std::vector<StepRange> processes_of(const Case& subject) {
   std::vector<StepRange> processes(1);

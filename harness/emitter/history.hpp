@@ -14,19 +14,6 @@
 
 namespace stalemate {
 
-// The argument of `run` that gives eager.
-inline constexpr std::string_view kNoCompile = "lambda f: f";
-
-// The argument of `run` that compiles with the case's options. On another path than compile, it needs the definitions
-// of harness/emitter/delivery.hpp.
-std::string python_compile(const CompileOptions& options);
-
-// Those that torch.compile is given, each after a comma.
-std::string python_compile_keywords(const CompileOptions& options);
-
-// The statements that give the compiler its settings.
-std::string python_settings(const Case& subject);
-
 // The steps that one process runs: from `first` up to, and not including, `last`.
 struct StepRange {
   std::size_t first = 0;
