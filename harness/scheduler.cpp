@@ -10,9 +10,9 @@
 #include <poll.h>
 
 #include "corpus/overloaded.hpp"
+#include "harness/folders.hpp"
 
 namespace stalemate {
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 namespace {
 
@@ -53,8 +53,7 @@ std::string cause_of(int status) {
 Observation& observation_of(Task& task) { return task.result.observations.at(task.script); }
 
 void remove_caches(Task& task) {
-  std::error_code ignored;
-  if (!task.cache_folder.empty()) fs::remove_all(std::exchange(task.cache_folder, {}), ignored);
+  if (!task.cache_folder.empty()) discard(std::exchange(task.cache_folder, {}));
 }
 
 // Moves on to the next script that has anything to run. False if there is none.

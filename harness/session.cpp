@@ -87,8 +87,7 @@ Session::Session(const fs::path& python) : folder_(make_folder()) {
     for (const EmbeddedFile& file : worker_files()) write_file(folder_ / kPackage / file.name, file.text);
     launch(python.has_parent_path() ? fs::absolute(python) : python);
   } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
+    discard(folder_);
     throw;
   }
 }
@@ -120,8 +119,7 @@ void Session::launch(const fs::path& python) {
 Session::~Session() {
   lifeline_ = {};
   keeper_->wait();
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);  // What is no Python at all has left it.
+  discard(folder_);  // The keeper has not, if the interpreter was no Python at all.
 }
 
 }  // namespace stalemate

@@ -282,8 +282,7 @@ Parameter element(Domain domain) {
           [](const Value& value, const Operands& in) {
             const std::optional<DType> kind = scalar_kind(value);
             const DType whole_kind = in.dtype() == DType::boolean ? DType::boolean : DType::int64;
-            const bool same_kind =
-                (kBool | kIntegers).contains(in.dtype()) ? kind == whole_kind : kind != DType::boolean;
+            const bool same_kind = kIntegral.contains(in.dtype()) ? kind == whole_kind : kind != DType::boolean;
             return same_kind && fits(value, in.dtype());
           }};
 }

@@ -33,12 +33,6 @@ std::string spelled(std::string_view function, Spelling spelling, std::size_t op
                      spelling == Spelling::in_place ? "_" : "", rest);
 }
 
-std::optional<std::size_t> written_operand(const Operator& row, const Apply& apply) {
-  if (apply.spelling == Spelling::out) return apply.operands.size() - 1;
-  if (apply.spelling == Spelling::in_place || row.writes) return 0;
-  return std::nullopt;
-}
-
 class FunctionWriter {
  public:
   FunctionWriter(const Program& program, const Function& function, const Style& style)
@@ -164,7 +158,7 @@ class FunctionWriter {
     if (row.statement) {
       out_.add(expression(apply));
       if (is_read) out_.add(fmt::format("{} = None", apply.result));
-    } else if (!is_read && written_operand(row, apply)) {
+    } else if (!is_read && is_write(apply)) {
       out_.add(expression(apply));
     } else {
       out_.add(fmt::format("{} = {}", apply.result, expression(apply)));
