@@ -1,7 +1,6 @@
 // Traversals of the IR, and the questions that they answer.
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <vector>

@@ -1,6 +1,5 @@
 #include "corpus/operators/elementwise.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "corpus/operators/bounds.hpp"

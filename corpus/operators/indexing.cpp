@@ -1,6 +1,5 @@
 // Reads and writes at indices, masks and slices. No index is out of range, and no element is written twice unless the
 // writes accumulate or all store the same value.
-#include <algorithm>
 #include <utility>
 
 #include "corpus/operators/table.hpp"

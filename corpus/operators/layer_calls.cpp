@@ -1,7 +1,6 @@
 // Calls of submodules. The first operand is the layer, and the second its input.
 #include <algorithm>
 #include <string>
-#include <utility>
 
 #include "corpus/operators/aliases.hpp"
 #include "corpus/operators/table.hpp"

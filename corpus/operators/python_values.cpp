@@ -2,7 +2,6 @@
 // `random` module, and containers.
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <utility>
 
 #include <fmt/format.h>

@@ -1,6 +1,5 @@
 #include "harness/emitter/functions.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <set>
 #include <utility>

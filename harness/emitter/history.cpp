@@ -12,6 +12,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/functions.hpp"
+#include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
 
 namespace stalemate {

@@ -10,7 +10,6 @@
 
 #include "corpus/case.hpp"
 #include "harness/emitter/literals.hpp"
-#include "harness/emitter/source.hpp"
 
 namespace stalemate {
 
