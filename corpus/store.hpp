@@ -27,8 +27,9 @@ struct Collection {
 };
 
 // Each path is a case file, a finding's folder (its case.json), a campaign's folder (findings/*/case.json and
-// corpus/*.json) or any other folder, which is searched for all of these, in the order of their names. A bad file does
-// not stop the rest from loading, and a file that is reached twice loads once.
+// corpus/*.json), the folder of a conformance run (cases/*.json) or any other folder, which is searched for all of
+// these, in the order of their names. A bad file does not stop the rest from loading, and a file that is reached twice
+// loads once.
 Collection collect_cases(std::span<const std::filesystem::path> paths);
 
 // The cases of corpus/regressions/ that have an `issue`.

@@ -38,7 +38,7 @@ struct CompiledVariant {
 Script emit_eager(const Case& subject, const EagerVariant& variant = {});
 Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
 
-// Calls a user's model once, and records what harness/worker/surveying.py finds. The history is ignored.
+// Calls a user's model once, and records what harness/worker/surveying.py finds.
 Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);
 
 // Statements that put every knob in its starting state, and an expression whose value shows the state of them all.

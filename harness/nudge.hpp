@@ -12,7 +12,8 @@ namespace stalemate {
 // The module-level statements that the contexts need. `pattern` fixes which way each element moves.
 std::string nudge_definitions(int pattern);
 
-// A context manager, inside which operators move their operands and results as far as `rounding` allows.
-std::string nudge_context(std::optional<Rounding> rounding);  // Empty where no row says.
+// A context manager, inside which operators move their operands and results as far as `rounding` allows. A user's
+// model has no rows, and so passes none.
+std::string nudge_context(std::optional<Rounding> rounding);
 
 }  // namespace stalemate

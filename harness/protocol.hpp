@@ -28,7 +28,7 @@ struct Setup {
   std::vector<std::string> imports;
   std::vector<std::string> models;
   std::string working_folder;  // The user's, in which the models run.
-  std::string backend;         // Without it, the worker reports that it is ready as soon as it can, to be turned down.
+  std::string backend;         // If the target lacks it, the worker is ready as soon as it can be, to be turned down.
   std::string oldest_torch;
   std::string warm_folder;
   std::string knob_reset;

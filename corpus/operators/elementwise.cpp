@@ -25,18 +25,18 @@ DType output_dtype(Output output, DType common, const Modes& modes) {
 // The result takes the layout of its operands. The model follows that only where they leave no doubt.
 std::optional<Ints> shared_strides(std::span<const Value> operands, const Ints& shape) {
   if (!is_sized(shape)) return std::nullopt;
-  const Tensor* model = nullptr;
+  const Tensor* first = nullptr;
   bool contiguous = true;
   bool alike = true;
   for (const Value& operand : operands) {
     const auto* tensor = std::get_if<Tensor>(&operand);
     if (tensor == nullptr || tensor->shape.empty()) continue;
-    if (model == nullptr) model = tensor;
+    if (first == nullptr) first = tensor;
     contiguous = contiguous && is_contiguous(*tensor);
-    alike = alike && tensor->shape == shape && tensor->strides == model->strides;
+    alike = alike && tensor->shape == shape && tensor->strides == first->strides;
   }
   if (contiguous || shape.size() <= 1) return contiguous_strides(shape);
-  return alike && is_dense(*model) ? model->strides : std::nullopt;
+  return alike && is_dense(*first) ? first->strides : std::nullopt;
 }
 
 }  // namespace

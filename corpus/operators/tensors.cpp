@@ -163,10 +163,10 @@ Tensor packed(DType dtype, Ints shape, const Bounds& bounds) {
   return result;
 }
 
-Tensor like(const Tensor& model, DType dtype, const Bounds& bounds) {
-  if (model.shape.size() <= 1) return packed(dtype, model.shape, bounds);
-  Tensor result = fresh(dtype, model.shape, bounds);
-  if (is_dense(model)) result.strides = model.strides;
+Tensor like(const Tensor& original, DType dtype, const Bounds& bounds) {
+  if (original.shape.size() <= 1) return packed(dtype, original.shape, bounds);
+  Tensor result = fresh(dtype, original.shape, bounds);
+  if (is_dense(original)) result.strides = original.strides;
   return result;
 }
 

@@ -34,10 +34,10 @@ Ints channels_last_strides(const Ints& shape);
 // The strides that `view` gives, or nothing if it would fail or the model cannot tell.
 std::optional<Ints> view_strides(const Tensor& tensor, const Ints& shape);
 
-// New tensors: with unknown strides, contiguous, and laid out like a model where that is dense.
+// New tensors: with unknown strides, contiguous, and laid out like the original where that is dense.
 Tensor fresh(DType dtype, Ints shape, const Bounds& bounds = {});
 Tensor packed(DType dtype, Ints shape, const Bounds& bounds = {});
-Tensor like(const Tensor& model, DType dtype, const Bounds& bounds = {});
+Tensor like(const Tensor& original, DType dtype, const Bounds& bounds = {});
 
 Ints with_size(Ints shape, std::size_t dim, std::int64_t size);
 Ints with_dim(Ints shape, std::size_t dim, std::int64_t size);

@@ -47,7 +47,7 @@ struct CallText {
 
 class HistoryEmitter {
  public:
-  // The case must be well-formed, and must outlive the writer.
+  // The case must be well-formed, and must outlive the emitter.
   HistoryEmitter(const Case& subject, const Style& style);
 
   // What stands at module level, above `run`.
