@@ -86,12 +86,16 @@ ExitCode run(const CheckCommand& command) {
 
   fmt::println(stderr, "Checking {}:{} on PyTorch {}", options.model.file, options.model.name,
                pool.info().torch_version);
-  CheckResult result = check(pool, options, catch_stop_signals());
+  const std::atomic<bool>& stop = catch_stop_signals();
+  CheckResult result = check(pool, options, stop);
   result.line.notes.insert(result.line.notes.end(), unavailable.begin(), unavailable.end());
   fmt::print("{}", check_summary(command.folder, result.line, result.summary, result.reports));
   save_page(command.folder, result.summary, result.reports);
   if (target.json) print_json(result.line);
-  return result.line.unexpected > 0 ? ExitCode::diverged : ExitCode::done;
+  if (result.line.unexpected > 0) return ExitCode::diverged;
+  if (stop) throw Interrupted{};
+  if (result.line.calls_compared == 0) throw InputError("no call was compared, so this run proves nothing");
+  return ExitCode::done;
 }
 
 }  // namespace stalemate

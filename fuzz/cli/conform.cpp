@@ -1,13 +1,13 @@
 #include "fuzz/conformance/conform.hpp"
 
 #include <atomic>
-#include <csignal>
 
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/files.hpp"
 #include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/stop_signal.hpp"
 #include "fuzz/conformance/matrix.hpp"
 #include "fuzz/folder_lock.hpp"
 #include "harness/backends.hpp"
@@ -16,8 +16,6 @@
 
 namespace stalemate {
 namespace {
-
-std::atomic<int> interrupting_signal;
 
 std::optional<Conformance> conform_on_target(const ConformCommand& command,
                                              const std::vector<conformance::Cell>& cells) {
@@ -34,17 +32,9 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
   require_path(pool.info(), compiled.path);
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int caught) { interrupting_signal = caught; });
+  const std::atomic<bool>& stop = catch_stop_signals();
   fmt::println(stderr, "Grading {}", counted(std::ssize(cells), "cell"));
-  return conformance::conform(pool, cells, options, [](std::size_t) { return interrupting_signal != 0; });
-}
-
-// A shell or a CI service must not take half a run for a pass.
-[[noreturn]] void end_by_signal() {
-  fmt::println(stderr, "Interrupted. The same command resumes.");
-  std::signal(interrupting_signal, SIG_DFL);
-  std::raise(interrupting_signal);
-  std::abort();
+  return conformance::conform(pool, cells, options, [&](std::size_t) { return stop.load(); });
 }
 
 }  // namespace
@@ -56,7 +46,10 @@ ExitCode run(const ConformCommand& command) {
     return ExitCode::done;
   }
   const std::optional<Conformance> result = conform_on_target(command, cells);
-  if (!result) end_by_signal();
+  if (!result) {
+    fmt::println(stderr, "Interrupted. The same command resumes.");
+    throw Interrupted{};
+  }
 
   fmt::print("{}", conformance_summary(command.folder, *result));
   if (command.target.json) fmt::println("{}", conformance_line(*result));

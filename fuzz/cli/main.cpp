@@ -8,6 +8,7 @@
 #include "corpus/errors.hpp"
 #include "fuzz/cli/command_line.hpp"
 #include "fuzz/cli/inputs.hpp"
+#include "fuzz/cli/stop_signal.hpp"
 
 namespace stalemate {
 namespace {
@@ -16,6 +17,8 @@ ExitCode run_command_line(int count, const char* const* words) {
   try {
     const auto command = parse_command_line(count, words);
     return command ? std::visit([](const auto& chosen) { return run(chosen); }, *command) : ExitCode::done;
+  } catch (const Interrupted&) {
+    end_by_stop_signal();
   } catch (const InputError& error) {
     complain(error.what());
     return ExitCode::bad_input;

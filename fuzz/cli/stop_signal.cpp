@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 namespace stalemate {
 namespace {
@@ -12,11 +14,13 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kEcho{200};
 
 std::atomic<bool> stop_requested;
+std::atomic<int> stopping_signal;
 std::atomic<Clock::time_point> stop_requested_at;
 
 void on_stop_signal(int number) {
   if (!stop_requested) {
     stop_requested_at = Clock::now();
+    stopping_signal = number;
     stop_requested = true;
   } else if (number == SIGINT && Clock::now() - stop_requested_at.load() > kEcho) {
     std::signal(SIGINT, SIG_DFL);
@@ -31,6 +35,13 @@ const std::atomic<bool>& catch_stop_signals() {
   std::signal(SIGTERM, on_stop_signal);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
   return stop_requested;
+}
+
+void end_by_stop_signal() {
+  std::fflush(nullptr);
+  std::signal(stopping_signal, SIG_DFL);
+  std::raise(stopping_signal);
+  std::abort();
 }
 
 }  // namespace stalemate

@@ -52,6 +52,13 @@ TEST(CheckCommand, SaysWhatItsTimeDidNotReach) {
   EXPECT_TRUE(checked.run.out.contains("Not reached")) << checked.run.out;
 }
 
+TEST(CheckCommand, DoesNotPassAModelThatRanNoCompiledCode) {
+  const ScratchFolder out;
+  const Checked checked = run_check(out.path(), {"tests/models/lstm.py", "--backend", "eager"});
+  EXPECT_EQ(checked.run.exit_code, 2) << checked.run.out;
+  EXPECT_TRUE(checked.run.err.contains("no call was compared")) << checked.run.err;
+}
+
 TEST(CheckCommand, AnImportErrorExitsTwo) {
   const ScratchFolder folder;
   write_file(folder / "model.py", "import no_such_library\n");
