@@ -35,6 +35,10 @@ Names plainest_of(Family family) {
 // Tries the operands that the original has, and then neutral ones, until the case is valid.
 bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size_t index) {
   if (index == apply.operands.size()) return is_valid(subject);
+  if (apply.spelling == Spelling::out && index + 1 == apply.operands.size()) {
+    apply.operands.back() = original.operands.back();
+    return is_valid(subject);
+  }
   std::vector<Operand> choices = original.operands;
   if (index < choices.size()) std::swap(choices.front(), choices[index]);
   choices.resize(std::min(choices.size(), kMostOperands));
@@ -49,7 +53,7 @@ bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size
 std::optional<Case> with_stand_in(Case subject, std::size_t place, const Names& operators) {
   Apply& apply = *applies_of(subject).at(place);
   const Apply original = apply;
-  apply.spelling = is_write(original) ? Spelling::in_place : Spelling::function;
+  if (apply.spelling != Spelling::out) apply.spelling = is_write(original) ? Spelling::in_place : Spelling::function;
   for (const std::string_view name : operators) {
     for (const Operator& row : all_operators()) {
       if (operator_of_row(row.name) != name || name == operator_of_row(original.op)) continue;
@@ -107,6 +111,8 @@ Ingredients needed_operators(Laboratory& laboratory, const Specimen& specimen) {
       needed.emplace(operator_of_row(row.name));
     } else if (const auto phrase = any_of_family(row.family); phrase && within_family_only[place]) {
       needed.insert(*phrase);
+    } else if (applies[place]->spelling == Spelling::out) {
+      needed.insert(kOutArgument);
     }
   }
   return needed;

@@ -234,6 +234,7 @@ Ingredients ingredients_of(const Case& subject) {
   for (const Statement* statement : statements_of(subject.program)) {
     const auto* apply = std::get_if<Apply>(statement);
     if (apply == nullptr) continue;
+    if (apply->spelling == Spelling::out) ingredients.insert(kOutArgument);
     if (const auto phrase = any_of_family(find_operator(apply->op)->family)) ingredients.insert(*phrase);
   }
   return ingredients;

@@ -79,6 +79,22 @@ TEST(Triage, BlamesAGuardAndSavesOneFindingForItsRepeats) {
   EXPECT_TRUE(saved.front().finding.reproduces);
 }
 
+TEST(Triage, DoesNotNameAnOperatorThatOnlyCarriesAnOutArgument) {
+  Case subject = chain({"tanh", "cos"}, "aot_eager");
+  Function& main = subject.program.main;
+  main.parameters.emplace_back("x1");
+  auto& first = std::get<Apply>(main.body.front());
+  first.spelling = Spelling::out;
+  first.operands.emplace_back(Ref{"x1"});
+  TensorSpec transposed = floats();
+  transposed.layout = Layout::transposed;
+  subject.history = {Call{.arguments = {transposed, floats()}}};
+
+  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  ASSERT_TRUE(report);
+  EXPECT_EQ(report->finding.signature, "strides in aotautograd with an out= argument, an in-place write");
+}
+
 TEST(Triage, FindsNothingInACaseThatAgrees) {
   EXPECT_FALSE(investigate(shared_pool(kOldTorch), old_torch(), chain({"sin"}, "aot_eager")));
 }
