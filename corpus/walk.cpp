@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "corpus/knobs.hpp"
+#include "corpus/layers.hpp"
 #include "corpus/operator.hpp"
 
 namespace stalemate {
@@ -162,6 +163,41 @@ std::set<std::string> knobs_in(const Case& subject) {
     }
   }
   return names;
+}
+
+std::vector<const Operator*> rows_of(const Case& subject) {
+  std::vector<const Operator*> rows;
+  for (const Statement* statement : statements_of(subject.program)) {
+    if (const auto* apply = std::get_if<Apply>(statement)) rows.push_back(find_operator(apply->op));
+  }
+  for (const Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->replacement) rows.push_back(find_operator(twin->replacement->op));
+  }
+  return rows;
+}
+
+std::vector<const LayerType*> layers_of(const Case& subject) {
+  std::vector<const LayerType*> types;
+  const auto add = [&](const Argument& value) {
+    if (const auto* layer = std::get_if<Layer>(&value)) types.push_back(find_layer_type(layer->type));
+  };
+  for (const Slot& slot : subject.program.slots) add(slot.initial);
+  for (const SetSlot* step : steps_of<SetSlot>(subject)) add(step->value);
+  return types;
+}
+
+Generators generators_of(const Case& subject) {
+  Generators generators;
+  for (const Operator* row : rows_of(subject)) {
+    generators.torch |= row->family == Family::random;
+    generators.python |= row->python_random;
+  }
+  generators.torch |= std::ranges::any_of(layers_of(subject), &LayerType::random);
+  return generators;
+}
+
+bool is_observed(const Step& step) {
+  return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step);
 }
 
 bool is_write(const Apply& apply) {

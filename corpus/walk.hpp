@@ -9,6 +9,9 @@
 
 namespace stalemate {
 
+struct LayerType;
+struct Operator;
+
 // The steps of one type, in order. They are const if the case is.
 template <class StepType, class AnyCase>
 auto steps_of(AnyCase& subject) {
@@ -53,6 +56,21 @@ bool redefine(Program& program, const Redefine& step);
 // The distinct operators that a case names, twins included, and the distinct knobs that it sets anywhere.
 std::set<std::string> operators_in(const Case& subject);
 std::set<std::string> knobs_in(const Case& subject);
+
+// The rows that the program and its twins apply, and the types of the layers that the slots ever hold.
+std::vector<const Operator*> rows_of(const Case& subject);
+std::vector<const LayerType*> layers_of(const Case& subject);
+
+// What a case draws from, and so what a script must seed.
+struct Generators {
+  bool torch = false;
+  bool python = false;
+};
+
+Generators generators_of(const Case& subject);
+
+// A call or a backward pass: a step that has something to compare.
+bool is_observed(const Step& step);
 
 // Whether an Apply writes to one of its operands.
 bool is_write(const Apply& apply);

@@ -9,12 +9,12 @@
 #include "corpus/delivery.hpp"
 #include "corpus/operator.hpp"
 #include "corpus/walk.hpp"
-#include "harness/emitter/history.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
 #include "oracles/numerical.hpp"
 #include "oracles/paths.hpp"
 #include "oracles/promise.hpp"
+#include "oracles/reference/model.hpp"
 #include "oracles/values.hpp"
 
 namespace stalemate {
@@ -158,6 +158,14 @@ Verdict with_uncaught_errors_alike(Verdict verdict, const Case& subject) {
   return verdict;
 }
 
+// AOTAutograd traces the backward pass with the forward, so it raises at once what eager would raise if it were run.
+bool foresees_spoilt_backward(const RaisedError& error, const Case& subject, std::size_t step) {
+  if (subject.program.model || !error.message.contains("has been modified by an inplace operation")) return false;
+  return std::ranges::any_of(predict(subject).value_or(Prediction{}), [&](const CallPrediction& call) {
+    return call.step == step && !call.raises && !call.can_run_backward;
+  });
+}
+
 Reason reason_for_missing_reference(const Ending& ending) {
   if (std::holds_alternative<NotRun>(ending)) return Reason::not_run;
   return std::holds_alternative<OutOfMemory>(ending) ? Reason::out_of_memory : Reason::eager_failed;
@@ -184,7 +192,7 @@ class Judge {
     for (std::size_t step = 0; step < subject_.history.size(); ++step) {
       const Step& action = subject_.history[step];
       if (std::holds_alternative<Restart>(action)) sides_ = {};
-      if (std::holds_alternative<Call>(action) || std::holds_alternative<Backward>(action)) {
+      if (is_observed(action)) {
         judgement.push_back({.step = step, .verdict = judge_step(step)});
       }
     }
@@ -244,6 +252,8 @@ class Judge {
                                leaves_out_an_output(subject_.program, *backward, *sides_.eager_call);
     if (eager.error && subject_.program.model) return Abstain{Reason::rejected};
     if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
+    if (compiled.error && foresees_spoilt_backward(*compiled.error, subject_, eager.step))
+      return Abstain{Reason::refused};
     if (compiled.error) return with_uncaught_errors_alike(judge_error(*compiled.error, subject_.options), subject_);
     Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
     const auto* divergence = std::get_if<Divergence>(&verdict);

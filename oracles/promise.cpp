@@ -13,7 +13,6 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/walk.hpp"
 #include "harness/emitter/delivery.hpp"
-#include "harness/emitter/history.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "corpus/files.hpp"
+#include "corpus/walk.hpp"
 #include "harness/device.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/history.hpp"
@@ -112,10 +113,8 @@ std::string model_definitions(const Case& subject, const std::string& body, std:
 // A loud failure after the last observed step is laid at that step's door, so what follows that one has to stay.
 Case cut_after(Case subject, const Divergence& divergence) {
   const auto rest = subject.history | std::views::drop(divergence.step + 1);
-  const bool is_last_observed = std::ranges::all_of(rest, [](const Step& step) {
-    return !std::holds_alternative<Call>(step) && !std::holds_alternative<Backward>(step) &&
-           !std::holds_alternative<Restart>(step);
-  });
+  const bool is_last_observed = std::ranges::all_of(
+      rest, [](const Step& step) { return !is_observed(step) && !std::holds_alternative<Restart>(step); });
   if (severity_of(divergence.kind) != Severity::loud || !is_last_observed) {
     subject.history.erase(rest.begin(), rest.end());
   }

@@ -102,8 +102,9 @@ class Merger {
 
   void add(const FindingReport& report) {
     const Finding& finding = report.finding;
-    const auto same =
-        std::ranges::find(reports_, finding.signature, [](const auto& held) { return held.finding.signature; });
+    const auto same = std::ranges::find_if(reports_, [&](const FindingReport& held) {
+      return held.finding.signature == finding.signature && held.finding.model == finding.model;
+    });
     if (same != reports_.end()) return update(*same, report);
     if (std::ranges::any_of(reports_, [&](const FindingReport& held) {
           return (finding.fixed || !held.finding.fixed) && have_one_cause(held.finding, finding);

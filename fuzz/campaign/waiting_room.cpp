@@ -8,6 +8,7 @@
 
 #include "corpus/codec.hpp"
 #include "corpus/files.hpp"
+#include "corpus/walk.hpp"
 #include "harness/folders.hpp"
 #include "reports/json_text.hpp"
 
@@ -26,9 +27,8 @@ struct Sighting {
 };
 
 bool names_a_judged_step(const Suspect& suspect) {
-  if (suspect.divergence.step >= suspect.subject.history.size()) return false;
-  const Step& step = suspect.subject.history[suspect.divergence.step];
-  return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step);
+  const std::vector<Step>& history = suspect.subject.history;
+  return suspect.divergence.step < history.size() && is_observed(history[suspect.divergence.step]);
 }
 
 std::optional<Suspect> load_suspect(const fs::path& file) {

@@ -18,8 +18,6 @@ namespace {
 // One wrong gradient spreads to hundreds of parameters.
 constexpr std::size_t kMostRowsOfStep = 12;
 
-bool is_run(const Step& step) { return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step); }
-
 bool shares_memory(const Call* call) {
   return std::ranges::any_of(call->variations,
                              [](const Variation& each) { return std::holds_alternative<Share>(each); });
@@ -41,7 +39,7 @@ Case screened(Case subject, const Observation& eager) {
     const StepObservation* seen = find_step(eager, index);
     const bool passed = seen != nullptr && !seen->error;
     if (std::holds_alternative<Call>(step)) call_passed = passed;
-    if (!is_run(step) || (passed && call_passed)) kept.push_back(step);
+    if (!is_observed(step) || (passed && call_passed)) kept.push_back(step);
   }
   subject.history = std::move(kept);
   return subject;

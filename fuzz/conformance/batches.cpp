@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/emitter/history.hpp"
+#include "corpus/walk.hpp"
 
 namespace stalemate::conformance {
 namespace {

@@ -25,10 +25,6 @@ constexpr double kFrozenKnobChanged = 0.3;
 // TorchScript profiles a graph in its first run, and optimises it for the third.
 constexpr int kCallsAdded = 2;
 
-bool is_observed(const Step& step) {
-  return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step);
-}
-
 // Marks as dynamic each dimension of `captured` in which `later` differs.
 void mark_resized(Call& captured, const Call& later) {
   for (auto&& [argument, other] : std::views::zip(captured.arguments, later.arguments)) {

@@ -37,7 +37,7 @@ Case without_other_calls(const Specimen& specimen, std::optional<std::size_t> ke
   Case subject = specimen.subject;
   for (std::size_t index = call_of(subject, specimen.divergence.step); index-- > 0;) {
     const Step& step = subject.history[index];
-    const bool runs = std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step);
+    const bool runs = is_observed(step);
     if (runs && call_of(subject, index) != kept) erase_at(subject.history, index);
   }
   return subject;

@@ -18,7 +18,6 @@
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/culprit.hpp"
 #include "fuzz/triage/symptom.hpp"
-#include "harness/emitter/history.hpp"
 #include "oracles/paths.hpp"
 
 namespace stalemate {
@@ -177,6 +176,7 @@ Ingredients needs_of(const Finding& finding) {
 }
 
 bool have_one_cause(const Finding& left, const Finding& right) {
+  if (left.model != right.model) return false;
   if (left.signature == right.signature) return true;
   if (left.known && right.known && left.known->title == right.known->title) return true;
   if (is_one_python_bug(left, right) || is_one_python_bug(right, left)) return true;

@@ -46,28 +46,6 @@ bool sets_autocast(const Case& subject) {
   return std::ranges::any_of(setters, [](const SetKnob* setting) { return setting->knob == "autocast"; });
 }
 
-std::vector<const Operator*> rows_of(const Case& subject) {
-  std::vector<const Operator*> rows;
-  for (const Statement* statement : statements_of(subject.program)) {
-    if (const auto* apply = std::get_if<Apply>(statement)) rows.push_back(find_operator(apply->op));
-  }
-  for (const Redefine* twin : steps_of<Redefine>(subject)) {
-    if (twin->replacement) rows.push_back(find_operator(twin->replacement->op));
-  }
-  return rows;
-}
-
-// The types of the layers that the slots ever hold.
-std::vector<const LayerType*> layers_of(const Case& subject) {
-  std::vector<const LayerType*> types;
-  const auto add = [&](const Argument& value) {
-    if (const auto* layer = std::get_if<Layer>(&value)) types.push_back(find_layer_type(layer->type));
-  };
-  for (const Slot& slot : subject.program.slots) add(slot.initial);
-  for (const SetSlot* step : steps_of<SetSlot>(subject)) add(step->value);
-  return types;
-}
-
 // How many rows the base of a call's argument needs to hold every Overlap of it.
 std::int64_t rows_of_base(const Call& step, std::size_t argument) {
   std::int64_t rows = 0;
@@ -104,16 +82,6 @@ std::span<const Step> opening_steps(const Case& subject, StepRange process) {
   const auto steps = std::span(subject.history).subspan(process.first, process.last - process.first);
   return {steps.begin(),
           std::ranges::find_if(steps, [](const Step& step) { return std::holds_alternative<Call>(step); })};
-}
-
-Generators generators_of(const Case& subject) {
-  Generators generators;
-  for (const Operator* row : rows_of(subject)) {
-    generators.torch |= row->family == Family::random;
-    generators.python |= row->python_random;
-  }
-  generators.torch |= std::ranges::any_of(layers_of(subject), &LayerType::random);
-  return generators;
 }
 
 HistoryEmitter::HistoryEmitter(const Case& subject, const Style& style)

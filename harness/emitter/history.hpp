@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "corpus/case.hpp"
+#include "corpus/walk.hpp"
 #include "harness/emitter/literals.hpp"
 
 namespace stalemate {
@@ -24,14 +25,6 @@ std::vector<StepRange> processes_of(const Case& subject);
 
 // The steps of a process that come before its first call.
 std::span<const Step> opening_steps(const Case& subject, StepRange process);
-
-// What a case draws from, and so what a script must seed.
-struct Generators {
-  bool torch = false;
-  bool python = false;
-};
-
-Generators generators_of(const Case& subject);
 
 // An expression that shows each generator's state, by the name that it has among the knobs of an observation.
 inline constexpr std::string_view kTorchRngName = "torch_rng";

@@ -205,7 +205,7 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         if name in ("_to_copy", "copy"):
             return self.cast(op, args, kwargs)
         if is_blending(name) and not all(x.isfinite().all() for x in args if is_inexact(x)):
-            return self.blend_non_finite(op, args, kwargs)
+            return self.blend_non_finite(op, name, args, kwargs)
         return self.compute(op, name, args, kwargs)
 
     def factors(self, x: torch.Tensor, where: torch.Tensor | None, terms: int = 1) -> torch.Tensor:
@@ -273,8 +273,12 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
         near = gap < x.abs() * (NUDGES_TO_EQUALITY * nudge_size(x.dtype))
         return op(*args, **kwargs).masked_fill_(near, name == "eq")
 
-    def blend_non_finite(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def blend_non_finite(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """What an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
+        # Where they are, the result is an ordinary number, which a later operator may find equal to another.
+        if self.noise.equates:
+            finite = tuple(x.where(x.isfinite(), 0) if is_inexact(x) else x for x in args)
+            return self.compute(op, name, finite, kwargs)
         result = op(*args, **kwargs)
         for output in filter(is_inexact, result if isinstance(result, tuple) else (result,)):
             output.copy_(self.arbitrary(output.real))

@@ -161,6 +161,23 @@ TEST(Examiner, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
+TEST(Examiner, AbstainsOnAnEqualityAfterBlendingThatANanMayOrMayNotReach) {
+  const TensorSpec image{
+      .dtype = DType::bfloat16, .shape = {1, 2, 2, 2}, .values = {kNan, 0.0, 0.0, 0.0, 2.5, -1.0, -1.0, -3.5}};
+  const Case subject = program(
+      "aot_eager", {{"upsample_bicubic2d", {kX, std::int64_t{7}, true}}, {"ne.number", {kFirst, 2.0}}}, {image});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
+TEST(Examiner, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
+  TensorSpec tracked = ramp(3, 1);
+  tracked.requires_grad = true;
+  Case subject = program("aot_eager", {{"mul", {kX, kY}}, {"neg", {kX}}}, {ramp(3, 2), tracked});
+  std::get<Apply>(subject.program.main.body.back()).spelling = Spelling::in_place;
+  subject.program.main.results = {"v0"};
+  EXPECT_EQ(abstention(subject), Reason::refused);
+}
+
 TEST(Examiner, AbstainsOnTheSignOfARectifiedZero) {
   const Case subject = program("negative_zeros", {{"relu", {kX}}, {"reciprocal", {kFirst}}}, {input({-0.0, 2.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);

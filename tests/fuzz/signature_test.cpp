@@ -173,6 +173,13 @@ TEST(Signature, TakesLeaksOfTwoKnobsFromOneConstructForOneCause) {
       have_one_cause(leak("default_dtype", "float64", {}), leak("grad_mode", "off", {"an operator that raises"})));
 }
 
+TEST(Signature, KeepsTheFindingsOfTwoModelsApart) {
+  const Finding first = signed_finding(Kind::value, chain({"tanh"}), {"tanh"});
+  Finding second = first;
+  second.model = "net.py:Model";
+  EXPECT_FALSE(have_one_cause(first, second));
+}
+
 TEST(KnownIssues, GetOneFindingEach) {
   Finding first = signed_finding(Kind::value, chain({"tanh"}), {"tanh"});
   Finding second = signed_finding(Kind::dtype, chain({"cos"}), {"cos"});

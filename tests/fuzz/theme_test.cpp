@@ -86,7 +86,7 @@ TEST(Theme, OfGradientsGoesThroughTheTableWithoutRepeating) {
   std::set<const Operator*> differentiated;
   for (int seed = 0; seed < kCases; ++seed) {
     const Case subject = generate_case(
-        seed, {.backend = "aot_eager", .operators = kOperators, .theme = Theme::gradients, .usage = &usage});
+        seed, {.backend = "aot_eager", .operators = kOperators, .usage = &usage, .theme = Theme::gradients});
     const Prediction prediction = predict(subject).value();
     usage.add_operators(Theme::gradients, prediction);
     EXPECT_GE(subject.program.main.parameters.size(), prediction.front().live.size());

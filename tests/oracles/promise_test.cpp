@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "corpus/walk.hpp"
 #include "oracles/judge.hpp"
 #include "tests/oracles/observations.hpp"
 #include "tests/support/deliveries.hpp"
@@ -33,8 +34,7 @@ std::string promised(const Case& subject) {
   std::string letters;
   for (std::size_t index = 0; index < steps.size(); ++index) {
     const Step& step = subject.history[index];
-    if (std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step))
-      letters += steps[index] ? 'y' : 'n';
+    if (is_observed(step)) letters += steps[index] ? 'y' : 'n';
   }
   return letters;
 }
