@@ -75,10 +75,10 @@ bool follows_from_draws(const Divergence& divergence, const StepTraits& traits) 
 }
 
 // Whether a compiled graph may have an output that requires grad and takes no part in this backward. A graph break
-// makes an output of every variable that is used after it.
+// makes an output of every variable that is used after it, and a size or a number that depends on data may cause one.
 bool leaves_out_an_output(const Program& program, const Backward& backward, const StepObservation& call) {
   const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
-  if (program.model || std::ranges::any_of(statements_of(program), breaks)) return true;
+  if (program.model || is_steered_by_data(program) || std::ranges::any_of(statements_of(program), breaks)) return true;
   const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
     const auto* tensor = std::get_if<TensorData>(&entry.second);
     return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;

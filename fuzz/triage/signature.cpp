@@ -101,6 +101,10 @@ bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case&
   if (!finding.minimal || !is_reached_by(finding, reduced, witness)) return false;
   if (is_signed_by_changes(finding)) return needs_of(finding) == changes_in(witness);
   if (reduced.program.model) return false;  // Its operators are unknown.
+  // A reduced witness has nothing to spare, so what needs less than its signature is another bug.
+  if (witness.origin == Origin::campaign && !is_signed_by_symptom(finding) && witness.issue &&
+      !witness.issue->signatures.empty())
+    return false;
   // Its needs name whole families, which would match too much.
   if (finding.kind == Kind::aliasing && finding.ops.empty()) return false;
   const auto could_be = [&](Kind other) {
@@ -111,6 +115,17 @@ bool has_ingredients_of(const Finding& finding, const Case& reduced, const Case&
   const Ingredients needs = is_signed_by_symptom(finding) ? ingredients_of(reduced) : needs_of(finding);
   return !needs.empty() && std::ranges::includes(ingredients_of(witness), needs) &&
          std::ranges::includes(features_of(reduced), features_of(witness));
+}
+
+// Whether the finding needs all that the signature names, and perhaps more to bring it to light.
+bool elaborates(const Finding& finding, const std::string& signature) {
+  const std::optional<Finding> listed = read_signature(signature);
+  if (!listed || !finding.minimal || listed->stale != finding.stale || listed->layer != finding.layer) return false;
+  const Ingredients needs = needs_of(*listed);
+  const auto is_needed = [&](const std::string& name) { return needs.contains(name); };
+  const bool is_specific = std::ranges::any_of(finding.ops, is_needed) || std::ranges::any_of(finding.knobs, is_needed);
+  return is_specific && !is_signed_by_changes(finding) && basic_kind(listed->kind) == basic_kind(finding.kind) &&
+         signature.contains("lost ") == loses_aliasing(finding) && std::ranges::includes(needs_of(finding), needs);
 }
 
 }  // namespace
@@ -178,7 +193,7 @@ Ingredients needs_of(const Finding& finding) {
 bool have_one_cause(const Finding& left, const Finding& right) {
   if (left.model != right.model) return false;
   if (left.signature == right.signature) return true;
-  if (left.known && right.known && left.known->title == right.known->title) return true;
+  if (left.known && right.known) return left.known->title == right.known->title;
   if (is_one_python_bug(left, right) || is_one_python_bug(right, left)) return true;
   if (left.stale != right.stale || left.layer != right.layer) return false;
   // Stale code can go wrong in any way.
@@ -198,14 +213,17 @@ bool have_one_cause(const Finding& left, const Finding& right) {
 std::optional<KnownIssue> find_known_issue(const Finding& finding, const Case& reduced,
                                            std::span<const Case> witnesses) {
   std::optional<KnownIssue> similar;
+  std::optional<KnownIssue> simpler;
   for (const Case& witness : witnesses) {
     const Expectation* expected = expectation_for(witness, finding.target.torch_version);
     if (!witness.issue || expected == nullptr || expected->diverges.empty()) continue;
     const bool is_telling = !reduced.program.model || !is_signed_by_operators(finding, reduced);
     if (is_telling && std::ranges::contains(witness.issue->signatures, finding.signature)) return witness.issue;
     if (!similar && has_ingredients_of(finding, reduced, witness, expected->diverges)) similar = witness.issue;
+    const auto is_simpler = [&](const std::string& signature) { return elaborates(finding, signature); };
+    if (is_telling && !simpler && std::ranges::any_of(witness.issue->signatures, is_simpler)) simpler = witness.issue;
   }
-  return similar;
+  return similar ? similar : simpler;
 }
 
 }  // namespace stalemate

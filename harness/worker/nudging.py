@@ -190,7 +190,9 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
             with self:
                 return op._op_dk(COMPOSITE, *args, **kwargs)
         if torch._C._current_autograd_node() is not None and not op.is_view and not op._schema.is_mutable:
-            undefined = [x.isnan() for x in args if is_inexact(x) and x.is_floating_point()]
+            # The first operand is the incoming gradient, which is infinite only past a pole.
+            real = [(place, x) for place, x in enumerate(args) if is_inexact(x) and x.is_floating_point()]
+            undefined = [x.isnan() if place else ~x.isfinite() for place, x in real]
             if any(where.any() for where in undefined):
                 return self.differentiate_at_nan(op(*args, **kwargs), undefined)
         name = op.overloadpacket.__name__.removesuffix("_")

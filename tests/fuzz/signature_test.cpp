@@ -120,6 +120,7 @@ TEST(Symptom, MovesToAMoreBasicKindButNeverToALesserOne) {
 
 TEST(KnownIssues, MatchBySignatureOrIngredientsOnAffectedVersionsOnly) {
   Case witness = chain({"sin", "tanh"});
+  witness.origin = Origin::written;
   witness.expectations = {{.until = "2.10.0", .diverges = "value"}};
   witness.issue = KnownIssue{.title = "tanh is wrong", .signatures = {"value in inductor with cos"}};
   const auto is_known = [&](const std::string& row, const std::string& version) {
@@ -132,6 +133,21 @@ TEST(KnownIssues, MatchBySignatureOrIngredientsOnAffectedVersionsOnly) {
   EXPECT_FALSE(is_known("exp", "2.10.0"));
   EXPECT_FALSE(is_known("tanh", "2.14.1"));
   EXPECT_FALSE(is_known("cos", "2.14.1"));
+}
+
+TEST(KnownIssues, OfAReducedWitnessMatchWhatNeedsMoreButNotWhatNeedsLess) {
+  Case witness = chain({"sin", "tanh"});
+  witness.origin = Origin::campaign;
+  witness.expectations = {{.diverges = "value"}};
+  witness.issue = KnownIssue{.signatures = {"value in inductor with sin, tanh"}};
+  const auto is_known = [&](const std::vector<std::string>& rows) {
+    Finding finding = signed_finding(Kind::value, chain(rows), {rows.begin(), rows.end()});
+    finding.target.torch_version = "2.14.1";
+    return find_known_issue(finding, chain(rows), {&witness, 1}).has_value();
+  };
+  EXPECT_TRUE(is_known({"sin", "tanh", "cos"}));
+  EXPECT_FALSE(is_known({"tanh"}));
+  EXPECT_FALSE(is_known({"tanh", "cos"}));
 }
 
 TEST(Docket, TakesTheStaleThenTheSilentThenTheMinorThenWhatResemblesAFinding) {

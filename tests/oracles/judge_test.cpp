@@ -242,6 +242,7 @@ TEST(Judge, ExcusesANanGradientOnlyIfTheBackwardMayLeaveOutAnOutput) {
   };
   EXPECT_EQ(from({0}), "unspecified");
   EXPECT_EQ(from({0, 1}, {GraphBreak{}}), "unspecified");
+  EXPECT_EQ(from({0, 1}, {Apply{.result = "v0", .op = "index.mask"}}), "unspecified");
   EXPECT_EQ(from({0, 1}), "gradient:grad.s0");
 }
 
