@@ -20,7 +20,9 @@ using Names = std::vector<std::string_view>;
 constexpr std::size_t kMostOperands = 4;
 
 // The plainest operators of each family that any_of_family has a phrase for.
-Names plainest_of(Family family) {
+Names plainest_like(const Operator& original) {
+  const Family family = original.family;
+  if (family == Family::python && original.writes) return {"items_append", "items_set", "items_update"};
   static const std::map<Family, Names> plainest = {{Family::view, {"flatten", "unsqueeze", "transpose"}},
                                                    {Family::reduction, {"sum", "amax"}},
                                                    {Family::factory, {"ones", "zeros"}},
@@ -53,10 +55,11 @@ bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size
 std::optional<Case> with_stand_in(Case subject, std::size_t place, const Names& operators) {
   Apply& apply = *applies_of(subject).at(place);
   const Apply original = apply;
-  if (apply.spelling != Spelling::out) apply.spelling = is_write(original) ? Spelling::in_place : Spelling::function;
   for (const std::string_view name : operators) {
     for (const Operator& row : all_operators()) {
       if (operator_of_row(row.name) != name || name == operator_of_row(original.op)) continue;
+      if (original.spelling != Spelling::out)
+        apply.spelling = is_write(original) && !row.writes ? Spelling::in_place : Spelling::function;
       const std::optional<std::size_t> operands = arity(row, apply.spelling);
       if (!operands || *operands > kMostOperands) continue;
       apply.op = row.name;
@@ -88,7 +91,7 @@ Ingredients needed_operators(Laboratory& laboratory, const Specimen& specimen) {
   for (std::size_t place = 0; place < applies.size(); ++place) {
     propose({.place = place}, {"add", "sub", "logical_or"});
     propose({.place = place}, {"neg", "logical_not"});
-    propose({.place = place, .within_family = true}, plainest_of(find_operator(applies[place]->op)->family));
+    propose({.place = place, .within_family = true}, plainest_like(*find_operator(applies[place]->op)));
   }
 
   std::map<std::size_t, bool> within_family_only;
@@ -109,7 +112,7 @@ Ingredients needed_operators(Laboratory& laboratory, const Specimen& specimen) {
       within_family_only.try_emplace(place, true);
     if (!within_family_only.contains(place)) {
       needed.emplace(operator_of_row(row.name));
-    } else if (const auto phrase = any_of_family(row.family); phrase && within_family_only[place]) {
+    } else if (const auto phrase = any_of_family(row); phrase && within_family_only[place]) {
       needed.insert(*phrase);
     } else if (applies[place]->spelling == Spelling::out) {
       needed.insert(kOutArgument);

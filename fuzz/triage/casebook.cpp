@@ -20,6 +20,8 @@ bool resembles(const Description& description, const Cause& cause) {
   if (is_proved_by_resemblance(cause))
     return description.kind == Kind::exception && description.symptom == cause.witness.symptom;
   if (!cause.finding.minimal) return false;
+  // Each check that eager makes is lost in a way of its own.
+  if (description.kind == Kind::missed_error && description.symptom != cause.witness.symptom) return false;
   if (cause.finding.stale && !cause.witness.changes.empty())
     return std::ranges::includes(description.changes, cause.needs);
   // A wrong dtype or shape shows further on as almost anything.

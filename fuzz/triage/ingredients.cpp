@@ -219,11 +219,12 @@ Ingredients data_of(const Case& subject) {
   return data;
 }
 
-std::optional<std::string> any_of_family(Family family) {
+std::optional<std::string> any_of_family(const Operator& row) {
+  if (row.family == Family::python && row.writes) return "a change to a container";
   static const std::map<Family, std::string> phrases = {
       {Family::view, "a view"},       {Family::reduction, "a reduction"}, {Family::scatter, "a scatter"},
       {Family::factory, "a factory"}, {Family::random, "a random draw"},  {Family::raising, "an operator that raises"}};
-  const auto found = phrases.find(family);
+  const auto found = phrases.find(row.family);
   return found == phrases.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -235,7 +236,7 @@ Ingredients ingredients_of(const Case& subject) {
     const auto* apply = std::get_if<Apply>(statement);
     if (apply == nullptr) continue;
     if (apply->spelling == Spelling::out) ingredients.insert(kOutArgument);
-    if (const auto phrase = any_of_family(find_operator(apply->op)->family)) ingredients.insert(*phrase);
+    if (const auto phrase = any_of_family(*find_operator(apply->op))) ingredients.insert(*phrase);
   }
   return ingredients;
 }

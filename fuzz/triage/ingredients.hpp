@@ -24,7 +24,7 @@ Ingredients features_of(const Case& subject);
 Ingredients data_of(const Case& subject);
 
 // What stands for any operator of this family, "a view", if the family is one that a bug can need as a whole.
-std::optional<std::string> any_of_family(Family family);
+std::optional<std::string> any_of_family(const Operator& row);
 
 // The features, the data, the operators and their families.
 Ingredients ingredients_of(const Case& subject);

@@ -95,6 +95,16 @@ TEST(Triage, DoesNotNameAnOperatorThatOnlyCarriesAnOutArgument) {
   EXPECT_EQ(report->finding.signature, "strides in aotautograd with an out= argument, an in-place write");
 }
 
+TEST(Triage, DoesNotNameOneOfManyChangesToAContainerThatAreLostAlike) {
+  Case subject = chain({"sin"}, "eager");
+  subject.program.slots = {{.name = "s0", .place = Place::class_attribute, .initial = Container{.items = {1, 2}}}};
+  subject.program.main.body.emplace_back(samples::apply("v1", "items_reverse", {"s0"}));
+
+  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  ASSERT_TRUE(report);
+  EXPECT_EQ(report->finding.signature, "mutation in dynamo with a change to a container, class attribute");
+}
+
 TEST(Triage, FindsNothingInACaseThatAgrees) {
   EXPECT_FALSE(investigate(shared_pool(kOldTorch), old_torch(), chain({"sin"}, "aot_eager")));
 }
