@@ -113,6 +113,15 @@ std::string gist_of(std::string_view message) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
+// The operator whose real result is unlike the one that Inductor planned for, if that is the complaint: "aten.uniform".
+std::string_view mispredicted_operator(std::string_view message) {
+  constexpr std::string_view kPreface = "\nError in op: torch.ops.";
+  const std::size_t at = message.find(kPreface);
+  if (at == std::string_view::npos) return "";
+  const std::string_view overload = first_line(message.substr(at + kPreface.size()));
+  return overload.substr(0, overload.rfind('.'));
+}
+
 Verdict judge_crash(const Crashed& crash) {
   // Only the kernel's out-of-memory killer, or a person, sends SIGKILL.
   if (crash.cause == "SIGKILL" || mentions_any(crash.output, kExhaustionMessages)) {
@@ -137,6 +146,9 @@ bool is_exhaustion(const RaisedError& error) {
 }
 
 std::string symptom_of(const RaisedError& error) {
+  if (const std::string_view name = mispredicted_operator(error.message); !name.empty()) {
+    return fmt::format("{}: unexpected metadata from {}", error.type, name);
+  }
   if (!error.where.empty() && !mentions_any(error.where, kCommonFrames)) {
     return fmt::format("{} in {}", error.type, error.where);
   }

@@ -214,14 +214,18 @@ std::optional<KnownIssue> find_known_issue(const Finding& finding, const Case& r
                                            std::span<const Case> witnesses) {
   std::optional<KnownIssue> similar;
   std::optional<KnownIssue> simpler;
+  std::size_t longest = 0;  // Of the simpler signatures, that which says the most is the likeliest.
   for (const Case& witness : witnesses) {
     const Expectation* expected = expectation_for(witness, finding.target.torch_version);
     if (!witness.issue || expected == nullptr || expected->diverges.empty()) continue;
     const bool is_telling = !reduced.program.model || !is_signed_by_operators(finding, reduced);
     if (is_telling && std::ranges::contains(witness.issue->signatures, finding.signature)) return witness.issue;
     if (!similar && has_ingredients_of(finding, reduced, witness, expected->diverges)) similar = witness.issue;
-    const auto is_simpler = [&](const std::string& signature) { return elaborates(finding, signature); };
-    if (is_telling && !simpler && std::ranges::any_of(witness.issue->signatures, is_simpler)) simpler = witness.issue;
+    for (const std::string& signature : witness.issue->signatures) {
+      if (!is_telling || signature.size() <= longest || !elaborates(finding, signature)) continue;
+      simpler = witness.issue;
+      longest = signature.size();
+    }
   }
   return similar ? similar : simpler;
 }

@@ -83,7 +83,7 @@ def is_inexact(value: object) -> bool:
 
 
 def is_blending(name: str) -> bool:
-    return "convolution" in name or ("upsample" in name and "nearest" not in name)
+    return "convolution" in name or "grid_sampler" in name or ("upsample" in name and "nearest" not in name)
 
 
 def nudge_size(dtype: torch.dtype, terms: int = 1) -> float:
@@ -112,6 +112,12 @@ def could_overflow(x: torch.Tensor) -> torch.Tensor:
     """Where a product of two elements like this one would. Half types use float32."""
     info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
     return x.isfinite() & (x.abs().double() > math.sqrt(info.max))
+
+
+def cancel_within_noise(nudged: torch.Tensor, plain: torch.Tensor) -> None:
+    """A result that is mostly what rounding left of a cancellation may as well be zero."""
+    gap = (nudged - plain).abs()
+    nudged.masked_fill_(gap.isfinite() & (plain.abs() < NUDGES_TO_EQUALITY * gap), 0)
 
 
 def is_long_scalar(value: object) -> bool:
@@ -303,11 +309,15 @@ class Nudging(TorchDispatchMode):  # type: ignore[misc]
                     # A running mean, as in Welford's method, turns an infinity into NaN.
                     overflow = math.nan if self.noise.equates else math.inf
                     operands[place] = within_range_of_squares(operands[place], overflow)
+        repeatable = all(read_only_operands(op)) and torch.Tag.nondeterministic_seeded not in op.tags
+        plain = op(*args, **kwargs) if self.noise.equates and repeatable else None
         # Eager takes a root for these exponents, which differs from pow at -0.0 and at minus infinity.
         if name == "pow" and self.noise.equates and is_inexact(args[0]) and is_half(args[1]):
             op, operands[1] = op.overloadpacket, torch.full_like(args[0], args[1])
         huge = [could_overflow(x) for x in args if name in REASSOCIATING and is_inexact(x)]
         result = op(*operands, **kwargs)
+        if is_inexact(plain):
+            cancel_within_noise(result, plain)
         for where in huge:
             result.copy_(self.arbitrary(result.real).where(where, result))
         sums_infinity = squares and is_inexact(args[0]) and args[0].isinf().any()

@@ -178,6 +178,13 @@ TEST(Examiner, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
   EXPECT_EQ(abstention(subject), Reason::refused);
 }
 
+TEST(Examiner, AbstainsWhenTermsInsideAnOperatorMayCancelExactly) {
+  // Eager fuses the multiplication and the subtraction, which leaves a residue. Its decomposition does not.
+  const Case subject = program("aot_eager_decomp_partition", {{"cross", {kX, kX}}, {"xlogy", {kFirst, kY}}},
+                               {input({0.296, 0.296, 0.296}, DType::float64), input({-1.0}, DType::float64)});
+  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+}
+
 TEST(Examiner, AbstainsOnTheSignOfARectifiedZero) {
   const Case subject = program("negative_zeros", {{"relu", {kX}}, {"reciprocal", {kFirst}}}, {input({-0.0, 2.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);

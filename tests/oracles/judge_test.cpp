@@ -251,6 +251,11 @@ TEST(Symptom, HoldsNothingThatVariesBetweenCases) {
             "AssertionError in _inductor/ir.py:realize");
   EXPECT_EQ(symptom_of({.type = "RuntimeError", .message = "shape '[2, s3]' of Half buf0 at 0x7f is invalid for 12."}),
             "RuntimeError: shape of at is invalid for");
+  EXPECT_EQ(
+      symptom_of({.type = "AssertionError",
+                  .message = "expected size 4==4, stride 4==1\nError in op: torch.ops.aten.uniform.default\nThis error",
+                  .where = "_inductor/runtime/runtime_utils.py:assert_tensor_metadata"}),
+      "AssertionError: unexpected metadata from aten.uniform");
   EXPECT_EQ(symptom_of({.type = "CppCompileError",
                         .message = "C++ compile error\nk.cpp:3:1: error: no match for 'operator+' (tmp3)\nmore",
                         .where = "_inductor/cpp_builder.py:_run_compile_cmd"}),
