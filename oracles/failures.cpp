@@ -122,6 +122,25 @@ std::string_view mispredicted_operator(std::string_view message) {
   return overload.substr(0, overload.rfind('.'));
 }
 
+// The function that a message of Dynamo's or of the C++ compiler's says could not be called. All such errors are alike
+// otherwise.
+std::string_view failed_callee(std::string_view message) {
+  static constexpr std::array kPrefaces = {"fake tensors: call_function <built-in method "sv,
+                                           "fake tensors: call_function <built-in function "sv,
+                                           "fake tensors: call_function <function "sv,
+                                           "fake tensors: call_method "sv,
+                                           "no matching function for call to ‘"sv,
+                                           "no matching function for call to '"sv};
+  const std::string_view line = first_line(message);
+  for (const std::string_view preface : kPrefaces) {
+    const std::size_t at = line.find(preface);
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = line.substr(at + preface.size());
+    return rest.substr(0, rest.find_first_of(" <>("));
+  }
+  return "";
+}
+
 Verdict judge_crash(const Crashed& crash) {
   // Only the kernel's out-of-memory killer, or a person, sends SIGKILL.
   if (crash.cause == "SIGKILL" || mentions_any(crash.output, kExhaustionMessages)) {
@@ -149,11 +168,13 @@ std::string symptom_of(const RaisedError& error) {
   if (const std::string_view name = mispredicted_operator(error.message); !name.empty()) {
     return fmt::format("{}: unexpected metadata from {}", error.type, name);
   }
+  const std::string_view callee = failed_callee(error.message);
+  const std::string calling = callee.empty() ? "" : fmt::format(" ({})", callee);
   if (!error.where.empty() && !mentions_any(error.where, kCommonFrames)) {
-    return fmt::format("{} in {}", error.type, error.where);
+    return fmt::format("{} in {}{}", error.type, error.where, calling);
   }
   const std::string gist = gist_of(error.message);
-  return gist.empty() ? error.type : fmt::format("{}: {}", error.type, gist);
+  return gist.empty() ? error.type : fmt::format("{}: {}{}", error.type, gist, calling);
 }
 
 std::string describe(const RaisedError& error) {

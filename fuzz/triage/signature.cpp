@@ -58,7 +58,7 @@ bool needs_part_of(const Finding& smaller, const Finding& larger) {
 // Where an exception was raised, if its symptom says.
 std::string_view place_of(const Finding& finding) {
   const std::string_view symptom = finding.divergence.symptom;
-  return symptom.contains(".py:") ? symptom.substr(symptom.rfind(' ') + 1) : "";
+  return symptom.contains(".py:") ? symptom.substr(symptom.rfind(' ', symptom.find(".py:")) + 1) : "";
 }
 
 // Whether the operator changes a Python container, or draws from Python's generator.

@@ -256,6 +256,11 @@ TEST(Symptom, HoldsNothingThatVariesBetweenCases) {
                   .message = "expected size 4==4, stride 4==1\nError in op: torch.ops.aten.uniform.default\nThis error",
                   .where = "_inductor/runtime/runtime_utils.py:assert_tensor_metadata"}),
       "AssertionError: unexpected metadata from aten.uniform");
+  EXPECT_EQ(symptom_of({.type = "RuntimeError",
+                        .message = "Dynamo failed to run FX node with fake tensors: call_function <built-in method "
+                                   "gather of type object at 0x7f>",
+                        .where = "_dynamo/utils.py:run_node"}),
+            "RuntimeError in _dynamo/utils.py:run_node (gather)");
   EXPECT_EQ(symptom_of({.type = "CppCompileError",
                         .message = "C++ compile error\nk.cpp:3:1: error: no match for 'operator+' (tmp3)\nmore",
                         .where = "_inductor/cpp_builder.py:_run_compile_cmd"}),
