@@ -235,7 +235,9 @@ class Judge {
     if (parted && (hides_state(subject_) || !is_same_where(*eager, *compiled, outlives_call)))
       sides_.state_differs = true;
     if (backward == nullptr) {
-      sides_.call_differs = parted;
+      // Results that are right but for the memory that they share still have gradients to compare.
+      const auto* divergence = std::get_if<Divergence>(&verdict);
+      sides_.call_differs = parted && (divergence == nullptr || divergence->kind != Kind::aliasing);
       sides_.call_was_compiled = compiled->ran_compiled_code;
       sides_.eager_call = eager;
     } else if ((parted || traits_.partial_backward) && !subject_.program.model) {  // A model's start from None.

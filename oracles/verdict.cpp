@@ -15,14 +15,17 @@ Severity severity_of(Kind kind) {
 }
 
 const Divergence* main_divergence(const Judgement& judgement) {
-  const Divergence* minor = nullptr;
+  // Aliasing spoils no later step, so whatever else goes wrong is another bug, and likely the rarer one.
+  const auto rank = [](Kind kind) {
+    return severity_of(kind) == Severity::minor ? 2 : static_cast<int>(kind == Kind::aliasing);
+  };
+  const Divergence* chosen = nullptr;
   for (const StepVerdict& step : judgement) {
     const auto* divergence = std::get_if<Divergence>(&step.verdict);
-    if (divergence == nullptr) continue;
-    if (severity_of(divergence->kind) != Severity::minor) return divergence;
-    if (minor == nullptr) minor = divergence;
+    if (divergence != nullptr && (chosen == nullptr || rank(divergence->kind) < rank(chosen->kind)))
+      chosen = divergence;
   }
-  return minor;
+  return chosen;
 }
 
 }  // namespace stalemate

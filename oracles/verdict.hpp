@@ -119,7 +119,7 @@ struct StepVerdict {
 // One verdict for each Call and Backward of the history, in order.
 using Judgement = std::vector<StepVerdict>;
 
-// The earliest divergence that is silent or loud, or else the earliest minor one, or else null.
+// The earliest divergence that is silent or loud, those of aliasing last, or else the earliest minor one, or else null.
 const Divergence* main_divergence(const Judgement& judgement);
 
 }  // namespace stalemate

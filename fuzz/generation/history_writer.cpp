@@ -218,6 +218,7 @@ std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
     case Theme::errors:
     case Theme::draws:
     case Theme::gradients:
+    case Theme::integers:
       break;
   }
   return Episode{.times = 0};

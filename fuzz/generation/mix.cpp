@@ -15,7 +15,7 @@ constexpr std::int64_t kUsualElements = 1500;
 // The least worn of so many more draws is taken. That comes close to going through the table in turn.
 constexpr int kRivalRows = 7;
 // Where that is the whole purpose, the last few untested rows must be found too.
-constexpr int kRivalRowsForGradients = 100;
+constexpr int kRivalRowsSideBySide = 100;
 // Pointwise operators are what the others get fused with, and by far the largest family.
 constexpr double kGlueInLongProgram = 3;
 
@@ -78,7 +78,7 @@ const Operator& draw_row(Dice& dice, const Mix& mix, const Rows& tried) {
                      mix.usage->wear(mix.theme, *row, mix.dtypes.front(), mix.requires_grad > 0));
   };
   const Operator* best = draw();
-  const int most_rivals = mix.theme == Theme::gradients ? kRivalRowsForGradients : kRivalRows;
+  const int most_rivals = mix.own_inputs ? kRivalRowsSideBySide : kRivalRows;
   for (int rivals = mix.usage != nullptr ? most_rivals : 0; rivals > 0; --rivals) {
     if (const Operator* rival = draw(); wear(rival) < wear(best)) best = rival;
   }

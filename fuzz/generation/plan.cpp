@@ -24,13 +24,14 @@ struct ThemeShare {
 // Each theme goes mostly to the cheapest backend that has the layer at risk. Guards and Python are Dynamo's, shared
 // memory is AOTAutograd's, and cache keys, index arithmetic and the reuse of buffers are Inductor's.
 constexpr std::array kShares = {
-    ThemeShare{Theme::none, 36, 28, 14, 0, 0},    ThemeShare{Theme::knob, 14, 10, 11, 1, 4},
+    ThemeShare{Theme::none, 34, 28, 14, 0, 0},    ThemeShare{Theme::knob, 14, 10, 11, 1, 4},
     ThemeShare{Theme::numbers, 8, 6, 24, 3, 8},   ThemeShare{Theme::sizes, 6, 9, 12, 4, 9},
     ThemeShare{Theme::layouts, 6, 3, 1, 2, 6},    ThemeShare{Theme::aliasing, 2, 15, 8, 2, 5},
     ThemeShare{Theme::writes, 10, 11, 0, 3, 8},   ThemeShare{Theme::python_state, 0, 0, 11, 3, 6},
     ThemeShare{Theme::contexts, 1.5, 7, 9, 2, 4}, ThemeShare{Theme::errors, 3, 2, 5, 1, 1},
     ThemeShare{Theme::twins, 3, 2, 1, 1, 3},      ThemeShare{Theme::module, 2.5, 4, 4, 2, 4},
     ThemeShare{Theme::draws, 2, 1, 0, 3, 6},      ThemeShare{Theme::gradients, 6, 2, 0, 32, 48},
+    ThemeShare{Theme::integers, 2, 0, 0, 32, 48},
 };
 
 // The cases that a theme has had beyond its share, by the time a backend has had so many.
@@ -39,6 +40,7 @@ double head_start(Theme theme, const std::string& backend, double turns) {
   if (theme == Theme::knob) return std::min(5.0, turns / 2);
   // Enough to go once through every gradient that Inductor decomposes or lowers.
   if (theme == Theme::gradients && backend == "inductor") return std::min(8.0, turns / 6);
+  if (theme == Theme::integers && backend == "inductor") return std::min(2.0, turns / 12);
   return 0;
 }
 

@@ -21,6 +21,7 @@ enum class Theme : std::uint8_t {
   module,        // A module that is switched, cast, frozen or updated.
   draws,         // Several draws from PyTorch's generator, some of them unused.
   gradients,     // Differentiable operators side by side, each on inputs of its own, so that none hides another.
+  integers,      // The same for operators on signed integers, whose code is not that for floats.
 };
 
 }  // namespace stalemate

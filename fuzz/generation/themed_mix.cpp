@@ -29,10 +29,13 @@ bool asks_for(const Operator& row, Predicate is_wanted) {
   return std::ranges::any_of(draft.call().arguments, is_wanted);
 }
 
-bool can_give_gradient(const Operator& row) {
+// Whether the row, given inputs of this dtype, can give such a result and leave the program in one graph.
+template <class Predicate>
+bool can_give(const Operator& row, DType dtype, Predicate is_wanted) {
+  if (row.family > Family::idiom || row.family == Family::data_dependent || row.statement) return false;
   constexpr int kProposals = 6;
   Dice dice{rc::Random(0)};
-  const Mix mix{.dtypes = {DType::float32}, .sizes = {4}, .shape = {4, 4}, .own_inputs = true, .requires_grad = 1};
+  const Mix mix{.dtypes = {dtype}, .sizes = {4}, .shape = {4, 4}, .own_inputs = true, .requires_grad = 1};
   Draft draft({}, {}, {});
   OperandPicker picker(draft, mix, dice);
   for (int count = 0; count < kProposals; ++count) {
@@ -40,7 +43,7 @@ bool can_give_gradient(const Operator& row) {
             Apply{.result = draft.fresh_name('v'), .op = std::string(row.name), .operands = row.rule.propose(picker)}))
       continue;
     const auto* result = std::get_if<Tensor>(&draft.state().variables().back().value);
-    if (result != nullptr && result->requires_grad && kFloats.contains(result->dtype)) return true;
+    if (result != nullptr && is_wanted(*result)) return true;
   }
   return false;
 }
@@ -81,12 +84,17 @@ const Rows& rows_passing_input_on() {
   return rows;
 }
 
-// Those that leave the program in one graph.
 const Rows& rows_with_gradients() {
-  static const Rows rows = rows_where([](const Operator& row) {
-    return row.family <= Family::idiom && row.family != Family::data_dependent && !row.statement &&
-           can_give_gradient(row);
-  });
+  const auto has_gradient = [](const Tensor& result) { return result.requires_grad && kFloats.contains(result.dtype); };
+  static const Rows rows = rows_where([&](const Operator& row) { return can_give(row, DType::float32, has_gradient); });
+  return rows;
+}
+
+// Rows that only move elements do so alike for every dtype.
+const Rows& rows_computing_integers() {
+  const auto is_integer = [](const Tensor& result) { return result.dtype == DType::int32; };
+  static const Rows rows = rows_where(
+      [&](const Operator& row) { return row.family <= Family::sorting && can_give(row, DType::int32, is_integer); });
   return rows;
 }
 
@@ -150,17 +158,15 @@ void suit_to_shared_memory(Mix& mix, Dice& dice) {
   mix.favourites = {{0.45, &rows_passing_input_on()}, {0.3, &rows_of(Family::scatter)}};
 }
 
-void suit_to_gradients(Mix& mix, Dice& dice) {
+void set_side_by_side(Mix& mix, Dice& dice, const Rows& rows) {
   keep_plain(mix);
-  use_floats(mix, dice);
   // Many a formula is right by accident for one element, or for a small integer.
   while (numel(mix.shape) < 4) mix.shape.push_back(dice.between(2, 5));
   if (dice.chance(0.7)) mix.data = DataStyle::ordinary;
   mix.module = false;
   mix.own_inputs = true;
-  mix.requires_grad = 1;
   mix.writes = mix.aliasing = mix.python_values = mix.slots = mix.unused = mix.losses = 0;
-  mix.favourites = {{1, &rows_with_gradients()}};
+  mix.favourites = {{1, &rows}};
 }
 
 }  // namespace
@@ -227,7 +233,14 @@ void suit_to_theme(Mix& mix, Dice& dice) {
       favour_families(mix, {Family::random}, 0.8);
       break;
     case Theme::gradients:
-      suit_to_gradients(mix, dice);
+      set_side_by_side(mix, dice, rows_with_gradients());
+      use_floats(mix, dice);
+      mix.requires_grad = 1;
+      break;
+    case Theme::integers:
+      set_side_by_side(mix, dice, rows_computing_integers());
+      mix.dtypes = {draw_dtype(dice, kIntegers - DTypeSet{DType::uint8})};
+      mix.requires_grad = 0;
       break;
   }
 }

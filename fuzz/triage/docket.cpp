@@ -8,6 +8,7 @@
 #include "corpus/knobs.hpp"
 #include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/slice.hpp"
+#include "fuzz/triage/symptom.hpp"
 
 namespace stalemate {
 namespace {
@@ -61,7 +62,11 @@ DocketEntry::DocketEntry(Suspect offered)
              one_change ? *description.changes.begin() : ""};
 }
 
-bool DocketEntry::is_familiar() const { return has_precedent || resembles_a_finding(*this); }
+bool DocketEntry::is_familiar() const {
+  // Inductor's programs are long, and most hold some operator that is known to give wrong values.
+  if (description.backend == "inductor" && basic_kind(description.kind) == Kind::value) return false;
+  return has_precedent || resembles_a_finding(*this);
+}
 
 void Docket::add(DocketEntry entry) {
   entry.has_precedent = precedents_.cover(entry.description);

@@ -206,7 +206,7 @@ Ingredients data_of(const Case& subject) {
   Case copy = subject;
   for (const TensorSpec* tensor : tensors_of(copy)) {
     if (tensor->dtype == DType::boolean) data.insert("bool input");
-    if (kIntegers.contains(tensor->dtype)) data.insert("integer input");
+    if (kIntegers.contains(tensor->dtype)) data.insert(kIntegerInput);
     if (kHalves.contains(tensor->dtype)) data.insert("half-precision input");
     if (kComplex.contains(tensor->dtype)) data.insert("complex input");
     if (tensor->layout != Layout::contiguous) data.insert(words_of(tensor->layout) + " input");

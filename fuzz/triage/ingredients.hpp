@@ -15,6 +15,7 @@ namespace stalemate {
 using Ingredients = std::set<std::string>;
 
 inline constexpr const char* kAliasedArguments = "aliased arguments";
+inline constexpr const char* kIntegerInput = "integer input";
 inline constexpr const char* kOutArgument = "an out= argument";
 
 // The knobs, the settings and the features of the language: all that a bug may need beside operators and data.

@@ -175,6 +175,10 @@ class Investigation {
     if (is_proved_by_resemblance(*cause)) return true;
     const Finding& finding = cause->finding;
     if (description.backend != cause->witness.backend) return false;
+    // One workaround cures an operator's bugs for both, so the reduction must first show that the integers can go.
+    if (is_of_arithmetic(finding) && description.ingredients.contains(kIntegerInput) &&
+        !cause->needs.contains(kIntegerInput))
+      return false;
     const bool small = description.statements <= cause->witness.statements + kSpareStatements;
     // A workaround for stale code cures whatever is stale in that layer, so all other changes must be gone first.
     if (finding.stale && description.changes != cause->witness.changes) return false;

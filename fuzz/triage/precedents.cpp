@@ -23,6 +23,8 @@ bool could_be_signed_as(const Description& description, const Finding& finding) 
   const Ingredients needs = needs_of(finding);
   if (needs.empty()) return false;
   if (is_signed_by_changes(finding)) return std::ranges::includes(description.changes, needs);
+  // Too many programs hold such an operator for that to mean anything.
+  if (finding.layer == "inductor" && basic_kind(finding.kind) == Kind::value) return false;
   return basic_kind(description.kind) == basic_kind(finding.kind) &&
          std::ranges::includes(description.ingredients, needs);
 }

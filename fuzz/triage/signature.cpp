@@ -41,12 +41,24 @@ std::string listed(std::string_view preposition, const std::vector<std::string>&
   return fmt::format("{}{}", preposition, fmt::join(items | std::views::take(kMostNamed), kSeparator));
 }
 
+bool is_pointwise(const std::string& name) {
+  return std::ranges::any_of(all_operators(), [&](const Operator& row) {
+    return row.family == Family::pointwise && operator_of_row(row.name) == name;
+  });
+}
+
 // Operators first, since they say the most. The data counts only where no operator does.
-std::vector<std::string> ingredients_to_name(const Case& reduced, const Ingredients& operators) {
+std::vector<std::string> ingredients_to_name(const Finding& finding, const Case& reduced,
+                                             const Ingredients& operators) {
   std::vector<std::string> items(operators.begin(), operators.end());
   std::ranges::copy(features_of(reduced), std::back_inserter(items));
   if (operators.empty()) std::ranges::copy(data_of(reduced), std::back_inserter(items));
+  if (is_of_arithmetic(finding) && data_of(reduced).contains(kIntegerInput)) items.emplace_back(kIntegerInput);
   return items;
+}
+
+bool is_of_integer_arithmetic(const Finding& finding) {
+  return is_of_arithmetic(finding) && needs_of(finding).contains(kIntegerInput);
 }
 
 bool needs_part_of(const Finding& smaller, const Finding& larger) {
@@ -122,6 +134,7 @@ bool elaborates(const Finding& finding, const std::string& signature) {
   const std::optional<Finding> listed = read_signature(signature);
   if (!listed || !finding.minimal || listed->stale != finding.stale || listed->layer != finding.layer) return false;
   const Ingredients needs = needs_of(*listed);
+  if (is_of_integer_arithmetic(finding) && !needs.contains(kIntegerInput)) return false;
   const auto is_needed = [&](const std::string& name) { return needs.contains(name); };
   const bool is_specific = std::ranges::any_of(finding.ops, is_needed) || std::ranges::any_of(finding.knobs, is_needed);
   return is_specific && !is_signed_by_changes(finding) && basic_kind(listed->kind) == basic_kind(finding.kind) &&
@@ -129,6 +142,11 @@ bool elaborates(const Finding& finding, const std::string& signature) {
 }
 
 }  // namespace
+
+bool is_of_arithmetic(const Finding& finding) {
+  return basic_kind(finding.kind) == Kind::value && !finding.stale && !finding.ops.empty() &&
+         std::ranges::all_of(finding.ops, is_pointwise);
+}
 
 bool is_signed_by_changes(const Finding& finding) { return finding.stale && finding.signature.contains(kAfter); }
 
@@ -149,7 +167,7 @@ void sign(Finding& finding, const Case& reduced, const Ingredients& operators) {
   finding.signature = fmt::format("{}{}{} in {}", finding.stale ? "stale " : "", loses_aliasing(finding) ? "lost " : "",
                                   name_of(finding.kind), finding.layer);
   if (by_operators) {
-    finding.signature += listed(kWith, ingredients_to_name(reduced, operators));
+    finding.signature += listed(kWith, ingredients_to_name(finding, reduced, operators));
   } else if (finding.stale) {
     const Ingredients changes = changes_in(reduced);
     finding.signature += listed(kAfter, {changes.begin(), changes.end()});
@@ -204,6 +222,7 @@ bool have_one_cause(const Finding& left, const Finding& right) {
   if (basic_kind(left.kind) != basic_kind(right.kind)) return false;
   if (is_signed_by_symptom(left)) return !place_of(left).empty() && place_of(left) == place_of(right);
   if (is_one_leak(left, right)) return true;
+  if (is_of_integer_arithmetic(left) != is_of_integer_arithmetic(right)) return false;
   // Memory that is shared when it should not be is another bug than the reverse.
   if (loses_aliasing(left) != loses_aliasing(right)) return false;
   if (is_single_part(left.culprit) && is_single_part(right.culprit)) return left.culprit == right.culprit;

@@ -11,6 +11,10 @@
 
 namespace stalemate {
 
+// A wrong value from pointwise operators alone. Their code for integers and for floats is separate, and so are its
+// bugs.
+bool is_of_arithmetic(const Finding& finding);
+
 // Whether the signature will name operators. A stale bug goes by what changed, and a plain exception by its symptom.
 bool is_signed_by_operators(const Finding& finding, const Case& reduced);
 

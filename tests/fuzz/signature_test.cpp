@@ -205,21 +205,36 @@ TEST(KnownIssues, GetOneFindingEach) {
   EXPECT_TRUE(have_one_cause(first, second));
 }
 
+TEST(Signature, TellsAnOperatorsBugWithIntegersFromThatWithFloats) {
+  Case whole = chain({"abs"});
+  whole.history = {Call{.arguments = {TensorSpec{.dtype = DType::int64, .shape = {2}, .values = {1}}}}};
+  Finding integers = signed_finding(Kind::value, whole, {"abs"});
+  const Finding floats = signed_finding(Kind::value, chain({"abs"}), {"abs"});
+  EXPECT_EQ(integers.signature, "value in inductor with abs, integer input");
+  EXPECT_FALSE(have_one_cause(integers, floats));
+
+  Case witness = chain({"abs"});
+  witness.expectations = {{.diverges = "value"}};
+  witness.issue = KnownIssue{.signatures = {floats.signature}};
+  integers.target.torch_version = "2.14.1";
+  EXPECT_FALSE(find_known_issue(integers, whole, {&witness, 1}));
+}
+
 TEST(Docket, HoldsBackWhatLooksLikeAKnownIssueOfThisVersion) {
   Case witness = chain({"tanh"});
-  witness.expectations = {{.until = "2.10.0", .diverges = "value"}};
-  witness.issue = KnownIssue{.signatures = {"value in inductor with tanh"}};
+  witness.expectations = {{.until = "2.10.0", .diverges = "dtype"}};
+  witness.issue = KnownIssue{.signatures = {"dtype in inductor with tanh", "value in inductor with tanh"}};
   const Casebook casebook;
   const auto is_held_back = [&](const Case& subject, Kind kind, std::string_view version) {
     Docket docket(casebook, Precedents({&witness, 1}, version));
     docket.add(DocketEntry(suspect_of(subject, kind)));
     return docket.has_any(Docket::Among::all) && !docket.has_any(Docket::Among::unfamiliar);
   };
-  EXPECT_TRUE(is_held_back(chain({"sin", "tanh"}), Kind::value, "2.10.0"));
-  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::value, "2.14.1"));
-  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::dtype, "2.10.0"));
-  EXPECT_FALSE(is_held_back(chain({"tanh"}, "aot_eager"), Kind::value, "2.10.0"));
-  EXPECT_FALSE(is_held_back(chain({"sin"}), Kind::value, "2.10.0"));
+  EXPECT_TRUE(is_held_back(chain({"sin", "tanh"}), Kind::dtype, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::dtype, "2.14.1"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}), Kind::value, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"tanh"}, "aot_eager"), Kind::dtype, "2.10.0"));
+  EXPECT_FALSE(is_held_back(chain({"sin"}), Kind::dtype, "2.10.0"));
 }
 
 TEST(Docket, SweepsAwayTheExceptionsThatANewFindingExplains) {

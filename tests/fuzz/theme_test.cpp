@@ -61,6 +61,7 @@ TEST(Theme, ChangesWhatItIsNamedFor) {
 TEST(Theme, PutsWhatItIsNamedForInTheProgram) {
   EXPECT_GT(share_with(Theme::writes, has("an in-place write")), 0.85);
   EXPECT_GT(share_with(Theme::errors, has("an operator that raises")), 0.85);
+  EXPECT_GT(share_with(Theme::integers, has("integer input")), 0.85);
   EXPECT_GT(share_with(Theme::draws, has("a random draw")), 0.85);
   EXPECT_GT(share_with(Theme::contexts, [](const Case& subject) { return !knobs_in(subject).empty(); }), 0.85);
 }

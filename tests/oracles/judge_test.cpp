@@ -267,6 +267,12 @@ TEST(Symptom, HoldsNothingThatVariesBetweenCases) {
             "CppCompileError: no match for");
 }
 
+TEST(MainDivergence, PrefersALaterWrongGradientToAliasing) {
+  const Judgement judgement = {{.step = 0, .verdict = Divergence{.kind = Kind::aliasing}},
+                               {.step = 1, .verdict = Divergence{.kind = Kind::gradient}}};
+  EXPECT_EQ(main_divergence(judgement)->kind, Kind::gradient);
+}
+
 TEST(MainDivergence, PrefersAnyOtherToAMinorOne) {
   Judgement judgement = {{.step = 0, .verdict = Agree{}}};
   EXPECT_EQ(main_divergence(judgement), nullptr);
