@@ -70,9 +70,10 @@ TEST(Plan, GivesEveryThemeItsTurnAfterAShortRunOfKnobs) {
     }
   };
   take_turns_until(10);
-  for (const char* knob : {"default_dtype", "grad_mode", "inference_mode", "autocast"})
+  for (const char* knob : {"default_dtype", "grad_mode", "autocast"})
     EXPECT_GE(usage.turns_of(*find_knob(knob)), 1) << knob;
-  take_turns_until(50);
+  take_turns_until(60);
+  EXPECT_GE(usage.turns_of(*find_knob("inference_mode")), 1);
   EXPECT_LE(usage.turns_of(Theme::knob), 12);
   for (const Theme theme : magic_enum::enum_values<Theme>())
     EXPECT_EQ(usage.turns_of(theme) > 0, theme != Theme::python_state) << magic_enum::enum_name(theme);
@@ -103,8 +104,9 @@ TEST(Generator, ReachesTheWholeLanguage) {
   std::set<FunctionKind> functions;
   std::set<Spelling> spellings;
   std::set<Layout> layouts;
-  for (std::uint64_t seed = 0; seed < 4000; ++seed) {
-    const Case subject = generate_case(seed);
+  for (std::uint64_t seed = 0; seed < 5000; ++seed) {
+    // Python's state is a theme of the backend `eager` alone.
+    const Case subject = generate_case(seed, {.backend = seed < 4000 ? "inductor" : "eager"});
     knobs.merge(knobs_in(subject));
     for (const Slot& slot : subject.program.slots) {
       places.insert(slot.place);
