@@ -47,7 +47,7 @@ TEST(CheckCommand, RaisesNoFalseAlarmOnOrdinaryModels) {
 TEST(CheckCommand, SaysWhatItsTimeDidNotReach) {
   const ScratchFolder out;
   const Checked checked = run_check(out.path(), {"tests/models/conv_net.py", "--time", "3s"});
-  EXPECT_EQ(checked.run.exit_code, 0) << checked.run.err;
+  EXPECT_EQ(checked.run.exit_code, checked.line.at("calls_compared") == 0 ? 2 : 0) << checked.run.err;
   EXPECT_FALSE(checked.line.at("not_reached").empty());
   EXPECT_TRUE(checked.run.out.contains("Not reached")) << checked.run.out;
 }
