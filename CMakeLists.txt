@@ -43,7 +43,7 @@ stalemate_batch(stalemate)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(harness worker_files harness/worker/*.py)
-stalemate_embed(reports page_files reports/page/*)
+stalemate_embed(reports page_files reports/page/assets/*)
 stalemate_embed(stalemate self_test_files fuzz/cli/*.py)
 
 include(Install)

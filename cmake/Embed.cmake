@@ -1,4 +1,4 @@
-# Makes the files that match `pattern` available to `target` as `stalemate::<symbol>()`: see corpus/embedded.hpp.
+# Makes the files that match `pattern` available to `target` as `stalemate::<symbol>()`: see corpus/storage/embedded.hpp.
 function(stalemate_embed target symbol pattern)
   file(GLOB paths CONFIGURE_DEPENDS ${pattern})
   set(entries "")
@@ -14,7 +14,7 @@ function(stalemate_embed target symbol pattern)
 
   set(source ${CMAKE_BINARY_DIR}/embedded/${symbol}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-#include "corpus/embedded.hpp"
+#include "corpus/storage/embedded.hpp"
 namespace stalemate {
 namespace {
 @arrays@}

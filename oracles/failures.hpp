@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "harness/observation.hpp"
 #include "oracles/verdict.hpp"
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "corpus/delivery.hpp"
-#include "corpus/operator.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/operator.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
 #include "oracles/numerical.hpp"

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/value.hpp"
+#include "corpus/ir/value.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 

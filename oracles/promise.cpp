@@ -8,10 +8,10 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/delivery.hpp"
-#include "corpus/knobs.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"

@@ -1,6 +1,6 @@
 #include "oracles/verdict.hpp"
 
-#include "corpus/expectations.hpp"
+#include "corpus/storage/expectations.hpp"
 
 namespace stalemate {
 

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "corpus/program.hpp"
+#include "corpus/ir/program.hpp"
 
 namespace stalemate {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "harness/target.hpp"
 #include "oracles/verdict.hpp"
 

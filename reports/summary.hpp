@@ -33,7 +33,7 @@ struct Summary {
   std::int64_t cases = 0;
   std::int64_t valid_cases = 0;     // Eager ran them as the reference model predicted.
   std::int64_t calls_compared = 0;  // Calls and backward passes that agreed or diverged.
-  std::int64_t ops_compiled = 0;    // See operators_compiled in fuzz/search/ledger.hpp.
+  std::int64_t ops_compiled = 0;    // See operators_compiled in fuzz/search/statistics.hpp.
   std::int64_t distinct_ops = 0;
   std::int64_t distinct_knobs = 0;
   std::int64_t findings = 0;

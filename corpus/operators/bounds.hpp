@@ -1,7 +1,7 @@
 // Reasoning about the elements of a tensor through its Bounds.
 #pragma once
 
-#include "corpus/value.hpp"
+#include "corpus/ir/value.hpp"
 
 namespace stalemate::operators {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "corpus/layers.hpp"
+#include "corpus/operators/layers.hpp"
 
 namespace stalemate::operators {
 namespace {

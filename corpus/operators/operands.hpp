@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "corpus/value.hpp"
+#include "corpus/ir/value.hpp"
 
 namespace stalemate::operators {
 

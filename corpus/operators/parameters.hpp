@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/operator.hpp"
 #include "corpus/operators/operands.hpp"
+#include "corpus/operators/operator.hpp"
 
 namespace stalemate::operators {
 

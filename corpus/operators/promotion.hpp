@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "corpus/value.hpp"
+#include "corpus/ir/value.hpp"
 
 namespace stalemate::operators {
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/operator.hpp"
 #include "corpus/operators/bounds.hpp"
 #include "corpus/operators/operands.hpp"
+#include "corpus/operators/operator.hpp"
 #include "corpus/operators/parameters.hpp"
 #include "corpus/operators/promotion.hpp"
 #include "corpus/operators/tensors.hpp"

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <optional>
 
-#include "corpus/argument.hpp"
-#include "corpus/value.hpp"
+#include "corpus/ir/argument.hpp"
+#include "corpus/ir/value.hpp"
 
 namespace stalemate {
 

@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "corpus/program.hpp"
+#include "corpus/ir/program.hpp"
 #include "corpus/validation/limits.hpp"
 
 namespace stalemate::validation {

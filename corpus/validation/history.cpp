@@ -4,10 +4,10 @@
 #include <limits>
 #include <span>
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/validation/program.hpp"
 #include "corpus/validation/state.hpp"
-#include "corpus/walk.hpp"
 
 namespace stalemate::validation {
 namespace {

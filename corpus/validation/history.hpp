@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "corpus/validation/checks.hpp"
 
 namespace stalemate::validation {

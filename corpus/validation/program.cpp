@@ -4,9 +4,9 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "corpus/operator.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/operator.hpp"
 #include "corpus/validation/state.hpp"
-#include "corpus/walk.hpp"
 
 namespace stalemate::validation {
 namespace {

@@ -1,7 +1,7 @@
 // Checks on a program: its slots and functions, or the model that takes their place.
 #pragma once
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "corpus/validation/checks.hpp"
 
 namespace stalemate::validation {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "corpus/knobs.hpp"
-#include "corpus/layers.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/layers.hpp"
+#include "corpus/tables/knobs.hpp"
 
 namespace stalemate::validation {
 namespace {

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "corpus/errors.hpp"
-#include "fuzz/folder_lock.hpp"
-#include "harness/folders.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/storage/folder_lock.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

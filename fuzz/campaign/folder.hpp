@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "harness/file_lock.hpp"
+#include "harness/os/file_lock.hpp"
 
 namespace stalemate {
 

@@ -11,14 +11,14 @@
 
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/campaign/recheck.hpp"
 #include "fuzz/campaign/target_name.hpp"
 #include "fuzz/campaign/totals.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/triage/signature.hpp"
-#include "harness/folders.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "fuzz/versions/recheck.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/campaign.hpp"
+#include "fuzz/campaign/campaign.hpp"
 
 namespace stalemate {
 

@@ -5,7 +5,7 @@
 #include <queue>
 #include <utility>
 
-#include "fuzz/campaign/examinations.hpp"
+#include "fuzz/run/runs_in_flight.hpp"
 
 namespace stalemate {
 namespace {
@@ -56,7 +56,7 @@ void minimize(Corpus& corpus, Pool& pool, Executor executor) {
   for (const CaseId id : corpus.inherited()) queue.push_back({.id = id});
 
   Cover cover;
-  Examinations<std::pair<Corpus::Entry, Case>> runs(pool);
+  RunsInFlight<std::pair<Corpus::Entry, Case>> runs(pool);
   while (!queue.empty() || runs.in_flight() > 0) {
     for (; !queue.empty() && runs.has_room(); queue.pop_back()) {
       const std::optional<Case> subject = corpus.load(queue.back().id);
@@ -65,10 +65,10 @@ void minimize(Corpus& corpus, Pool& pool, Executor executor) {
         runs.submit(*subject, {.executor = executor, .clean_process = true, .coverage = true},
                     {queue.back(), *subject});
     }
-    for (const auto& [label, examination] : runs.collect()) {
+    for (const auto& [label, case_result] : runs.collect()) {
       const auto& [entry, subject] = label;
       // What it showed before still counts, so that one which cannot run here is not lost.
-      std::vector<Feature> features = features_of(subject, examination);
+      std::vector<Feature> features = features_of(subject, case_result);
       features.insert(features.end(), entry.features.begin(), entry.features.end());
       cover.add(entry.id, features);
     }

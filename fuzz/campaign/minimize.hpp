@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fuzz/search/corpus.hpp"
-#include "harness/pool.hpp"
+#include "harness/pool/pool.hpp"
 
 namespace stalemate {
 

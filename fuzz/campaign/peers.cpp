@@ -2,11 +2,11 @@
 
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/campaign/recheck.hpp"
 #include "fuzz/campaign/target_name.hpp"
-#include "harness/folders.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "fuzz/versions/recheck.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

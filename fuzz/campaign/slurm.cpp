@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "harness/folders.hpp"
-#include "harness/process.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
+#include "harness/os/process.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

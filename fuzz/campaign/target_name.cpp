@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "reports/scrubber.hpp"
+#include "reports/text/scrubber.hpp"
 
 namespace stalemate {
 

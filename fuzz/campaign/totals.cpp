@@ -7,9 +7,9 @@
 #include <boost/pfr.hpp>
 #include <fmt/format.h>
 
-#include "corpus/files.hpp"
-#include "harness/folders.hpp"
-#include "reports/documents.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/documents.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
-#include "corpus/walk.hpp"
-#include "harness/folders.hpp"
-#include "reports/json_text.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/json_text.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -13,13 +13,13 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/check/hearing.hpp"
 #include "fuzz/check/inquest.hpp"
 #include "fuzz/check/rows.hpp"
 #include "fuzz/triage/laboratory.hpp"
-#include "reports/status.hpp"
+#include "reports/text/status.hpp"
 
 namespace stalemate {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fuzz/triage/triage.hpp"
-#include "reports/check_report.hpp"
+#include "reports/text/check_report.hpp"
 
 namespace stalemate {
 

@@ -5,11 +5,11 @@
 #include <set>
 #include <utility>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/check/rows.hpp"
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "fuzz/triage/laboratory.hpp"
-#include "harness/housekeeping.hpp"
+#include "harness/pool/housekeeping.hpp"
 #include "oracles/paths.hpp"
 
 namespace stalemate {
@@ -57,14 +57,14 @@ bool is_pointless(const Case& subject, const Case& designed) {
 }
 
 // The oracles give one divergence for a step. Here each value is judged alone.
-std::vector<Divergence> divergences_at(const Case& subject, const Examination& examination, const Divergence& first) {
-  const StepObservation* eager = find_step(examination.eager, first.step);
+std::vector<Divergence> divergences_at(const Case& subject, const CaseResult& case_result, const Divergence& first) {
+  const StepObservation* eager = find_step(case_result.eager, first.step);
   if (severity_of(first.kind) == Severity::loud || eager == nullptr) return {first};
   std::vector<Divergence> all = {first};
   for (const auto& [path, leaf] : eager->values) {
     if (path == first.path || all.size() == kMostRowsOfStep) continue;
     const Verdict verdict =
-        judge_path(subject, examination.eager, examination.compiled, examination.evidence, first.step, path);
+        judge_path(subject, case_result.eager, case_result.compiled, case_result.evidence, first.step, path);
     if (const auto* divergence = std::get_if<Divergence>(&verdict)) all.push_back(*divergence);
   }
   return all;
@@ -82,18 +82,18 @@ Hearing hear(Pool& pool, const History& history, Executor executor) {
     row.detail = "in eager: " + failure_of(rehearsal.ending, /*with_trace=*/false);
     return {.judgement = {{.verdict = Abstain{Reason::eager_failed}}}, .row = std::move(row)};
   }
-  const Examination examination = examine(pool, subject, {.executor = executor, .keep_evidence = true});
-  require_room_was_left(examination.compiled);
-  if (was_cancelled(examination)) throw Abandoned();
+  const CaseResult case_result = run_case(pool, subject, {.executor = executor, .keep_evidence = true});
+  require_room_was_left(case_result.compiled);
+  if (was_cancelled(case_result)) throw Abandoned();
 
   const CheckRow heading = heading_of(history);
-  Hearing hearing{.judgement = examination.judgement, .row = row_for_history(examination, heading)};
+  Hearing hearing{.judgement = case_result.judgement, .row = row_for_history(case_result, heading)};
   std::set<std::pair<std::string, Kind>> shown;
-  for (const auto& [step, verdict] : examination.judgement) {
+  for (const auto& [step, verdict] : case_result.judgement) {
     const auto* first = std::get_if<Divergence>(&verdict);
     if (first == nullptr) continue;
     Charge& charge = hearing.charges.emplace_back(Suspect{.subject = subject, .divergence = *first});
-    for (const Divergence& divergence : divergences_at(subject, examination, *first)) {
+    for (const Divergence& divergence : divergences_at(subject, case_result, *first)) {
       if (shown.emplace(divergence.path, divergence.kind).second)
         charge.rows.push_back(row_for_divergence(divergence, heading));
     }

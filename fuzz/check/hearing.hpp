@@ -5,7 +5,7 @@
 
 #include "fuzz/check/histories.hpp"
 #include "fuzz/triage/triage.hpp"
-#include "reports/check_report.hpp"
+#include "reports/text/check_report.hpp"
 
 namespace stalemate {
 

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include "corpus/delivery.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/check/input_tours.hpp"
 #include "fuzz/check/knob_tours.hpp"
 

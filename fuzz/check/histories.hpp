@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "fuzz/check/survey.hpp"
 
 namespace stalemate {

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "corpus/ir/value.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/value.hpp"
 
 namespace stalemate {
 namespace {

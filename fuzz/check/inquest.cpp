@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/investigation.hpp"
 #include "fuzz/triage/signature.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/surgery.hpp"
-#include "reports/finding_store.hpp"
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/reproducer.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 namespace {

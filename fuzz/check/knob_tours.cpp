@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 
 namespace stalemate {
 namespace {

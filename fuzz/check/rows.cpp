@@ -8,11 +8,11 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/delivery.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/paths.hpp"
-#include "reports/figures.hpp"
-#include "reports/narrative.hpp"
+#include "reports/text/figures.hpp"
+#include "reports/text/finding_text.hpp"
 
 namespace stalemate {
 namespace {
@@ -30,9 +30,9 @@ std::string main_result(const StepObservation& step) {
   return found == step.values.end() ? "result" : found->first;
 }
 
-void show_step(const Examination& examination, std::size_t step, CheckRow& row) {
-  const StepObservation* eager = find_step(examination.eager, step);
-  const StepObservation* compiled = find_step(examination.compiled, step);
+void show_step(const CaseResult& case_result, std::size_t step, CheckRow& row) {
+  const StepObservation* eager = find_step(case_result.eager, step);
+  const StepObservation* compiled = find_step(case_result.compiled, step);
   if (eager == nullptr) return;
   row.result = main_result(*eager);
   row.eager = outline_of(leaf_at(*eager, row.result));
@@ -52,9 +52,9 @@ CheckRow heading_of(const History& history) {
           .history = history.title};
 }
 
-CheckRow row_for_history(const Examination& examination, CheckRow row) {
-  const Judgement& judgement = examination.judgement;
-  show_step(examination, judgement.front().step, row);
+CheckRow row_for_history(const CaseResult& case_result, CheckRow row) {
+  const Judgement& judgement = case_result.judgement;
+  show_step(case_result, judgement.front().step, row);
   std::int64_t settled = 0;
   bool rounds = false;
   std::set<Reason> reasons;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fuzz/check/histories.hpp"
-#include "fuzz/examiner.hpp"
-#include "reports/check_report.hpp"
+#include "fuzz/run/case_run.hpp"
+#include "reports/text/check_report.hpp"
 
 namespace stalemate {
 
@@ -14,7 +14,7 @@ bool is_rounding(Reason reason);
 CheckRow heading_of(const History& history);
 
 // What the table shows of a history if nothing in it diverged. The judgement must not be empty.
-CheckRow row_for_history(const Examination& examination, CheckRow row);
+CheckRow row_for_history(const CaseResult& case_result, CheckRow row);
 
 // Its verdict is the bare kind, until one of the marks below adds what triage made of it.
 CheckRow row_for_divergence(const Divergence& divergence, CheckRow row);

@@ -8,10 +8,10 @@
 #include <fmt/format.h>
 
 #include "corpus/overloaded.hpp"
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "fuzz/triage/laboratory.hpp"
-#include "harness/device.hpp"
-#include "harness/emitter.hpp"
+#include "harness/emitter/device.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "oracles/failures.hpp"
 
 namespace stalemate {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "corpus/user_model.hpp"
-#include "harness/pool.hpp"
+#include "corpus/ir/user_model.hpp"
+#include "harness/pool/pool.hpp"
 
 namespace stalemate {
 

@@ -5,17 +5,17 @@
 
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "corpus/validation.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/stop_signal.hpp"
-#include "fuzz/folder_lock.hpp"
-#include "harness/backends.hpp"
-#include "reports/campaign_report.hpp"
+#include "harness/pool/availability.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/folder_lock.hpp"
 
 namespace stalemate {
 namespace {

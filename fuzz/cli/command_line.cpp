@@ -14,11 +14,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/duration.hpp"
 #include "fuzz/cli/suggestion.hpp"
-#include "harness/device.hpp"
+#include "harness/emitter/device.hpp"
 
 namespace stalemate {
 namespace {

@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/stop_signal.hpp"
 #include "fuzz/conformance/matrix.hpp"
-#include "fuzz/folder_lock.hpp"
-#include "harness/backends.hpp"
-#include "reports/conformance_store.hpp"
-#include "reports/figures.hpp"
+#include "harness/pool/availability.hpp"
+#include "reports/storage/conformance_store.hpp"
+#include "reports/storage/folder_lock.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {

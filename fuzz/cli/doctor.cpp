@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/delivery.hpp"
-#include "corpus/embedded.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/embedded.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/examiner.hpp"
-#include "harness/backends.hpp"
+#include "fuzz/run/case_run.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 namespace {
@@ -59,9 +59,9 @@ Case self_test_case(const CompileOptions& options) {
 }
 
 Replayed run_self_test(Pool& pool, const Case& subject, Executor executor, std::string_view expected) {
-  const Examination examination = examine(pool, subject, {.executor = executor, .urgent = true});
+  const CaseResult case_result = run_case(pool, subject, {.executor = executor, .urgent = true});
   pool.check_alive();
-  return assess(examination.judgement, expected);
+  return assess(case_result.judgement, expected);
 }
 
 Target with_planted_fault(Target target) {

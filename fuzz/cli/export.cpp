@@ -6,19 +6,19 @@
 
 #include <fmt/format.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/witnesses.hpp"
 #include "fuzz/triage/bare_run.hpp"
-#include "reports/escaping.hpp"
-#include "reports/figures.hpp"
-#include "reports/pytest_file.hpp"
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/pytest_file.hpp"
+#include "reports/reproducer/reproducer.hpp"
+#include "reports/text/escaping.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {

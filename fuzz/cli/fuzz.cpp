@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "fuzz/campaign.hpp"
+#include "fuzz/campaign/campaign.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/stop_signal.hpp"
-#include "reports/campaign_report.hpp"
+#include "reports/storage/campaign_report.hpp"
 
 namespace stalemate {
 namespace {

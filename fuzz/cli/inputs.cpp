@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "reports/escaping.hpp"
+#include "corpus/storage/codec.hpp"
+#include "reports/text/escaping.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/store.hpp"
+#include "corpus/storage/store.hpp"
 
 namespace stalemate {
 

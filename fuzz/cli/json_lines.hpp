@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/version_matrix.hpp"
+#include "fuzz/versions/version_matrix.hpp"
 #include "harness/target.hpp"
-#include "reports/check_report.hpp"
+#include "reports/text/check_report.hpp"
 
 namespace stalemate {
 

@@ -4,7 +4,7 @@
 
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "reports/campaign_report.hpp"
+#include "reports/storage/campaign_report.hpp"
 
 namespace stalemate {
 

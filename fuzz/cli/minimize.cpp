@@ -6,10 +6,10 @@
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/target_name.hpp"
 #include "fuzz/cli/commands.hpp"
-#include "harness/housekeeping.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/figures.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/pool/housekeeping.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 

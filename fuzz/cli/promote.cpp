@@ -5,16 +5,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/expectations.hpp"
-#include "corpus/files.hpp"
-#include "corpus/validation.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/witnesses.hpp"
-#include "reports/escaping.hpp"
+#include "reports/text/escaping.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

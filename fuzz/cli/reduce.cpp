@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/triage/triage.hpp"
-#include "harness/backends.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/pool/availability.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 

@@ -1,4 +1,4 @@
-#include "fuzz/replay.hpp"
+#include "fuzz/versions/replay.hpp"
 
 #include <algorithm>
 
@@ -7,11 +7,11 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "reports/junit.hpp"
+#include "reports/text/junit.hpp"
 
 namespace stalemate {
 namespace {

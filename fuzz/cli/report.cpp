@@ -3,9 +3,9 @@
 #include "corpus/errors.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/conformance_store.hpp"
-#include "reports/finding_store.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/conformance_store.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 

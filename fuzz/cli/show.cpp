@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/validation.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/reproducer.hpp"
 
 namespace stalemate {
 

@@ -4,8 +4,8 @@
 #include "fuzz/campaign/slurm.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "harness/process.hpp"
-#include "reports/figures.hpp"
+#include "harness/os/process.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {

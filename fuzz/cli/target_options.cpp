@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/expectations.hpp"
-#include "harness/backends.hpp"
-#include "harness/emitter.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "harness/emitter/emitter.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 

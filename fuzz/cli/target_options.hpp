@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "fuzz/cli/cores.hpp"
-#include "harness/pool.hpp"
-#include "harness/provision.hpp"
+#include "harness/pool/pool.hpp"
+#include "harness/pool/provision.hpp"
 
 namespace stalemate {
 

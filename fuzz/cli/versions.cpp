@@ -9,9 +9,9 @@
 
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
-#include "harness/backends.hpp"
-#include "reports/figures.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "harness/pool/availability.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {

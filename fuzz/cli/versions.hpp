@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fuzz/cli/target_options.hpp"
-#include "fuzz/version_matrix.hpp"
+#include "fuzz/versions/version_matrix.hpp"
 
 namespace stalemate {
 

@@ -7,7 +7,7 @@
 
 #include "corpus/errors.hpp"
 #include "fuzz/cli/inputs.hpp"
-#include "reports/documents.hpp"
+#include "reports/storage/documents.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus/store.hpp"
+#include "corpus/storage/store.hpp"
 #include "reports/finding.hpp"
 
 namespace stalemate {

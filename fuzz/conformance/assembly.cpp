@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "corpus/knobs.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "oracles/reference/timeline.hpp"
 
 namespace stalemate::conformance {

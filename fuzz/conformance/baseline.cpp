@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "reports/conformance_store.hpp"
+#include "reports/storage/conformance_store.hpp"
 
 namespace stalemate::conformance {
 namespace {

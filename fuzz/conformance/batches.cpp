@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 
 namespace stalemate::conformance {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fuzz/conformance/example.hpp"
-#include "reports/conformance.hpp"
+#include "reports/text/conformance.hpp"
 
 namespace stalemate::conformance {
 

@@ -8,18 +8,18 @@
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/progress.hpp"
-#include "reports/conformance_store.hpp"
+#include "reports/storage/conformance_store.hpp"
 
 namespace stalemate::conformance {
 namespace fs = std::filesystem;
 namespace {
 
-Case case_of(const Cell& cell, const RunOptions& options) {
+Case case_of(const Cell& cell, const CellOptions& options) {
   Case subject = assemble({&cell}).value().subject;
   subject.options = options.applied_to(subject.options);
   return subject;

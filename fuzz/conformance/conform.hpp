@@ -14,7 +14,7 @@ namespace stalemate::conformance {
 struct ConformOptions {
   std::filesystem::path folder;
   Target target;  // The pool's.
-  RunOptions run;
+  CellOptions run;
   std::optional<Baseline> baseline;
 };
 

@@ -10,7 +10,7 @@
 
 #include "corpus/operators/tensors.hpp"
 #include "fuzz/conformance/data.hpp"
-#include "fuzz/generation/dice.hpp"
+#include "fuzz/generation/rng.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate::conformance {
@@ -33,14 +33,14 @@ const Shapes kShapesForGradients = {{{}, {32}, {8, 32}, {2, 8, 16}, {2, 4, 8, 16
 class FixedChooser final : public Chooser {
  public:
   FixedChooser(const Operator& row, const ExampleRequest& request, int attempt)
-      : dice_(rc::Random(seed_of(row) + attempt)),
+      : rng_(rc::Random(seed_of(row) + attempt)),
         dtype_(request.dtype),
         shapes_(request.gradients ? &kShapesForGradients : &kShapesWithTails),
         attempt_(attempt) {}
 
-  std::int64_t integer(std::int64_t low, std::int64_t high) override { return dice_.between(low, high); }
+  std::int64_t integer(std::int64_t low, std::int64_t high) override { return rng_.between(low, high); }
   bool chance(double probability) override {
-    return attempt_ < kUsualAttempts ? probability >= 0.5 : dice_.chance(probability);
+    return attempt_ < kUsualAttempts ? probability >= 0.5 : rng_.chance(probability);
   }
 
   Chosen tensor(const Wanted& wanted) override {
@@ -68,12 +68,12 @@ class FixedChooser final : public Chooser {
     return {slots_.back().name};
   }
 
-  std::int64_t size() override { return dice_.one_of<std::int64_t>({4, 6, 8}); }
+  std::int64_t size() override { return rng_.one_of<std::int64_t>({4, 6, 8}); }
 
   Ints shape(int min_rank, int max_rank) override {
     if (attempt_ < kStandardAttempts) return shapes_->at(std::clamp(2, min_rank, max_rank));
-    Ints sizes(dice_.between(min_rank, max_rank));
-    for (std::int64_t& each : sizes) each = dice_.between(2, 6);
+    Ints sizes(rng_.between(min_rank, max_rank));
+    for (std::int64_t& each : sizes) each = rng_.between(2, 6);
     return sizes;
   }
 
@@ -111,7 +111,7 @@ class FixedChooser final : public Chooser {
     return first == kDTypes.end() ? dtype_ : *first;
   }
 
-  Dice dice_;
+  Rng rng_;
   DType dtype_;
   const Shapes* shapes_;
   int attempt_;

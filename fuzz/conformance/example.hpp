@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "corpus/case.hpp"
-#include "corpus/operator.hpp"
-#include "fuzz/generation/mix.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/operators/operator.hpp"
+#include "fuzz/generation/swarm_config.hpp"
 
 namespace stalemate::conformance {
 

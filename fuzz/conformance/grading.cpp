@@ -6,13 +6,13 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/delivery.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/conformance/batches.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/judge.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
-#include "reports/narrative.hpp"
+#include "reports/text/finding_text.hpp"
 
 namespace stalemate::conformance {
 namespace {
@@ -28,19 +28,19 @@ struct View {
   Judgement judgement;
 };
 
-View view_of(const Cell& cell, const Assembly& shared, Examination& examination) {
+View view_of(const Cell& cell, const Assembly& shared, CaseResult& case_result) {
   View view{.own = assemble({&cell}).value()};
   view.own.subject.options = shared.subject.options;
   const auto part_of = [&](Observation& whole) { return project(whole, shared, cell, view.own); };
-  view.eager = part_of(examination.eager);
-  view.compiled = part_of(examination.compiled);
+  view.eager = part_of(case_result.eager);
+  view.compiled = part_of(case_result.compiled);
   view.judgement = judge(view.own.subject, view.eager, view.compiled);
 
   Evidence evidence;
   if (!needs_evidence(view.judgement, evidence)) return view;
-  evidence.referee = examination.evidence.referee.transform(part_of);
-  evidence.widened = examination.evidence.widened.transform(part_of);
-  for (Observation& run : examination.evidence.nudged) evidence.nudged.push_back(part_of(run));
+  evidence.referee = case_result.evidence.referee.transform(part_of);
+  evidence.widened = case_result.evidence.widened.transform(part_of);
+  for (Observation& run : case_result.evidence.nudged) evidence.nudged.push_back(part_of(run));
   view.judgement = judge(view.own.subject, view.eager, view.compiled, evidence);
   return view;
 }
@@ -144,13 +144,13 @@ std::optional<GradedCell> grade_unpromised(const Cell& cell, Path path) {
   return graded;
 }
 
-Grading grade_batch(const Batch& cells, const Assembly& shared, Examination examination) {
+Grading grade_batch(const Batch& cells, const Assembly& shared, CaseResult case_result) {
   const bool is_only_example = count_examples(cells) == 1;
   Grading grading;
   Batch suspects;
   Batch unclear;
   for (const Cell* cell : cells) {
-    const View view = view_of(*cell, shared, examination);
+    const View view = view_of(*cell, shared, case_result);
     const Standing standing = cells.size() == 1 ? Standing::settled : standing_of(view, is_only_example);
     if (standing == Standing::settled) {
       grading.graded.push_back(grade_of(*cell, view));

@@ -1,11 +1,11 @@
-// From the examination of a batch to the grades of its cells.
+// From the result of a batch to the grades of its cells.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "fuzz/conformance/assembly.hpp"
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 
 namespace stalemate::conformance {
 
@@ -18,7 +18,7 @@ struct Grading {
 };
 
 // The oracles judge each cell on its own paths, so a cell can pass beside one that is wrong. A cell fails only on a run
-// without other examples. The examination must hold its evidence.
-Grading grade_batch(const Batch& cells, const Assembly& shared, Examination examination);
+// without other examples. The result must hold its evidence.
+Grading grade_batch(const Batch& cells, const Assembly& shared, CaseResult case_result);
 
 }  // namespace stalemate::conformance

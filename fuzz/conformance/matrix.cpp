@@ -11,7 +11,7 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "fuzz/conformance/assembly.hpp"
 
 namespace stalemate::conformance {

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "reports/conformance_store.hpp"
-#include "reports/figures.hpp"
+#include "corpus/storage/files.hpp"
+#include "reports/storage/conformance_store.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate::conformance {
 namespace fs = std::filesystem;

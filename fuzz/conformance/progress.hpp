@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "harness/pool.hpp"
-#include "reports/conformance.hpp"
-#include "reports/scrubber.hpp"
+#include "harness/pool/pool.hpp"
+#include "reports/text/conformance.hpp"
+#include "reports/text/scrubber.hpp"
 
 namespace stalemate::conformance {
 

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "corpus/delivery.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/conformance/cell.hpp"
-#include "harness/pool.hpp"
+#include "harness/pool/pool.hpp"
 
 namespace stalemate::conformance {
 
-struct RunOptions {
+struct CellOptions {
   std::optional<Path> path;
   std::optional<std::string> backend;
   Executor executor = Executor::fast;
@@ -25,7 +25,7 @@ struct RunOptions {
 
 // `take` is called on this thread, a few times a second, with the cells that have been settled since.
 // It returns false to stop, which leaves the cases in flight to the pool.
-void run_cells(Pool& pool, const Batch& cells, const RunOptions& options,
+void run_cells(Pool& pool, const Batch& cells, const CellOptions& options,
                const std::function<bool(std::vector<GradedCell>)>& take);
 
 }  // namespace stalemate::conformance

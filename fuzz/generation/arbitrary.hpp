@@ -1,9 +1,9 @@
-// Cases as RapidCheck generators, for property tests. fuzz/generator.hpp gives the same cases by seed.
+// Cases as RapidCheck generators, for property tests. fuzz/generation/generator.hpp gives the same cases by seed.
 #pragma once
 
 #include <rapidcheck/Gen.h>
 
-#include "fuzz/generator.hpp"
+#include "fuzz/generation/generator.hpp"
 
 namespace stalemate {
 

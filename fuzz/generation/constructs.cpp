@@ -1,7 +1,7 @@
 // The Python around the operators: contexts, setters, branches, loops, helpers, graph breaks and changes of state.
 #include <algorithm>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 
@@ -40,169 +40,170 @@ std::vector<Name> free_variables(const Block& block, const Interpreter& outside)
 
 void StatementWriter::write_construct() {
   using Writer = void (StatementWriter::*)();
-  const auto writer = dice_->weighted<Writer>({{3, &StatementWriter::write_context},
-                                               {1, &StatementWriter::write_setter},
-                                               {3, &StatementWriter::write_branch},
-                                               {1, &StatementWriter::write_loop},
-                                               {2, &StatementWriter::write_helper},
-                                               {2, &StatementWriter::write_opaque_helper},
-                                               {2, &StatementWriter::write_state_change},
-                                               {1.5, nullptr}});
+  const auto writer = rng_->weighted<Writer>({{3, &StatementWriter::write_context},
+                                              {1, &StatementWriter::write_setter},
+                                              {3, &StatementWriter::write_branch},
+                                              {1, &StatementWriter::write_loop},
+                                              {2, &StatementWriter::write_helper},
+                                              {2, &StatementWriter::write_opaque_helper},
+                                              {2, &StatementWriter::write_state_change},
+                                              {1.5, nullptr}});
   ++depth_;
   if (writer != nullptr) {
     (this->*writer)();
   } else {
-    draft_->append(GraphBreak{});
+    builder_->append(GraphBreak{});
   }
   --depth_;
 }
 
 Block StatementWriter::write_nested(int operators) {
-  const std::size_t start = draft_->size();
+  const std::size_t start = builder_->size();
   write(operators);
-  return draft_->take_back(start);
+  return builder_->take_back(start);
 }
 
 Block StatementWriter::write_updates(const Name& variable) {
-  const std::size_t start = draft_->size();
-  if (dice_->chance(0.3)) write(1);
+  const std::size_t start = builder_->size();
+  if (rng_->chance(0.3)) write(1);
   write_update(variable, Family::pointwise);
-  return draft_->take_back(start);
+  return builder_->take_back(start);
 }
 
 Name StatementWriter::copy_of_tensor() {
   const Ref source = picker_.tensor({.dtypes = kFloats | kIntegers}).ref;
-  Name name = draft_->fresh_name('v');
-  draft_->append(Assign{.target = name, .value = source});
+  Name name = builder_->fresh_name('v');
+  builder_->append(Assign{.target = name, .value = source});
   return name;
 }
 
 const Knob& StatementWriter::choose_knob(std::string_view Knob::* form) {
-  const std::set<Family> families = families_in(draft_->program());
-  return draw_knob(*dice_, [&](const Knob& knob) {
+  const std::set<Family> families = families_in(builder_->program());
+  return draw_knob(*rng_, [&](const Knob& knob) {
     return knob.inside_programs && !(knob.*form).empty() ? aim_at(knob, families) : 0;
   });
 }
 
 SetKnob StatementWriter::choose_context() {
   const Knob& knob = choose_knob(&Knob::context);
-  if (knob.name == "autocast" && dice_->chance(0.4)) {
+  if (knob.name == "autocast" && rng_->chance(0.4)) {
     return {.knob = "autocast",
-            .value = picker_.add_slot(AutocastObject{dice_->one_of({DType::bfloat16, DType::float16})}).name};
+            .value = picker_.add_slot(AutocastObject{rng_->one_of({DType::bfloat16, DType::float16})}).name};
   }
   // The starting value counts too: it undoes what the history has set.
-  return draw_setting(*dice_, knob, dice_->chance(0.25) ? dice_->pick(knob.values).name : "");
+  return draw_setting(*rng_, knob, rng_->chance(0.25) ? rng_->pick(knob.values).name : "");
 }
 
 void StatementWriter::write_context() {
   const SetKnob setting = choose_context();
-  const std::size_t start = draft_->size();
-  if (!draft_->append(setting)) return;
+  const std::size_t start = builder_->size();
+  if (!builder_->append(setting)) return;
   write_affected_by(*find_knob(setting.knob));
-  write(static_cast<int>(dice_->between(1, 2)));
-  Block body = draft_->take_back(start);
+  write(static_cast<int>(rng_->between(1, 2)));
+  Block body = builder_->take_back(start);
   body.erase(body.begin());
-  if (!body.empty()) draft_->append(With{.setting = setting, .body = std::move(body)});
+  if (!body.empty()) builder_->append(With{.setting = setting, .body = std::move(body)});
 }
 
-void StatementWriter::write_setter() { draft_->append(draw_setting(*dice_, choose_knob(&Knob::setter))); }
+void StatementWriter::write_setter() { builder_->append(draw_setting(*rng_, choose_knob(&Knob::setter))); }
 
 void StatementWriter::write_branch() {
   // Most conditions are computed: from a shape, a knob, an argument's identity or a Python value.
   const auto& rows = rows_of(Family::python);
-  for (int tries = dice_->chance(0.7) && !rows.empty() ? 12 : 0; tries > 0; --tries) {
-    std::optional<Proposal> proposal = propose(*dice_->pick(rows));
+  for (int tries = rng_->chance(0.7) && !rows.empty() ? 12 : 0; tries > 0; --tries) {
+    std::optional<Proposal> proposal = propose(*rng_->pick(rows));
     if (!proposal || !is_condition(proposal->effect.result)) continue;
-    proposal->apply.result = draft_->fresh_name('v');
-    if (draft_->append(std::move(proposal->apply))) break;
+    proposal->apply.result = builder_->fresh_name('v');
+    if (builder_->append(std::move(proposal->apply))) break;
   }
-  write_branch_on(picker_.state(is_condition, dice_->chance(0.5)));
+  write_branch_on(picker_.state(is_condition, rng_->chance(0.5)));
 }
 
 void StatementWriter::write_branch_on(const Ref& condition) {
   If branch{.condition = condition};
   const Name variable = copy_of_tensor();
   branch.body = write_updates(variable);
-  if (dice_->chance(0.6)) branch.otherwise = write_updates(variable);
-  if (!branch.body.empty()) draft_->append(std::move(branch));
+  if (rng_->chance(0.6)) branch.otherwise = write_updates(variable);
+  if (!branch.body.empty()) builder_->append(std::move(branch));
 }
 
 void StatementWriter::write_loop() {
-  const std::int64_t iterations = dice_->between(2, 3);
-  Repeat loop{.count = dice_->chance(0.6) ? Operand(picker_.state(is_small_count, iterations)) : Operand(iterations)};
+  const std::int64_t iterations = rng_->between(2, 3);
+  Repeat loop{.count = rng_->chance(0.6) ? Operand(picker_.state(is_small_count, iterations)) : Operand(iterations)};
   loop.body = write_updates(copy_of_tensor());
-  if (!loop.body.empty()) draft_->append(std::move(loop));
+  if (!loop.body.empty()) builder_->append(std::move(loop));
 }
 
 void StatementWriter::write_helper() {
-  Function helper{.kind = dice_->chance(mix_->requires_grad / 2) ? FunctionKind::checkpoint : FunctionKind::plain,
-                  .body = write_nested(static_cast<int>(dice_->between(1, 3)))};
+  Function helper{.kind = rng_->chance(swarm_->requires_grad / 2) ? FunctionKind::checkpoint : FunctionKind::plain,
+                  .body = write_nested(static_cast<int>(rng_->between(1, 3)))};
   const auto* last = helper.body.empty() ? nullptr : std::get_if<Apply>(&helper.body.back());
   if (last == nullptr || find_operator(last->op)->statement) return;
-  helper.name = draft_->fresh_name('h');
+  helper.name = builder_->fresh_name('h');
   helper.results = {last->result};
-  helper.parameters = free_variables(helper.body, draft_->state());
+  helper.parameters = free_variables(helper.body, builder_->state());
 
-  Invoke invoke{.result = draft_->fresh_name('v'), .helper = helper.name};
+  Invoke invoke{.result = builder_->fresh_name('v'), .helper = helper.name};
   for (const Name& name : helper.parameters) invoke.operands.emplace_back(Ref{name});
-  draft_->add_helper(std::move(helper));
-  draft_->append(std::move(invoke));
+  builder_->add_helper(std::move(helper));
+  builder_->append(std::move(invoke));
 }
 
 void StatementWriter::write_opaque_helper() {
   const Ref input = picker_.tensor({.dtypes = kFloats}).ref;
-  const Name parameter = draft_->fresh_name('v');
+  const Name parameter = builder_->fresh_name('v');
   for (int tries = 0; tries < 4; ++tries) {
-    const std::size_t start = draft_->size();
-    if (!draft_->append(Assign{.target = parameter, .value = input})) return;
+    const std::size_t start = builder_->size();
+    if (!builder_->append(Assign{.target = parameter, .value = input})) return;
     const bool updated = write_update(parameter, Family::pointwise);
-    Block body = draft_->take_back(start);
+    Block body = builder_->take_back(start);
     body.erase(body.begin());
     if (!updated || !std::ranges::all_of(reads_of(body[0]), [&](const Name* name) { return *name == parameter; }))
       continue;
 
-    const Name name = draft_->fresh_name('h');
-    draft_->add_helper({.name = name,
-                        .kind = dice_->one_of({FunctionKind::autograd_function, FunctionKind::custom_op}),
-                        .parameters = {parameter},
-                        .body = std::move(body),
-                        .results = {parameter},
-                        .gradient_scale = dice_->one_of({1.0, 2.0, -0.5})});
-    draft_->append(Invoke{.result = draft_->fresh_name('v'), .helper = name, .operands = {input}});
+    const Name name = builder_->fresh_name('h');
+    builder_->add_helper({.name = name,
+                          .kind = rng_->one_of({FunctionKind::autograd_function, FunctionKind::custom_op}),
+                          .parameters = {parameter},
+                          .body = std::move(body),
+                          .results = {parameter},
+                          .gradient_scale = rng_->one_of({1.0, 2.0, -0.5})});
+    builder_->append(Invoke{.result = builder_->fresh_name('v'), .helper = name, .operands = {input}});
     return;
   }
 }
 
 // A counter or a running tensor that outlives the call.
 void StatementWriter::write_state_change() {
-  if (dice_->chance(0.5)) {
+  if (rng_->chance(0.5)) {
     const Chosen source = picker_.tensor({.dtypes = kReal});
     const Ref slot = picker_.add_slot(
         TensorSpec{.dtype = source.tensor.dtype, .shape = source.tensor.shape, .values = {std::int64_t{1}}});
     picker_.prefer(slot.name);
-    write_row(*dice_->pick(rows_of(Family::pointwise)));
-    draft_->append(Assign{.target = slot.name, .value = source.ref});
+    write_row(*rng_->pick(rows_of(Family::pointwise)));
+    builder_->append(Assign{.target = slot.name, .value = source.ref});
     return;
   }
-  const Ref slot = picker_.add_slot(dice_->chance(0.5) ? Argument(dice_->between(0, 3)) : Argument(1.5));
+  const Ref slot = picker_.add_slot(rng_->chance(0.5) ? Argument(rng_->between(0, 3)) : Argument(1.5));
   const auto& rows = rows_of(Family::python);
   for (int tries = rows.empty() ? 0 : 12; tries > 0; --tries) {
-    std::optional<Proposal> proposal = propose(*dice_->pick(rows));
+    std::optional<Proposal> proposal = propose(*rng_->pick(rows));
     if (!proposal || !is_number(proposal->effect.result)) continue;
-    const Name result = proposal->apply.result = draft_->fresh_name('v');
-    if (draft_->append(std::move(proposal->apply)) && draft_->append(Assign{.target = slot.name, .value = Ref{result}}))
+    const Name result = proposal->apply.result = builder_->fresh_name('v');
+    if (builder_->append(std::move(proposal->apply)) &&
+        builder_->append(Assign{.target = slot.name, .value = Ref{result}}))
       return;
   }
 }
 
 void StatementWriter::write_raising() {
   const auto& rows = rows_of(Family::raising);
-  const std::size_t start = draft_->size();
-  if (rows.empty() || !write_row(*dice_->pick(rows))) return;
-  Block block = draft_->take_back(start);
-  if (dice_->chance(0.6)) block = {With{.setting = choose_context(), .body = std::move(block)}};
-  if (dice_->chance(0.15)) block = {Try{.body = std::move(block)}};
-  draft_->append(std::move(block.front()), true);
+  const std::size_t start = builder_->size();
+  if (rows.empty() || !write_row(*rng_->pick(rows))) return;
+  Block block = builder_->take_back(start);
+  if (rng_->chance(0.6)) block = {With{.setting = choose_context(), .body = std::move(block)}};
+  if (rng_->chance(0.15)) block = {Try{.body = std::move(block)}};
+  builder_->append(std::move(block.front()), true);
 }
 
 }  // namespace stalemate

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "corpus/chooser.hpp"
-#include "fuzz/generation/mix.hpp"
+#include "corpus/operators/chooser.hpp"
+#include "fuzz/generation/swarm_config.hpp"
 
 namespace stalemate {
 
@@ -17,10 +17,10 @@ struct DataRequest {
   std::int64_t bound = 0;
 };
 
-std::vector<Number> draw_values(Dice& dice, const DataRequest& request);
+std::vector<Number> draw_values(Rng& rng, const DataRequest& request);
 
 // A Python bool, int or float: see Chooser::scalar.
-Operand draw_scalar(Dice& dice, DType like, Domain domain, DataStyle style);
+Operand draw_scalar(Rng& rng, DType like, Domain domain, DataStyle style);
 
 // The layouts that suit a tensor, contiguous first.
 std::vector<Layout> layouts_for(const TensorSpec& tensor);

@@ -1,4 +1,4 @@
-#include "fuzz/generator.hpp"
+#include "fuzz/generation/generator.hpp"
 
 #include <stdexcept>
 #include <utility>
@@ -6,42 +6,42 @@
 #include <fmt/format.h>
 #include <rapidcheck/shrinkable/Create.h>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/options.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/statement_writer.hpp"
-#include "fuzz/generation/themed_mix.hpp"
+#include "fuzz/generation/themed_swarm.hpp"
 
 namespace stalemate {
 namespace {
 
-Program blank_program(Dice& dice, const Mix& mix) {
+Program blank_program(Rng& rng, const SwarmConfig& swarm) {
   return {.main = {.name = Name(kMainFunction),
-                   .kind = mix.module && dice.chance(0.7) ? FunctionKind::module : FunctionKind::plain}};
+                   .kind = swarm.module && rng.chance(0.7) ? FunctionKind::module : FunctionKind::plain}};
 }
 
-// The draft as a case whose history is `knobs` and one call.
-Case finish(const Draft& draft, std::vector<Name> results, const std::vector<SetKnob>& knobs) {
-  Case subject{.program = draft.program()};
+// The builder as a case whose history is `knobs` and one call.
+Case finish(const ProgramBuilder& builder, std::vector<Name> results, const std::vector<SetKnob>& knobs) {
+  Case subject{.program = builder.program()};
   subject.program.main.results = std::move(results);
   subject.history.assign(knobs.begin(), knobs.end());
-  subject.history.emplace_back(draft.call());
+  subject.history.emplace_back(builder.call());
   drop_unused(subject);
   return subject;
 }
 
 // Tries operators until the model sees one depend on the knob, or just one where it cannot tell.
-void make_dependent(const Knob& knob, StatementWriter& writer, Draft& draft) {
+void make_dependent(const Knob& knob, StatementWriter& writer, ProgramBuilder& builder) {
   constexpr int kTries = 24;
   for (int tries = 0; tries < kTries; ++tries) {
-    draft.take_back(0);
+    builder.take_back(0);
     writer.write_affected_by(knob);
-    Program program = draft.program();
-    for (const Variable& variable : draft.state().variables()) program.main.results.push_back(variable.name);
-    if (depends_on(knob, Interpreter(program), draft.call()).value_or(true)) return;
+    Program program = builder.program();
+    for (const Variable& variable : builder.state().variables()) program.main.results.push_back(variable.name);
+    if (depends_on(knob, Interpreter(program), builder.call()).value_or(true)) return;
   }
 }
 
@@ -49,45 +49,47 @@ void share_first_two(Call& call) {
   if (call.arguments.size() >= 2) call.arguments[1] = Same{0};
 }
 
-Case draw_program(Dice& dice, const Mix& mix, int length) {
+Case draw_program(Rng& rng, const SwarmConfig& swarm, int length) {
   std::vector<SetKnob> knobs;
   for (const Knob& knob : all_knobs()) {
-    if (knob.splits_loops && mix.long_size > 0 && dice.chance(0.8)) knobs.push_back(draw_setting(dice, knob));
+    if (knob.splits_loops && swarm.long_size > 0 && rng.chance(0.8)) knobs.push_back(draw_setting(rng, knob));
   }
 
-  Draft draft(blank_program(dice, mix), {}, knobs);
-  if (mix.theme == Theme::sizes) draft.rehearse([&](Call& call) { resize(call, mix.stretched, mix.stretched + 1); });
-  if (mix.theme == Theme::aliasing) draft.rehearse(share_first_two);
-  StatementWriter writer(draft, mix, dice);
-  const bool raises = dice.chance(mix.raising);
-  if (mix.knob != nullptr) make_dependent(*mix.knob, writer, draft);
+  ProgramBuilder builder(blank_program(rng, swarm), {}, knobs);
+  if (swarm.theme == Theme::sizes)
+    builder.rehearse([&](Call& call) { resize(call, swarm.stretched, swarm.stretched + 1); });
+  if (swarm.theme == Theme::aliasing) builder.rehearse(share_first_two);
+  StatementWriter writer(builder, swarm, rng);
+  const bool raises = rng.chance(swarm.raising);
+  if (swarm.knob != nullptr) make_dependent(*swarm.knob, writer, builder);
   writer.write_theme(raises ? 1 : length);
   std::vector<Name> results = writer.choose_results();
   if (raises) writer.write_raising();
   // A compiler may drop an operator whose result is unused, and its error with it.
-  if (draft.has_raised()) results.push_back(std::get<Apply>(*statements_of(draft.program().main.body).back()).result);
-  return finish(draft, std::move(results), knobs);
+  if (builder.has_raised())
+    results.push_back(std::get<Apply>(*statements_of(builder.program().main.body).back()).result);
+  return finish(builder, std::move(results), knobs);
 }
 
-Case draw_case(Dice& dice, const GeneratorOptions& options) {
+Case draw_case(Rng& rng, const GeneratorOptions& options) {
   const int length = options.operators;
   if (options.plain) {
-    Case subject = draw_program(dice, draw_plain_mix(dice), length);
+    Case subject = draw_program(rng, draw_plain_swarm(rng), length);
     subject.options.backend = options.backend;
     return subject;
   }
 
-  Mix mix = draw_mix(dice);
-  mix.usage = options.usage;
-  mix.theme = options.theme;
-  mix.knob = options.knob;
-  suit_to_theme(mix, dice);
-  if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(mix);
-  Case subject = draw_program(dice, mix, length);
-  subject.options = draw_options(dice, options.backend, subject.program);
+  SwarmConfig swarm = draw_swarm(rng);
+  swarm.usage = options.usage;
+  swarm.theme = options.theme;
+  swarm.knob = options.knob;
+  suit_to_theme(swarm, rng);
+  if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(swarm);
+  Case subject = draw_program(rng, swarm, length);
+  subject.options = draw_options(rng, options.backend, subject.program);
   const Call call = std::get<Call>(subject.history.back());
   subject.history.pop_back();
-  HistoryWriter history(subject, mix, dice);
+  HistoryWriter history(subject, swarm, rng);
   history.open(call);
   history.extend();
   return subject;
@@ -97,11 +99,11 @@ Case draw_case(Dice& dice, const GeneratorOptions& options) {
 
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
   return [options](const rc::Random& random, int /*size*/) {
-    Dice dice(random);
-    const GeneratorOptions plan = draw_plan(dice, options);
+    Rng rng(random);
+    const GeneratorOptions plan = draw_plan(rng, options);
     // Each step has been checked as it was added. This catches the rare case that is at fault as a whole.
-    Case subject = draw_case(dice, plan);
-    while (!is_valid(subject)) subject = draw_case(dice, plan);
+    Case subject = draw_case(rng, plan);
+    while (!is_valid(subject)) subject = draw_case(rng, plan);
     return rc::shrinkable::just(std::move(subject));
   };
 }
@@ -113,23 +115,23 @@ Case generate_case(std::uint64_t seed, const GeneratorOptions& options) {
 Case generate_case_for_row(std::uint64_t seed, const std::string& row_name) {
   constexpr int kTries = 200;
   const Operator* row = find_operator(row_name);
-  Dice dice{rc::Random(seed)};
+  Rng rng{rc::Random(seed)};
   for (int tries = 0; row != nullptr && tries < kTries; ++tries) {
-    Mix mix = draw_mix(dice);
-    mix.dtypes = {dice.pick(kDTypes), draw_dtype(dice, kAnyDType)};
-    mix.long_size = 0;
+    SwarmConfig swarm = draw_swarm(rng);
+    swarm.dtypes = {rng.pick(kDTypes), draw_dtype(rng, kAnyDType)};
+    swarm.long_size = 0;
     std::vector<SetKnob> knobs;
-    if (dice.chance(0.3))
+    if (rng.chance(0.3))
       knobs.push_back(draw_setting(
-          dice, *find_knob(dice.one_of({"default_dtype", "autocast", "autocast", "grad_mode", "deterministic"}))));
+          rng, *find_knob(rng.one_of({"default_dtype", "autocast", "autocast", "grad_mode", "deterministic"}))));
 
-    Draft draft(blank_program(dice, mix), {}, knobs);
-    StatementWriter writer(draft, mix, dice);
+    ProgramBuilder builder(blank_program(rng, swarm), {}, knobs);
+    StatementWriter writer(builder, swarm, rng);
     if (!writer.write_row(*row)) continue;
-    const auto& apply = std::get<Apply>(draft.program().main.body.back());
+    const auto& apply = std::get<Apply>(builder.program().main.body.back());
     Case subject =
-        finish(draft, {row->statement ? *reads_of(draft.program().main.body.back()).front() : apply.result}, knobs);
-    HistoryWriter(subject, mix, dice).write_backward();
+        finish(builder, {row->statement ? *reads_of(builder.program().main.body.back()).front() : apply.result}, knobs);
+    HistoryWriter(subject, swarm, rng).write_backward();
     if (is_valid(subject)) return subject;
   }
   throw std::invalid_argument(fmt::format("no valid case can be made for the row {}", row_name));

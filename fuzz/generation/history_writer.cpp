@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 
 namespace stalemate {
@@ -29,10 +29,10 @@ bool aliases_are_sound(const Call& call) {
 
 }  // namespace
 
-HistoryWriter::HistoryWriter(Case& subject, const Mix& mix, Dice& dice)
+HistoryWriter::HistoryWriter(Case& subject, const SwarmConfig& swarm, Rng& rng)
     : subject_(&subject),
-      mix_(&mix),
-      dice_(&dice),
+      swarm_(&swarm),
+      rng_(&rng),
       timeline_(subject.program),
       families_(families_in(subject.program)),
       is_long_(statements_of(subject.program).size() > kLongProgram) {
@@ -74,30 +74,29 @@ bool HistoryWriter::make(const Move& move) {
   std::vector<Step> steps = move.steps;
   steps.emplace_back(move.call);
   if (!aliases_are_sound(move.call) || !take(steps)) return false;
-  if (dice_->chance(mix_->requires_grad > 0 ? 0.9 : 0.3)) write_backward();
+  if (rng_->chance(swarm_->requires_grad > 0 ? 0.9 : 0.3)) write_backward();
   return true;
 }
 
 void HistoryWriter::write_backward() {
   const CallPrediction* call = timeline_.open_call();
   if (call == nullptr || !call->can_run_backward) return;
-  Backward backward{.weighted = dice_->chance(0.6)};
+  Backward backward{.weighted = rng_->chance(0.6)};
   for (const auto& [index, result] : std::views::enumerate(call->results)) {
     const auto* tensor = std::get_if<Tensor>(&result);
     if (tensor != nullptr && tensor->requires_grad && kFloats.contains(tensor->dtype) &&
-        (backward.results.empty() || dice_->chance(0.9))) {
+        (backward.results.empty() || rng_->chance(0.9))) {
       backward.results.push_back(index);
     }
   }
   if (backward.results.empty()) return;
 
   // A knob that is off its starting value has probably shaped the backward graph, so it is the one to change.
-  if (dice_->chance(knobs_.empty() ? 0.05 : 0.25)) {
+  if (rng_->chance(knobs_.empty() ? 0.05 : 0.25)) {
     const Knob& knob =
-        knobs_.empty()
-            ? draw_knob(*dice_, [&](const Knob& row) { return has_setter(row) ? aim_at(row, families_) : 0; })
-            : *find_knob(dice_->pick(knobs_).first);
-    if (take({draw_setting(*dice_, knob, value_of(knob, {})), backward})) return;
+        knobs_.empty() ? draw_knob(*rng_, [&](const Knob& row) { return has_setter(row) ? aim_at(row, families_) : 0; })
+                       : *find_knob(rng_->pick(knobs_).first);
+    if (take({draw_setting(*rng_, knob, value_of(knob, {})), backward})) return;
   }
   if (!take({backward}) && timeline_.interpreter().modes().autocast) take({SetKnob{"autocast", "off"}, backward});
 }
@@ -106,15 +105,15 @@ void HistoryWriter::open(const Call& call) {
   latest_ = call;
   for (int tries = 0; tries < kTriesForMove; ++tries) {
     Move move{.call = call};
-    if (dice_->chance(mix_->aliasing)) change_of_aliasing(*dice_, call)(*dice_, move.call);
-    if (dice_->chance(mix_->theme == Theme::aliasing ? 0.6 : mix_->slots / 2))
-      change_of_identity(*dice_, call, subject_->program)(*dice_, move.call);
-    if (dice_->chance(2 * mix_->marks)) add_mark(*dice_, move.call);
+    if (rng_->chance(swarm_->aliasing)) change_of_aliasing(*rng_, call)(*rng_, move.call);
+    if (rng_->chance(swarm_->theme == Theme::aliasing ? 0.6 : swarm_->slots / 2))
+      change_of_identity(*rng_, call, subject_->program)(*rng_, move.call);
+    if (rng_->chance(2 * swarm_->marks)) add_mark(*rng_, move.call);
     // Freezing applies only where no graph is recorded.
     if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
-    if (has_module(subject_->program) && dice_->chance(0.3)) move.steps.emplace_back(ChangeModule{ModuleChange::eval});
-    if (dice_->chance(mix_->knob != nullptr ? 0.3 : 0.15))
-      of_knob(mix_->knob != nullptr ? *mix_->knob : choose_knob()).change(move);
+    if (has_module(subject_->program) && rng_->chance(0.3)) move.steps.emplace_back(ChangeModule{ModuleChange::eval});
+    if (rng_->chance(swarm_->knob != nullptr ? 0.3 : 0.15))
+      of_knob(swarm_->knob != nullptr ? *swarm_->knob : choose_knob()).change(move);
     if (make(move)) return;
   }
   make({.call = call});
@@ -134,25 +133,25 @@ bool HistoryWriter::play(const Episode& episode) {
 }
 
 void HistoryWriter::extend() {
-  int episodes = dice_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
+  int episodes = rng_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
   if (const std::optional<Episode> themed = of_theme(); themed && (themed->times == 0 || play(*themed)))
-    episodes = subject_->options.backend == "inductor" ? static_cast<int>(dice_->chance(0.15)) : episodes - 1;
+    episodes = subject_->options.backend == "inductor" ? static_cast<int>(rng_->chance(0.15)) : episodes - 1;
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
     episodes -= static_cast<int>(play(choose_episode()));
-  for (auto repeats = dice_->between(2, 3); repeats > 0; --repeats) {
+  for (auto repeats = rng_->between(2, 3); repeats > 0; --repeats) {
     Move fresh{.call = latest_};
     Move shuffled = fresh;
-    if (change_values(*dice_, fresh.call) && make(fresh)) continue;
-    if (!shuffle_values(*dice_, shuffled.call) || !make(shuffled)) return;
+    if (change_values(*rng_, fresh.call) && make(fresh)) continue;
+    if (!shuffle_values(*rng_, shuffled.call) || !make(shuffled)) return;
   }
 }
 
 // After one of these Dynamo has forgotten the function, so that only the caches below it stand between two calls.
 void HistoryWriter::add_cache_step(Move& move) {
   const bool has_disk_caches = subject_->options.backend == "inductor";
-  const double usual = mix_->theme == Theme::twins ? 0.7 : 0.25;
-  if (!dice_->chance(has_disk_caches ? usual : 0.03)) return;
-  move.steps.push_back(has_disk_caches ? dice_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
+  const double usual = swarm_->theme == Theme::twins ? 0.7 : 0.25;
+  if (!rng_->chance(has_disk_caches ? usual : 0.03)) return;
+  move.steps.push_back(has_disk_caches ? rng_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
                                        : Reset{});
 }
 
@@ -166,20 +165,20 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
   const auto when = [](bool applies, double weight) { return applies ? weight : 0; };
 
   using Maker = std::function<Episode()>;
-  return dice_->weighted<Maker>({
+  return rng_->weighted<Maker>({
       {4, [&] { return of_knob(choose_knob()); }},
       {when(std::ranges::any_of(latest_.arguments, is_python_value), 7),
-       [&] { return of_arguments(change_of_python_value(*dice_, latest_), 3); }},
-      {when(!program.slots.empty(), 6), [&] { return of_slot(dice_->pick(program.slots)); }},
+       [&] { return of_arguments(change_of_python_value(*rng_, latest_), 3); }},
+      {when(!program.slots.empty(), 6), [&] { return of_slot(rng_->pick(program.slots)); }},
       {when(has_module(program), 6), [&] { return of_module(); }},
-      {is_long_ ? 0.7 : 3, [&] { return of_arguments(change_of_size(*dice_, latest_), 3); }},
-      {1, [&] { return of_arguments(change_of_dtype(*dice_, latest_), 1); }},
-      {2, [&] { return of_arguments(change_of_layout(*dice_, latest_), 2); }},
-      {0.5, [&] { return of_arguments(change_of_requires_grad(*dice_, latest_), 1); }},
-      {is_aliased ? 15 : 0.5 + 6 * mix_->aliasing,
-       [&] { return of_arguments(change_of_aliasing(*dice_, latest_), 2); }},
-      {passes_slot ? 15 : mix_->slots, [&] { return of_arguments(change_of_identity(*dice_, latest_, program), 1); }},
-      {0.2 + mix_->marks, [&] { return of_arguments(add_mark, 1); }},
+      {is_long_ ? 0.7 : 3, [&] { return of_arguments(change_of_size(*rng_, latest_), 3); }},
+      {1, [&] { return of_arguments(change_of_dtype(*rng_, latest_), 1); }},
+      {2, [&] { return of_arguments(change_of_layout(*rng_, latest_), 2); }},
+      {0.5, [&] { return of_arguments(change_of_requires_grad(*rng_, latest_), 1); }},
+      {is_aliased ? 15 : 0.5 + 6 * swarm_->aliasing,
+       [&] { return of_arguments(change_of_aliasing(*rng_, latest_), 2); }},
+      {passes_slot ? 15 : swarm_->slots, [&] { return of_arguments(change_of_identity(*rng_, latest_, program), 1); }},
+      {0.2 + swarm_->marks, [&] { return of_arguments(add_mark, 1); }},
       {(subject_->options.backend == "inductor" ? 1 : 0.3) + when(!program.helpers.empty(), 4),
        [&] { return of_twin(); }},
   })();
@@ -193,22 +192,22 @@ std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
     episode.times = times;
     return episode;
   };
-  switch (mix_->theme) {
+  switch (swarm_->theme) {
     case Theme::none:
       return std::nullopt;
     case Theme::knob:
-      return of_each_value(*mix_->knob);
+      return of_each_value(*swarm_->knob);
     case Theme::numbers:
       return of_python_values();
     case Theme::sizes:
-      return repeated(change_of_this_size(*dice_, latest_, mix_->stretched), 3);
+      return repeated(change_of_this_size(*rng_, latest_, swarm_->stretched), 3);
     case Theme::layouts:
-      return repeated(change_of_layout(*dice_, latest_), 2);
+      return repeated(change_of_layout(*rng_, latest_), 2);
     case Theme::aliasing:
-      return program.slots.empty() ? repeated(change_of_aliasing(*dice_, latest_), 4)
-                                   : repeated(change_of_identity(*dice_, latest_, program), 2);
+      return program.slots.empty() ? repeated(change_of_aliasing(*rng_, latest_), 4)
+                                   : repeated(change_of_identity(*rng_, latest_, program), 2);
     case Theme::contexts:
-      return program.slots.empty() ? of_knob(choose_knob()) : of_slot(dice_->pick(program.slots));
+      return program.slots.empty() ? of_knob(choose_knob()) : of_slot(rng_->pick(program.slots));
     case Theme::twins:
       return of_twin();
     case Theme::module:
@@ -231,16 +230,16 @@ HistoryWriter::Episode HistoryWriter::of_python_values() {
   for (std::size_t index = 0; index < latest_.arguments.size(); ++index) {
     if (!is_python_value(latest_.arguments[index])) continue;
     changes.emplace_back([this, index](Move& move) {
-      move.call.arguments[index] = vary(*dice_, move.call.arguments[index]);
+      move.call.arguments[index] = vary(*rng_, move.call.arguments[index]);
       return true;
     });
   }
   for (const Slot& slot : subject_->program.slots) {
     if (is_python_value(slot.initial)) changes.push_back(of_slot(slot).change);
   }
-  dice_->shuffle(changes);
+  rng_->shuffle(changes);
   const bool costly = subject_->options.backend == "inductor";
-  const bool together = dice_->chance(costly ? 0.85 : 0.35);
+  const bool together = rng_->chance(costly ? 0.85 : 0.35);
   const auto change = [changes, together, first = calls_, this](Move& move) {
     if (changes.empty()) return false;
     if (!together || calls_ > first) return changes[calls_ % changes.size()](move);
@@ -250,8 +249,8 @@ HistoryWriter::Episode HistoryWriter::of_python_values() {
 }
 
 HistoryWriter::Episode HistoryWriter::of_arguments(CallChange change, int most_times) {
-  return {.change = [this, change = std::move(change)](Move& move) { return change(*dice_, move.call); },
-          .times = static_cast<int>(dice_->between(1, most_times))};
+  return {.change = [this, change = std::move(change)](Move& move) { return change(*rng_, move.call); },
+          .times = static_cast<int>(rng_->between(1, most_times))};
 }
 
 std::string HistoryWriter::value_of(const Knob& knob, const Call& call) const {
@@ -263,13 +262,13 @@ std::string HistoryWriter::value_of(const Knob& knob, const Call& call) const {
 
 const Knob& HistoryWriter::choose_knob() {
   // A knob that is already off its starting value is likelier, to try one unusual value against another.
-  if (!knobs_.empty() && dice_->chance(0.3)) return *find_knob(dice_->pick(knobs_).first);
-  return draw_knob(*dice_, [&](const Knob& knob) { return aim_at(knob, families_, timeline_.interpreter(), latest_); });
+  if (!knobs_.empty() && rng_->chance(0.3)) return *find_knob(rng_->pick(knobs_).first);
+  return draw_knob(*rng_, [&](const Knob& knob) { return aim_at(knob, families_, timeline_.interpreter(), latest_); });
 }
 
 // Through its context or through its setter, the same way each time.
 std::function<void(HistoryWriter::Move&, const SetKnob&)> HistoryWriter::way_to_set(const Knob& knob) {
-  const bool as_context = !has_setter(knob) || (!knob.context.empty() && dice_->chance(0.6));
+  const bool as_context = !has_setter(knob) || (!knob.context.empty() && rng_->chance(0.6));
   return [as_context](Move& move, const SetKnob& setting) {
     std::erase_if(move.call.contexts, [&](const SetKnob& context) { return context.knob == setting.knob; });
     if (as_context) {
@@ -282,11 +281,11 @@ std::function<void(HistoryWriter::Move&, const SetKnob&)> HistoryWriter::way_to_
 
 HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
   const auto change = [this, &knob, set = way_to_set(knob)](Move& move) {
-    set(move, draw_setting(*dice_, knob, value_of(knob, move.call)));
+    set(move, draw_setting(*rng_, knob, value_of(knob, move.call)));
     return true;
   };
   const double again = knob.values.size() > 2 ? 0.6 : 0.2;
-  return {.change = change, .times = dice_->chance(again) ? 2 : 1};
+  return {.change = change, .times = rng_->chance(again) ? 2 : 1};
 }
 
 // A cache remembers every earlier value, so one tour of them tries each pair that a key could confuse.
@@ -295,7 +294,7 @@ HistoryWriter::Episode HistoryWriter::of_each_value(const Knob& knob) {
   for (const KnobValue& value : knob.values) values.emplace_back(value.name);
   const std::string current = value_of(knob, latest_);
   std::erase(values, current.empty() ? std::string(knob.values.front().name) : current);
-  dice_->shuffle(values);
+  rng_->shuffle(values);
   const auto times = static_cast<int>(values.size());
   return {.change =
               [&knob, set = way_to_set(knob), values](Move& move) mutable {
@@ -311,20 +310,20 @@ HistoryWriter::Episode HistoryWriter::of_slot(const Slot& slot) {
   const auto change = [this, &slot](Move& move) {
     const auto changed = slots_.find(slot.name);
     move.steps.emplace_back(
-        SetSlot{.slot = slot.name, .value = vary(*dice_, changed == slots_.end() ? slot.initial : changed->second)});
+        SetSlot{.slot = slot.name, .value = vary(*rng_, changed == slots_.end() ? slot.initial : changed->second)});
     return true;
   };
   return {.change = change,
-          .times = static_cast<int>(dice_->between(1, std::holds_alternative<TensorSpec>(slot.initial) ? 1 : 3))};
+          .times = static_cast<int>(rng_->between(1, std::holds_alternative<TensorSpec>(slot.initial) ? 1 : 3))};
 }
 
 HistoryWriter::Episode HistoryWriter::of_module() {
   const auto change = [this](Move& move) {
     using enum ModuleChange;
-    ChangeModule step{dice_->weighted<ModuleChange>(
+    ChangeModule step{rng_->weighted<ModuleChange>(
         {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2, update}, {1, hook}})};
     if (step.change == cast) {
-      step.dtype = draw_dtype(*dice_, kFloats - DTypeSet{DType::float32});
+      step.dtype = draw_dtype(*rng_, kFloats - DTypeSet{DType::float32});
       for (Argument& argument : move.call.arguments) {
         auto* tensor = std::get_if<TensorSpec>(&argument);
         if (tensor != nullptr && kFloats.contains(tensor->dtype)) tensor->dtype = step.dtype;
@@ -333,17 +332,17 @@ HistoryWriter::Episode HistoryWriter::of_module() {
     move.steps.emplace_back(step);
     return true;
   };
-  return {.change = change, .times = static_cast<int>(dice_->between(1, 2))};
+  return {.change = change, .times = static_cast<int>(rng_->between(1, 2))};
 }
 
 HistoryWriter::Episode HistoryWriter::of_twin() {
   return {.change = [this](Move& move) {
-    const bool of_helper = !timeline_.program().helpers.empty() && dice_->chance(0.7);
-    const Function& function = of_helper ? dice_->pick(timeline_.program().helpers) : timeline_.program().main;
+    const bool of_helper = !timeline_.program().helpers.empty() && rng_->chance(0.7);
+    const Function& function = of_helper ? rng_->pick(timeline_.program().helpers) : timeline_.program().main;
     Redefine twin{.function = function.name};
     const bool has_backward =
         function.kind == FunctionKind::custom_op || function.kind == FunctionKind::autograd_function;
-    if (has_backward && dice_->chance(0.6)) {
+    if (has_backward && rng_->chance(0.6)) {
       twin.gradient_scale = function.gradient_scale + 2;
     } else {
       std::vector<const Apply*> applies;
@@ -351,7 +350,7 @@ HistoryWriter::Episode HistoryWriter::of_twin() {
         if (const auto* apply = std::get_if<Apply>(statement)) applies.push_back(apply);
       }
       if (applies.empty()) return false;
-      twin.replacement = vary(*dice_, *dice_->pick(applies));
+      twin.replacement = vary(*rng_, *rng_->pick(applies));
     }
     move.steps.emplace_back(std::move(twin));
     return true;

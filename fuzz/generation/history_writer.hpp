@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/variation.hpp"
 #include "oracles/reference/timeline.hpp"
 
@@ -17,7 +17,7 @@ namespace stalemate {
 class HistoryWriter {
  public:
   // Throws Invalid unless the history so far is valid. The program must not change while the writer lives.
-  HistoryWriter(Case& subject, const Mix& mix, Dice& dice);
+  HistoryWriter(Case& subject, const SwarmConfig& swarm, Rng& rng);
 
   // For a history with no call yet. The call must be valid; a variation of it may take its place.
   void open(const Call& call);
@@ -61,8 +61,8 @@ class HistoryWriter {
   void note(const Step& step);
 
   Case* subject_;
-  const Mix* mix_;
-  Dice* dice_;
+  const SwarmConfig* swarm_;
+  Rng* rng_;
   Timeline timeline_;
   std::set<Family> families_;
   bool is_long_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -61,13 +61,13 @@ double aim_at(const Knob& knob, const std::set<Family>& families, const Interpre
   return *depends ? kDependent : kUnrelated;
 }
 
-const Knob& draw_knob(Dice& dice, const std::function<double(const Knob&)>& aim) {
+const Knob& draw_knob(Rng& rng, const std::function<double(const Knob&)>& aim) {
   std::vector<double> weights;
   for (const Knob& knob : all_knobs()) weights.push_back(knob.weight * aim(knob));
-  return all_knobs()[dice.weighted(weights) % weights.size()];
+  return all_knobs()[rng.weighted(weights) % weights.size()];
 }
 
-SetKnob draw_setting(Dice& dice, const Knob& knob, std::string_view current) {
+SetKnob draw_setting(Rng& rng, const Knob& knob, std::string_view current) {
   std::vector<double> weights;
   for (const KnobValue& value : knob.values) {
     const bool is_start = &value == &knob.values.front();
@@ -76,7 +76,7 @@ SetKnob draw_setting(Dice& dice, const Knob& knob, std::string_view current) {
     weights.push_back(value.name == current || (is_start && current.empty()) ? 0 : weight);
   }
   return {.knob = std::string(knob.name),
-          .value = std::string(knob.values[dice.weighted(weights) % weights.size()].name)};
+          .value = std::string(knob.values[rng.weighted(weights) % weights.size()].name)};
 }
 
 }  // namespace stalemate

@@ -6,9 +6,9 @@
 #include <set>
 #include <string_view>
 
-#include "corpus/case.hpp"
-#include "corpus/knobs.hpp"
-#include "fuzz/generation/dice.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "fuzz/generation/rng.hpp"
 #include "oracles/reference/interpreter.hpp"
 
 namespace stalemate {
@@ -26,9 +26,9 @@ double aim_at(const Knob& knob, const std::set<Family>& families);
 double aim_at(const Knob& knob, const std::set<Family>& families, const Interpreter& state, const Call& call);
 
 // In proportion to each knob's own weight times `aim`, which must be positive for some.
-const Knob& draw_knob(Dice& dice, const std::function<double(const Knob&)>& aim);
+const Knob& draw_knob(Rng& rng, const std::function<double(const Knob&)>& aim);
 
 // The knob at any value but `current`. Without one, it is at its starting value.
-SetKnob draw_setting(Dice& dice, const Knob& knob, std::string_view current = {});
+SetKnob draw_setting(Rng& rng, const Knob& knob, std::string_view current = {});
 
 }  // namespace stalemate

@@ -4,9 +4,9 @@
 
 #include <rapidcheck/shrinkable/Create.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/validation.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/options.hpp"
@@ -29,24 +29,24 @@ std::vector<Call*> calls_in(Case& subject) {
   return calls;
 }
 
-// A new mix whose tensors fit those that the case already has.
-Mix mix_for(Dice& dice, const Call& call, const Usage* usage) {
-  Mix mix = draw_mix(dice);
-  mix.usage = usage;
-  mix.long_size = 0;
+// A new swarm whose tensors fit those that the case already has.
+SwarmConfig swarm_for(Rng& rng, const Call& call, const Usage* usage) {
+  SwarmConfig swarm = draw_swarm(rng);
+  swarm.usage = usage;
+  swarm.long_size = 0;
   for (const Argument& argument : call.arguments | std::views::reverse) {
     if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {
-      mix.dtypes.front() = tensor->dtype;
-      mix.shape = tensor->shape;
-      std::ranges::replace(mix.shape, 0, 1);
+      swarm.dtypes.front() = tensor->dtype;
+      swarm.shape = tensor->shape;
+      std::ranges::replace(swarm.shape, 0, 1);
     }
   }
-  return mix;
+  return swarm;
 }
 
-void insert_statements(Case& subject, const Mix& mix, Dice& dice) {
+void insert_statements(Case& subject, const SwarmConfig& swarm, Rng& rng) {
   Function& main = subject.program.main;
-  const auto position = main.body.begin() + dice.between(0, std::ssize(main.body));
+  const auto position = main.body.begin() + rng.between(0, std::ssize(main.body));
   Program head = subject.program;
   head.main.body.assign(main.body.begin(), position);
   const Block tail(position, main.body.end());
@@ -57,24 +57,24 @@ void insert_statements(Case& subject, const Mix& mix, Dice& dice) {
   }
   const std::vector<Call*> calls = calls_in(subject);
   const std::set<Name> taken = names_in(subject.program);
-  Draft draft(std::move(head), *calls.front(), knobs, taken);
-  StatementWriter writer(draft, mix, dice);
-  writer.write(static_cast<int>(dice.between(1, 6)));
+  ProgramBuilder builder(std::move(head), *calls.front(), knobs, taken);
+  StatementWriter writer(builder, swarm, rng);
+  writer.write(static_cast<int>(rng.between(1, 6)));
   std::vector<Name> results = writer.choose_results();
   std::erase_if(results, [&](const Name& name) { return taken.contains(name); });
 
-  const auto added = draft.call().arguments | std::views::drop(main.parameters.size());
+  const auto added = builder.call().arguments | std::views::drop(main.parameters.size());
   for (Call* call : calls) call->arguments.append_range(added);
-  subject.program = draft.program();
+  subject.program = builder.program();
   main.body.append_range(tail);
   main.results.append_range(results);
 }
 
 // Whatever read the statement's result reads its first operand instead.
-void remove_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
+void remove_statement(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
   Function& main = subject.program.main;
   if (main.body.size() < 2) return;
-  const auto position = main.body.begin() + dice.between(0, std::ssize(main.body) - 1);
+  const auto position = main.body.begin() + rng.between(0, std::ssize(main.body) - 1);
   const Statement removed = std::move(*position);
   main.body.erase(position);
   const Name* target = target_of(removed);
@@ -86,60 +86,60 @@ void remove_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
   std::ranges::replace(main.results, *target, *operands.front());
 }
 
-void vary_statement(Case& subject, const Mix& /*mix*/, Dice& dice) {
+void vary_statement(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
   const auto statements = statements_of(subject.program);
-  auto* apply = statements.empty() ? nullptr : std::get_if<Apply>(dice.pick(statements));
+  auto* apply = statements.empty() ? nullptr : std::get_if<Apply>(rng.pick(statements));
   if (apply == nullptr) return;
-  if (apply->spelling != Spelling::out && dice.chance(0.2)) {
+  if (apply->spelling != Spelling::out && rng.chance(0.2)) {
     apply->spelling = apply->spelling == Spelling::in_place ? Spelling::function : Spelling::in_place;
   } else {
-    *apply = vary(dice, *apply);
+    *apply = vary(rng, *apply);
   }
 }
 
 // Keeps the history up to one of its first calls, and goes on differently.
-void rewrite_history(Case& subject, const Mix& mix, Dice& dice) {
+void rewrite_history(Case& subject, const SwarmConfig& swarm, Rng& rng) {
   auto last = std::ranges::find_if(subject.history, is_call);
   if (const auto next = std::find_if(last + 1, subject.history.end(), is_call);
-      next != subject.history.end() && dice.chance(0.3))
+      next != subject.history.end() && rng.chance(0.3))
     last = next;
   subject.history.erase(last + 1, subject.history.end());
-  HistoryWriter history(subject, mix, dice);
+  HistoryWriter history(subject, swarm, rng);
   history.write_backward();
   history.extend();
 }
 
 // The same program on other inputs from the start.
-void restart_history(Case& subject, const Mix& mix, Dice& dice) {
+void restart_history(Case& subject, const SwarmConfig& swarm, Rng& rng) {
   const auto first = std::ranges::find_if(subject.history, is_call);
   Call call = std::get<Call>(*first);
   subject.history.erase(first, subject.history.end());
-  const auto change = dice.weighted<CallChange (*)(Dice&, const Call&)>(
+  const auto change = rng.weighted<CallChange (*)(Rng&, const Call&)>(
       {{3, change_of_dtype}, {2, change_of_size}, {2, change_of_layout}, {2, change_of_requires_grad}});
-  change(dice, call)(dice, call);
+  change(rng, call)(rng, call);
   subject.history.emplace_back(call);
   if (find_flaw(subject)) return;
-  HistoryWriter history(subject, mix, dice);
+  HistoryWriter history(subject, swarm, rng);
   history.write_backward();
   history.extend();
 }
 
-void redraw_options(Case& subject, const Mix& /*mix*/, Dice& dice) {
-  subject.options = draw_options(dice, subject.options.backend, subject.program);
+void redraw_options(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
+  subject.options = draw_options(rng, subject.options.backend, subject.program);
 }
 
-bool try_edit(Case& subject, Dice& dice, const Usage* usage) {
-  using Edit = void (*)(Case&, const Mix&, Dice&);
+bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
+  using Edit = void (*)(Case&, const SwarmConfig&, Rng&);
   const bool is_long = statements_of(subject.program).size() > kLongestProgram;
-  const auto edit = dice.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
-                                         {is_long ? 6 : 2, remove_statement},
-                                         {3, vary_statement},
-                                         {3, rewrite_history},
-                                         {4, restart_history},
-                                         {1, redraw_options}});
+  const auto edit = rng.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
+                                        {is_long ? 6 : 2, remove_statement},
+                                        {3, vary_statement},
+                                        {3, rewrite_history},
+                                        {4, restart_history},
+                                        {1, redraw_options}});
   Case edited = subject;
   try {
-    edit(edited, mix_for(dice, *calls_in(edited).front(), usage), dice);
+    edit(edited, swarm_for(rng, *calls_in(edited).front(), usage), rng);
   } catch (const Invalid&) {
     return false;
   }
@@ -149,25 +149,25 @@ bool try_edit(Case& subject, Dice& dice, const Usage* usage) {
   return true;
 }
 
-Case draw_mutant(Dice& dice, const Case& parent, const Usage* usage) {
+Case draw_mutant(Rng& rng, const Case& parent, const Usage* usage) {
   Case mutant{.program = parent.program, .options = parent.options, .history = parent.history};
   // A costly setting would otherwise be handed down to every descendant.
-  if (dice.chance(0.7)) mutant.options.settings.clear();
+  if (rng.chance(0.7)) mutant.options.settings.clear();
   const bool has_call = std::ranges::any_of(mutant.history, is_call);
-  const auto wanted = dice.between(2, 4);
+  const auto wanted = rng.between(2, 4);
   int edits = 0;
   for (int tries = 0; has_call && edits < wanted && tries < kTries; ++tries)
-    edits += static_cast<int>(try_edit(mutant, dice, usage));
+    edits += static_cast<int>(try_edit(mutant, rng, usage));
   if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
-  return dice.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));
+  return rng.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));
 }
 
 }  // namespace
 
 rc::Gen<Case> arbitrary_mutant(const Case& parent, const Usage* usage) {
   return [parent, usage](const rc::Random& random, int /*size*/) {
-    Dice dice(random);
-    return rc::shrinkable::just(draw_mutant(dice, parent, usage));
+    Rng rng(random);
+    return rc::shrinkable::just(draw_mutant(rng, parent, usage));
   };
 }
 

@@ -54,34 +54,34 @@ bool fits(const Value& value, DType like, Domain domain) {
 const Variable* OperandPicker::pick_variable(const std::function<bool(const Value&)>& fits) {
   std::vector<const Variable*> candidates;
   std::vector<double> weights;
-  for (const auto* variables : {&draft_->state().variables(), &draft_->state().slots()}) {
+  for (const auto* variables : {&builder_->state().variables(), &builder_->state().slots()}) {
     for (const Variable& variable : *variables) {
       if (!fits(variable.value)) continue;
       candidates.push_back(&variable);
-      weights.push_back(variable.origin != kNoOperator && !draft_->is_read(variable.name) ? kUnreadWeight : 1);
+      weights.push_back(variable.origin != kNoOperator && !builder_->is_read(variable.name) ? kUnreadWeight : 1);
     }
   }
-  return candidates.empty() ? nullptr : candidates[dice_->weighted(weights) % candidates.size()];
+  return candidates.empty() ? nullptr : candidates[rng_->weighted(weights) % candidates.size()];
 }
 
 Chosen OperandPicker::tensor(const Wanted& wanted) {
-  const Variable* variable = preferred_ ? draft_->state().find(*std::exchange(preferred_, std::nullopt)) : nullptr;
+  const Variable* variable = preferred_ ? builder_->state().find(*std::exchange(preferred_, std::nullopt)) : nullptr;
   if (variable == nullptr || !fits(variable->value, wanted)) {
-    const auto inputs = static_cast<double>(draft_->call().arguments.size() + draft_->program().slots.size());
+    const auto inputs = static_cast<double>(builder_->call().arguments.size() + builder_->program().slots.size());
     const bool is_second_operand = wanted.shape || wanted.broadcasts_with;
     const bool wants_new =
-        mix_->own_inputs || dice_->chance(std::max(kLeastNewInputChance, kNewInputChance / std::max(inputs, 1.0) *
-                                                                             (is_second_operand ? 1 : 0.4)));
+        swarm_->own_inputs || rng_->chance(std::max(kLeastNewInputChance, kNewInputChance / std::max(inputs, 1.0) *
+                                                                              (is_second_operand ? 1 : 0.4)));
     variable = wants_new ? nullptr : pick_variable([&](const Value& value) { return fits(value, wanted); });
   }
-  if (variable == nullptr) variable = draft_->state().find(add_input(make_tensor(wanted)).name);
+  if (variable == nullptr) variable = builder_->state().find(add_input(make_tensor(wanted)).name);
   return {.ref = {variable->name}, .tensor = std::get<Tensor>(variable->value)};
 }
 
 Ints OperandPicker::broadcastable_to(Ints shape, int min_rank) {
-  if (dice_->chance(0.75)) return shape;
-  shape.erase(shape.begin(), shape.begin() + dice_->between(0, std::ssize(shape) - min_rank));
-  for (std::int64_t& size : shape) size = dice_->chance(0.3) ? 1 : size;
+  if (rng_->chance(0.75)) return shape;
+  shape.erase(shape.begin(), shape.begin() + rng_->between(0, std::ssize(shape) - min_rank));
+  for (std::int64_t& size : shape) size = rng_->chance(0.3) ? 1 : size;
   return shape;
 }
 
@@ -93,22 +93,22 @@ TensorSpec OperandPicker::make_tensor(const Wanted& wanted) {
     spec.shape = broadcastable_to(*wanted.broadcasts_with, wanted.min_rank);
   } else {
     spec.shape = shape(wanted.min_rank, wanted.max_rank);
-    if (!wanted.nonempty && !spec.shape.empty() && dice_->chance(mix_->empty)) dice_->pick(spec.shape) = 0;
+    if (!wanted.nonempty && !spec.shape.empty() && rng_->chance(swarm_->empty)) rng_->pick(spec.shape) = 0;
   }
   // A rule may ask for a shape that cannot be. It will refuse the stand-in.
   if (std::ranges::any_of(spec.shape, [](std::int64_t size) { return size < 0; }) ||
       numel(spec.shape) > 2 * kMostElements) {
     spec.shape.clear();
   }
-  spec.values = draw_values(*dice_, {.dtype = spec.dtype,
-                                     .elements = numel(spec.shape),
-                                     .style = mix_->data,
-                                     .domain = wanted.domain,
-                                     .bound = wanted.bound});
-  spec.requires_grad = kFloats.contains(spec.dtype) && dice_->chance(mix_->requires_grad);
-  if (dice_->chance(mix_->layouts)) {
+  spec.values = draw_values(*rng_, {.dtype = spec.dtype,
+                                    .elements = numel(spec.shape),
+                                    .style = swarm_->data,
+                                    .domain = wanted.domain,
+                                    .bound = wanted.bound});
+  spec.requires_grad = kFloats.contains(spec.dtype) && rng_->chance(swarm_->requires_grad);
+  if (rng_->chance(swarm_->layouts)) {
     const std::vector<Layout> layouts = layouts_for(spec);
-    spec.layout = dice_->pick(layouts);
+    spec.layout = rng_->pick(layouts);
     if (spec.layout == Layout::expanded && wanted.domain == Domain::distinct_index) spec.layout = Layout::contiguous;
   }
   return spec;
@@ -116,63 +116,65 @@ TensorSpec OperandPicker::make_tensor(const Wanted& wanted) {
 
 Operand OperandPicker::scalar(DType like, Domain domain) {
   const Variable* variable = pick_variable([&](const Value& value) { return fits(value, like, domain); });
-  if (variable != nullptr && dice_->chance(draft_->is_read(variable->name) ? 0.3 : 0.9)) return Ref{variable->name};
-  Operand literal = draw_scalar(*dice_, like, domain, mix_->data);
-  return dice_->chance(mix_->python_values) ? add_input(as_number<Argument>(literal)) : literal;
+  if (variable != nullptr && rng_->chance(builder_->is_read(variable->name) ? 0.3 : 0.9)) return Ref{variable->name};
+  Operand literal = draw_scalar(*rng_, like, domain, swarm_->data);
+  return rng_->chance(swarm_->python_values) ? add_input(as_number<Argument>(literal)) : literal;
 }
 
 Ref OperandPicker::state(const std::function<bool(const Value&)>& fits, const Argument& initial) {
   const Variable* variable = pick_variable(fits);
-  return variable != nullptr && dice_->chance(0.8) ? Ref{variable->name} : add_input(initial);
+  return variable != nullptr && rng_->chance(0.8) ? Ref{variable->name} : add_input(initial);
 }
 
 Ref OperandPicker::add_input(const Argument& initial) {
   const bool slot_only = std::holds_alternative<Layer>(initial) || std::holds_alternative<AutocastObject>(initial);
-  const double share = std::holds_alternative<TensorSpec>(initial) && !mix_->module ? mix_->slots / 3 : mix_->slots;
-  return slot_only || dice_->chance(share) ? add_slot(initial) : draft_->add_argument(initial);
+  const double share =
+      std::holds_alternative<TensorSpec>(initial) && !swarm_->module ? swarm_->slots / 3 : swarm_->slots;
+  return slot_only || rng_->chance(share) ? add_slot(initial) : builder_->add_argument(initial);
 }
 
 Ref OperandPicker::add_slot(const Argument& initial) {
   using enum Place;
-  if (std::holds_alternative<Layer>(initial)) return draft_->add_slot(submodule, initial);
-  if (std::holds_alternative<AutocastObject>(initial)) return draft_->add_slot(global, initial);
+  if (std::holds_alternative<Layer>(initial)) return builder_->add_slot(submodule, initial);
+  if (std::holds_alternative<AutocastObject>(initial)) return builder_->add_slot(global, initial);
 
   const auto* tensor = std::get_if<TensorSpec>(&initial);
-  if (mix_->module && dice_->chance(0.85)) {
-    if (tensor == nullptr) return draft_->add_slot(module_attribute, initial);
+  if (swarm_->module && rng_->chance(0.85)) {
+    if (tensor == nullptr) return builder_->add_slot(module_attribute, initial);
     TensorSpec held = *tensor;
     held.layout = held.layout == Layout::expanded ? Layout::contiguous : held.layout;
-    held.requires_grad = kFloats.contains(held.dtype) && numel(held.shape) > 0 && dice_->chance(0.6);
-    return draft_->add_slot(held.requires_grad ? parameter : buffer, held);
+    held.requires_grad = kFloats.contains(held.dtype) && numel(held.shape) > 0 && rng_->chance(0.6);
+    return builder_->add_slot(held.requires_grad ? parameter : buffer, held);
   }
-  return draft_->add_slot(dice_->one_of({global, global, closure, default_argument, class_attribute, object_attribute,
-                                         list_item, dict_item}),
-                          initial);
+  return builder_->add_slot(rng_->one_of({global, global, closure, default_argument, class_attribute, object_attribute,
+                                          list_item, dict_item}),
+                            initial);
 }
 
-std::int64_t OperandPicker::size() { return dice_->chance(0.9) ? dice_->pick(mix_->sizes) : dice_->between(1, 6); }
+std::int64_t OperandPicker::size() { return rng_->chance(0.9) ? rng_->pick(swarm_->sizes) : rng_->between(1, 6); }
 
 Ints OperandPicker::shape(int min_rank, int max_rank) {
-  Ints shape = mix_->shape;
+  Ints shape = swarm_->shape;
   const auto rank = std::ssize(shape);
-  if (rank < min_rank || rank > max_rank || dice_->chance(0.2)) {
-    shape.resize(std::clamp<std::int64_t>(rank + dice_->between(-1, 1), min_rank, max_rank));
-    // The mix's sizes may be large, so that only the last two dimensions can afford them.
+  if (rank < min_rank || rank > max_rank || rng_->chance(0.2)) {
+    shape.resize(std::clamp<std::int64_t>(rank + rng_->between(-1, 1), min_rank, max_rank));
+    // The swarm's sizes may be large, so that only the last two dimensions can afford them.
     for (const auto& [dim, extent] : std::views::enumerate(shape))
-      extent = dim + 2 < std::ssize(shape) ? dice_->between(1, 3) : size();
+      extent = dim + 2 < std::ssize(shape) ? rng_->between(1, 3) : size();
   }
-  if (mix_->long_size > 0 && !shape.empty() && dice_->chance(0.8)) {
+  if (swarm_->long_size > 0 && !shape.empty() && rng_->chance(0.8)) {
     for (std::int64_t& extent : shape) extent = std::min<std::int64_t>(extent, shape.size() > 2 ? 2 : 4);
-    shape[mix_->long_size % 2 == 0 ? 0 : shape.size() - 1] = mix_->long_size;
-    for (std::int64_t& extent : shape) extent = extent != mix_->long_size && numel(shape) > kMostElements ? 1 : extent;
+    shape[swarm_->long_size % 2 == 0 ? 0 : shape.size() - 1] = swarm_->long_size;
+    for (std::int64_t& extent : shape)
+      extent = extent != swarm_->long_size && numel(shape) > kMostElements ? 1 : extent;
   }
   return shape;
 }
 
 DType OperandPicker::dtype(DTypeSet among) {
-  const DType favourite = mix_->dtypes[dice_->chance(0.8) ? 0 : dice_->below(mix_->dtypes.size())];
+  const DType favourite = swarm_->dtypes[rng_->chance(0.8) ? 0 : rng_->below(swarm_->dtypes.size())];
   if (among.contains(favourite)) return favourite;
-  return among.contains(mix_->dtypes.back()) && dice_->chance(0.7) ? mix_->dtypes.back() : draw_dtype(*dice_, among);
+  return among.contains(swarm_->dtypes.back()) && rng_->chance(0.7) ? swarm_->dtypes.back() : draw_dtype(*rng_, among);
 }
 
 }  // namespace stalemate

@@ -1,20 +1,21 @@
-// Answers a rule's requests from what a draft has in scope, and gives the draft new inputs where nothing fits.
+// Answers a rule's requests from what a builder has in scope, and gives the builder new inputs where nothing fits.
 #pragma once
 
 #include <optional>
 
-#include "corpus/chooser.hpp"
-#include "fuzz/generation/draft.hpp"
-#include "fuzz/generation/mix.hpp"
+#include "corpus/operators/chooser.hpp"
+#include "fuzz/generation/program_builder.hpp"
+#include "fuzz/generation/swarm_config.hpp"
 
 namespace stalemate {
 
 class OperandPicker final : public Chooser {
  public:
-  OperandPicker(Draft& draft, const Mix& mix, Dice& dice) : draft_(&draft), mix_(&mix), dice_(&dice) {}
+  OperandPicker(ProgramBuilder& builder, const SwarmConfig& swarm, Rng& rng)
+      : builder_(&builder), swarm_(&swarm), rng_(&rng) {}
 
-  std::int64_t integer(std::int64_t low, std::int64_t high) override { return dice_->between(low, high); }
-  bool chance(double probability) override { return dice_->chance(probability); }
+  std::int64_t integer(std::int64_t low, std::int64_t high) override { return rng_->between(low, high); }
+  bool chance(double probability) override { return rng_->chance(probability); }
   Chosen tensor(const Wanted& wanted) override;
   Operand scalar(DType like, Domain domain) override;
   Ref state(const std::function<bool(const Value&)>& fits, const Argument& initial) override;
@@ -34,9 +35,9 @@ class OperandPicker final : public Chooser {
   Ints broadcastable_to(Ints shape, int min_rank);
   Ref add_input(const Argument& initial);
 
-  Draft* draft_;
-  const Mix* mix_;
-  Dice* dice_;
+  ProgramBuilder* builder_;
+  const SwarmConfig* swarm_;
+  Rng* rng_;
   std::optional<Name> preferred_;
 };
 

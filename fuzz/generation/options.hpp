@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "corpus/case.hpp"
-#include "fuzz/generation/dice.hpp"
+#include "corpus/ir/case.hpp"
+#include "fuzz/generation/rng.hpp"
 
 namespace stalemate {
 
 // Random options with which to compile this program.
-CompileOptions draw_options(Dice& dice, const std::string& backend, const Program& program);
+CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program);
 
 }  // namespace stalemate

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "corpus/delivery.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/generation/knob_choice.hpp"
-#include "fuzz/generation/mix.hpp"
+#include "fuzz/generation/swarm_config.hpp"
 #include "fuzz/generation/variation.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "oracles/promise.hpp"
@@ -41,7 +41,7 @@ void mark_resized(Call& captured, const Call& later) {
 
 class Fitter {
  public:
-  Fitter(Case& subject, Dice& dice) : subject_(subject), dice_(&dice) {}
+  Fitter(Case& subject, Rng& rng) : subject_(subject), rng_(&rng) {}
 
   bool fit() {
     const std::vector<Step> history = std::exchange(subject_.history, {});
@@ -55,7 +55,7 @@ class Fitter {
       if (!append(episode) && subject_.history.empty()) return false;
     }
     if (!varied) add_calls();
-    if (subject_.options.path == Path::aoti && dice_->chance(kFrozenKnobChanged)) change_frozen_knob();
+    if (subject_.options.path == Path::aoti && rng_->chance(kFrozenKnobChanged)) change_frozen_knob();
     return true;
   }
 
@@ -80,11 +80,11 @@ class Fitter {
     const std::vector<Step> backward(subject_.history.begin() + static_cast<std::ptrdiff_t>(first_call_) + 1,
                                      subject_.history.end());
     const bool resizes = subject_.options.path != Path::jit_trace &&
-                         statements_of(subject_.program).size() <= kLongProgram && dice_->chance(kResized);
-    const CallChange change = resizes ? change_of_size(*dice_, call) : CallChange(change_values);
+                         statements_of(subject_.program).size() <= kLongProgram && rng_->chance(kResized);
+    const CallChange change = resizes ? change_of_size(*rng_, call) : CallChange(change_values);
     for (int added = 0; added < kCallsAdded; ++added) {
       Call next = call;
-      if (change(*dice_, next) && append(std::vector<Step>{next})) {
+      if (change(*rng_, next) && append(std::vector<Step>{next})) {
         call = std::move(next);
       } else if (!append(std::vector<Step>{call})) {
         return;
@@ -94,12 +94,12 @@ class Fitter {
   }
 
   void change_frozen_knob() {
-    const Knob& knob = *find_knob(dice_->pick(kFrozenKnobs));
-    append(std::vector<Step>{draw_setting(*dice_, knob), first_call()});
+    const Knob& knob = *find_knob(rng_->pick(kFrozenKnobs));
+    append(std::vector<Step>{draw_setting(*rng_, knob), first_call()});
   }
 
   Case& subject_;
-  Dice* dice_;
+  Rng* rng_;
   std::size_t first_call_ = 0;
 };
 
@@ -107,10 +107,10 @@ class Fitter {
 
 std::string backend_like(Path path) { return uses_inductor({.path = path}) ? "inductor" : "aot_eager"; }
 
-bool fit_to_path(Case& subject, Path path, Dice& dice) {
+bool fit_to_path(Case& subject, Path path, Rng& rng) {
   if (path == Path::compile) return true;
-  subject.options.strict = dice.chance(kStrict);
-  subject.options.reloaded = dice.chance(kReloaded);
+  subject.options.strict = rng.chance(kStrict);
+  subject.options.reloaded = rng.chance(kReloaded);
   subject.options = on_path(std::move(subject.options), path);
   // AOTInductor would first precompile two more headers for each width, and torch.compile tests the same kernels.
   if (path == Path::aoti) subject.options.settings.erase("vector_width");
@@ -119,7 +119,7 @@ bool fit_to_path(Case& subject, Path path, Dice& dice) {
   // It would be refused, which tests nothing.
   const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
   if (std::ranges::any_of(statements_of(subject.program), breaks)) return false;
-  return Fitter(subject, dice).fit();
+  return Fitter(subject, rng).fit();
 }
 
 }  // namespace stalemate

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "corpus/case.hpp"
-#include "fuzz/generation/dice.hpp"
+#include "corpus/ir/case.hpp"
+#include "fuzz/generation/rng.hpp"
 
 namespace stalemate {
 
@@ -14,6 +14,6 @@ std::string backend_like(Path path);
 // Puts a valid case on the path, in one of the path's variants, and keeps the part of its history that the path's
 // promise covers. It adds calls with other values and, after export, with other sizes in dimensions that it marks
 // dynamic. False if the promise does not cover even the first call. A case for the path compile is left as it is.
-bool fit_to_path(Case& subject, Path path, Dice& dice);
+bool fit_to_path(Case& subject, Path path, Rng& rng);
 
 }  // namespace stalemate

@@ -50,11 +50,11 @@ double weight_of(const ThemeShare& share, const std::string& backend) {
 }
 
 // A guided campaign takes the theme that is furthest behind its share, so that none has to wait for its luck.
-const ThemeShare& next_theme(Dice& dice, const GeneratorOptions& options) {
+const ThemeShare& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.plain) return kShares.front();
   const auto weight = [&](const ThemeShare& share) { return weight_of(share, options.backend); };
   if (options.usage == nullptr)
-    return kShares.at(dice.weighted(kShares | std::views::transform(weight) | std::ranges::to<std::vector>()));
+    return kShares.at(rng.weighted(kShares | std::views::transform(weight) | std::ranges::to<std::vector>()));
   const double turns = options.usage->turns() + 1;
   double shared = turns;
   for (const ThemeShare& share : kShares) shared -= head_start(share.theme, options.backend, turns);
@@ -65,31 +65,31 @@ const ThemeShare& next_theme(Dice& dice, const GeneratorOptions& options) {
 }
 
 // A guided campaign takes the knobs in turn, the weightiest first and most often, so that chance passes over none.
-const Knob& next_knob(Dice& dice, const Usage* usage) {
-  if (usage == nullptr) return draw_knob(dice, [](const Knob&) { return 1; });
+const Knob& next_knob(Rng& rng, const Usage* usage) {
+  if (usage == nullptr) return draw_knob(rng, [](const Knob&) { return 1; });
   const auto claim = [&](const Knob& knob) { return knob.weight / (1 + usage->turns_of(knob)); };
   const double greatest = std::ranges::max(all_knobs() | std::views::transform(claim));
-  return draw_knob(dice, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
+  return draw_knob(rng, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
 }
 
 // Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
 // history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
-int draw_length(Dice& dice, const std::string& backend) {
+int draw_length(Rng& rng, const std::string& backend) {
   const bool costly = backend == "inductor";
-  const auto [least, most] = dice.weighted<std::pair<int, int>>(
+  const auto [least, most] = rng.weighted<std::pair<int, int>>(
       {{costly ? 1 : 3, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 10 : 2, {32, 64}}});
-  return static_cast<int>(dice.between(least, most));
+  return static_cast<int>(rng.between(least, most));
 }
 
 }  // namespace
 
-GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options) {
+GeneratorOptions draw_plan(Rng& rng, GeneratorOptions options) {
   if (options.operators > 0) return options;
-  const ThemeShare& share = next_theme(dice, options);
+  const ThemeShare& share = next_theme(rng, options);
   options.theme = share.theme;
-  if (share.theme == Theme::knob) options.knob = &next_knob(dice, options.usage);
-  options.operators = share.theme == Theme::none ? draw_length(dice, options.backend)
-                                                 : static_cast<int>(dice.between(share.least, share.most));
+  if (share.theme == Theme::knob) options.knob = &next_knob(rng, options.usage);
+  options.operators = share.theme == Theme::none ? draw_length(rng, options.backend)
+                                                 : static_cast<int>(rng.between(share.least, share.most));
   return options;
 }
 

@@ -2,12 +2,12 @@
 // choosing among them does not favour the costly sort.
 #pragma once
 
-#include "fuzz/generation/dice.hpp"
-#include "fuzz/generator.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "fuzz/generation/rng.hpp"
 
 namespace stalemate {
 
 // The options with the program's length and theme settled. Unchanged if they have a length.
-GeneratorOptions draw_plan(Dice& dice, GeneratorOptions options);
+GeneratorOptions draw_plan(Rng& rng, GeneratorOptions options);
 
 }  // namespace stalemate

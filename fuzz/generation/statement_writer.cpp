@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -21,13 +21,13 @@ bool is_returnable(const Value& value) {
 
 void StatementWriter::write(int operators) {
   const int goal = written_ + operators;
-  for (int tries = 0; written_ < goal && tries < operators * kRowsForStatement && !draft_->has_raised(); ++tries) {
-    if (depth_ < 2 && dice_->chance(mix_->constructs)) {
+  for (int tries = 0; written_ < goal && tries < operators * kRowsForStatement && !builder_->has_raised(); ++tries) {
+    if (depth_ < 2 && rng_->chance(swarm_->constructs)) {
       write_construct();
-    } else if (dice_->chance(mix_->writes / 5)) {
+    } else if (rng_->chance(swarm_->writes / 5)) {
       write_copy_back();
     } else {
-      write_row(draw_row(*dice_, *mix_, tried_));
+      write_row(draw_row(*rng_, *swarm_, tried_));
     }
   }
 }
@@ -35,8 +35,8 @@ void StatementWriter::write(int operators) {
 std::optional<Effect> StatementWriter::effect_of(const Operator& row, const Apply& apply) const {
   std::vector<Value> operands;
   operands.reserve(apply.operands.size());
-  for (const Operand& operand : apply.operands) operands.push_back(draft_->state().evaluate(operand));
-  return infer(row, apply.spelling, operands, draft_->state().modes());
+  for (const Operand& operand : apply.operands) operands.push_back(builder_->state().evaluate(operand));
+  return infer(row, apply.spelling, operands, builder_->state().modes());
 }
 
 std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator& row) {
@@ -50,13 +50,13 @@ std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator
 void StatementWriter::respell(const Operator& row, Proposal& proposal) {
   Apply other = proposal.apply;
   const auto* result = std::get_if<Tensor>(&proposal.effect.result);
-  const bool writes = result != nullptr && dice_->chance(mix_->writes);
-  if (writes && row.spellings.in_place && dice_->chance(0.8)) {
+  const bool writes = result != nullptr && rng_->chance(swarm_->writes);
+  if (writes && row.spellings.in_place && rng_->chance(0.8)) {
     other.spelling = Spelling::in_place;
-  } else if (writes && row.spellings.out && !result->requires_grad && dice_->chance(0.4)) {
+  } else if (writes && row.spellings.out && !result->requires_grad && rng_->chance(0.4)) {
     other.spelling = Spelling::out;
     other.operands.emplace_back(picker_.tensor({.dtypes = {result->dtype}, .shape = result->shape}).ref);
-  } else if (row.spellings.method && dice_->chance(0.3)) {
+  } else if (row.spellings.method && rng_->chance(0.3)) {
     other.spelling = Spelling::method;
   } else {
     return;
@@ -70,8 +70,8 @@ bool StatementWriter::write_row(const Operator& row) {
     std::optional<Proposal> proposal = propose(row);
     if (!proposal) continue;
     respell(row, *proposal);
-    proposal->apply.result = draft_->fresh_name('v');
-    if (draft_->append(std::move(proposal->apply), row.family == Family::raising)) {
+    proposal->apply.result = builder_->fresh_name('v');
+    if (builder_->append(std::move(proposal->apply), row.family == Family::raising)) {
       ++written_;
       return true;
     }
@@ -81,8 +81,8 @@ bool StatementWriter::write_row(const Operator& row) {
 
 void StatementWriter::write_affected_by(const Knob& knob) {
   for (int tries = 0; tries < kRowsForStatement; ++tries) {
-    if (write_row(knob.affects.empty() ? draw_row(*dice_, *mix_, tried_)
-                                       : *dice_->pick(rows_of(dice_->pick(knob.affects)))))
+    if (write_row(knob.affects.empty() ? draw_row(*rng_, *swarm_, tried_)
+                                       : *rng_->pick(rows_of(rng_->pick(knob.affects)))))
       return;
   }
 }
@@ -90,15 +90,15 @@ void StatementWriter::write_affected_by(const Knob& knob) {
 // variable = op(variable, ...), keeping its dtype and shape, so that the code after a branch or a loop suits every
 // path.
 bool StatementWriter::write_update(const Name& variable, Family family) {
-  const Tensor before = std::get<Tensor>(draft_->state().find(variable)->value);
+  const Tensor before = std::get<Tensor>(builder_->state().find(variable)->value);
   for (int tries = 0; tries < kProposalsForRow * kRowsForStatement; ++tries) {
     picker_.prefer(variable);
-    std::optional<Proposal> proposal = propose(*dice_->pick(rows_of(family)));
+    std::optional<Proposal> proposal = propose(*rng_->pick(rows_of(family)));
     if (!proposal || proposal->effect.writes) continue;
     const auto* after = std::get_if<Tensor>(&proposal->effect.result);
     if (after == nullptr || after->dtype != before.dtype || after->shape != before.shape) continue;
     proposal->apply.result = variable;
-    if (draft_->append(std::move(proposal->apply))) {
+    if (builder_->append(std::move(proposal->apply))) {
       ++written_;
       return true;
     }
@@ -113,34 +113,34 @@ void StatementWriter::write_copy_back() {
   for (const Operator& row : all_operators()) {
     if (row.writes && is_tensor_operator(row)) writers.push_back(&row);
   }
-  const std::vector<Name>& parameters = draft_->program().main.parameters;
+  const std::vector<Name>& parameters = builder_->program().main.parameters;
   if (writers.empty() || parameters.empty()) return;
-  picker_.prefer(dice_->pick(parameters));
-  write_row(*dice_->pick(writers));
+  picker_.prefer(rng_->pick(parameters));
+  write_row(*rng_->pick(writers));
 }
 
 // The name of the variable's sum, or its own if it has no gradient.
 Name StatementWriter::write_loss(const Name& variable) {
-  const auto* tensor = std::get_if<Tensor>(&draft_->state().find(variable)->value);
+  const auto* tensor = std::get_if<Tensor>(&builder_->state().find(variable)->value);
   if (tensor == nullptr || !tensor->requires_grad || tensor->shape.empty()) return variable;
-  const Name loss = draft_->fresh_name('v');
+  const Name loss = builder_->fresh_name('v');
   const Apply sum{.result = loss, .op = "sum.all", .operands = {Ref{variable}, None{}}, .spelling = Spelling::method};
-  return draft_->append(sum) ? loss : variable;
+  return builder_->append(sum) ? loss : variable;
 }
 
 std::vector<Name> StatementWriter::choose_results() {
   std::vector<Name> results;
   const Variable* last = nullptr;
-  for (const Variable& variable : draft_->state().variables()) {
+  for (const Variable& variable : builder_->state().variables()) {
     if (!is_returnable(variable.value)) continue;
     last = &variable;
-    const bool is_read = draft_->is_read(variable.name);
-    double chance = is_read ? mix_->intermediates : 1 - mix_->unused;
+    const bool is_read = builder_->is_read(variable.name);
+    double chance = is_read ? swarm_->intermediates : 1 - swarm_->unused;
     if (variable.origin == kNoOperator) chance = is_read ? 0.02 : 0;
-    if (dice_->chance(chance)) results.push_back(variable.name);
+    if (rng_->chance(chance)) results.push_back(variable.name);
   }
   if (results.empty()) results.push_back(last != nullptr ? last->name : picker_.tensor({}).ref.name);
-  for (Name& result : results) result = dice_->chance(mix_->losses) ? write_loss(result) : result;
+  for (Name& result : results) result = rng_->chance(swarm_->losses) ? write_loss(result) : result;
   return results;
 }
 

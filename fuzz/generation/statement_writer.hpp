@@ -1,4 +1,4 @@
-// Adds random statements to a draft.
+// Adds random statements to a builder.
 //
 // A nested construct is first written flat, where the model checks each statement as usual, and is then taken back
 // and wrapped.
@@ -6,20 +6,20 @@
 
 #include <optional>
 
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/operand_picker.hpp"
 
 namespace stalemate {
 
 class StatementWriter {
  public:
-  StatementWriter(Draft& draft, const Mix& mix, Dice& dice)
-      : draft_(&draft), mix_(&mix), dice_(&dice), picker_(draft, mix, dice) {}
+  StatementWriter(ProgramBuilder& builder, const SwarmConfig& swarm, Rng& rng)
+      : builder_(&builder), swarm_(&swarm), rng_(&rng), picker_(builder, swarm, rng) {}
 
   // Writes statements with about this many operators in all.
   void write(int operators);
 
-  // The same for a whole program, which is made to depend on the mix's theme.
+  // The same for a whole program, which is made to depend on the swarm's theme.
   void write_theme(int operators);
 
   // Applies this row, in any of its spellings. False if no operands were found for it.
@@ -69,9 +69,9 @@ class StatementWriter {
   void write_copy_to(const Name& variable);
   void write_in_place(const Name& variable);
 
-  Draft* draft_;
-  const Mix* mix_;
-  Dice* dice_;
+  ProgramBuilder* builder_;
+  const SwarmConfig* swarm_;
+  Rng* rng_;
   OperandPicker picker_;
   Rows tried_;
   int written_ = 0;

@@ -7,7 +7,7 @@
 namespace stalemate {
 
 enum class Theme : std::uint8_t {
-  none,          // Whatever the mix gives.
+  none,          // Whatever the swarm gives.
   knob,          // Operators that one knob affects, and changes of that knob.
   numbers,       // Operators that read Python numbers, each of which then changes.
   sizes,         // Arithmetic on sizes and indices, in a program that stays valid when a size changes.

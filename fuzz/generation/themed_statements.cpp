@@ -1,7 +1,7 @@
 // The statements that make a program depend on its theme.
 #include <algorithm>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/data.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 
@@ -13,10 +13,10 @@ constexpr int kTries = 8;
 }  // namespace
 
 void StatementWriter::write_theme(int operators) {
-  switch (mix_->theme) {
+  switch (swarm_->theme) {
     case Theme::sizes:
-      if (const Name input = add_twin_inputs(1).front(); dice_->chance(0.5)) write_branch_on_size(input);
-      for (int count = 0; count < 2; ++count) write_row(*find_operator(dice_->one_of({"size", "size.len", "numel"})));
+      if (const Name input = add_twin_inputs(1).front(); rng_->chance(0.5)) write_branch_on_size(input);
+      for (int count = 0; count < 2; ++count) write_row(*find_operator(rng_->one_of({"size", "size.len", "numel"})));
       break;
     case Theme::aliasing:
     case Theme::writes:
@@ -24,16 +24,16 @@ void StatementWriter::write_theme(int operators) {
       break;
     case Theme::python_state:
       // Without a tensor operator there would be no graph.
-      write_row(*dice_->pick(rows_of(Family::pointwise)));
+      write_row(*rng_->pick(rows_of(Family::pointwise)));
       break;
     case Theme::contexts:
-      for (auto count = dice_->between(1, 2); count > 0; --count) {
-        dice_->chance(0.4) ? write_setter() : write_context();
+      for (auto count = rng_->between(1, 2); count > 0; --count) {
+        rng_->chance(0.4) ? write_setter() : write_context();
       }
       write(1);
       break;
     case Theme::twins:
-      dice_->chance(0.6) ? write_opaque_helper() : write_helper();
+      rng_->chance(0.6) ? write_opaque_helper() : write_helper();
       break;
     default:
       break;
@@ -44,65 +44,65 @@ void StatementWriter::write_theme(int operators) {
 // Arguments of one dtype and shape, which a later call can make share memory.
 std::vector<Name> StatementWriter::add_twin_inputs(int count) {
   std::vector<Name> names;
-  while (std::cmp_less(names.size(), count)) names.push_back(draft_->add_argument(twin_input()).name);
+  while (std::cmp_less(names.size(), count)) names.push_back(builder_->add_argument(twin_input()).name);
   return names;
 }
 
 TensorSpec StatementWriter::twin_input() {
-  TensorSpec spec{.dtype = mix_->dtypes.front(), .shape = mix_->shape};
-  spec.values = draw_values(*dice_, {.dtype = spec.dtype, .elements = numel(spec.shape), .style = mix_->data});
-  spec.requires_grad = kFloats.contains(spec.dtype) && dice_->chance(mix_->requires_grad);
+  TensorSpec spec{.dtype = swarm_->dtypes.front(), .shape = swarm_->shape};
+  spec.values = draw_values(*rng_, {.dtype = spec.dtype, .elements = numel(spec.shape), .style = swarm_->data});
+  spec.requires_grad = kFloats.contains(spec.dtype) && rng_->chance(swarm_->requires_grad);
   return spec;
 }
 
 // The threshold lies among the sizes that the history will give, so that symbolic code meets both sides of it.
 void StatementWriter::write_branch_on_size(const Name& input) {
-  const std::int64_t dim = std::ranges::find(mix_->shape, mix_->stretched) - mix_->shape.begin();
-  const Name size = draft_->fresh_name('v');
-  if (!draft_->append(Apply{.result = size, .op = "size", .operands = {Ref{input}, dim}})) return;
-  const Name condition = draft_->fresh_name('v');
+  const std::int64_t dim = std::ranges::find(swarm_->shape, swarm_->stretched) - swarm_->shape.begin();
+  const Name size = builder_->fresh_name('v');
+  if (!builder_->append(Apply{.result = size, .op = "size", .operands = {Ref{input}, dim}})) return;
+  const Name condition = builder_->fresh_name('v');
   const Apply comparison{.result = condition,
-                         .op = dice_->one_of({"py_lt", "py_ge"}),
-                         .operands = {Ref{size}, mix_->stretched + dice_->between(0, 5)}};
-  if (draft_->append(comparison)) write_branch_on(Ref{condition});
+                         .op = rng_->one_of({"py_lt", "py_ge"}),
+                         .operands = {Ref{size}, swarm_->stretched + rng_->between(0, 5)}};
+  if (builder_->append(comparison)) write_branch_on(Ref{condition});
 }
 
 // Each input is read, often through a view, and some are then overwritten. A compiler that has made the program
 // functional must put the writes back in order, and must not hand out memory that it then changes.
 void StatementWriter::write_on_shared_memory(int operators) {
   std::vector<Name> inputs = add_twin_inputs(2);
-  if (mix_->theme == Theme::aliasing && dice_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
-  if (mix_->theme == Theme::aliasing && dice_->chance(0.3))
-    draft_->append(
-        Apply{.result = draft_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
+  if (swarm_->theme == Theme::aliasing && rng_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
+  if (swarm_->theme == Theme::aliasing && rng_->chance(0.3))
+    builder_->append(
+        Apply{.result = builder_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
 
-  const auto is_unread = [&](const Name& name) { return !draft_->is_read(name); };
+  const auto is_unread = [&](const Name& name) { return !builder_->is_read(name); };
   for (int tries = 0; (written_ < operators || std::ranges::any_of(inputs, is_unread)) && tries < operators * kTries;
        ++tries) {
-    dice_->shuffle(inputs);
+    rng_->shuffle(inputs);
     std::ranges::stable_partition(inputs, is_unread);
     picker_.prefer(inputs[0]);
-    if (!write_row(draw_row(*dice_, *mix_, tried_))) continue;
-    if (dice_->chance(0.5)) write_copy_to(inputs[dice_->below(2)]);
-    if (dice_->chance(0.5)) write_in_place(inputs[dice_->below(2)]);
+    if (!write_row(draw_row(*rng_, *swarm_, tried_))) continue;
+    if (rng_->chance(0.5)) write_copy_to(inputs[rng_->below(2)]);
+    if (rng_->chance(0.5)) write_in_place(inputs[rng_->below(2)]);
   }
 }
 
 void StatementWriter::write_copy_to(const Name& variable) {
   picker_.prefer(variable);
-  write_row(*find_operator(dice_->one_of({"copy_", "copy_", "setitem.all", "setitem.slice"})));
+  write_row(*find_operator(rng_->one_of({"copy_", "copy_", "setitem.all", "setitem.slice"})));
 }
 
 void StatementWriter::write_in_place(const Name& variable) {
   for (int tries = 0; tries < kTries; ++tries) {
-    const Operator& row = *dice_->pick(rows_of(Family::pointwise));
+    const Operator& row = *rng_->pick(rows_of(Family::pointwise));
     if (!row.spellings.in_place) continue;
     picker_.prefer(variable);
     std::optional<Proposal> proposal = propose(row);
     if (!proposal) continue;
     proposal->apply.spelling = Spelling::in_place;
-    proposal->apply.result = draft_->fresh_name('v');
-    if (!draft_->append(std::move(proposal->apply))) continue;
+    proposal->apply.result = builder_->fresh_name('v');
+    if (!builder_->append(std::move(proposal->apply))) continue;
     ++written_;
     return;
   }

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/theme.hpp"
 #include "oracles/reference/model.hpp"
 

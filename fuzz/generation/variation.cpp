@@ -11,7 +11,7 @@
 namespace stalemate {
 namespace {
 
-bool unchanged(Dice& /*dice*/, Call& /*call*/) { return false; }
+bool unchanged(Rng& /*rng*/, Call& /*call*/) { return false; }
 
 std::vector<TensorSpec*> tensors_in(Call& call) {
   std::vector<TensorSpec*> tensors;
@@ -22,33 +22,33 @@ std::vector<TensorSpec*> tensors_in(Call& call) {
 }
 
 template <class Predicate>
-std::optional<std::size_t> pick_argument(Dice& dice, const Call& call, Predicate accept) {
+std::optional<std::size_t> pick_argument(Rng& rng, const Call& call, Predicate accept) {
   std::vector<std::size_t> indices;
   for (std::size_t index = 0; index < call.arguments.size(); ++index) {
     if (accept(call.arguments[index])) indices.push_back(index);
   }
-  return indices.empty() ? std::nullopt : std::optional(dice.pick(indices));
+  return indices.empty() ? std::nullopt : std::optional(rng.pick(indices));
 }
 
 // Applies `edit` to one tensor argument that `accept`s, the same one each time.
 template <class Predicate, class Edit>
-CallChange change_of_tensor(Dice& dice, const Call& call, Predicate accept, Edit edit) {
-  const auto index = pick_argument(dice, call, [&](const Argument& argument) {
+CallChange change_of_tensor(Rng& rng, const Call& call, Predicate accept, Edit edit) {
+  const auto index = pick_argument(rng, call, [&](const Argument& argument) {
     const auto* tensor = std::get_if<TensorSpec>(&argument);
     return tensor != nullptr && accept(*tensor);
   });
   if (!index) return unchanged;
-  return [index = *index, edit](Dice& later, Call& changed) {
+  return [index = *index, edit](Rng& later, Call& changed) {
     auto* tensor = std::get_if<TensorSpec>(&changed.arguments[index]);
     return tensor != nullptr && edit(later, *tensor, changed);
   };
 }
 
 // The program may rely on the old values being indices, divisors or probabilities, so the new ones are of their kind.
-void redraw(Dice& dice, TensorSpec& tensor, DataStyle style) {
+void redraw(Rng& rng, TensorSpec& tensor, DataStyle style) {
   const Bounds bounds = tensor_of(tensor).bounds;
   if (kIntegers.contains(tensor.dtype) && bounds.low >= 0) {
-    dice.shuffle(tensor.values);
+    rng.shuffle(tensor.values);
     return;
   }
   Domain domain = Domain::any;
@@ -56,13 +56,13 @@ void redraw(Dice& dice, TensorSpec& tensor, DataStyle style) {
     if (tensor.dtype != DType::boolean && within(bounds, narrower)) domain = narrower;
   }
   tensor.values =
-      draw_values(dice, {.dtype = tensor.dtype, .elements = numel(tensor.shape), .style = style, .domain = domain});
+      draw_values(rng, {.dtype = tensor.dtype, .elements = numel(tensor.shape), .style = style, .domain = domain});
 }
 
-bool relayout(Dice& dice, TensorSpec& tensor) {
+bool relayout(Rng& rng, TensorSpec& tensor) {
   std::vector<Layout> layouts = layouts_for(tensor);
   std::erase(layouts, tensor.layout);
-  tensor.layout = tensor.layout != Layout::contiguous && dice.chance(0.5) ? Layout::contiguous : dice.pick(layouts);
+  tensor.layout = tensor.layout != Layout::contiguous && rng.chance(0.5) ? Layout::contiguous : rng.pick(layouts);
   return true;
 }
 
@@ -79,43 +79,43 @@ void recast(TensorSpec& tensor, DType dtype) {
   }
 }
 
-DType neighbour_of(Dice& dice, DType dtype) {
+DType neighbour_of(Rng& rng, DType dtype) {
   DTypeSet kind = kFloats.contains(dtype) ? kFloats : kIntegers;
   if (kComplex.contains(dtype)) kind = kComplex;
-  return draw_dtype(dice, (dice.chance(0.8) ? kind : kReal) - DTypeSet{dtype});
+  return draw_dtype(rng, (rng.chance(0.8) ? kind : kReal) - DTypeSet{dtype});
 }
 
 // 1, 1.0 and True are equal and hash alike, as are 0.0 and -0.0.
 template <class Variant>
-Variant vary_number(Dice& dice, double number, bool whole) {
-  if (number == 0 && !whole && dice.chance(0.7)) return -number;
-  if (number == std::trunc(number) && std::abs(number) < 1e6 && dice.chance(0.12)) {
-    if (whole && (number == 0 || number == 1) && dice.chance(0.3)) return number == 1;
+Variant vary_number(Rng& rng, double number, bool whole) {
+  if (number == 0 && !whole && rng.chance(0.7)) return -number;
+  if (number == std::trunc(number) && std::abs(number) < 1e6 && rng.chance(0.12)) {
+    if (whole && (number == 0 || number == 1) && rng.chance(0.3)) return number == 1;
     return whole ? Variant(number) : Variant(static_cast<std::int64_t>(number));
   }
   if (whole)
-    return static_cast<std::int64_t>(std::clamp(number, -1e6, 1e6)) + dice.one_of<std::int64_t>({1, 1, 2, 3, -1, -2});
+    return static_cast<std::int64_t>(std::clamp(number, -1e6, 1e6)) + rng.one_of<std::int64_t>({1, 1, 2, 3, -1, -2});
   if (!std::isfinite(number)) return 1.5;
-  return dice.one_of({number + 1, number + 0.5, number / 2 + 0.125, 2 * number + 0.25, -number - 0.5});
+  return rng.one_of({number + 1, number + 0.5, number / 2 + 0.125, 2 * number + 0.25, -number - 0.5});
 }
 
-Operand vary(Dice& dice, const Operand& operand) {
+Operand vary(Rng& rng, const Operand& operand) {
   return std::visit(
       Overloaded{
           [](bool flag) -> Operand { return !flag; },
-          [&](std::int64_t number) { return vary_number<Operand>(dice, static_cast<double>(number), true); },
-          [&](double number) { return vary_number<Operand>(dice, number, false); },
-          [&](DType dtype) -> Operand { return neighbour_of(dice, dtype); },
+          [&](std::int64_t number) { return vary_number<Operand>(rng, static_cast<double>(number), true); },
+          [&](double number) { return vary_number<Operand>(rng, number, false); },
+          [&](DType dtype) -> Operand { return neighbour_of(rng, dtype); },
           [&](Ints numbers) -> Operand {
-            if (numbers.size() > 1 && dice.chance(0.6)) {
-              std::swap(dice.pick(numbers), dice.pick(numbers));
+            if (numbers.size() > 1 && rng.chance(0.6)) {
+              std::swap(rng.pick(numbers), rng.pick(numbers));
             } else if (!numbers.empty()) {
-              dice.pick(numbers) += dice.one_of({1, -1});
+              rng.pick(numbers) += rng.one_of({1, -1});
             }
             return numbers;
           },
           [&](Refs refs) -> Operand {
-            dice.shuffle(refs);
+            rng.shuffle(refs);
             return refs;
           },
           [](const auto& other) -> Operand { return other; },
@@ -142,22 +142,22 @@ bool can_overlap(const TensorSpec& base, const TensorSpec& other) {
 
 }  // namespace
 
-Argument vary(Dice& dice, const Argument& argument) {
+Argument vary(Rng& rng, const Argument& argument) {
   return std::visit(
       Overloaded{
           [](bool flag) -> Argument { return !flag; },
-          [&](std::int64_t number) { return vary_number<Argument>(dice, static_cast<double>(number), true); },
-          [&](double number) { return vary_number<Argument>(dice, number, false); },
+          [&](std::int64_t number) { return vary_number<Argument>(rng, static_cast<double>(number), true); },
+          [&](double number) { return vary_number<Argument>(rng, number, false); },
           [&](TensorSpec tensor) -> Argument {
-            redraw(dice, tensor, DataStyle::exact);
-            if (dice.chance(0.2)) relayout(dice, tensor);
-            if (dice.chance(0.2)) recast(tensor, neighbour_of(dice, tensor.dtype));
+            redraw(rng, tensor, DataStyle::exact);
+            if (rng.chance(0.2)) relayout(rng, tensor);
+            if (rng.chance(0.2)) recast(tensor, neighbour_of(rng, tensor.dtype));
             return tensor;
           },
           [&](Container container) -> Argument {
-            dice.pick(container.items) += 1;
-            if (dice.chance(0.4)) container.items.push_back(dice.between(0, 5));
-            if (dice.chance(0.4)) dice.shuffle(container.items);
+            rng.pick(container.items) += 1;
+            if (rng.chance(0.4)) container.items.push_back(rng.between(0, 5));
+            if (rng.chance(0.4)) rng.shuffle(container.items);
             return container;
           },
           [](const AutocastObject& object) -> Argument {
@@ -168,7 +168,7 @@ Argument vary(Dice& dice, const Argument& argument) {
       argument);
 }
 
-Apply vary(Dice& dice, Apply apply) {
+Apply vary(Rng& rng, Apply apply) {
   const Operator& row = *find_operator(apply.op);
   std::vector<Operand*> refs;
   std::vector<Operand*> literals;
@@ -179,27 +179,27 @@ Apply vary(Dice& dice, Apply apply) {
       literals.push_back(&operand);
     }
   }
-  if (!literals.empty() && dice.chance(0.75)) {
-    Operand& literal = *dice.pick(literals);
-    literal = vary(dice, literal);
-  } else if (refs.size() > 1 && dice.chance(0.5)) {
+  if (!literals.empty() && rng.chance(0.75)) {
+    Operand& literal = *rng.pick(literals);
+    literal = vary(rng, literal);
+  } else if (refs.size() > 1 && rng.chance(0.5)) {
     std::swap(*refs[0], *refs[1]);
-  } else if (const Operator* sibling = dice.pick(rows_of(row.family));
+  } else if (const Operator* sibling = rng.pick(rows_of(row.family));
              arity(*sibling, apply.spelling) == apply.operands.size()) {
     apply.op = sibling->name;
   }
   return apply;
 }
 
-bool change_values(Dice& dice, Call& call) {
-  const auto style = dice.weighted<DataStyle>({{3, DataStyle::exact}, {3, DataStyle::ordinary}, {4, DataStyle::edges}});
+bool change_values(Rng& rng, Call& call) {
+  const auto style = rng.weighted<DataStyle>({{3, DataStyle::exact}, {3, DataStyle::ordinary}, {4, DataStyle::edges}});
   const auto tensors = tensors_in(call);
-  for (TensorSpec* tensor : tensors) redraw(dice, *tensor, style);
+  for (TensorSpec* tensor : tensors) redraw(rng, *tensor, style);
   return !tensors.empty();
 }
 
-bool shuffle_values(Dice& dice, Call& call) {
-  for (TensorSpec* tensor : tensors_in(call)) dice.shuffle(tensor->values);
+bool shuffle_values(Rng& rng, Call& call) {
+  for (TensorSpec* tensor : tensors_in(call)) rng.shuffle(tensor->values);
   return true;
 }
 
@@ -207,10 +207,10 @@ bool is_python_value(const Argument& argument) {
   return std::holds_alternative<Container>(argument) || !std::holds_alternative<None>(as_number<Argument>(argument));
 }
 
-CallChange change_of_python_value(Dice& dice, const Call& call) {
-  const auto index = pick_argument(dice, call, is_python_value);
+CallChange change_of_python_value(Rng& rng, const Call& call) {
+  const auto index = pick_argument(rng, call, is_python_value);
   if (!index) return unchanged;
-  return [index = *index](Dice& later, Call& changed) {
+  return [index = *index](Rng& later, Call& changed) {
     changed.arguments[index] = vary(later, changed.arguments[index]);
     return true;
   };
@@ -224,9 +224,9 @@ void resize(Call& call, std::int64_t before, std::int64_t after) {
   }
 }
 
-CallChange change_of_size(Dice& dice, const Call& call) { return change_of_this_size(dice, call, std::nullopt); }
+CallChange change_of_size(Rng& rng, const Call& call) { return change_of_this_size(rng, call, std::nullopt); }
 
-CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::int64_t> size) {
+CallChange change_of_this_size(Rng& rng, const Call& call, std::optional<std::int64_t> size) {
   std::vector<std::pair<std::size_t, std::size_t>> dims;  // An argument, and one of its dimensions.
   for (const auto& [index, argument] : std::views::enumerate(call.arguments)) {
     const auto* tensor = std::get_if<TensorSpec>(&argument);
@@ -235,7 +235,7 @@ CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::
     }
   }
   if (dims.empty()) return unchanged;
-  return [chosen = dice.pick(dims), changes = 0](Dice& later, Call& changed) mutable {
+  return [chosen = rng.pick(dims), changes = 0](Rng& later, Call& changed) mutable {
     auto* tensor = std::get_if<TensorSpec>(&changed.arguments[chosen.first]);
     if (tensor == nullptr) return false;
     const std::int64_t before = tensor->shape[chosen.second];
@@ -254,10 +254,10 @@ CallChange change_of_this_size(Dice& dice, const Call& call, std::optional<std::
   };
 }
 
-CallChange change_of_dtype(Dice& dice, const Call& call) {
+CallChange change_of_dtype(Rng& rng, const Call& call) {
   return change_of_tensor(
-      dice, call, [](const TensorSpec&) { return true; },
-      [](Dice& later, TensorSpec& chosen, Call& changed) {
+      rng, call, [](const TensorSpec&) { return true; },
+      [](Rng& later, TensorSpec& chosen, Call& changed) {
         const DType before = chosen.dtype;
         const DType after = neighbour_of(later, before);
         const bool all = later.chance(0.8);
@@ -268,23 +268,23 @@ CallChange change_of_dtype(Dice& dice, const Call& call) {
       });
 }
 
-CallChange change_of_layout(Dice& dice, const Call& call) {
+CallChange change_of_layout(Rng& rng, const Call& call) {
   return change_of_tensor(
-      dice, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; },
-      [](Dice& later, TensorSpec& chosen, Call&) { return relayout(later, chosen); });
+      rng, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; },
+      [](Rng& later, TensorSpec& chosen, Call&) { return relayout(later, chosen); });
 }
 
-CallChange change_of_requires_grad(Dice& dice, const Call& call) {
+CallChange change_of_requires_grad(Rng& rng, const Call& call) {
   return change_of_tensor(
-      dice, call, [](const TensorSpec& tensor) { return kFloats.contains(tensor.dtype); },
-      [](Dice&, TensorSpec& chosen, Call&) {
+      rng, call, [](const TensorSpec& tensor) { return kFloats.contains(tensor.dtype); },
+      [](Rng&, TensorSpec& chosen, Call&) {
         chosen.requires_grad = !chosen.requires_grad;
         return true;
       });
 }
 
 // Moves a pair of arguments between being separate, being one tensor, and overlapping at various offsets.
-CallChange change_of_aliasing(Dice& dice, const Call& call) {
+CallChange change_of_aliasing(Rng& rng, const Call& call) {
   std::vector<std::pair<std::size_t, std::size_t>> pairs;
   for (std::size_t second = 0; second < call.arguments.size(); ++second) {
     const std::optional<TensorSpec> other = spec_of(call, second);
@@ -297,7 +297,7 @@ CallChange change_of_aliasing(Dice& dice, const Call& call) {
     }
   }
   if (pairs.empty()) return unchanged;
-  return [pair = dice.pick(pairs)](Dice& later, Call& changed) {
+  return [pair = rng.pick(pairs)](Rng& later, Call& changed) {
     const auto [first, second] = pair;
     const auto* base = std::get_if<TensorSpec>(&changed.arguments[first]);
     std::optional<TensorSpec> other = spec_of(changed, second);
@@ -321,7 +321,7 @@ CallChange change_of_aliasing(Dice& dice, const Call& call) {
 }
 
 // Passes a tensor that the program also reaches through a slot, and then a separate one like it.
-CallChange change_of_identity(Dice& dice, const Call& call, const Program& program) {
+CallChange change_of_identity(Rng& rng, const Call& call, const Program& program) {
   std::vector<std::pair<std::size_t, const Slot*>> pairs;
   for (const Slot& slot : program.slots) {
     const auto* held = std::get_if<TensorSpec>(&slot.initial);
@@ -335,8 +335,8 @@ CallChange change_of_identity(Dice& dice, const Call& call, const Program& progr
     }
   }
   if (pairs.empty()) return unchanged;
-  const auto chosen = dice.pick(pairs);
-  return [index = chosen.first, slot = *chosen.second](Dice& later, Call& changed) {
+  const auto chosen = rng.pick(pairs);
+  return [index = chosen.first, slot = *chosen.second](Rng& later, Call& changed) {
     TensorSpec separate = std::get<TensorSpec>(slot.initial);
     redraw(later, separate, DataStyle::exact);
     Argument& argument = changed.arguments[index];
@@ -345,16 +345,15 @@ CallChange change_of_identity(Dice& dice, const Call& call, const Program& progr
   };
 }
 
-bool add_mark(Dice& dice, Call& call) {
-  const auto mark = [](Dice& later, TensorSpec& chosen, Call&) {
+bool add_mark(Rng& rng, Call& call) {
+  const auto mark = [](Rng& later, TensorSpec& chosen, Call&) {
     using enum MarkKind;
     chosen.marks = {
         {.kind = later.weighted<MarkKind>({{3, dynamic}, {4, maybe_dynamic}, {2, unbacked}, {1, is_static}}),
          .dim = later.between(0, std::ssize(chosen.shape) - 1)}};
     return true;
   };
-  return change_of_tensor(
-      dice, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; }, mark)(dice, call);
+  return change_of_tensor(rng, call, [](const TensorSpec& tensor) { return numel(tensor.shape) > 1; }, mark)(rng, call);
 }
 
 }  // namespace stalemate

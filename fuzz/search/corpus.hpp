@@ -15,7 +15,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "fuzz/search/scheduler.hpp"
+#include "fuzz/search/parent_picker.hpp"
 
 namespace stalemate {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "corpus/delivery.hpp"
-#include "corpus/settings.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/settings.hpp"
 
 namespace stalemate {
 namespace {
@@ -163,13 +163,13 @@ void add_argument_traits(const std::string& route, const Call& call, std::vector
 
 bool is_line(Feature feature) { return (feature & kNotALine) == 0; }
 
-std::vector<Feature> features_of(const Case& subject, const Examination& examination) {
+std::vector<Feature> features_of(const Case& subject, const CaseResult& case_result) {
   std::vector<Feature> features;
-  features.reserve(examination.lines.size());
-  for (const std::uint64_t line : examination.lines) features.push_back(line & ~kNotALine);
+  features.reserve(case_result.lines.size());
+  for (const std::uint64_t line : case_result.lines) features.push_back(line & ~kNotALine);
 
   const auto changes = changes_by_step(subject);
-  for (const StepObservation& step : examination.compiled.steps) {
+  for (const StepObservation& step : case_result.compiled.steps) {
     for (const Feature change : changes.at(step.step))
       features.push_back(feature(route_of(subject.options), change, answering_cache(step)));
     for (const std::string& counter : step.counters | std::views::keys) {

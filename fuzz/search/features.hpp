@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
@@ -14,7 +14,7 @@ using Feature = std::uint64_t;
 
 // What a case made the compiler do: the lines that it reached, the counters that it moved, and each change in its
 // history by the cache that answered the next call.
-std::vector<Feature> features_of(const Case& subject, const Examination& examination);
+std::vector<Feature> features_of(const Case& subject, const CaseResult& case_result);
 bool is_line(Feature feature);
 
 // Something that a case is made of, which is known before it runs.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "corpus/delivery.hpp"
-#include "harness/backends.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "harness/target.hpp"
 
 namespace stalemate {

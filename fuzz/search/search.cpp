@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "corpus/codec.hpp"
-#include "corpus/delivery.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/generation/path_fitting.hpp"
 #include "fuzz/generation/plan.hpp"
-#include "harness/backends.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 namespace {
@@ -33,25 +33,25 @@ constexpr double kRepeatWelcome = 0.7;
 Search::Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far)
     : options_(&options),
       target_(target),
-      dice_(rc::Random({options.seed, static_cast<std::uint64_t>(cases_so_far), 0, 0})),
+      rng_(rc::Random({options.seed, static_cast<std::uint64_t>(cases_so_far), 0, 0})),
       corpus_(options.folder, target.torch_version),
       shares_(options.backend, options.guided),
       paths_(options.backend ? options.path.value_or(Path::compile) : options.path, target) {
-  for (const Corpus::Entry& entry : corpus_.resumed()) schedule(entry.id, entry.features);
+  for (const Corpus::Entry& entry : corpus_.resumed()) pick_parent(entry.id, entry.features);
   // The scheduler keeps a case only for a feature of its own, and its id serves as one.
-  for (const CaseId id : corpus_.inherited()) schedule(id, {&id, 1});
+  for (const CaseId id : corpus_.inherited()) pick_parent(id, {&id, 1});
 }
 
 std::int64_t Search::follow(const std::filesystem::path& campaign) {
   const std::vector<Corpus::Entry> gained = corpus_.follow(campaign);
-  for (const Corpus::Entry& entry : gained) schedule(entry.id, entry.features);
+  for (const Corpus::Entry& entry : gained) pick_parent(entry.id, entry.features);
   return std::ssize(gained);
 }
 
 Candidate Search::next() {
   std::optional<Candidate> seed = next_seed();
   Candidate candidate = seed ? std::move(*seed) : most_novel(next_path());
-  candidate.executor = dice_.chance(kStockShare) ? Executor::stock : options_->executor;
+  candidate.executor = rng_.chance(kStockShare) ? Executor::stock : options_->executor;
   shares_.begin(route_of(candidate.subject.options));
   paths_.begin(candidate.subject.options.path);
   return candidate;
@@ -76,7 +76,7 @@ Path Search::next_path() const {
 }
 
 std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
-  if (path != Path::compile || parents_.empty() || !dice_.chance(kMostMutants * barren_)) return std::nullopt;
+  if (path != Path::compile || parents_.empty() || !rng_.chance(kMostMutants * barren_)) return std::nullopt;
   std::optional<Case> parent = corpus_.load(parents_.back());
   parents_.pop_back();
   if (!parent || !is_valid(*parent)) return std::nullopt;
@@ -89,7 +89,7 @@ Candidate Search::most_novel(Path path) {
   const std::optional<Case> parent = next_parent(path, backend);
   Usage& used = usage_[route_of({.path = path, .backend = backend})];
   const Usage* usage = options_->guided ? &used : nullptr;
-  GeneratorOptions plan = draw_plan(dice_, {.backend = backend, .usage = usage});
+  GeneratorOptions plan = draw_plan(rng_, {.backend = backend, .usage = usage});
   if (!parent) used.add_turn(plan.theme, plan.knob);
 
   Candidate best;
@@ -97,10 +97,10 @@ Candidate Search::most_novel(Path path) {
   double best_score = -1;
   for (int left = options_->guided ? kCandidates : 1; left > 0 || best_score < 0; --left) {
     // Some themes suit no case of some paths.
-    if (left <= 0) plan = draw_plan(dice_, {.backend = backend});
-    const auto seed = static_cast<std::uint64_t>(dice_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
+    if (left <= 0) plan = draw_plan(rng_, {.backend = backend});
+    const auto seed = static_cast<std::uint64_t>(rng_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
     Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
-    if (!fit_to_path(subject, path, dice_)) continue;
+    if (!fit_to_path(subject, path, rng_)) continue;
     auto prediction = predict(subject);
     if (!prediction) continue;
     std::vector<Trait> traits = traits_of(subject, *prediction);
@@ -131,19 +131,19 @@ double Search::welcome(const Case& subject) const {
   return score;
 }
 
-void Search::learn(const Candidate& candidate, const Examination& examination) {
+void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const std::string backend = route_of(candidate.subject.options);
   const CaseId id = fingerprint(candidate.subject);
-  const std::vector<Feature> features = features_of(candidate.subject, examination);
+  const std::vector<Feature> features = features_of(candidate.subject, case_result);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);
-  shares_.finish(backend, examination.cpu_s);
-  paths_.finish(candidate.subject.options.path, examination.cpu_s);
+  shares_.finish(backend, case_result.cpu_s);
+  paths_.finish(candidate.subject.options.path, case_result.cpu_s);
   shares_.reward(backend, static_cast<double>(fresh));
   barren_ += ((fresh == 0 ? 1 : 0) - barren_) / kRecentCases;
 
   // The mutants of a case that diverges would mostly show the same bug again.
-  if (!options_->guided || main_divergence(examination.judgement) != nullptr) return;
-  if (const std::optional<CaseId> parent = schedule(id, features)) parents_.push_back(*parent);
+  if (!options_->guided || main_divergence(case_result.judgement) != nullptr) return;
+  if (const std::optional<CaseId> parent = pick_parent(id, features)) parents_.push_back(*parent);
   if (parents_.size() > kParentsKept) parents_.pop_front();
 }
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <vector>
 
-#include "fuzz/campaign.hpp"
-#include "fuzz/generation/dice.hpp"
+#include "fuzz/campaign/campaign.hpp"
+#include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
@@ -28,7 +28,7 @@ class Search {
   Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far);
 
   Candidate next();
-  void learn(const Candidate& candidate, const Examination& examination);
+  void learn(const Candidate& candidate, const CaseResult& case_result);
 
   // From now on, cases that have what this finding needs are less welcome.
   void learn(const FindingReport& report);
@@ -52,7 +52,7 @@ class Search {
 
   const CampaignOptions* options_;
   TargetInfo target_;
-  Dice dice_;
+  Rng rng_;
   Corpus corpus_;
   BackendShares shares_;
   PathShares paths_;

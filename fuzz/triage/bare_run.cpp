@@ -14,9 +14,9 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "harness/file_lock.hpp"
-#include "harness/process.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/file_lock.hpp"
+#include "harness/os/process.hpp"
 
 namespace stalemate {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/walk.hpp"
-#include "fuzz/triage/surgery.hpp"
+#include "corpus/ir/walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "corpus/delivery.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/triage/signature.hpp"
 
 namespace stalemate {

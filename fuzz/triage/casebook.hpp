@@ -6,8 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "fuzz/reduce/symptom.hpp"
 #include "fuzz/triage/ingredients.hpp"
-#include "fuzz/triage/symptom.hpp"
 #include "reports/finding.hpp"
 
 namespace stalemate {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "corpus/codec.hpp"
-#include "corpus/knobs.hpp"
-#include "fuzz/triage/blame.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/symptom.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "fuzz/blame/blame.hpp"
+#include "fuzz/reduce/slice.hpp"
+#include "fuzz/reduce/symptom.hpp"
 
 namespace stalemate {
 namespace {

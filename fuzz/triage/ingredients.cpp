@@ -9,11 +9,11 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/knobs.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/surgery.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/slice.hpp"
 
 namespace stalemate {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.hpp"
-#include "corpus/operator.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/operators/operator.hpp"
 
 namespace stalemate {
 

@@ -5,18 +5,18 @@
 #include <set>
 #include <utility>
 
-#include "corpus/delivery.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/culprit.hpp"
+#include "fuzz/blame/lower_backends.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/reducer.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/bare_run.hpp"
-#include "fuzz/triage/blame.hpp"
 #include "fuzz/triage/carriers.hpp"
-#include "fuzz/triage/culprit.hpp"
-#include "fuzz/triage/ladder.hpp"
-#include "fuzz/triage/reducer.hpp"
 #include "fuzz/triage/signature.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/surgery.hpp"
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/reproducer.hpp"
 
 namespace stalemate {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "corpus/codec.hpp"
-#include "fuzz/examiner.hpp"
+#include "corpus/storage/codec.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 
@@ -18,16 +18,16 @@ namespace {
 // A larger tensor is fed with its first elements, repeated. That keeps cases quick to emit and to copy.
 constexpr std::size_t kMostSampled = 1024;
 
-std::future<Examination> begin(Pool& pool, const Case& subject, const ExamOptions& options) {
-  const auto promise = std::make_shared<std::promise<Examination>>();
-  examine(pool, subject, options, [promise](Examination examination) { promise->set_value(std::move(examination)); });
+std::future<CaseResult> begin(Pool& pool, const Case& subject, const RunOptions& options) {
+  const auto promise = std::make_shared<std::promise<CaseResult>>();
+  run_case(pool, subject, options, [promise](CaseResult case_result) { promise->set_value(std::move(case_result)); });
   return promise->get_future();
 }
 
-Reading reading_of(Examination examination) {
-  if (was_cancelled(examination)) throw Abandoned();
-  for (StepObservation& step : examination.compiled.steps) step.values.clear();
-  return {.judgement = std::move(examination.judgement), .steps = std::move(examination.compiled.steps)};
+Reading reading_of(CaseResult case_result) {
+  if (was_cancelled(case_result)) throw Abandoned();
+  for (StepObservation& step : case_result.compiled.steps) step.values.clear();
+  return {.judgement = std::move(case_result.judgement), .steps = std::move(case_result.compiled.steps)};
 }
 
 std::vector<Number> numbers_of(const TensorData* tensor) {
@@ -51,7 +51,7 @@ std::int64_t counted(const Reading& reading, std::size_t step, const std::string
 std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments) {
   if (stop_) throw Abandoned();
   std::vector<Key> keys;
-  std::map<Key, std::future<Examination>> running;
+  std::map<Key, std::future<CaseResult>> running;
   for (const auto& [subject, variant] : experiments) {
     const Key& key =
         keys.emplace_back(fingerprint(subject), variant.compile_from, variant.at_start, variant.before_each_call);
@@ -63,9 +63,9 @@ std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments)
     if (subject.program.model) running[key].wait();  // Each run holds all of the model's weights.
   }
   for (auto& [key, future] : running) {
-    Examination examination = future.get();
-    charge(examination.cpu_s);
-    readings_[key] = reading_of(std::move(examination));
+    CaseResult case_result = future.get();
+    charge(case_result.cpu_s);
+    readings_[key] = reading_of(std::move(case_result));
   }
   std::vector<Reading> readings;
   readings.reserve(keys.size());
@@ -75,10 +75,10 @@ std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments)
 
 Reading Laboratory::run_on_stock(const Case& subject) {
   if (stop_) throw Abandoned();
-  Examination examination =
-      examine(pool_, subject, {.executor = Executor::stock, .clean_process = true, .urgent = true});
-  charge(examination.cpu_s);
-  return reading_of(std::move(examination));
+  CaseResult case_result =
+      run_case(pool_, subject, {.executor = Executor::stock, .clean_process = true, .urgent = true});
+  charge(case_result.cpu_s);
+  return reading_of(std::move(case_result));
 }
 
 Samples Laboratory::sample(const Case& subject) {

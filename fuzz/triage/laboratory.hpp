@@ -9,9 +9,9 @@
 #include <tuple>
 #include <vector>
 
-#include "fuzz/triage/passes.hpp"
-#include "harness/emitter.hpp"
-#include "harness/pool.hpp"
+#include "fuzz/reduce/passes.hpp"
+#include "harness/emitter/emitter.hpp"
+#include "harness/pool/pool.hpp"
 
 namespace stalemate {
 

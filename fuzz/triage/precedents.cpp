@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "corpus/expectations.hpp"
+#include "corpus/storage/expectations.hpp"
 #include "fuzz/triage/signature.hpp"
 
 namespace stalemate {

@@ -11,13 +11,13 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/delivery.hpp"
-#include "corpus/expectations.hpp"
-#include "corpus/operator.hpp"
-#include "corpus/walk.hpp"
-#include "fuzz/triage/blame.hpp"
-#include "fuzz/triage/culprit.hpp"
-#include "fuzz/triage/symptom.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/operator.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/culprit.hpp"
+#include "fuzz/reduce/symptom.hpp"
 #include "oracles/paths.hpp"
 
 namespace stalemate {

@@ -14,7 +14,7 @@
 #include "fuzz/triage/casebook.hpp"
 #include "fuzz/triage/docket.hpp"
 #include "fuzz/triage/investigation.hpp"
-#include "reports/finding_store.hpp"
+#include "reports/storage/finding_store.hpp"
 
 namespace stalemate {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/pool.hpp"
+#include "harness/pool/pool.hpp"
 #include "oracles/verdict.hpp"
 #include "reports/finding.hpp"
 

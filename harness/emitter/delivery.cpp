@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "corpus/delivery.hpp"
-#include "corpus/settings.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/settings.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
 

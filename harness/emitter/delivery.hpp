@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 
 namespace stalemate {
 

@@ -8,11 +8,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/knobs.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
-#include "harness/nudge.hpp"
 
 namespace stalemate {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/case.hpp"
-#include "corpus/operator.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/operators/operator.hpp"
 #include "harness/emitter/literals.hpp"
 
 namespace stalemate {

@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/knobs.hpp"
-#include "corpus/layers.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/layers.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"

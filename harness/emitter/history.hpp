@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/case.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/ir/walk.hpp"
 #include "harness/emitter/literals.hpp"
 
 namespace stalemate {

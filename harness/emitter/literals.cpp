@@ -12,9 +12,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/knobs.hpp"
-#include "corpus/layers.hpp"
+#include "corpus/operators/layers.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "harness/emitter/source.hpp"
 
 namespace stalemate {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/case.hpp"
-#include "harness/emitter.hpp"
+#include "corpus/ir/case.hpp"
+#include "harness/emitter/emitter.hpp"
 
 namespace stalemate {
 

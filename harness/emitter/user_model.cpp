@@ -9,8 +9,8 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/embedded.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/storage/embedded.hpp"
 #include "harness/emitter/source.hpp"
 
 namespace stalemate {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "harness/emitter/literals.hpp"
 
 namespace stalemate {

@@ -16,7 +16,7 @@ import traceback
 
 from .channel import Channel
 
-# The descriptors that harness/session.cpp hands over.
+# The descriptors that harness/pool/session.cpp hands over.
 CHANNEL_FD = 3
 LIFELINE_FD = 4
 

@@ -1,4 +1,4 @@
-"""The worker's end of the protocol that harness/protocol.hpp defines."""
+"""The worker's end of the protocol that harness/pool/protocol.hpp defines."""
 
 from __future__ import annotations
 

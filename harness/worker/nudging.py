@@ -176,7 +176,7 @@ class Noise:
 
 
 class Nudging(TorchDispatchMode):  # type: ignore[misc]
-    """Nudges as much as the Rounding of this name allows: see corpus/operator.hpp. It may also be "unknown"."""
+    """Nudges as much as the Rounding of this name allows: see corpus/operators/operator.hpp. It may also be "unknown"."""
 
     supports_higher_order_operators = True
 

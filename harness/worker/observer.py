@@ -1,4 +1,4 @@
-"""The `observe` of harness/script.hpp. Each step is sent as it ends, so that a crash loses only its own."""
+"""The `observe` of harness/emitter/script.hpp. Each step is sent as it ends, so that a crash loses only its own."""
 
 import functools
 import os

@@ -128,7 +128,7 @@ class WarmStore:
         entry = self._folder / f"{key[0]}-{digest[:16]}"
         result = entry / "result"
         with contextlib.suppress(OSError):
-            os.utime(entry)  # harness/housekeeping.cpp prunes the least recently used.
+            os.utime(entry)  # harness/pool/housekeeping.cpp prunes the least recently used.
         if not result.exists():
             with self._excused(), self._locked(entry):
                 if not result.exists():

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
 
 namespace stalemate {
 namespace {

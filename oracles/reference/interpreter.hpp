@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "oracles/reference/memory.hpp"
 #include "oracles/reference/model.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "corpus/value.hpp"
+#include "corpus/ir/value.hpp"
 
 namespace stalemate {
 

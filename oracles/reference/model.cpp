@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/validation.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/validation/validation.hpp"
 #include "oracles/reference/timeline.hpp"
 
 namespace stalemate {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.hpp"
-#include "corpus/operator.hpp"
+#include "corpus/ir/case.hpp"
+#include "corpus/operators/operator.hpp"
 #include "harness/observation.hpp"
 
 namespace stalemate {

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "corpus/knobs.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/operators/tensors.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "oracles/reference/interpreter.hpp"
 
 namespace stalemate {

@@ -1,7 +1,7 @@
 #include "oracles/reference/timeline.hpp"
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
-#include "corpus/walk.hpp"
 
 namespace stalemate {
 

@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
-#include "corpus/knobs.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/user_model.hpp"

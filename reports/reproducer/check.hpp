@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {

@@ -8,9 +8,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "corpus/delivery.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
 #include "oracles/reference/model.hpp"

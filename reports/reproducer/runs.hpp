@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {

@@ -12,11 +12,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "fuzz/examiner.hpp"
-#include "fuzz/generator.hpp"
-#include "fuzz/search/ledger.hpp"
-#include "harness/process.hpp"
-#include "harness/provision.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "fuzz/run/case_run.hpp"
+#include "fuzz/search/statistics.hpp"
+#include "harness/os/process.hpp"
+#include "harness/pool/provision.hpp"
 #include "tests/bench/speed_baseline.hpp"
 #include "tests/support/observations.hpp"
 
@@ -82,7 +82,7 @@ struct Measurement {
   [[nodiscard]] double cpu_s() const { return worker_cpu_s + own_cpu_s; }
 };
 
-Measurement examine_all(const PoolOptions& options, const std::vector<Case>& cases) {
+Measurement run_cases(const PoolOptions& options, const std::vector<Case>& cases) {
   const Clock::time_point launched = Clock::now();
   Pool pool(options);
   Measurement measured{.start_cpu_s = pool.cpu_s(), .start_s = seconds_since(launched)};
@@ -90,11 +90,11 @@ Measurement examine_all(const PoolOptions& options, const std::vector<Case>& cas
   measured.case_operators.resize(cases.size());
   const double own_before = own_cpu_s();
   keep_full(pool, cases.size(), [&](std::size_t index, const std::function<void()>& done) {
-    examine(pool, cases[index], {.coverage = true}, [&, index, done](const Examination& examination) {
+    run_case(pool, cases[index], {.coverage = true}, [&, index, done](const CaseResult& case_result) {
       const Prediction prediction = predict(cases[index]).value();
       measured.case_operators[index] =
-          static_cast<double>(operators_compiled(cases[index], prediction, examination.compiled));
-      measured.case_cpu_s[index] = examination.cpu_s;
+          static_cast<double>(operators_compiled(cases[index], prediction, case_result.compiled));
+      measured.case_cpu_s[index] = case_result.cpu_s;
       done();
     });
   });
@@ -141,7 +141,7 @@ void print_comparison(std::string_view name, const Baseline::Costs& costs, const
 bool compare_inductor(const Options& options) {
   fmt::print("Inductor cases with their histories, eager and compiled\n");
   const std::vector<Case> cases = generate(options, 40, {.operators = options.operators});
-  const Measurement measured = examine_all(pool_options(options, options.jobs), cases);
+  const Measurement measured = run_cases(pool_options(options, options.jobs), cases);
   print_profile(measured);
   if (!options.baseline) return true;
   Baseline loop(options.target.python, Sides::eager_and_compiled);
@@ -155,7 +155,7 @@ bool compare_inductor(const Options& options) {
 bool count_operators(const Options& options) {
   fmt::print("Plain ten-operator programs, called once\n");
   const std::vector<Case> cases = generate(options, 60, {.operators = 10, .plain = true});
-  const Measurement measured = examine_all(pool_options(options, options.jobs), cases);
+  const Measurement measured = run_cases(pool_options(options, options.jobs), cases);
   print_profile(measured);
   if (!options.baseline) return true;
   const Baseline::Costs costs = Baseline(options.target.python, Sides::eager_and_compiled).long_lived(cases);
@@ -173,7 +173,7 @@ bool count_operators(const Options& options) {
 bool compare_aot_eager(const Options& options) {
   fmt::print("aot_eager cases with their histories\n");
   const std::vector<Case> cases = generate(options, 300, {.backend = "aot_eager"});
-  const Measurement measured = examine_all(pool_options(options, options.jobs, false), cases);
+  const Measurement measured = run_cases(pool_options(options, options.jobs, false), cases);
   print_profile(measured);
   if (!options.baseline) return true;
   print_comparison("Bare compiled calls", Baseline(options.target.python, Sides::compiled_only).long_lived(cases),
@@ -245,7 +245,7 @@ bool compare_jobs(const Options& options) {
         peak_mb = std::max(peak_mb.load(), memory_mb(fmt::format("/proc/{}", getpid())));
       }
     });
-    const Measurement measured = examine_all(pool_options(options, jobs), cases);
+    const Measurement measured = run_cases(pool_options(options, jobs), cases);
     wall_s[jobs] = measured.wall_s;
     fmt::print("  --jobs {}: ready in {:.1f} s, {:.2f} cases a second, at most {:.0f} MB a job\n", jobs,
                measured.start_s, static_cast<double>(cases.size()) / measured.wall_s, peak_mb / jobs);

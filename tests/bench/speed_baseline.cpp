@@ -10,9 +10,9 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "harness/emitter.hpp"
-#include "harness/process.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/emitter/emitter.hpp"
+#include "harness/os/process.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

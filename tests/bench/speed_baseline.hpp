@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 #include "tests/support/binary.hpp"
 
 namespace stalemate {

@@ -1,4 +1,4 @@
-#include "corpus/codec.hpp"
+#include "corpus/storage/codec.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,8 +13,8 @@
 #include <rapidcheck.h>
 
 #include "corpus/errors.hpp"
-#include "fuzz/generator.hpp"
-#include "reports/reproducer.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "reports/reproducer/reproducer.hpp"
 #include "tests/support/stored_cases.hpp"
 
 namespace stalemate {

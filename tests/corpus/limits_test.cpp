@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/operator.hpp"
-#include "harness/emitter.hpp"
-#include "harness/process.hpp"
+#include "corpus/operators/operator.hpp"
+#include "corpus/storage/codec.hpp"
+#include "harness/emitter/emitter.hpp"
+#include "harness/os/process.hpp"
 #include "tests/support/small_cases.hpp"
 
 namespace stalemate {

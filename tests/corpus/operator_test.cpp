@@ -1,4 +1,4 @@
-#include "corpus/operator.hpp"
+#include "corpus/operators/operator.hpp"
 
 #include <cmath>
 #include <limits>
@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/layers.hpp"
+#include "corpus/operators/layers.hpp"
 #include "corpus/operators/tensors.hpp"
 
 namespace stalemate {

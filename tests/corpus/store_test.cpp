@@ -1,14 +1,14 @@
-#include "corpus/store.hpp"
+#include "corpus/storage/store.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/expectations.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/storage/files.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/stored_cases.hpp"
 

@@ -6,13 +6,13 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/delivery.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/validation.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/check/hearing.hpp"
 #include "fuzz/check/knob_tours.hpp"
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "oracles/paths.hpp"
 #include "oracles/promise.hpp"
 #include "tests/support/deliveries.hpp"
@@ -101,9 +101,9 @@ TEST(Check, NoticesWhatAGraphCannotHold) {
 
 TEST(Check, ComparesPrivateStateButNotWhatTheCompilerAdds) {
   const History history = history_of(assorted("Counts"), "as given", {.backend = "eager"});
-  const Examination examination = examine(models_pool(), history.subject);
-  EXPECT_EQ(verdicts_of(examination.judgement), "agree agree agree agree");
-  EXPECT_TRUE(examination.compiled.steps.at(0).values.contains(R"(state["model._calls"])"));
+  const CaseResult case_result = run_case(models_pool(), history.subject);
+  EXPECT_EQ(verdicts_of(case_result.judgement), "agree agree agree agree");
+  EXPECT_TRUE(case_result.compiled.steps.at(0).values.contains(R"(state["model._calls"])"));
 }
 
 TEST(Check, CanObserveUnusualModules) {
@@ -133,14 +133,14 @@ TEST(Check, ACastKeepsMarksAndLeavesIntegersAlone) {
     for (const std::int64_t size : {5, 7, 3}) {
       subject.history.emplace_back(Call{.variations = {Resize{.size = size, .to = 9, .dim = 0}}});
     }
-    const Examination examination = examine(models_pool(), subject);
-    ASSERT_EQ(verdicts_of(examination.judgement), "agree agree agree agree");
+    const CaseResult case_result = run_case(models_pool(), subject);
+    ASSERT_EQ(verdicts_of(case_result.judgement), "agree agree agree agree");
     std::vector<bool> compiled;
-    for (const StepObservation& step : examination.compiled.steps) {
+    for (const StepObservation& step : case_result.compiled.steps) {
       compiled.push_back(step.counters.contains("stats.unique_graphs"));
     }
     EXPECT_EQ(compiled, (std::vector{true, false, false, true})) << name_of(dtype);
-    const auto& values = examination.compiled.steps.front().values;
+    const auto& values = case_result.compiled.steps.front().values;
     EXPECT_EQ(std::get<TensorData>(values.at("result[1]")).dtype, name_of(dtype));
     EXPECT_EQ(std::get<TensorData>(values.at("result[2]")).dtype, "int64");
   }
@@ -148,9 +148,9 @@ TEST(Check, ACastKeepsMarksAndLeavesIntegersAlone) {
 
 TEST(Check, ReachesAModuleThroughAGlobal) {
   const History history = history_of(assorted("uses_a_global"), "frozen and unfrozen", {.backend = "eager"});
-  const Examination examination = examine(models_pool(), history.subject);
+  const CaseResult case_result = run_case(models_pool(), history.subject);
   const auto requires_grad = [&](std::size_t step) {
-    return std::get<TensorData>(find_step(examination.compiled, step)->values.at("result")).requires_grad;
+    return std::get<TensorData>(find_step(case_result.compiled, step)->values.at("result")).requires_grad;
   };
   EXPECT_FALSE(requires_grad(1));
   EXPECT_TRUE(requires_grad(4));

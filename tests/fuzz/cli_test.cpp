@@ -7,10 +7,10 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
-#include "fuzz/replay.hpp"
-#include "harness/provision.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "fuzz/versions/replay.hpp"
+#include "harness/pool/provision.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/stored_cases.hpp"
 

@@ -11,14 +11,14 @@
 #include <magic_enum/magic_enum.hpp>
 #include <nlohmann/json.hpp>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
-#include "corpus/store.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/storage/store.hpp"
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/grading.hpp"
 #include "fuzz/conformance/matrix.hpp"
-#include "fuzz/replay.hpp"
-#include "reports/conformance_store.hpp"
+#include "fuzz/versions/replay.hpp"
+#include "reports/storage/conformance_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
 
@@ -105,9 +105,9 @@ TEST(Conform, AWrongValueCostsOneMoreRunAndItsNeighboursNone) {
   }
   Assembly shared = assemble(forward).value();
   shared.subject.options.backend = "uneven";
-  Examination examination = examine(uneven_pool(), shared.subject, {.keep_evidence = true});
+  CaseResult case_result = run_case(uneven_pool(), shared.subject, {.keep_evidence = true});
 
-  const Grading grading = grade_batch(forward, shared, examination);
+  const Grading grading = grade_batch(forward, shared, case_result);
   EXPECT_EQ(grading.graded.size(), 2);
   EXPECT_EQ(exceptions_in(grading.graded), Exceptions());
   ASSERT_EQ(grading.again.size(), 1);
@@ -115,10 +115,10 @@ TEST(Conform, AWrongValueCostsOneMoreRunAndItsNeighboursNone) {
   EXPECT_EQ(grading.again[0][0]->heading.name, "maximum/float32/forward");
 
   // Were both sides to return what the model does not predict, the cell would pass, and say so.
-  for (Observation* side : {&examination.eager, &examination.compiled}) {
+  for (Observation* side : {&case_result.eager, &case_result.compiled}) {
     std::get<TensorData>(side->steps[0].values.at("result[2]")).requires_grad = true;
   }
-  const GradedCell surprised = grade_batch(forward, shared, examination).graded.at(1);
+  const GradedCell surprised = grade_batch(forward, shared, case_result).graded.at(1);
   EXPECT_EQ(surprised.status, Grade::pass);
   EXPECT_EQ(surprised.surprise, "step 0: result has requires_grad=true");
 }

@@ -6,18 +6,18 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/validation.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/baseline.hpp"
 #include "fuzz/conformance/batches.hpp"
 #include "fuzz/conformance/matrix.hpp"
 #include "oracles/reference/model.hpp"
-#include "reports/conformance_store.hpp"
+#include "reports/storage/conformance_store.hpp"
 #include "tests/support/binary.hpp"
 
 namespace stalemate::conformance {

@@ -5,18 +5,18 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "fuzz/campaign/campaign_state.hpp"
 #include "fuzz/campaign/folder.hpp"
-#include "fuzz/campaign/logbook.hpp"
 #include "fuzz/campaign/minimize.hpp"
 #include "fuzz/campaign/waiting_room.hpp"
 #include "fuzz/triage/bare_run.hpp"
-#include "harness/folders.hpp"
-#include "harness/housekeeping.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/os/folders.hpp"
+#include "harness/pool/housekeeping.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/campaigns.hpp"
 #include "tests/support/stored_cases.hpp"
@@ -117,18 +117,18 @@ TEST(WaitingRoom, KeepsUnsettledSuspectsWithinItsBound) {
 CampaignResult reopen(const fs::path& folder, std::string_view version) {
   const CampaignOptions options{.folder = folder};
   Status status;
-  Logbook logbook(options, status);
-  logbook.open(shared_pool(version), false);
-  logbook.save();
-  return logbook.result();
+  CampaignState campaign_state(options, status);
+  campaign_state.open(shared_pool(version), false);
+  campaign_state.save();
+  return campaign_state.result();
 }
 
 TEST(Recheck, MarksWhatANewerPyTorchHasFixedAndNothingElse) {
   const ScratchFolder folder;
   const auto store = [&](const std::string& name, Case subject, const std::vector<std::string>& imports = {}) {
     FindingReport report = made_up_finding("abs", std::string(kOldTorch));
-    const Examination examination = examine(shared_pool(kOldTorch), subject);
-    if (const Divergence* found = main_divergence(examination.judgement)) report.finding.divergence = *found;
+    const CaseResult case_result = run_case(shared_pool(kOldTorch), subject);
+    if (const Divergence* found = main_divergence(case_result.judgement)) report.finding.divergence = *found;
     report.finding.signature = name;
     report.finding.imports = imports;
     report.reduced = std::move(subject);
@@ -152,16 +152,16 @@ TEST(Recheck, MarksWhatANewerPyTorchHasFixedAndNothingElse) {
   EXPECT_FALSE(load_finding(fixed).finding.fixed);
 }
 
-TEST(Logbook, RunsOfOneJobShareItsLimits) {
+TEST(CampaignState, RunsOfOneJobShareItsLimits) {
   const ScratchFolder folder;
   Status status;
   const auto run = [&](const std::string& job) {
     const CampaignOptions options{.folder = folder.path(), .seconds = 100, .cases = 10, .job_id = job};
-    Logbook logbook(options, status);
-    logbook.summary().elapsed_s += 30;
-    logbook.summary().cases += 4;
-    logbook.save();
-    return fmt::format("{} s, {} cases", *logbook.seconds(), *logbook.cases());
+    CampaignState campaign_state(options, status);
+    campaign_state.summary().elapsed_s += 30;
+    campaign_state.summary().cases += 4;
+    campaign_state.save();
+    return fmt::format("{} s, {} cases", *campaign_state.seconds(), *campaign_state.cases());
   };
   EXPECT_EQ(run(""), "100 s, 10 cases");
   EXPECT_EQ(run(""), "100 s, 10 cases");

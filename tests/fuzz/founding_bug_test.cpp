@@ -5,9 +5,9 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/walk.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "corpus/ir/walk.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
 

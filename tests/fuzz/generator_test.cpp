@@ -1,4 +1,4 @@
-#include "fuzz/generator.hpp"
+#include "fuzz/generation/generator.hpp"
 
 #include <algorithm>
 #include <set>
@@ -7,10 +7,10 @@
 #include <magic_enum/magic_enum.hpp>
 #include <rapidcheck/gtest.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/validation.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/usage.hpp"
@@ -61,11 +61,11 @@ RC_GTEST_PROP(Mutator, LeavesAValidCaseThatDiffersThroughGenerations, ()) {
 }
 
 TEST(Plan, GivesEveryThemeItsTurnAfterAShortRunOfKnobs) {
-  Dice dice{rc::Random(1)};
+  Rng rng{rc::Random(1)};
   Usage usage;
   const auto take_turns_until = [&](int turns) {
     while (usage.turns() < turns) {
-      const GeneratorOptions plan = draw_plan(dice, {.usage = &usage});
+      const GeneratorOptions plan = draw_plan(rng, {.usage = &usage});
       usage.add_turn(plan.theme, plan.knob);
     }
   };

@@ -15,9 +15,9 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "corpus/walk.hpp"
-#include "fuzz/generator.hpp"
-#include "harness/emitter.hpp"
+#include "corpus/ir/walk.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/reference/model.hpp"
 #include "tests/support/targets.hpp"

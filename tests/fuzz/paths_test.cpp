@@ -7,16 +7,16 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/delivery.hpp"
-#include "corpus/validation.hpp"
-#include "fuzz/examiner.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/validation/validation.hpp"
+#include "fuzz/blame/lower_backends.hpp"
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/path_fitting.hpp"
-#include "fuzz/generator.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "fuzz/search/path_shares.hpp"
-#include "fuzz/triage/ladder.hpp"
-#include "harness/backends.hpp"
-#include "harness/device.hpp"
+#include "harness/emitter/device.hpp"
+#include "harness/pool/availability.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
 #include "tests/support/deliveries.hpp"
@@ -43,8 +43,8 @@ AOTCompiledFunction.guard_check = lambda *args, **kwargs: True
 
 std::string verdicts(Case subject, const CompileOptions& options, const std::string& fault = "") {
   subject.options = options;
-  const ExamOptions exam{.clean_process = !fault.empty(), .urgent = true, .variant = {.at_start = fault}};
-  return verdicts_of(examine(shared_pool(kOldTorch), std::move(subject), exam).judgement);
+  const RunOptions run_options{.clean_process = !fault.empty(), .urgent = true, .variant = {.at_start = fault}};
+  return verdicts_of(run_case(shared_pool(kOldTorch), std::move(subject), run_options).judgement);
 }
 
 TEST(Paths, AFaultInSavingIsCaughtWhereverAnExportIsSaved) {
@@ -126,9 +126,9 @@ TEST(Paths, FittedCasesAreValidAndStayWithinThePromise) {
     int fitted = 0;
     int resized = 0;
     for (std::uint64_t seed = 0; seed < 60; ++seed) {
-      Dice dice{rc::Random(seed)};
+      Rng rng{rc::Random(seed)};
       Case subject = generate_case(seed, {.backend = backend_like(delivery.path), .operators = 4});
-      if (!fit_to_path(subject, delivery.path, dice)) continue;
+      if (!fit_to_path(subject, delivery.path, rng)) continue;
       ++fitted;
       resized += static_cast<int>(print_case(subject).contains("maybe_dynamic"));
       ASSERT_TRUE(is_valid(subject)) << print_case(subject);

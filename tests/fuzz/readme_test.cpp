@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 
 namespace stalemate {
 namespace {

@@ -1,4 +1,4 @@
-#include "fuzz/triage/reducer.hpp"
+#include "fuzz/reduce/reducer.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -6,12 +6,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/walk.hpp"
-#include "fuzz/generator.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/ingredients.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/surgery.hpp"
 #include "oracles/reference/model.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 

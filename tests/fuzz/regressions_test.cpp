@@ -8,11 +8,11 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/expectations.hpp"
-#include "corpus/store.hpp"
-#include "fuzz/examiner.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/storage/store.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "oracles/reference/model.hpp"
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/reproducer.hpp"
 #include "tests/support/targets.hpp"
 
 namespace stalemate {
@@ -42,20 +42,20 @@ class Regressions : public testing::TestWithParam<std::string_view> {};
 
 TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
   const std::vector<StoredCase> cases = regressions(GetParam());
-  std::vector<std::promise<Examination>> examinations(cases.size());
-  for (auto&& [stored, examination] : std::views::zip(cases, examinations)) {
-    examine(shared_pool(GetParam()), stored.subject, {},
-            [&examination](Examination done) { examination.set_value(std::move(done)); });
+  std::vector<std::promise<CaseResult>> runs(cases.size());
+  for (auto&& [stored, case_result] : std::views::zip(cases, runs)) {
+    run_case(shared_pool(GetParam()), stored.subject, {},
+             [&case_result](CaseResult done) { case_result.set_value(std::move(done)); });
   }
 
   std::vector<std::ptrdiff_t> reproducer_lines;
-  for (auto&& [stored, promised] : std::views::zip(cases, examinations)) {
+  for (auto&& [stored, promised] : std::views::zip(cases, runs)) {
     SCOPED_TRACE(stored.file.string());
-    const Examination examination = promised.get_future().get();
+    const CaseResult case_result = promised.get_future().get();
     const auto prediction = predict(stored.subject);
-    EXPECT_EQ(prediction ? find_surprise(*prediction, examination.eager) : prediction.error(), std::nullopt);
+    EXPECT_EQ(prediction ? find_surprise(*prediction, case_result.eager) : prediction.error(), std::nullopt);
 
-    const Divergence* divergence = main_divergence(examination.judgement);
+    const Divergence* divergence = main_divergence(case_result.judgement);
     EXPECT_EQ(divergence == nullptr ? "" : name_of(divergence->kind), expected_on(GetParam(), stored.subject));
     if (divergence != nullptr) {
       reproducer_lines.push_back(std::ranges::count(write_reproducer(stored.subject, *divergence), '\n'));

@@ -3,16 +3,16 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "fuzz/folder_lock.hpp"
-#include "fuzz/generator.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
-#include "fuzz/search/ledger.hpp"
 #include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
+#include "fuzz/search/statistics.hpp"
+#include "reports/storage/folder_lock.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
 
@@ -20,13 +20,13 @@ namespace stalemate {
 namespace {
 
 TEST(Scheduler, ChoosesParentsAmongTheCasesWithNewFeatures) {
-  start_scheduler(1);
-  schedule(1, std::vector<Feature>{10, 11});
-  schedule(2, std::vector<Feature>{10});
-  schedule(3, std::vector<Feature>{11, 12});
+  start_parent_picker(1);
+  pick_parent(1, std::vector<Feature>{10, 11});
+  pick_parent(2, std::vector<Feature>{10});
+  pick_parent(3, std::vector<Feature>{11, 12});
   std::map<CaseId, int> chosen;
   for (int round = 0; round < 1000; ++round) {
-    if (const auto parent = schedule(4, {})) ++chosen[*parent];
+    if (const auto parent = pick_parent(4, {})) ++chosen[*parent];
   }
   EXPECT_EQ(chosen.size(), 2U);
   EXPECT_GT(chosen[1], 50);
@@ -124,7 +124,7 @@ TEST(Novelty, ChargesForAChangeAndNotForACallWithOtherData) {
   EXPECT_GT(cost(subject), once);
 }
 
-TEST(Ledger, CountsOperatorsForRealCompilesAlone) {
+TEST(Statistics, CountsOperatorsForRealCompilesAlone) {
   const Call call{.arguments = {TensorSpec{.shape = {4}, .values = {0.5}, .requires_grad = true}}};
   const Case subject{.program = {.main = {.name = "f",
                                           .parameters = {"x0"},
@@ -133,7 +133,7 @@ TEST(Ledger, CountsOperatorsForRealCompilesAlone) {
                                           .results = {"v1"}}},
                      .history = {call, Backward{.results = {0}}, call, Reset{}, call}};
   Summary summary;
-  EXPECT_TRUE(enter_case(summary, subject, predict(subject).value(), examine(shared_pool(), subject)));
+  EXPECT_TRUE(enter_case(summary, subject, predict(subject).value(), run_case(shared_pool(), subject)));
   EXPECT_EQ(summary.ops_compiled, 4);  // Two live operators, forward and backward. Both later calls hit a cache.
   EXPECT_EQ(summary.calls_compared, 4);
   EXPECT_EQ(summary.distinct_ops, 2);

@@ -2,16 +2,16 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/peers.hpp"
 #include "fuzz/campaign/slurm.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/triage/triage.hpp"
-#include "harness/folders.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/campaigns.hpp"
 #include "tests/support/stored_cases.hpp"

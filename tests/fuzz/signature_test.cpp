@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/operator.hpp"
+#include "corpus/operators/operator.hpp"
 #include "fuzz/triage/casebook.hpp"
 #include "fuzz/triage/docket.hpp"
 #include "tests/fuzz/triage_samples.hpp"

@@ -5,13 +5,13 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/knobs.hpp"
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/usage.hpp"
-#include "fuzz/generator.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/ingredients.hpp"
-#include "fuzz/triage/slice.hpp"
-#include "fuzz/triage/surgery.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "corpus/case.hpp"
+#include "corpus/ir/case.hpp"
 
 namespace stalemate::samples {
 

@@ -8,9 +8,9 @@
 
 #include <gtest/gtest.h>
 
-#include "fuzz/examiner.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "fuzz/triage/bare_run.hpp"
-#include "reports/finding_store.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
@@ -31,8 +31,8 @@ Suspect sign_of_zero(const std::vector<std::string>& rows) {
   main.body.emplace_back(samples::apply("v9", "copysign.scalar", {main.results.front(), "x1"}));
   main.results = {"v9"};
   subject.history = {Call{.arguments = {floats(), 0.0}}, Call{.arguments = {floats(), -0.0}}};
-  const Examination examination = examine(shared_pool(kOldTorch), subject);
-  const Divergence* divergence = main_divergence(examination.judgement);
+  const CaseResult case_result = run_case(shared_pool(kOldTorch), subject);
+  const Divergence* divergence = main_divergence(case_result.judgement);
   if (divergence == nullptr) throw std::logic_error("the sign of a zero is no longer stale");
   return {.subject = subject, .divergence = *divergence};
 }

@@ -3,12 +3,12 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/triage/signature.hpp"
-#include "fuzz/version_matrix.hpp"
-#include "reports/finding_store.hpp"
-#include "reports/pytest_file.hpp"
+#include "fuzz/versions/version_matrix.hpp"
+#include "reports/reproducer/pytest_file.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/stored_cases.hpp"
 #include "tests/support/targets.hpp"

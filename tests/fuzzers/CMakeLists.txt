@@ -24,6 +24,6 @@ function(stalemate_fuzzer name seeds runs)
 endfunction()
 
 stalemate_fuzzer(fuzz_case_parser ${PROJECT_SOURCE_DIR}/corpus/regressions 5000
-                 corpus/codec.cpp corpus/expectations.cpp corpus/validation.cpp corpus/validation/checks.cpp
+                 corpus/storage/codec.cpp corpus/storage/expectations.cpp corpus/validation/validation.cpp corpus/validation/checks.cpp
                  corpus/validation/history.cpp corpus/validation/program.cpp corpus/validation/state.cpp)
-stalemate_fuzzer(fuzz_protocol_decoder ${CMAKE_CURRENT_SOURCE_DIR}/protocol_seeds 10000 harness/protocol.cpp)
+stalemate_fuzzer(fuzz_protocol_decoder ${CMAKE_CURRENT_SOURCE_DIR}/protocol_seeds 10000 harness/pool/protocol.cpp)

@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "harness/emitter.hpp"
-#include "reports/reproducer.hpp"
+#include "corpus/storage/codec.hpp"
+#include "harness/emitter/emitter.hpp"
+#include "reports/reproducer/reproducer.hpp"
 
 namespace stalemate {
 namespace {

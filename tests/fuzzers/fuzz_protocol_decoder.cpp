@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/protocol.hpp"
+#include "harness/pool/protocol.hpp"
 #include "tests/support/frames.hpp"
 
 namespace stalemate::protocol {

@@ -1,4 +1,4 @@
-#include "harness/emitter.hpp"
+#include "harness/emitter/emitter.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "corpus/operators/tensors.hpp"
-#include "corpus/validation.hpp"
+#include "corpus/validation/validation.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/literals.hpp"
 #include "harness/emitter/source.hpp"

@@ -1,5 +1,5 @@
 // Every row of the knob and setting tables, on real PyTorch.
-#include "corpus/knobs.hpp"
+#include "corpus/tables/knobs.hpp"
 
 #include <set>
 #include <string>
@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/settings.hpp"
-#include "harness/emitter.hpp"
+#include "corpus/tables/settings.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "harness/emitter/literals.hpp"
 #include "harness/emitter/source.hpp"
 #include "tests/support/small_cases.hpp"

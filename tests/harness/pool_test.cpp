@@ -1,4 +1,4 @@
-#include "harness/pool.hpp"
+#include "harness/pool/pool.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 #include "tests/harness/scripts.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"

@@ -1,12 +1,12 @@
-#include "harness/process.hpp"
+#include "harness/os/process.hpp"
 
 #include <csignal>
 #include <system_error>
 
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
-#include "harness/file_lock.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/file_lock.hpp"
 #include "tests/support/binary.hpp"
 
 namespace stalemate {

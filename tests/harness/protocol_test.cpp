@@ -1,10 +1,10 @@
-#include "harness/protocol.hpp"
+#include "harness/pool/protocol.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "harness/kernel_batch.hpp"
+#include "harness/kernels/kernel_batch.hpp"
 #include "tests/support/frames.hpp"
 
 namespace stalemate::protocol {

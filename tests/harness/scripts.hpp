@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/pool.hpp"
+#include "harness/pool/pool.hpp"
 
 namespace stalemate {
 

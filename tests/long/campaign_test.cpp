@@ -6,13 +6,13 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
-#include "corpus/store.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/storage/store.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/slurm.hpp"
-#include "harness/folders.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/campaigns.hpp"
 

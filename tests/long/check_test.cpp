@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 #include "fuzz/check/hearing.hpp"
-#include "reports/finding_store.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/deliveries.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/targets.hpp"

@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "fuzz/triage/triage.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/finding_store.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"

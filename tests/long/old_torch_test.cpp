@@ -1,7 +1,7 @@
 // It installs a PyTorch that no other test needs.
 #include <gtest/gtest.h>
 
-#include "harness/provision.hpp"
+#include "harness/pool/provision.hpp"
 #include "tests/support/binary.hpp"
 
 namespace stalemate {

@@ -4,10 +4,10 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
-#include "fuzz/examiner.hpp"
-#include "reports/finding_store.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "fuzz/run/case_run.hpp"
+#include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/deliveries.hpp"
 #include "tests/support/small_cases.hpp"
@@ -22,7 +22,7 @@ TEST(Aoti, IsHeldToTheStateAtCapture) {
   const Call call = small_cases::call_with(TensorSpec{.dtype = DType::int64, .shape = {3}, .values = {1, 2, 3}});
   Case subject = small_cases::case_of({halve}, {call, SetKnob{"default_dtype", "float64"}, call});
   subject.options = {.path = Path::aoti};
-  EXPECT_EQ(verdicts_of(examine(shared_pool(kOldTorch), subject).judgement), "agree agree");
+  EXPECT_EQ(verdicts_of(run_case(shared_pool(kOldTorch), subject).judgement), "agree agree");
 }
 
 TEST(Aoti, TakesPositionalKeywordAndNestedInputs) {

@@ -13,10 +13,10 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "corpus/knobs.hpp"
-#include "corpus/operator.hpp"
-#include "corpus/settings.hpp"
+#include "corpus/operators/operator.hpp"
+#include "corpus/storage/files.hpp"
+#include "corpus/tables/knobs.hpp"
+#include "corpus/tables/settings.hpp"
 
 namespace stalemate {
 namespace {

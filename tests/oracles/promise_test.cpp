@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "corpus/walk.hpp"
+#include "corpus/ir/walk.hpp"
 #include "oracles/judge.hpp"
 #include "tests/oracles/observations.hpp"
 #include "tests/support/deliveries.hpp"

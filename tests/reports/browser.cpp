@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 
 namespace stalemate {
 

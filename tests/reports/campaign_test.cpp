@@ -9,14 +9,14 @@
 #include <pty.h>
 #include <unistd.h>
 
-#include "corpus/codec.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/files.hpp"
-#include "reports/campaign_report.hpp"
-#include "reports/documents.hpp"
-#include "reports/finding_store.hpp"
-#include "reports/scrubber.hpp"
-#include "reports/status.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/storage/documents.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/text/scrubber.hpp"
+#include "reports/text/status.hpp"
 #include "tests/reports/samples.hpp"
 #include "tests/support/binary.hpp"
 

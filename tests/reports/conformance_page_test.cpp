@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "reports/conformance_store.hpp"
+#include "reports/storage/conformance_store.hpp"
 #include "tests/reports/browser.hpp"
 #include "tests/support/binary.hpp"
 

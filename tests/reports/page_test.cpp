@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "reports/campaign_report.hpp"
+#include "reports/storage/campaign_report.hpp"
 #include "tests/reports/browser.hpp"
 #include "tests/reports/samples.hpp"
 #include "tests/support/binary.hpp"

@@ -1,4 +1,4 @@
-#include "reports/reproducer.hpp"
+#include "reports/reproducer/reproducer.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,7 +10,7 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 #include "harness/emitter/source.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/small_cases.hpp"

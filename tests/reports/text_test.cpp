@@ -5,11 +5,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "reports/escaping.hpp"
-#include "reports/issue.hpp"
-#include "reports/junit.hpp"
-#include "reports/narrative.hpp"
-#include "reports/scrubber.hpp"
+#include "reports/text/escaping.hpp"
+#include "reports/text/finding_text.hpp"
+#include "reports/text/issue.hpp"
+#include "reports/text/junit.hpp"
+#include "reports/text/scrubber.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace stalemate {

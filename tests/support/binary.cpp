@@ -6,7 +6,7 @@
 #include <system_error>
 #include <thread>
 
-#include "corpus/files.hpp"
+#include "corpus/storage/files.hpp"
 
 namespace stalemate {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/process.hpp"
+#include "harness/os/process.hpp"
 
 namespace stalemate {
 

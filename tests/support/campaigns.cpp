@@ -4,9 +4,9 @@
 #include <fstream>
 #include <thread>
 
-#include "corpus/codec.hpp"
-#include "corpus/files.hpp"
-#include "harness/folders.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
 #include "tests/support/stored_cases.hpp"
 
 namespace stalemate {

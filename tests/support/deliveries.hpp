@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "corpus/case.hpp"
-#include "harness/pool.hpp"
+#include "corpus/ir/case.hpp"
+#include "harness/pool/pool.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/protocol.hpp"
+#include "harness/pool/protocol.hpp"
 
 namespace stalemate::protocol {
 

@@ -6,9 +6,9 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "corpus/files.hpp"
-#include "harness/folders.hpp"
-#include "harness/provision.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
+#include "harness/pool/provision.hpp"
 #include "tests/support/binary.hpp"
 
 namespace stalemate {

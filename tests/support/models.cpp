@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/emitter.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "tests/support/targets.hpp"
 
 namespace stalemate {

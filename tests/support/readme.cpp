@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "corpus/files.hpp"
-#include "harness/folders.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/folders.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "harness/emitter.hpp"
+#include "harness/emitter/emitter.hpp"
 
 namespace stalemate {
 

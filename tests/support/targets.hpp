@@ -4,8 +4,8 @@
 #include <future>
 #include <string_view>
 
-#include "harness/pool.hpp"
-#include "harness/provision.hpp"
+#include "harness/pool/pool.hpp"
+#include "harness/pool/provision.hpp"
 
 namespace stalemate {
 

@@ -1,0 +1,24 @@
+// The compiler's own settings that a case may choose. Unlike knobs, they hold for the whole case and eager ignores
+// them.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "corpus/tables/knobs.hpp"
+
+namespace stalemate {
+
+struct Setting {
+  std::string_view name;          // "freezing"
+  std::string_view config;        // The attribute that is assigned: "torch._inductor.config.freezing".
+  std::vector<KnobValue> values;  // Those that differ from PyTorch's default.
+  double share = 0;               // The share of generated cases that use it, which is lower where it is costly.
+  bool inductor_only = true;
+};
+
+std::span<const Setting> all_settings();
+const Setting* find_setting(std::string_view name);
+
+}  // namespace stalemate

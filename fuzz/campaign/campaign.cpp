@@ -1,0 +1,315 @@
+#include "fuzz/campaign/campaign.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/campaign/allowance.hpp"
+#include "fuzz/campaign/campaign_state.hpp"
+#include "fuzz/campaign/folder.hpp"
+#include "fuzz/campaign/peers.hpp"
+#include "fuzz/campaign/waiting_room.hpp"
+#include "fuzz/run/runs_in_flight.hpp"
+#include "fuzz/search/search.hpp"
+#include "fuzz/search/statistics.hpp"
+#include "fuzz/triage/triage.hpp"
+#include "harness/os/process.hpp"
+#include "harness/pool/availability.hpp"
+#include "harness/pool/housekeeping.hpp"
+#include "reports/storage/campaign_report.hpp"
+#include "reports/text/figures.hpp"
+
+namespace stalemate {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr double kReviewEveryS = 0.2;
+constexpr double kCountEveryS = 2;  // What a kill can lose of the counts.
+constexpr double kSaveEveryS = 15;
+constexpr double kPruneEveryS = 60;
+// With more peers than this a shard takes a second for each, so that the load on the shared disk grows only linearly.
+constexpr double kLookEveryS = 5;
+
+// A scheduler signals the processes of a job one by one, so the worker may die just before the campaign is told to
+// stop.
+constexpr std::chrono::milliseconds kSignalLag{500};
+
+// Whether the time has come, and if so sets the next.
+bool is_due(double& due_s, double now_s, double period_s) {
+  if (now_s < due_s) return false;
+  due_s = now_s + period_s;
+  return true;
+}
+
+class Campaign {
+ public:
+  Campaign(const CampaignOptions& options, Pool& pool, CampaignState& campaign_state, Status& status,
+           std::optional<Peers> peers)
+      : options_(&options),
+        pool_(pool),
+        campaign_state_(campaign_state),
+        status_(status),
+        summary_(campaign_state.summary()),
+        earlier_(campaign_state.earlier()),
+        peers_(std::move(peers)),
+        waiting_(options.folder),
+        runs_(pool),
+        search_(options, pool_.info(), earlier_.cases),
+        triage_(pool_, {.target = options.target,
+                        .campaign = options.folder,
+                        .known_issues = options.known_issues,
+                        .earlier = campaign_state.live_findings(),
+                        .executor = options.executor,
+                        .jobs = options.jobs}),
+        started_(Clock::now()),
+        set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
+    for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);
+  }
+  Campaign(const Campaign&) = delete;
+  Campaign& operator=(const Campaign&) = delete;
+  ~Campaign() { pool_.cancel(); }
+
+  void run(const std::atomic<bool>& stop) {
+    introduce_target();
+    if (const auto seconds = campaign_state_.seconds()) triage_.finish_within(*seconds);
+    try {
+      look_at_peers();
+      resume_suspects();
+      review();
+      search_until(stop);
+    } catch (const std::exception&) {
+      halt();
+      std::this_thread::sleep_for(kSignalLag);
+      if (!stop) {
+        salvage();
+        throw;
+      }
+    }
+    halt();
+    take_stock();
+    save();
+  }
+
+ private:
+  void search_until(const std::atomic<bool>& stop) {
+    while (!stop && seconds_left().value_or(1) > 0 && !(search_is_over() && triage_.counts().idle)) {
+      submit_cases();
+      for (const auto& [candidate, case_result] : runs_.collect()) {
+        if (!stop) enter(candidate, case_result);
+      }
+      if (elapsed_s() >= review_due_s_) review();
+    }
+  }
+
+  void halt() {
+    pool_.cancel();
+    triage_.stop();
+  }
+
+  // Saves what can be saved after a failure. No suspect is let go, since a full disk may be why it did not show again.
+  void salvage() {
+    try {
+      take_stock();
+      campaign_state_.save();
+    } catch (const std::exception& error) {
+      status_.say(fmt::format("The summary is not up to date: {}", error.what()));
+    }
+  }
+
+  // A run that counts its cases waits for triage to finish, which with all that was left before could take hours.
+  void resume_suspects() {
+    std::vector<Suspect> suspects = waiting_.resume([this](const Suspect& suspect) {
+      const CompileOptions& compiled = suspect.subject.options;
+      return (options_->drain || !options_->cases) && compiled.path == options_->path.value_or(compiled.path) &&
+             compiled.backend == options_->backend.value_or(compiled.backend) &&
+             !why_unavailable(pool_.info(), compiled);
+    });
+    if (suspects.empty()) return;
+    status_.say(fmt::format("Taking up {} for triage", counted(std::ssize(suspects), "earlier divergence")));
+    campaign_state_.reopen_suspects(std::ssize(suspects));
+    for (Suspect& suspect : suspects) triage_.offer(std::move(suspect));
+  }
+
+  void look_at_peers() {
+    if (!peers_ || elapsed_s() < look_due_s_) return;
+    const Peers::News news = peers_->look(summary_);
+    for (const std::filesystem::path& campaign : news.campaigns) summary_.adopted_cases += search_.follow(campaign);
+    for (const FindingReport& report : news.findings) {
+      triage_.learn(report);
+      search_.learn(report);
+      ++summary_.adopted_findings;
+    }
+    look_due_s_ = elapsed_s() + std::max(kLookEveryS, static_cast<double>(news.campaigns.size()));
+  }
+
+  void introduce_target() {
+    const TargetInfo& target = pool_.info();
+    require_backend(target, options_->backend.value_or("inductor"));
+    require_path(target, options_->path.value_or(Path::compile));
+    status_.say(fmt::format("Fuzzing PyTorch {} ({} code) on {} {}, seed {}{}", target.torch_version,
+                            target.vector_isa.empty() ? "scalar" : target.vector_isa, options_->jobs,
+                            options_->jobs == 1 ? "core" : "cores", options_->seed,
+                            earlier_.cases > 0 ? fmt::format(", resuming after {} cases", earlier_.cases) : ""));
+    if (!target.no_coverage.empty())
+      status_.say(fmt::format("No line coverage, so only features guide the search: {}", target.no_coverage));
+    if (!target.no_fast_executor.empty() && options_->executor == Executor::fast) {
+      status_.say(fmt::format("Using the stock executor, which is slower: {}", target.no_fast_executor));
+    }
+  }
+
+  [[nodiscard]] double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
+  [[nodiscard]] std::optional<double> seconds_left() const {
+    return campaign_state_.seconds().transform([this](double seconds) { return seconds - elapsed_s(); });
+  }
+  [[nodiscard]] bool all_submitted() const {
+    return options_->drain || (campaign_state_.cases() && submitted_ >= *campaign_state_.cases());
+  }
+  [[nodiscard]] bool search_is_over() const { return all_submitted() && runs_.in_flight() == 0; }
+
+  // Cases still in flight when time runs out are CPU thrown away.
+  [[nodiscard]] bool has_time_for_more() const {
+    const double backlog_s = runs_.in_flight() * case_cpu_s_ / options_->jobs;
+    return runs_.in_flight() < options_->jobs ||
+           backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
+  }
+
+  void submit_cases() {
+    for (; runs_.has_room() && !all_submitted() && has_time_for_more(); ++submitted_) {
+      Candidate candidate = search_.next();
+      Case subject = candidate.subject;
+      const RunOptions run_options{.executor = candidate.executor, .coverage = true};
+      runs_.submit(std::move(subject), run_options, std::move(candidate));
+    }
+  }
+
+  void enter(const Candidate& candidate, const CaseResult& case_result) {
+    const bool valid = enter_case(summary_, candidate.subject, candidate.prediction, case_result);
+    search_.learn(candidate, case_result);
+    case_cpu_s_ += (case_result.cpu_s - case_cpu_s_) / pool_.capacity();
+    const Divergence* divergence = main_divergence(case_result.judgement);
+    if (divergence == nullptr) return;
+    // Eager refused what the model took for a valid program. That is the model's fault, and no fair test of the
+    // compiler.
+    if (!valid && divergence->kind == Kind::missed_error) {
+      ++summary_.abstentions["invalid_case"];
+      return;
+    }
+    ++summary_.divergences;
+    const auto step = std::ranges::find(case_result.compiled.steps, divergence->step, &StepObservation::step);
+    Suspect suspect{.subject = candidate.subject,
+                    .divergence = *divergence,
+                    .seen_s = earlier_.elapsed_s + elapsed_s(),
+                    .counters = step == case_result.compiled.steps.end() ? Counters{} : step->counters};
+    waiting_.add(suspect);
+    triage_.offer(std::move(suspect));
+  }
+
+  void review() {
+    const double now_s = elapsed_s();
+    review_due_s_ = now_s + kReviewEveryS;
+    const bool found = take_stock();
+    require_room();
+    look_at_peers();
+    if (is_due(save_due_s_, now_s, kSaveEveryS) || found) save();
+    if (is_due(count_due_s_, now_s, kCountEveryS)) save_summary(options_->folder, summary_);
+    if (is_due(prune_due_s_, now_s, kPruneEveryS)) prune_cache();
+  }
+
+  // Brings the figures up to date, and gives triage its share. Returns whether there is a new finding.
+  bool take_stock() {
+    const std::vector<FindingReport> found = triage_.take_new();
+    for (const FindingReport& report : found) {
+      search_.learn(report);
+      campaign_state_.enter(report);
+    }
+    for (const std::string& error : triage_.take_errors())
+      status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
+
+    const TriageCounts counts = triage_.counts();
+    // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
+    const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
+    if (search_is_over()) {
+      triage_.allow(std::numeric_limits<double>::infinity());
+    } else {
+      triage_.allow(allowance_.after(cpu_s, counts.cpu_s), TriageAllowance::for_familiar(cpu_s));
+    }
+    summary_.repeats = earlier_.repeats + counts.repeats;
+    summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
+    summary_.untriaged = earlier_.untriaged + counts.untriaged;
+    summary_.lines_covered = search_.corpus().lines();
+    summary_.corpus = search_.corpus().size();
+    summary_.elapsed_s = earlier_.elapsed_s + elapsed_s();
+    summary_.cpu_s = earlier_.cpu_s + cpu_s;
+    summary_.triage_cpu_s = earlier_.triage_cpu_s + counts.cpu_s;
+    summary_.own_cpu_s = earlier_.own_cpu_s + own_cpu_s();
+    status_.update(summary_, seconds_left());
+    return !found.empty();
+  }
+
+  void save() {
+    waiting_.keep_only(triage_.unsettled());
+    summary_.waiting = waiting_.size();
+    campaign_state_.save();
+  }
+
+  const CampaignOptions* options_;
+  Pool& pool_;
+  CampaignState& campaign_state_;
+  Status& status_;
+  Summary& summary_;
+  const Summary& earlier_;
+  std::optional<Peers> peers_;
+  WaitingRoom waiting_;
+  RunsInFlight<Candidate> runs_;
+  Search search_;
+  Triage triage_;
+  TriageAllowance allowance_{earlier_.cpu_s};
+  Clock::time_point started_;
+  double set_up_cpu_s_;
+  double review_due_s_ = 0;
+  double count_due_s_ = kCountEveryS;
+  double save_due_s_ = 0;
+  double look_due_s_ = 0;
+  double prune_due_s_ = kPruneEveryS;  // The pool has done it as it started.
+  double case_cpu_s_ = 0;              // A running mean.
+  std::int64_t submitted_ = 0;
+};
+
+CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers> peers,
+                             const std::atomic<bool>& stop) {
+  const FileLock lock = claim_folder(options.folder);
+  require_room();
+  start_parent_picker(options.seed);
+  Status status;
+  CampaignState campaign_state(options, status);
+  status.say("Starting PyTorch, which takes up to a minute the first time");
+  Pool pool({.target = options.target,
+             .jobs = options.jobs,
+             .warm_inductor = uses_inductor(overridden({}, options.path, options.backend)),
+             .coverage = true,
+             .knob_reset = emit_knob_reset(),
+             .knob_probe = emit_knob_probe()});
+  campaign_state.open(pool, stop);
+  Campaign(options, pool, campaign_state, status, std::move(peers)).run(stop);
+  return campaign_state.result();
+}
+
+}  // namespace
+
+CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop) {
+  if (!options.shard) return run_in_folder(options, std::nullopt, stop);
+  // An odd multiple, so that no two shards of a campaign share a seed, nor do those of campaigns with nearby seeds.
+  constexpr std::uint64_t kSeedStride = 0x9e3779b97f4a7c15;
+  CampaignOptions own = options;
+  own.folder = shard_folder(options.folder, *options.shard);
+  own.seed += kSeedStride * static_cast<std::uint64_t>(*options.shard);
+  return run_in_folder(own, Peers(options.folder, own.folder), stop);
+}
+
+}  // namespace stalemate

@@ -1,0 +1,33 @@
+// Random valid cases, and random valid edits of them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "corpus/ir/case.hpp"
+#include "fuzz/generation/theme.hpp"
+
+namespace stalemate {
+
+class Usage;
+struct Knob;
+
+struct GeneratorOptions {
+  std::string backend = "inductor";
+  int operators = 0;   // About how many a program has. 0 varies it, to suit what the backend costs.
+  bool plain = false;  // A straight line of functional tensor operators, called once: what other fuzzers make.
+  const Usage* usage = nullptr;  // With it, themes and knobs take turns, and neglected operators are the likeliest.
+  Theme theme = Theme::none;     // Drawn too, if `operators` is 0.
+  const Knob* knob = nullptr;    // For Theme::knob.
+};
+
+// The same seed and options always give the same case.
+Case generate_case(std::uint64_t seed, const GeneratorOptions& options = {});
+
+// A case around one application of this row, in any of its spellings, and called once. For table-wide tests.
+Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
+
+// A valid case that differs from its valid parent by a few edits, and has the same backend.
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr);
+
+}  // namespace stalemate

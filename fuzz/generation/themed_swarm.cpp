@@ -1,0 +1,248 @@
+#include "fuzz/generation/themed_swarm.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "fuzz/generation/operand_picker.hpp"
+
+namespace stalemate {
+namespace {
+
+template <class Predicate>
+Rows rows_where(Predicate accept) {
+  Rows rows;
+  for (const Operator& row : all_operators()) {
+    if (accept(row)) rows.push_back(&row);
+  }
+  return rows;
+}
+
+// Whether the row's rule ever asks for an argument of this sort. Only the rule knows what its operands are.
+template <class Predicate>
+bool asks_for(const Operator& row, Predicate is_wanted) {
+  constexpr int kProposals = 6;
+  Rng rng{rc::Random(0)};
+  const SwarmConfig swarm{.dtypes = {DType::float32}, .sizes = {4}, .shape = {4, 4}, .python_values = 1};
+  ProgramBuilder builder({}, {}, {});
+  OperandPicker picker(builder, swarm, rng);
+  for (int count = 0; count < kProposals; ++count) row.rule.propose(picker);
+  return std::ranges::any_of(builder.call().arguments, is_wanted);
+}
+
+// Whether the row, given inputs of this dtype, can give such a result and leave the program in one graph.
+template <class Predicate>
+bool can_give(const Operator& row, DType dtype, Predicate is_wanted) {
+  if (row.family > Family::idiom || row.family == Family::data_dependent || row.statement) return false;
+  constexpr int kProposals = 6;
+  Rng rng{rc::Random(0)};
+  const SwarmConfig swarm{.dtypes = {dtype}, .sizes = {4}, .shape = {4, 4}, .own_inputs = true, .requires_grad = 1};
+  ProgramBuilder builder({}, {}, {});
+  OperandPicker picker(builder, swarm, rng);
+  for (int count = 0; count < kProposals; ++count) {
+    if (!builder.append(Apply{
+            .result = builder.fresh_name('v'), .op = std::string(row.name), .operands = row.rule.propose(picker)}))
+      continue;
+    const auto* result = std::get_if<Tensor>(&builder.state().variables().back().value);
+    if (result != nullptr && is_wanted(*result)) return true;
+  }
+  return false;
+}
+
+bool is_number(const Argument& argument) {
+  return std::holds_alternative<bool>(argument) || std::holds_alternative<std::int64_t>(argument) ||
+         std::holds_alternative<double>(argument);
+}
+
+bool is_container(const Argument& argument) { return std::holds_alternative<Container>(argument); }
+
+// The tensor operators that can take a Python number from an argument or a slot.
+const Rows& rows_reading_numbers() {
+  static const Rows rows =
+      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number); });
+  return rows;
+}
+
+const Rows& rows_of_python_state() {
+  static const Rows rows = rows_where([](const Operator& row) {
+    return row.family == Family::python && (row.python_random || asks_for(row, is_container));
+  });
+  return rows;
+}
+
+const Rows& rows_of_python_arithmetic() {
+  static const Rows rows = rows_where([](const Operator& row) {
+    return row.family == Family::python && asks_for(row, is_number) && !asks_for(row, is_container);
+  });
+  return rows;
+}
+
+// An idiom that rounds nothing only moves or passes on its input, as a view does.
+const Rows& rows_passing_input_on() {
+  static const Rows rows = rows_where([](const Operator& row) {
+    return row.family == Family::view || (row.family == Family::idiom && row.rounding == Rounding::none);
+  });
+  return rows;
+}
+
+const Rows& rows_with_gradients() {
+  const auto has_gradient = [](const Tensor& result) { return result.requires_grad && kFloats.contains(result.dtype); };
+  static const Rows rows = rows_where([&](const Operator& row) { return can_give(row, DType::float32, has_gradient); });
+  return rows;
+}
+
+// Rows that only move elements do so alike for every dtype.
+const Rows& rows_computing_integers() {
+  const auto is_integer = [](const Tensor& result) { return result.dtype == DType::int32; };
+  static const Rows rows = rows_where(
+      [&](const Operator& row) { return row.family <= Family::sorting && can_give(row, DType::int32, is_integer); });
+  return rows;
+}
+
+void keep_plain(SwarmConfig& swarm) {
+  swarm.long_size = 0;
+  swarm.empty = swarm.constructs = swarm.marks = swarm.raising = 0;
+}
+
+void use_floats(SwarmConfig& swarm, Rng& rng) {
+  if (!kFloats.contains(swarm.dtypes.front())) swarm.dtypes.front() = draw_dtype(rng, kFloats);
+}
+
+void favour_families(SwarmConfig& swarm, std::initializer_list<Family> families, double chance) {
+  for (const Family family : families)
+    swarm.favourites.emplace_back(chance / static_cast<double>(families.size()), &rows_of(family));
+}
+
+void suit_to_knob(SwarmConfig& swarm, Rng& rng) {
+  if (swarm.knob->splits_loops) swarm.long_size = draw_long_size(rng);
+  // A knob that affects no family in particular acts through autograd. A backward pass is also where the split of a
+  // loop can change behind a kernel.
+  if (swarm.knob->affects.empty() || (swarm.knob->splits_loops && rng.chance(0.6))) {
+    use_floats(swarm, rng);
+    swarm.requires_grad = 0.9;
+    swarm.writes = 0;
+  }
+}
+
+void suit_to_numbers(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  if (rng.chance(0.7)) use_floats(swarm, rng);
+  swarm.requires_grad = rng.chance(0.5) ? 0.9 : 0;
+  swarm.writes = 0;
+  swarm.python_values = 0.95;
+  swarm.slots = swarm.module || rng.chance(0.45) ? 0.9 : 0;
+  swarm.favourites = {{0.8, &rows_reading_numbers()}, {0.15, &rows_of_python_arithmetic()}};
+}
+
+void suit_to_sizes(SwarmConfig& swarm, Rng& rng) {
+  using enum Family;
+  keep_plain(swarm);
+  swarm.slots = 0;
+  if (swarm.shape.empty()) swarm.shape = {draw_size(rng)};
+  swarm.stretched = rng.pick(swarm.shape) = std::max<std::int64_t>(rng.pick(swarm.sizes), 2);
+  if (rng.chance(0.5)) {
+    swarm.python_values = 0;
+    swarm.favourites = {{0.6, &rows_of_python_arithmetic()}, {0.3, &rows_reading_numbers()}};
+  } else {
+    favour_families(swarm, {view, shaping, shaping, indexing, padding, reduction, scatter}, 0.8);
+  }
+}
+
+void suit_to_shared_memory(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  if (swarm.shape.empty()) swarm.shape = {draw_size(rng)};
+  swarm.shape.front() = std::max<std::int64_t>(swarm.shape.front(), 2);
+  swarm.dtypes.resize(1);
+  swarm.requires_grad = swarm.python_values = swarm.slots = swarm.layouts = 0;
+  swarm.writes = 0.4;
+  swarm.intermediates = 0.5;
+  swarm.favourites = {{0.45, &rows_passing_input_on()}, {0.3, &rows_of(Family::scatter)}};
+}
+
+void set_side_by_side(SwarmConfig& swarm, Rng& rng, const Rows& rows) {
+  keep_plain(swarm);
+  // Many a formula is right by accident for one element, or for a small integer.
+  while (numel(swarm.shape) < 4) swarm.shape.push_back(rng.between(2, 5));
+  if (rng.chance(0.7)) swarm.data = DataStyle::ordinary;
+  swarm.module = false;
+  swarm.own_inputs = true;
+  swarm.writes = swarm.aliasing = swarm.python_values = swarm.slots = swarm.unused = swarm.losses = 0;
+  swarm.favourites = {{1, &rows}};
+}
+
+}  // namespace
+
+void suit_to_theme(SwarmConfig& swarm, Rng& rng) {
+  switch (swarm.theme) {
+    case Theme::none:
+      break;
+    case Theme::knob:
+      suit_to_knob(swarm, rng);
+      break;
+    case Theme::numbers:
+      suit_to_numbers(swarm, rng);
+      break;
+    case Theme::sizes:
+      suit_to_sizes(swarm, rng);
+      break;
+    case Theme::layouts:
+      keep_plain(swarm);
+      while (swarm.shape.size() < 2 || (swarm.shape.size() < 4 && rng.chance(0.4)))
+        swarm.shape.insert(swarm.shape.begin(), rng.between(2, 3));
+      swarm.layouts = 0.5;
+      swarm.slots = 0;
+      break;
+    case Theme::aliasing:
+      suit_to_shared_memory(swarm, rng);
+      swarm.aliasing = 0.8;
+      break;
+    case Theme::writes:
+      suit_to_shared_memory(swarm, rng);
+      swarm.aliasing = 0;
+      swarm.layouts = rng.chance(0.3) ? 0.5 : 0;
+      break;
+    case Theme::python_state:
+      keep_plain(swarm);
+      swarm.slots = rng.chance(0.5) ? 0.9 : 0;
+      swarm.favourites = {{1, &rows_of_python_state()}};
+      break;
+    case Theme::contexts:
+      keep_plain(swarm);
+      use_floats(swarm, rng);
+      swarm.requires_grad = rng.chance(0.5) ? 0.9 : 0;
+      swarm.writes = 0;
+      break;
+    case Theme::errors:
+      swarm.raising = 1;
+      break;
+    case Theme::twins:
+      keep_plain(swarm);
+      use_floats(swarm, rng);
+      swarm.requires_grad = 0.9;
+      swarm.writes = 0;
+      break;
+    case Theme::module:
+      keep_plain(swarm);
+      use_floats(swarm, rng);
+      swarm.module = true;
+      swarm.slots = 0.5;
+      favour_families(swarm, {Family::layer}, 0.6);
+      break;
+    case Theme::draws:
+      keep_plain(swarm);
+      swarm.unused = 0.35;
+      favour_families(swarm, {Family::random}, 0.8);
+      break;
+    case Theme::gradients:
+      set_side_by_side(swarm, rng, rows_with_gradients());
+      use_floats(swarm, rng);
+      swarm.requires_grad = 1;
+      break;
+    case Theme::integers:
+      set_side_by_side(swarm, rng, rows_computing_integers());
+      swarm.dtypes = {draw_dtype(rng, kIntegers - DTypeSet{DType::uint8})};
+      swarm.requires_grad = 0;
+      break;
+  }
+}
+
+}  // namespace stalemate

@@ -1,0 +1,242 @@
+#include "fuzz/reduce/case_edits.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/ir/value.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/settings.hpp"
+
+namespace stalemate {
+namespace {
+
+using Renaming = std::map<Name, Name>;
+
+std::size_t* aliased_index(Argument& argument) {
+  if (auto* same = std::get_if<Same>(&argument)) return &same->argument;
+  if (auto* overlap = std::get_if<Overlap>(&argument)) return &overlap->argument;
+  return nullptr;
+}
+
+void remove_argument(Call& call, std::size_t removed) {
+  for (std::size_t index = removed + 1; index < call.arguments.size(); ++index) {
+    const std::size_t* base = aliased_index(call.arguments[index]);
+    if (base != nullptr && *base == removed) separate_argument(call, index);
+  }
+  erase_at(call.arguments, removed);
+  for (Argument& argument : call.arguments) {
+    if (std::size_t* base = aliased_index(argument); base != nullptr && *base > removed) --*base;
+  }
+}
+
+// Visits each statement of a function, and the replacements that its twins bring.
+template <class Visit>
+void for_each_version(Case& subject, Function& function, const Visit& visit) {
+  for (Statement* statement : statements_of(function.body)) visit(*statement);
+  for (Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->function != function.name || !twin->replacement) continue;
+    Statement statement = *twin->replacement;
+    visit(statement);
+    twin->replacement = std::get<Apply>(statement);
+  }
+}
+
+void substitute_literal(Statement& statement, const Name& name, const Operand& value) {
+  const auto replace = [&](Operand& operand) {
+    if (const auto* ref = std::get_if<Ref>(&operand); ref != nullptr && ref->name == name) operand = value;
+  };
+  if (auto* apply = std::get_if<Apply>(&statement)) std::ranges::for_each(apply->operands, replace);
+  if (auto* invoke = std::get_if<Invoke>(&statement)) std::ranges::for_each(invoke->operands, replace);
+  if (auto* assign = std::get_if<Assign>(&statement)) replace(assign->value);
+  if (auto* loop = std::get_if<Repeat>(&statement)) replace(loop->count);
+}
+
+void rename(Name& name, const Renaming& renaming) {
+  if (const auto found = renaming.find(name); found != renaming.end()) name = found->second;
+}
+
+void rename(Statement& statement, const Renaming& renaming) {
+  for (Name* read : reads_of(statement)) rename(*read, renaming);
+  if (auto* apply = std::get_if<Apply>(&statement)) rename(apply->result, renaming);
+  if (auto* assign = std::get_if<Assign>(&statement)) rename(assign->target, renaming);
+  if (auto* invoke = std::get_if<Invoke>(&statement)) rename(invoke->result, renaming);
+}
+
+void renumber_function(Case& subject, Function& function, Renaming renaming) {
+  for (std::size_t index = 0; index < function.parameters.size(); ++index) {
+    renaming[function.parameters[index]] = fmt::format("x{}", index);
+  }
+  int locals = 0;
+  for (const Statement* statement : statements_of(function.body)) {
+    const Name* target = target_of(*statement);
+    if (target != nullptr && !renaming.contains(*target)) renaming[*target] = fmt::format("v{}", locals++);
+  }
+  for_each_version(subject, function, [&](Statement& statement) { rename(statement, renaming); });
+  for (Name& parameter : function.parameters) rename(parameter, renaming);
+  for (Name& result : function.results) rename(result, renaming);
+}
+
+void renumber(Case& subject) {
+  Program& program = subject.program;
+  Renaming shared;
+  for (std::size_t i = 0; i < program.slots.size(); ++i) shared[program.slots[i].name] = fmt::format("s{}", i);
+  for (std::size_t i = 0; i < program.helpers.size(); ++i) shared[program.helpers[i].name] = fmt::format("h{}", i);
+  for (Function* function : functions_of(program)) renumber_function(subject, *function, shared);
+  for (Slot& slot : program.slots) rename(slot.name, shared);
+  for (Function& helper : program.helpers) rename(helper.name, shared);
+  for (SetSlot* step : steps_of<SetSlot>(subject)) rename(step->slot, shared);
+  for (Redefine* step : steps_of<Redefine>(subject)) rename(step->function, shared);
+  for (Call* call : steps_of<Call>(subject)) {
+    for (SetKnob& context : call->contexts) rename(context.value, shared);
+  }
+  for (Argument* argument : arguments_of(subject)) {
+    if (auto* ref = std::get_if<Ref>(argument)) rename(ref->name, shared);
+  }
+}
+
+}  // namespace
+
+std::size_t call_of(const Case& subject, std::size_t step) {
+  while (step > 0 && !std::holds_alternative<Call>(subject.history.at(step))) --step;
+  return step;
+}
+
+std::vector<Argument*> arguments_of(Case& subject) {
+  std::vector<Argument*> arguments;
+  for (Slot& slot : subject.program.slots) arguments.push_back(&slot.initial);
+  for (SetSlot* step : steps_of<SetSlot>(subject)) arguments.push_back(&step->value);
+  for (Call* call : steps_of<Call>(subject)) {
+    for (Argument& argument : call->arguments) arguments.push_back(&argument);
+  }
+  return arguments;
+}
+
+std::vector<TensorSpec*> tensors_of(Case& subject) {
+  std::vector<TensorSpec*> tensors;
+  for (Argument* argument : arguments_of(subject)) {
+    if (auto* tensor = std::get_if<TensorSpec>(argument)) tensors.push_back(tensor);
+  }
+  return tensors;
+}
+
+std::vector<Apply*> applies_of(Case& subject) {
+  std::vector<Apply*> applies;
+  for (Statement* statement : statements_of(subject.program)) {
+    if (auto* apply = std::get_if<Apply>(statement)) applies.push_back(apply);
+  }
+  for (Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->replacement) applies.push_back(&*twin->replacement);
+  }
+  return applies;
+}
+
+void set_results(Case& subject, std::vector<Name> results) {
+  const std::vector<Name> before = std::exchange(subject.program.main.results, std::move(results));
+  const std::vector<Name>& after = subject.program.main.results;
+  for (Backward* backward : steps_of<Backward>(subject)) {
+    for (const std::size_t index : std::exchange(backward->results, {})) {
+      const auto moved = static_cast<std::size_t>(std::ranges::find(after, before.at(index)) - after.begin());
+      if (moved < after.size() && !std::ranges::contains(backward->results, moved)) backward->results.push_back(moved);
+    }
+  }
+  std::erase_if(subject.history, [](const Step& step) {
+    const auto* backward = std::get_if<Backward>(&step);
+    return backward != nullptr && backward->results.empty();
+  });
+}
+
+void separate_argument(Call& call, std::size_t argument) {
+  const std::size_t* base = aliased_index(call.arguments.at(argument));
+  if (base == nullptr) return;
+  Argument copy = call.arguments.at(*base);
+  const auto* overlap = std::get_if<Overlap>(&call.arguments[argument]);
+  if (auto* tensor = std::get_if<TensorSpec>(&copy);
+      overlap != nullptr && tensor != nullptr && !tensor->shape.empty()) {
+    tensor->shape.front() = overlap->rows;
+  }
+  call.arguments[argument] = std::move(copy);
+}
+
+void remove_parameter(Case& subject, const Name& name) {
+  std::vector<Name>& parameters = subject.program.main.parameters;
+  const auto index = static_cast<std::size_t>(std::ranges::find(parameters, name) - parameters.begin());
+  if (index == parameters.size()) return;
+  for (Call* call : steps_of<Call>(subject)) remove_argument(*call, index);
+  erase_at(parameters, index);
+}
+
+void remove_slot(Case& subject, const Name& name) {
+  std::erase_if(subject.history, [&](const Step& step) {
+    const auto* set = std::get_if<SetSlot>(&step);
+    return set != nullptr && set->slot == name;
+  });
+  std::erase_if(subject.program.slots, [&](const Slot& slot) { return slot.name == name; });
+  if (!has_module(subject.program)) {
+    std::erase_if(subject.history, [](const Step& step) { return std::holds_alternative<ChangeModule>(step); });
+  }
+}
+
+void remove_helper(Case& subject, const Name& name) {
+  std::erase_if(subject.history, [&](const Step& step) {
+    const auto* twin = std::get_if<Redefine>(&step);
+    return twin != nullptr && twin->function == name;
+  });
+  std::erase_if(subject.program.helpers, [&](const Function& helper) { return helper.name == name; });
+}
+
+void splice(Block& block, const Statement* statement, Block replacement) {
+  std::vector<Block*> pending = {&block};
+  while (!pending.empty()) {
+    Block& current = *pending.back();
+    pending.pop_back();
+    for (auto place = current.begin(); place != current.end(); ++place) {
+      if (&*place == statement) {
+        current.insert(current.erase(place), replacement.begin(), replacement.end());
+        return;
+      }
+      std::ranges::copy(blocks_of(*place), std::back_inserter(pending));
+    }
+  }
+}
+
+void substitute(Case& subject, Function& function, const Name& name, const Operand& value) {
+  const auto* ref = std::get_if<Ref>(&value);
+  if (ref == nullptr) {
+    for_each_version(subject, function, [&](Statement& statement) { substitute_literal(statement, name, value); });
+    return;
+  }
+  const Renaming renaming = {{name, ref->name}};
+  for_each_version(subject, function, [&](Statement& statement) {
+    for (Name* read : reads_of(statement)) rename(*read, renaming);
+  });
+  for (Name& result : function.results) rename(result, renaming);
+}
+
+Case on_backend(Case subject, std::string backend) {
+  subject.options = on_path(std::move(subject.options), Path::compile);
+  if (backend != "inductor") {
+    std::erase_if(subject.options.settings, [](const auto& entry) { return find_setting(entry.first)->inductor_only; });
+  }
+  subject.options.backend = std::move(backend);
+  return subject;
+}
+
+Case canonical(Case subject) {
+  if (subject.program.model) return subject;
+  renumber(subject);
+  // The base of an overlap may be longer than the argument that describes it.
+  const bool overlaps = std::ranges::any_of(
+      arguments_of(subject), [](const Argument* argument) { return std::holds_alternative<Overlap>(*argument); });
+  for (TensorSpec* tensor : tensors_of(subject)) {
+    const auto used = static_cast<std::size_t>(std::max<std::int64_t>(numel(tensor->shape), 1));
+    if (!overlaps && !kComplex.contains(tensor->dtype) && tensor->values.size() > used) tensor->values.resize(used);
+  }
+  return subject;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,49 @@
+// Changes to one part of a case that keep the other parts in step with it. The result may still be invalid.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "corpus/ir/case.hpp"
+#include "corpus/ir/walk.hpp"
+
+namespace stalemate {
+
+template <class Element>
+void erase_at(std::vector<Element>& elements, std::size_t index) {
+  if (index < elements.size()) elements.erase(elements.begin() + static_cast<std::ptrdiff_t>(index));
+}
+
+// The index of the latest Call at or before this step.
+std::size_t call_of(const Case& subject, std::size_t step);
+
+// Every argument of every call, and every value that a slot is given.
+std::vector<Argument*> arguments_of(Case& subject);
+std::vector<TensorSpec*> tensors_of(Case& subject);
+
+// Every Apply, those of twins included.
+std::vector<Apply*> applies_of(Case& subject);
+
+// A Backward keeps those of its results that remain, and goes if none does.
+void set_results(Case& subject, std::vector<Name> results);
+
+// Makes an argument that aliases another into a tensor of its own.
+void separate_argument(Call& call, std::size_t argument);
+
+void remove_parameter(Case& subject, const Name& name);
+void remove_slot(Case& subject, const Name& name);
+void remove_helper(Case& subject, const Name& name);
+
+// Puts `replacement` where the statement was.
+void splice(Block& block, const Statement* statement, Block replacement);
+
+// Whatever read `name` in this function, or in a twin of it, reads `value` instead. A literal goes only where one can.
+void substitute(Case& subject, Function& function, const Name& name, const Operand& value);
+
+// Under plain torch.compile, without the settings that the new backend would ignore.
+Case on_backend(Case subject, std::string backend);
+
+// Numbers parameters, variables, slots and helpers from zero, and drops the values that no element uses.
+Case canonical(Case subject);
+
+}  // namespace stalemate

@@ -1,0 +1,317 @@
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/ir/walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/passes.hpp"
+#include "fuzz/reduce/slice.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+// A statement of the original case. Sites come last first, so that an edit never moves the site of a later edit.
+struct Site {
+  Name function;
+  std::size_t index = 0;
+  const Statement* original = nullptr;
+};
+
+std::vector<Site> sites_of(const Program& program) {
+  std::vector<Site> sites;
+  for (const Function* function : functions_of(program)) {
+    std::size_t index = 0;
+    for (const Statement* statement : statements_of(function->body))
+      sites.push_back({function->name, index++, statement});
+  }
+  std::ranges::reverse(sites);
+  return sites;
+}
+
+Name target_or_nothing(const Statement& statement) {
+  const Name* target = target_of(statement);
+  return target == nullptr ? Name() : *target;
+}
+
+// The edit does nothing if another has already taken the statement away.
+Edit edit_at(const Site& site, std::function<void(Case&, Function&, Statement&)> change) {
+  return [name = site.function, index = site.index, type = site.original->index(),
+          target = target_or_nothing(*site.original), change = std::move(change)](Case& subject) {
+    Function* function = find_function(subject.program, name);
+    if (function == nullptr) return;
+    const std::vector<Statement*> statements = statements_of(function->body);
+    if (index < statements.size() && statements[index]->index() == type &&
+        target_or_nothing(*statements[index]) == target) {
+      change(subject, *function, *statements[index]);
+    }
+  };
+}
+
+void erase_statement(Case& /*subject*/, Function& function, Statement& statement) {
+  splice(function.body, &statement, {});
+}
+
+// The variables that are bound once and are still in scope at the end of the main function, in order.
+std::vector<Name> lasting_variables(const Program& program) {
+  std::map<Name, int> bindings;
+  for (const Statement* statement : statements_of(program.main.body)) ++bindings[target_or_nothing(*statement)];
+  std::vector<Name> names;
+  const auto collect = [&](this const auto& self, const Block& block) -> void {
+    for (const Statement& statement : block) {
+      if (const auto* with = std::get_if<With>(&statement)) self(with->body);
+      const auto* apply = std::get_if<Apply>(&statement);
+      const bool has_value =
+          apply != nullptr ? !find_operator(apply->op)->statement : std::holds_alternative<Invoke>(statement);
+      if (has_value && bindings[*target_of(statement)] == 1) names.push_back(*target_of(statement));
+    }
+  };
+  collect(program.main.body);
+  return names;
+}
+
+// Ends the main function with the statement that binds `name`, and returns that.
+Case returning(Case subject, const Name& name, bool with_backward) {
+  Function& main = subject.program.main;
+  while (!std::ranges::any_of(statements_of(main.body) | std::views::drop_while([&](const Statement* statement) {
+                                return statement != &main.body.back();
+                              }),
+                              [&](const Statement* statement) { return target_or_nothing(*statement) == name; })) {
+    main.body.pop_back();
+  }
+  main.results = {name};
+  for (Backward* backward : steps_of<Backward>(subject)) backward->results = {0};
+  if (!with_backward) {
+    std::erase_if(subject.history, [](const Step& step) { return std::holds_alternative<Backward>(step); });
+  }
+  sweep(subject);
+  return subject;
+}
+
+void inline_helper(Case& subject, Function& caller, Statement& statement) {
+  const Invoke invoke = std::get<Invoke>(statement);
+  const Function helper = *find_function(subject.program, invoke.helper);
+  std::set<Name> taken(caller.parameters.begin(), caller.parameters.end());
+  for (const Statement* other : statements_of(caller.body)) taken.insert(target_or_nothing(*other));
+  std::map<Name, Name> locals;
+  const auto localise = [&](Name& name) {
+    if (find_slot(subject.program, name) != nullptr || find_function(subject.program, name) != nullptr) return;
+    for (std::size_t number = 0; !locals.contains(name); ++number) {
+      if (const Name fresh = fmt::format("v{}", number); taken.insert(fresh).second) locals[name] = fresh;
+    }
+    name = locals[name];
+  };
+
+  Block body = helper.body;
+  for (Statement* inner : statements_of(body)) {
+    for (Name* read : reads_of(*inner)) localise(*read);
+    if (auto* apply = std::get_if<Apply>(inner)) localise(apply->result);
+    if (auto* assign = std::get_if<Assign>(inner)) localise(assign->target);
+    if (auto* nested = std::get_if<Invoke>(inner)) localise(nested->result);
+  }
+  for (std::size_t index = 0; index < helper.parameters.size(); ++index) {
+    Assign binding{.target = helper.parameters[index], .value = invoke.operands[index]};
+    localise(binding.target);
+    body.emplace(body.begin(), std::move(binding));
+  }
+  Ref result{helper.results.front()};
+  localise(result.name);
+  body.emplace_back(Assign{.target = invoke.result, .value = result});
+  splice(caller.body, &statement, std::move(body));
+}
+
+// Data for a tensor whose real elements are not known, within what the model has promised of them.
+std::vector<Number> plausible_values(const Tensor& tensor) {
+  std::vector<Number> values;
+  for (const std::int64_t value : {1, -2, 3, 0}) {
+    const auto number = static_cast<double>(value);
+    if (number >= tensor.bounds.low && number <= tensor.bounds.high && (value != 0 || !tensor.bounds.nonzero)) {
+      values.emplace_back(value);
+    }
+  }
+  if (values.empty()) values.emplace_back(tensor.bounds.low);
+  return values;
+}
+
+std::optional<Argument> argument_like(const Value& value, std::vector<Number> elements) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  const auto* tensor = std::get_if<Tensor>(&value);
+  if (tensor == nullptr || std::ranges::contains(tensor->shape, kUnknownSize)) return std::nullopt;
+  return TensorSpec{.dtype = tensor->dtype,
+                    .shape = tensor->shape,
+                    .values = elements.empty() ? plausible_values(*tensor) : std::move(elements),
+                    .requires_grad = tensor->requires_grad};
+}
+
+// What each call would pass in place of one result, or nothing if some call cannot.
+std::vector<Argument> arguments_like(std::size_t result, const Prediction& prediction, const Samples& samples) {
+  std::vector<Argument> arguments;
+  for (std::size_t call = 0; call < prediction.size(); ++call) {
+    if (result >= prediction[call].results.size()) return {};
+    const bool sampled = call < samples.size() && result < samples[call].size();
+    auto argument =
+        argument_like(prediction[call].results[result], sampled ? samples[call][result] : std::vector<Number>{});
+    if (!argument) return {};
+    arguments.push_back(std::move(*argument));
+  }
+  return arguments;
+}
+
+Edit feed(const Site& site, std::vector<Argument> arguments) {
+  return edit_at(site, [arguments = std::move(arguments)](Case& subject, Function& main, Statement& statement) {
+    main.parameters.push_back(*target_of(statement));
+    splice(main.body, &statement, {});
+    std::size_t index = 0;
+    for (Call* call : steps_of<Call>(subject)) call->arguments.push_back(arguments[index++]);
+  });
+}
+
+Edit bypass(const Site& site, Operand stand_in) {
+  return edit_at(site, [stand_in = std::move(stand_in)](Case& subject, Function& function, Statement& statement) {
+    const Name target = *target_of(statement);
+    splice(function.body, &statement, {});
+    substitute(subject, function, target, stand_in);
+  });
+}
+
+Edit edit_apply(const Site& site, std::function<void(Apply&)> change) {
+  return edit_at(site, [change = std::move(change)](Case& /*subject*/, Function& /*function*/, Statement& statement) {
+    change(std::get<Apply>(statement));
+  });
+}
+
+}  // namespace
+
+std::optional<Case> with_intermediates_returned(const Case& subject) {
+  Case exposed = subject;
+  set_results(exposed, {});
+  std::vector<Name>& results = exposed.program.main.results;
+  for (const Name& name : lasting_variables(subject.program)) {
+    results.push_back(name);
+    if (!is_valid(exposed)) results.pop_back();
+  }
+  return results.empty() ? std::nullopt : std::optional(exposed);
+}
+
+std::vector<Case> earlier_results(const Specimen& specimen) {
+  const Case& subject = specimen.subject;
+  const bool with_backward = std::holds_alternative<Backward>(subject.history[specimen.divergence.step]);
+  const auto size_of = [](const Case& guess) { return statements_of(guess.program).size(); };
+  std::vector<Case> guesses;
+  for (const Name& name : lasting_variables(subject.program)) {
+    Case guess = returning(subject, name, with_backward);
+    if (size_of(guess) < size_of(subject) && is_valid(guess)) guesses.push_back(std::move(guess));
+  }
+  // A bisection: the middle, then the middle of what is above it, and so on up to the largest two.
+  std::ranges::stable_sort(guesses, {}, size_of);
+  std::vector<Case> chosen;
+  for (std::size_t left = guesses.size(); left > 0; left = left > 3 ? left / 2 : left - 1) {
+    if (left < guesses.size() || left <= 3) chosen.push_back(guesses[guesses.size() - left]);
+  }
+  return chosen;
+}
+
+Edits remove_results(const Specimen& specimen) {
+  Edits edits;
+  for (const Name& name : specimen.subject.program.main.results | std::views::reverse) {
+    edits.emplace_back([=](Case& subject) {
+      std::vector<Name> results = subject.program.main.results;
+      if (const auto found = std::ranges::find(results, name); found != results.end()) results.erase(found);
+      if (!results.empty()) set_results(subject, std::move(results));
+    });
+  }
+  return edits;
+}
+
+Edits remove_statements(const Specimen& specimen) {
+  Edits edits;
+  for (const Site& site : sites_of(specimen.subject.program)) edits.push_back(edit_at(site, erase_statement));
+  for (const Name& name : unread_names(specimen.subject)) {
+    edits.emplace_back([=](Case& subject) {
+      remove_parameter(subject, name);
+      remove_slot(subject, name);
+      remove_helper(subject, name);
+    });
+  }
+  return edits;
+}
+
+Edits flatten(const Specimen& specimen) {
+  Edits edits;
+  for (const Site& site : sites_of(specimen.subject.program)) {
+    const Statement& original = *site.original;
+    for (std::size_t block = 0; block < blocks_of(original).size(); ++block) {
+      edits.push_back(edit_at(site, [=](Case& /*subject*/, Function& function, Statement& statement) {
+        splice(function.body, &statement, *blocks_of(statement)[block]);
+      }));
+    }
+    if (std::holds_alternative<Invoke>(original)) edits.push_back(edit_at(site, inline_helper));
+    if (std::holds_alternative<GraphBreak>(original) || std::holds_alternative<SetKnob>(original)) {
+      edits.push_back(edit_at(site, erase_statement));
+    }
+  }
+  edits.emplace_back([](Case& subject) { subject.program.main.kind = FunctionKind::plain; });
+  return edits;
+}
+
+Edits feed_operators(const Specimen& specimen, const Sampler& sample) {
+  const std::optional<Case> exposed = with_intermediates_returned(specimen.subject);
+  if (!exposed || statements_of(exposed->program).size() < 2) return {};
+  const Prediction prediction = predict(*exposed).value();
+  const Samples samples = sample ? sample(*exposed) : Samples{};
+  const std::vector<Name>& variables = exposed->program.main.results;
+  Edits edits;
+  for (const Site& site : sites_of(specimen.subject.program)) {
+    const auto variable = std::ranges::find(variables, target_or_nothing(*site.original));
+    if (site.function != kMainFunction || variable == variables.end() ||
+        std::ranges::contains(specimen.subject.program.main.results, *variable)) {
+      continue;
+    }
+    auto arguments = arguments_like(static_cast<std::size_t>(variable - variables.begin()), prediction, samples);
+    if (!arguments.empty()) edits.push_back(feed(site, std::move(arguments)));
+  }
+  return edits;
+}
+
+Edits bypass_operators(const Specimen& specimen) {
+  const Program& program = specimen.subject.program;
+  // With no operator left there is no graph, and so no verdict.
+  if (statements_of(program).size() < 2) return {};
+  Edits edits;
+  for (const Site& site : sites_of(program)) {
+    const Name* target = target_of(*site.original);
+    if (target == nullptr || find_slot(program, *target) != nullptr) continue;
+    if (const auto* assign = std::get_if<Assign>(site.original)) {
+      edits.push_back(bypass(site, assign->value));
+      continue;
+    }
+    for (const Name* read : reads_of(*site.original)) edits.push_back(bypass(site, Ref{*read}));
+  }
+  return edits;
+}
+
+Edits simplify_operators(const Specimen& specimen) {
+  Edits edits;
+  for (const Site& site : sites_of(specimen.subject.program)) {
+    const auto* original = std::get_if<Apply>(site.original);
+    if (original == nullptr) continue;
+    for (std::size_t index = 0; index < original->operands.size(); ++index) {
+      if (find_operator(original->op)->python.contains(fmt::format("={{{}}}", index))) {
+        edits.push_back(edit_apply(site, [=](Apply& apply) { apply.operands[index] = None{}; }));
+      }
+    }
+    edits.push_back(edit_apply(site, [](Apply& apply) {
+      if (std::exchange(apply.spelling, Spelling::function) == Spelling::out) apply.operands.pop_back();
+    }));
+  }
+  return edits;
+}
+
+}  // namespace stalemate

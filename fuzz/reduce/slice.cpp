@@ -1,0 +1,252 @@
+#include "fuzz/reduce/slice.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <iterator>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/operator.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+// Which statements stay for the sake of their effects alone.
+enum class Effects : std::uint8_t { all, on_live_values };
+
+Family family_of(const Apply& apply) { return find_operator(apply.op)->family; }
+
+bool has_effect(const Program& program, const Statement& statement) {
+  if (const auto* apply = std::get_if<Apply>(&statement)) {
+    const Family family = family_of(*apply);
+    return is_write(*apply) || family == Family::random || family == Family::raising || family == Family::layer;
+  }
+  if (const auto* assign = std::get_if<Assign>(&statement)) return find_slot(program, assign->target) != nullptr;
+  if (const auto* invoke = std::get_if<Invoke>(&statement)) {
+    const Function* helper = find_function(program, invoke->helper);
+    return helper != nullptr && std::ranges::any_of(statements_of(helper->body), [&](const Statement* inner) {
+             return has_effect(program, *inner);
+           });
+  }
+  return std::holds_alternative<SetKnob>(statement);
+}
+
+// The variable that an Apply writes to or returns a view of, or null.
+const Name* base_of(const Apply& apply) {
+  if (apply.operands.empty() || (!is_write(apply) && family_of(apply) != Family::view)) return nullptr;
+  const auto* ref = std::get_if<Ref>(apply.spelling == Spelling::out ? &apply.operands.back() : apply.operands.data());
+  return ref == nullptr ? nullptr : &ref->name;
+}
+
+void insert_reads(const Statement& statement, std::set<Name>& names) {
+  for (const Name* read : reads_of(statement)) names.insert(*read);
+}
+
+// Finds the statements of one function that its results and some other names depend on, whatever their order.
+class Slicer {
+ public:
+  Slicer(const Case& subject, const Function& function, std::set<Name> roots, Effects effects)
+      : subject_(subject), function_(function), live_(std::move(roots)), effects_(effects) {
+    live_.insert(function.results.begin(), function.results.end());
+    for (std::size_t known = 0;
+         std::exchange(known, live_.size() + aliases_.size()) != live_.size() + aliases_.size();) {
+      for (const Statement* statement : statements_of(function.body)) visit(*statement);
+    }
+  }
+
+  [[nodiscard]] Block slice(const Block& block) const {
+    Block kept;
+    for (const Statement& statement : block) {
+      if (!is_needed(statement)) continue;
+      kept.push_back(statement);
+      for (Block* nested : blocks_of(kept.back())) *nested = slice(*nested);
+    }
+    return kept;
+  }
+
+ private:
+  [[nodiscard]] bool touches_live_memory(const Apply& apply) const {
+    const Name* base = base_of(apply);
+    return base != nullptr && (live_.contains(*base) || aliases_.contains(*base));
+  }
+
+  [[nodiscard]] bool is_needed(const Statement& statement) const {
+    if (std::holds_alternative<SetKnob>(statement) || std::holds_alternative<GraphBreak>(statement)) return true;
+    if (const Name* target = target_of(statement); target != nullptr && live_.contains(*target)) return true;
+    if (effects_ == Effects::all && has_effect(subject_.program, statement)) return true;
+    if (const auto* apply = std::get_if<Apply>(&statement)) return is_write(*apply) && touches_live_memory(*apply);
+    return std::ranges::any_of(blocks_of(statement), [&](const Block* block) {
+      return std::ranges::any_of(*block, [&](const Statement& inner) { return is_needed(inner); });
+    });
+  }
+
+  void visit(const Statement& statement) {
+    const auto* apply = std::get_if<Apply>(&statement);
+    if (apply != nullptr && touches_live_memory(*apply)) aliases_.insert(apply->result);
+    if (!is_needed(statement)) return;
+    insert_reads(statement, live_);
+    for (const Redefine* twin : steps_of<Redefine>(subject_)) {
+      if (apply != nullptr && twin->function == function_.name && twin->replacement &&
+          twin->replacement->result == apply->result) {
+        insert_reads(*twin->replacement, live_);
+      }
+    }
+  }
+
+  const Case& subject_;
+  const Function& function_;
+  std::set<Name> live_;
+  std::set<Name> aliases_;  // Views of live values, through which a write would reach them.
+  Effects effects_;
+};
+
+void slice_function(Case& subject, Function& function, const std::set<Name>& roots, Effects effects) {
+  function.body = Slicer(subject, function, roots, effects).slice(function.body);
+  std::erase_if(subject.history, [&](const Step& step) {
+    const auto* twin = std::get_if<Redefine>(&step);
+    if (twin == nullptr || twin->function != function.name) return false;
+    Program copy = subject.program;
+    return !redefine(copy, *twin);
+  });
+}
+
+std::set<Name> names_used_in(const Function& function) {
+  std::set<Name> names(function.results.begin(), function.results.end());
+  for (const Statement* statement : statements_of(function.body)) {
+    insert_reads(*statement, names);
+    if (const auto* assign = std::get_if<Assign>(statement)) names.insert(assign->target);
+  }
+  return names;
+}
+
+std::set<Name> names_used_by_history(const Case& subject) {
+  std::set<Name> names;
+  for (const Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->replacement) insert_reads(*twin->replacement, names);
+  }
+  for (const Call* call : steps_of<Call>(subject)) {
+    for (const SetKnob& context : call->contexts) names.insert(context.value);
+    for (const Argument& argument : call->arguments) {
+      if (const auto* ref = std::get_if<Ref>(&argument)) names.insert(ref->name);
+    }
+  }
+  return names;
+}
+
+// False if there was none to remove.
+bool remove_unread_definitions(Case& subject, const std::set<Name>& spared) {
+  const Program& program = subject.program;
+  const auto count = [&] { return program.main.parameters.size() + program.slots.size() + program.helpers.size(); };
+  const std::size_t before = count();
+  for (const Name& name : unread_names(subject)) {
+    if (spared.contains(name)) continue;
+    remove_parameter(subject, name);
+    remove_slot(subject, name);
+    remove_helper(subject, name);
+  }
+  return count() < before;
+}
+
+bool is_checked(const Divergence& divergence, std::string_view path) {
+  return std::ranges::any_of(std::array{&divergence.path, &divergence.other_path}, [&](const std::string* checked) {
+    return checked->starts_with(path) && (checked->size() == path.size() || std::strchr(".[", (*checked)[path.size()]));
+  });
+}
+
+// The parameters and slots that the failed check looks at after the call.
+std::set<Name> checked_state(const Specimen& specimen) {
+  const Program& program = specimen.subject.program;
+  std::set<Name> names;
+  for (std::size_t index = 0; index < program.main.parameters.size(); ++index) {
+    if (is_checked(specimen.divergence, fmt::format("args[{}]", index))) names.insert(program.main.parameters[index]);
+  }
+  for (const Slot& slot : program.slots) {
+    if (is_checked(specimen.divergence, "state." + slot.name)) names.insert(slot.name);
+  }
+  return names;
+}
+
+std::vector<Name> checked_results(const Specimen& specimen) {
+  const Function& main = specimen.subject.program.main;
+  const auto* backward = std::get_if<Backward>(&specimen.subject.history.at(specimen.divergence.step));
+  std::vector<Name> names;
+  for (std::size_t index = 0; index < main.results.size(); ++index) {
+    if (backward != nullptr ? std::ranges::contains(backward->results, index)
+                            : is_checked(specimen.divergence, fmt::format("result[{}]", index))) {
+      names.push_back(main.results[index]);
+    }
+  }
+  if (!names.empty()) return names;
+  // A write to a tensor argument makes a graph by itself. For a change to Python state, some result must make one.
+  const Call& call = std::get<Call>(specimen.subject.history.at(call_of(specimen.subject, specimen.divergence.step)));
+  for (std::size_t index = 0; index < main.parameters.size(); ++index) {
+    if (specimen.divergence.kind == Kind::mutation && specimen.divergence.path == fmt::format("args[{}]", index) &&
+        !std::holds_alternative<Container>(call.arguments[index])) {
+      return {main.parameters[index]};
+    }
+  }
+  return main.results;
+}
+
+}  // namespace
+
+std::set<Name> unread_names(const Case& subject) {
+  const Program& program = subject.program;
+  const std::set<Name> by_history = names_used_by_history(subject);
+  std::set<Name> anywhere = by_history;
+  std::set<Name> unread;
+  for (const Function* function : functions_of(program)) {
+    const std::set<Name> used = names_used_in(*function);
+    anywhere.insert(used.begin(), used.end());
+    std::vector<Name> defined = function == &program.main ? function->parameters : std::vector<Name>{};
+    for (const Statement* statement : statements_of(function->body)) {
+      if (const Name* target = target_of(*statement)) defined.push_back(*target);
+    }
+    std::ranges::copy_if(defined, std::inserter(unread, unread.end()),
+                         [&](const Name& name) { return !used.contains(name) && !by_history.contains(name); });
+  }
+  for (const Slot& slot : program.slots) {
+    if (!anywhere.contains(slot.name)) unread.insert(slot.name);
+  }
+  for (const Function& helper : program.helpers) {
+    if (!anywhere.contains(helper.name)) unread.insert(helper.name);
+  }
+  return unread;
+}
+
+void sweep(Case& subject, const std::set<Name>& spared) {
+  for (Function* function : functions_of(subject.program)) slice_function(subject, *function, spared, Effects::all);
+  while (remove_unread_definitions(subject, spared)) {
+  }
+}
+
+Case truncated(const Specimen& specimen) {
+  Case subject = specimen.subject;
+  subject.history.resize(std::min(subject.history.size(), specimen.divergence.step + 1));
+  return subject;
+}
+
+std::vector<Case> slices_of(const Specimen& specimen) {
+  if (specimen.subject.program.model) return {truncated(specimen)};
+  const std::set<Name> state = checked_state(specimen);
+  Case focused = truncated(specimen);
+  set_results(focused, checked_results(specimen));
+
+  Case cautious = focused;
+  sweep(cautious, state);
+  Case bold = cautious;
+  slice_function(bold, bold.program.main, state, Effects::on_live_values);
+  sweep(bold, state);
+
+  std::vector<Case> slices = {std::move(bold), std::move(cautious), std::move(focused)};
+  std::erase_if(slices, [](const Case& slice) { return !is_valid(slice); });
+  slices.push_back(truncated(specimen));
+  return slices;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,96 @@
+#include "fuzz/search/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/ir/walk.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/knobs.hpp"
+
+namespace stalemate {
+namespace {
+
+// The call that a step is, or whose backward pass it is.
+const CallPrediction& call_of(const Prediction& prediction, std::size_t step) {
+  return *std::prev(std::ranges::upper_bound(prediction, step, {}, &CallPrediction::step));
+}
+
+// The knobs that the history has set when a step runs, and those that the program sets itself.
+std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t index) {
+  std::map<std::string, std::string> knobs;
+  for (const Step& step : subject.history | std::views::take(index)) {
+    if (const auto* setting = std::get_if<SetKnob>(&step)) knobs[setting->knob] = setting->value;
+    if (std::holds_alternative<Restart>(step)) knobs.clear();
+  }
+  if (const auto* call = std::get_if<Call>(&subject.history[index])) {
+    for (const SetKnob& context : call->contexts) knobs[context.knob] = context.value;
+  }
+  for (const Statement* statement : statements_of(subject.program)) {
+    const auto* with = std::get_if<With>(statement);
+    const SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
+    if (setting != nullptr && !names_autocast_object(*setting)) knobs[setting->knob] = setting->value;
+  }
+  return knobs;
+}
+
+double graphs_compiled(const Case& subject, const StepObservation& step) {
+  const auto counted = [&](const char* name) { return step.counters.contains(name) ? step.counters.at(name) : 0; };
+  if (subject.options.path != Path::compile) return static_cast<double>(counted("delivery.captured"));
+  return static_cast<double>(subject.options.backend == "inductor"
+                                 ? counted("inductor.fxgraph_cache_miss") + counted("inductor.fxgraph_cache_bypass")
+                                 : counted("stats.unique_graphs"));
+}
+
+void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, std::size_t step) {
+  ++summary.calls_compared;
+  for (const auto& [knob, value] : knobs_at(subject, step)) ++summary.knobs_by_value[knob][value];
+  if (step != call.step) return;
+  std::set<std::pair<std::string_view, DType>> used;
+  for (const OperatorUse& use : call.live) {
+    if (is_tensor_operator(*use.row) && use.dtype) used.emplace(operator_of_row(use.row->name), *use.dtype);
+  }
+  for (const auto& [name, dtype] : used) ++summary.ops_by_dtype[std::string(name)][std::string(name_of(dtype))];
+}
+
+}  // namespace
+
+std::int64_t operators_compiled(const Case& subject, const Prediction& prediction, const Observation& compiled) {
+  // Graph breaks cut a call into fragments, of which a later call may compile only some.
+  double fragments = 1;
+  for (const StepObservation& step : compiled.steps) fragments = std::max(fragments, graphs_compiled(subject, step));
+
+  double count = 0;
+  for (const StepObservation& step : compiled.steps) {
+    const CallPrediction& call = call_of(prediction, step.step);
+    const auto operators = std::ranges::count_if(call.live, [&](const OperatorUse& use) {
+      return use.row->family != Family::python && (call.step == step.step || use.requires_grad);
+    });
+    if (!step.error) count += static_cast<double>(operators) * graphs_compiled(subject, step) / fragments;
+  }
+  return std::llround(count);
+}
+
+bool enter_case(Summary& summary, const Case& subject, const Prediction& prediction, const CaseResult& case_result) {
+  const bool valid = !find_surprise(prediction, case_result.eager);
+  ++summary.cases;
+  ++summary.cases_by_backend[route_of(subject.options)];
+  summary.valid_cases += static_cast<int>(valid);
+  summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
+  for (const auto& [step, verdict] : case_result.judgement) {
+    if (const auto* abstention = std::get_if<Abstain>(&verdict)) {
+      ++summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))];
+    } else {
+      enter_comparison(summary, subject, call_of(prediction, step), step);
+    }
+  }
+  summary.distinct_ops = std::ssize(summary.ops_by_dtype);
+  summary.distinct_knobs = std::ssize(summary.knobs_by_value);
+  return valid;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,65 @@
+#include "fuzz/versions/recheck.hpp"
+
+#include <deque>
+
+#include "fuzz/run/runs_in_flight.hpp"
+#include "harness/pool/availability.hpp"
+
+namespace stalemate {
+namespace {
+
+// The first run is on the campaign's executor, which is all that a bug which is still there costs.
+constexpr int kRunsToAcquit = 2;
+// A bug that shows one time in five escapes this many runs one time in thirty.
+constexpr int kRunsToAcquitFlaky = 15;
+
+int runs_to_acquit(const Finding& finding) { return finding.flaky ? kRunsToAcquitFlaky : kRunsToAcquit; }
+
+struct Attempt {
+  std::size_t index = 0;
+  int number = 1;
+};
+
+bool could_show(const FindingReport& report, const TargetInfo& target) {
+  return !why_cannot_run(target, report.reduced) && report.finding.target.device == target.device &&
+         !(report.finding.needs_vector_code && target.vector_isa.empty());
+}
+
+}  // namespace
+
+const std::string& version_last_checked(const Finding& finding) {
+  return finding.rechecked_on.empty() ? finding.target.torch_version : finding.rechecked_on;
+}
+
+void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
+             const std::function<void(std::size_t, TrialOutcome)>& done) {
+  std::deque<Attempt> queue;
+  for (std::size_t index = 0; index < reports.size(); ++index) {
+    if (could_show(reports[index], pool.info())) {
+      queue.push_back({.index = index});
+    } else {
+      done(index, TrialOutcome::unclear);
+    }
+  }
+
+  RunsInFlight<Attempt> runs(pool);
+  while (!stop && (!queue.empty() || runs.in_flight() > 0)) {
+    for (; !queue.empty() && runs.has_room(); queue.pop_front()) {
+      const Attempt& attempt = queue.front();
+      runs.submit(reports[attempt.index].reduced,
+                  {.executor = attempt.number == 1 ? executor : Executor::stock, .clean_process = true}, attempt);
+    }
+    for (const auto& [attempt, case_result] : runs.collect()) {
+      if (stop) return;
+      const Finding& finding = reports[attempt.index].finding;
+      const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
+      if (outcome == TrialOutcome::agrees && attempt.number < runs_to_acquit(finding)) {
+        queue.push_front({.index = attempt.index, .number = attempt.number + 1});
+      } else {
+        done(attempt.index, outcome);
+      }
+    }
+  }
+}
+
+}  // namespace stalemate

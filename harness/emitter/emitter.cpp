@@ -1,0 +1,214 @@
+#include "harness/emitter/emitter.hpp"
+
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/tables/knobs.hpp"
+#include "harness/emitter/delivery.hpp"
+#include "harness/emitter/functions.hpp"
+#include "harness/emitter/history.hpp"
+#include "harness/emitter/nudge.hpp"
+#include "harness/emitter/source.hpp"
+#include "harness/emitter/user_model.hpp"
+
+namespace stalemate {
+namespace {
+
+// The worker would show neither what is inside these objects, nor the order of a dict's entries.
+constexpr std::string_view kOpened = R"(def opened(objects):
+    values = {}
+    for path, value in objects.items():
+        if isinstance(value, torch.nn.Module):
+            values |= value.state_dict(prefix=f"{path}.", keep_vars=True)
+        elif isinstance(value, torch.autocast):
+            values[f"{path}.fast_dtype"] = value.fast_dtype
+        else:
+            values[path] = repr(value) if isinstance(value, dict) else value
+    return values
+)";
+
+constexpr std::string_view kGradients = R"(def gradients(values):
+    return {
+        "grad." + path.removeprefix("state."): t.grad if t.is_leaf else None
+        for path, t in values.items()
+        if isinstance(t, torch.Tensor) and (t.is_floating_point() or t.is_complex())
+    }
+)";
+
+std::string write_knobs_function(bool for_model) {
+  std::vector<std::string> entries;
+  const auto add = [&](std::string_view name, std::string_view getter) {
+    const std::string value = for_model ? fmt::format("readable(lambda: {})", getter) : std::string(getter);
+    entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, value));
+  };
+  for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
+  if (!for_model) add(kTorchRngName, kTorchRngDigest);
+  add(kPythonRngName, kPythonRngDigest);
+  return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
+}
+
+// The draws of a user's model are open, and so is the state in which they leave the generator.
+const std::string& knobs_function(const Program& program) {
+  static const std::string for_generated = write_knobs_function(false);
+  static const std::string for_model = write_knobs_function(true);
+  return program.model ? for_model : for_generated;
+}
+
+std::string state_function(const Program& program) {
+  std::vector<std::string> entries;
+  entries.reserve(program.slots.size());
+  for (const Slot& slot : program.slots) {
+    entries.push_back(fmt::format(R"("state.{}": {})", slot.name, python_slot(slot)));
+  }
+  return fmt::format("state = lambda: {{{}}}", fmt::join(entries, ", "));
+}
+
+// Writes the scripts that the worker runs, in which every Call and Backward is observed.
+class ScriptWriter {
+ public:
+  // `preamble` stands first in each part, and `compile` is the argument of its `run`.
+  ScriptWriter(const Case& subject, const Style& style, std::string preamble, std::string compile,
+               CompiledVariant variant = {})
+      : subject_(subject),
+        history_(subject, style),
+        preamble_(std::move(preamble)),
+        compile_(std::move(compile)),
+        variant_(std::move(variant)) {
+    // No row says how a gradient rounds, and nothing discrete is computed from one.
+    if (style.nudged) backward_contexts_.push_back(nudge_context(Rounding::approximate));
+    if (style.nudged && subject.program.model) call_contexts_.push_back(nudge_context(std::nullopt));
+  }
+
+  Script write() {
+    Script script;
+    for (const StepRange process : processes_of(subject_)) script.parts.push_back(write_part(process));
+    return script;
+  }
+
+ private:
+  std::string write_part(StepRange process) {
+    Source body;
+    body.add(history_.start(process, {.torch = true, .python = true}));
+    const std::optional<UserModel>& model = subject_.program.model;
+    if (!model) body.add(state_function(subject_.program));
+    body.add("args, returned = {}, {}");
+    bool has_backward = false;
+    for (std::size_t index = process.first; index < process.last; ++index) {
+      const Step& step = subject_.history[index];
+      if (const auto* call = std::get_if<Call>(&step)) {
+        write_call(body, *call, index);
+      } else if (const auto* backward = std::get_if<Backward>(&step)) {
+        write_backward(body, *backward, index);
+        has_backward = true;
+      } else {
+        body.add(history_.change(step));
+      }
+    }
+
+    Source out;
+    for (const std::string_view piece :
+         std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(subject_.program),
+                                                 model ? python_hosting(*model) : std::string(kOpened),
+                                                 has_backward && !model ? kGradients : "", history_.definitions()}) {
+      out.add(piece);
+      out.separate();
+    }
+    out.block("def run(compile)", [&] { out.add(body.text()); });
+    out.separate();
+    out.add(fmt::format("run({})", compile_));
+    return fmt::format("{}\n{}", imports_for(out.text()), out.text());
+  }
+
+  void write_call(Source& out, const Call& step, std::size_t index) const {
+    CallText call = history_.call(step, /*named=*/true);
+    std::vector<std::string> entries;
+    for (const std::string& argument : call.arguments) {
+      entries.push_back(fmt::format(R"("args[{}]": {})", entries.size(), argument));
+    }
+    call.contexts.insert(call.contexts.begin(), fmt::format("observe({})", index));
+    call.contexts.insert(call.contexts.end(), call_contexts_.begin(), call_contexts_.end());
+    const bool is_model = subject_.program.model.has_value();
+    // What the call before has left goes first, since a model's tensors may be large.
+    if (is_model) out.add("args, kwargs, result, returned = (), {}, None, {}");
+    out.add(call.setup);
+    if (!is_model) out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
+    out.add(variant_.before_each_call);
+    out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
+                                              index < variant_.compile_from ? history_.entry() : "fn",
+                                              fmt::join(call.arguments, ", ")));
+    record(out, is_model ? "after_call(returned, args, kwargs, model)" : "returned | opened(args | state())");
+  }
+
+  void write_backward(Source& out, const Backward& step, std::size_t index) const {
+    out.block(fmt::format("with observe({})", index), [&] {
+      out.block("if returned", [&] {
+        out.add(R"(result = returned["result"])");
+        out.add_within(backward_contexts_, history_.backward(step));
+      });
+    });
+    record(out, subject_.program.model ? "after_backward(args, kwargs, model)" : "gradients(opened(args | state()))");
+  }
+
+  static void record(Source& out, std::string_view values) {
+    out.add(fmt::format("observe.record({} | knobs())", values));
+  }
+
+  const Case& subject_;
+  HistoryEmitter history_;
+  std::string preamble_;
+  std::string compile_;
+  CompiledVariant variant_;
+  std::vector<std::string> call_contexts_;
+  std::vector<std::string> backward_contexts_;
+};
+
+}  // namespace
+
+Script emit_eager(const Case& subject, const EagerVariant& variant) {
+  const Style style{
+      .precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false, .moved = true};
+  const auto [argument, definition] = python_reference(subject);
+  std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
+  if (variant.fill)
+    preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
+  const std::string reseeding = variant.reseed == 0 ? "" : fmt::format("reseed({})", variant.reseed);
+  return ScriptWriter(subject, style, preamble, std::string(argument), {.before_each_call = reseeding}).write();
+}
+
+Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
+  const std::string delivery = python_delivery(subject.options, needs_of_delivery(subject));
+  const std::string compile = delivery.empty() ? python_compile(subject.options) : std::string(kObservedDelivery);
+  return ScriptWriter(subject, {.moved = true}, python_settings(subject) + delivery, compile, variant).write();
+}
+
+Script emit_survey(const UserModel& model, Precision precision) {
+  const std::string start = python_model_start(model, {.precision = precision, .moved = true});
+  const std::string checked = fmt::format(R"(require_name(load_file(), "{}"))", model.name);
+  const std::string body = fmt::format(
+      "from stalemate_worker.surveying import require_name, survey\n{}{}{}survey(observe, file, model, inputs, "
+      "knobs)\n",
+      python_hosting(model), knobs_function({.model = model}), replace_all(start, "load_file()", checked));
+  return {.parts = {imports_for(body) + body}};
+}
+
+std::string emit_knob_reset() {
+  Source out;
+  for (const Knob& knob : all_knobs()) {
+    if (!knob.setter.empty()) {
+      out.add(python_setter({.knob = std::string(knob.name), .value = std::string(knob.values.front().name)}));
+    }
+    out.add(knob.reset);
+  }
+  return out.text();
+}
+
+std::string emit_knob_probe() {
+  std::vector<std::string_view> getters;
+  for (const Knob& knob : all_knobs()) getters.push_back(knob.getter);
+  return fmt::format("({})", fmt::join(getters, ", "));
+}
+
+}  // namespace stalemate

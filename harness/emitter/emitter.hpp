@@ -1,0 +1,49 @@
+// Writes a case as Python. What is run and what is reported both come from here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "corpus/ir/case.hpp"
+#include "harness/emitter/script.hpp"
+
+namespace stalemate {
+
+// The least precision that floating tensors have. Widening reaches inputs (after they are rounded to their own dtype),
+// slots, modules, dtype operands, the default dtype and autocast.
+enum class Precision : std::uint8_t { as_written, float32, float64 };
+
+// An eager run. The defaults give the reference; the rest give evidence of what rounding can do.
+struct EagerVariant {
+  Precision precision = Precision::as_written;
+  // Moves each operator's operands and results by a few units in the last place, as its row's Rounding allows, in a
+  // pattern that this number fixes.
+  std::optional<int> nudge;
+  // For a user's model, which may hide `empty` or random draws: see Scrambled in oracles/judge.hpp.
+  std::optional<int> fill;  // Gives uninitialised memory the contents that this number fixes.
+  int reseed = 0;           // Unless 0, PyTorch's generator gets this seed before each call.
+};
+
+// A compiled run. The defaults give the subject; the rest are triage's experiments. The Python here is our own and
+// never comes from a case.
+struct CompiledVariant {
+  std::size_t compile_from = 0;  // Calls before this step run eagerly, so that the later ones compile afresh.
+  std::string at_start;          // Statements that run first, in each process.
+  std::string before_each_call;
+};
+
+// The case must be well-formed.
+Script emit_eager(const Case& subject, const EagerVariant& variant = {});
+Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
+
+// Calls a user's model once, and records what harness/worker/surveying.py finds.
+Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);
+
+// Statements that put every knob in its starting state, and an expression whose value shows the state of them all.
+// Both need only `torch`.
+std::string emit_knob_reset();
+std::string emit_knob_probe();
+
+}  // namespace stalemate

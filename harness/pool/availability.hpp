@@ -1,0 +1,30 @@
+// Which backends and delivery paths a target has.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "corpus/ir/case.hpp"
+#include "harness/target.hpp"
+
+namespace stalemate {
+
+// The oldest release that the tests run. Earlier ones lack some of the knobs.
+inline constexpr std::string_view kOldestTorch = "2.10";
+
+bool has_backend(const TargetInfo& target, const std::string& backend);
+
+// Throws TargetError, with the list of those that it has, unless the target has this one.
+void require_backend(const TargetInfo& target, const std::string& backend);
+
+// Why a case with these options cannot run on the target, if it cannot.
+std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options);
+
+// The same, and a user's file runs only if the target was given it.
+std::optional<std::string> why_cannot_run(const TargetInfo& target, const Case& subject);
+
+// Throws TargetError if the target lacks the path.
+void require_path(const TargetInfo& target, Path path);
+
+}  // namespace stalemate

@@ -1,0 +1,108 @@
+#include "harness/pool/provision.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "corpus/errors.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/file_lock.hpp"
+#include "harness/os/process.hpp"
+
+namespace stalemate {
+namespace fs = std::filesystem;
+namespace {
+
+// Written last. An environment without it was interrupted, and is made again.
+constexpr std::string_view kCompleteMarker = ".stalemate-complete";
+
+// In order of preference. Line coverage needs Python 3.12, and torch.compile is slow to support the newest Python.
+constexpr std::array kPythons = {"python=3.13", "python=3.12", "python"};
+
+// Enough of the installer's output to show why it failed.
+constexpr std::size_t kLogTailBytes = 1200;
+
+fs::path find_installer(std::string_view version) {
+  for (const char* name : {"micromamba", "mamba", "conda"}) {
+    if (const auto installer = find_on_path(name)) return *installer;
+  }
+  throw TargetError(
+      fmt::format("installing PyTorch {} needs micromamba, mamba or conda, and none is on PATH. Install one "
+                  "(https://mamba.readthedocs.io), or name an interpreter that has PyTorch with --python",
+                  version));
+}
+
+std::vector<std::string> create_command(const fs::path& installer, const fs::path& prefix, std::string_view version,
+                                        const char* python) {
+  std::vector<std::string> command = {
+      installer, "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", "--override-channels"};
+  command.insert(command.end(), {fmt::format("pytorch={}=cpu*", version), "numpy", python});
+  // Inductor runs both of these programs.
+  if (std::getenv("CXX") == nullptr && !find_on_path("g++")) command.emplace_back("gxx");
+  if (!find_on_path("openssl")) command.emplace_back("openssl");
+  return command;
+}
+
+// Whether the command succeeded. It shares the lock, so that an installer which outlives us still keeps others out.
+bool run_installer(const std::vector<std::string>& command, const fs::path& log, const FileLock& lock) {
+  try {
+    const Exit exit = Process({.words = command, .output = log, .descriptors = {lock.descriptor()}}).wait();
+    if (exit.signal != 0) throw TargetError(fmt::format("{} was interrupted", command.front()));
+    return exit.code == 0;
+  } catch (const std::system_error& error) {
+    throw TargetError(fmt::format("cannot run {}: {}", command.front(), error.code().message()));
+  }
+}
+
+void create_environment(const fs::path& prefix, std::string_view version, const FileLock& lock) {
+  const fs::path installer = find_installer(version);
+  const fs::path log = prefix.native() + ".log";
+  fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
+  fs::remove(log);
+  for (const char* python : kPythons) {
+    fs::remove_all(prefix);
+    if (run_installer(create_command(installer, prefix, version, python), log, lock)) {
+      write_file(prefix / kCompleteMarker, "");
+      fs::remove(log);
+      return;
+    }
+  }
+  fs::remove_all(prefix);
+  const std::string output = read_file(log);
+  throw TargetError(
+      fmt::format("cannot install PyTorch {} from conda-forge. Choose another with --torch, or your own with "
+                  "--python. {} ends:\n{}",
+                  version, log.string(), output.substr(output.size() - std::min(output.size(), kLogTailBytes))));
+}
+
+}  // namespace
+
+fs::path provision_torch(std::string_view version) {
+  if (!is_release(version)) {
+    throw InputError(fmt::format("{:?} is not a PyTorch version such as {}", version, kNewestTorch));
+  }
+  const fs::path prefix = cache_folder() / "envs" / fmt::format("torch-{}", version);
+  fs::path python = prefix / "bin" / "python";
+  const auto is_complete = [&] { return fs::exists(prefix / kCompleteMarker) && fs::exists(python); };
+  try {
+    if (is_complete()) return python;
+    FileLock lock(prefix.native() + ".lock");
+    if (!lock.try_lock()) {
+      fmt::println(stderr, "Waiting for another process to install PyTorch {}", version);
+      lock.lock();
+    }
+    if (!is_complete()) create_environment(prefix, version, lock);
+  } catch (const std::system_error& error) {
+    throw TargetError(fmt::format("cannot create {}: {}", prefix.string(), error.code().message()));
+  }
+  return python;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,66 @@
+#include "reports/page/page.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "corpus/storage/embedded.hpp"
+#include "reports/storage/documents.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/text/finding_text.hpp"
+#include "reports/text/scrubber.hpp"
+#include "reports/text/step_text.hpp"
+
+namespace stalemate {
+namespace {
+
+PageFinding page_finding(const FindingReport& report, const Scrubber& scrubber) {
+  const Finding finding = scrubber.finding(report.finding);
+  return {.finding = finding,
+          .folder = folder_name(finding),
+          .title = title_of(finding),
+          .account = account_of(finding),
+          .check = check_of(finding.divergence),
+          .compilation = compilation_of(report.reduced.options),
+          .caveats = caveats_of(finding),
+          .history = moments_of(report.reduced),
+          .reproducer = scrubber.python(report.reproducer)};
+}
+
+PageData page_data(const Summary& summary, const std::vector<FindingReport>& reports) {
+  const Scrubber scrubber;
+  PageData data{.summary = summary};
+  for (const FindingReport& report : reports) data.findings.push_back(page_finding(report, scrubber));
+  for (const DType dtype : kDTypes) data.dtypes.emplace_back(name_of(dtype));
+  for (const auto& [reason, count] : summary.abstentions) data.meanings[reason] = meaning_of_abstention(reason);
+  return data;
+}
+
+std::string_view page_file(std::string_view name) {
+  const std::vector<EmbeddedFile> files = page_files();
+  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
+  if (file == files.end()) throw std::logic_error(fmt::format("reports/page/assets/{} was not built in", name));
+  return file->text;
+}
+
+}  // namespace
+
+std::string fill_page(std::string_view template_name, std::string_view data) {
+  std::string page;
+  std::string_view rest = page_file(template_name);
+  for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
+    const std::size_t close = rest.find("}}", open);
+    const std::string_view name = rest.substr(open + 2, close - open - 2);
+    page += rest.substr(0, open);
+    page += name == "data" ? data : page_file(name);
+    rest.remove_prefix(close + 2);
+  }
+  return page.append(rest);
+}
+
+std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports) {
+  return fill_page("report.html", page_document(page_data(summary, reports)));
+}
+
+}  // namespace stalemate

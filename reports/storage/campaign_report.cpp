@@ -1,0 +1,119 @@
+#include "reports/storage/campaign_report.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <system_error>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/storage/files.hpp"
+#include "reports/page/page.hpp"
+#include "reports/storage/documents.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/text/escaping.hpp"
+#include "reports/text/figures.hpp"
+#include "reports/text/finding_text.hpp"
+
+namespace stalemate {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view kSummaryFile = "summary.json";
+constexpr std::string_view kPageFile = "report.html";
+
+std::string effort(const Summary& summary) {
+  std::string text = fmt::format("Ran {} on PyTorch {} in {} ({} of CPU, {} of it on triage).\n",
+                                 counted(summary.cases, "case"), one_line(summary.target.torch_version),
+                                 duration(summary.elapsed_s), duration(summary.cpu_s), duration(summary.triage_cpu_s));
+  text += fmt::format("Compared {}, with {} and {}.\n", counted(summary.calls_compared, "call"),
+                      counted(summary.distinct_ops, "operator"), counted(summary.distinct_knobs, "knob"));
+  text += summary.target.no_coverage.empty()
+              ? fmt::format("Covered {} of the compiler beyond the warm-up.\n", counted(summary.lines_covered, "line"))
+              : fmt::format("Coverage was not measured: {}\n", one_line(summary.target.no_coverage));
+  if (!summary.vectorized) text += "Vectorised Inductor code was not tested.\n";
+  return text;
+}
+
+std::string abstentions(const Tally& by_reason) {
+  if (by_reason.empty()) return "";
+  std::vector<std::pair<std::string, std::int64_t>> rows(by_reason.begin(), by_reason.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  std::string text = "\nCalls left without a verdict:\n";
+  for (const auto& [reason, count] : rows) {
+    const std::string_view meaning = meaning_of_abstention(reason);
+    text += fmt::format("{:>9}  {}{}{}\n", grouped(count), one_line(reason), meaning.empty() ? "" : ": ", meaning);
+  }
+  return text;
+}
+
+std::string entry(const fs::path& campaign, const Finding& finding) {
+  const std::vector<std::string> caveats = caveats_of(finding);
+  return fmt::format("  {}{}\n    {}\n", one_line(finding.signature),
+                     caveats.empty() ? "" : fmt::format(" [{}]", fmt::join(caveats, ", ")),
+                     one_line(finding_folder(campaign, finding).string()));
+}
+
+std::string findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
+  if (reports.empty()) return "\nNo findings.\n";
+  std::string text;
+  for (const auto& [severity, name] : magic_enum::enum_entries<Severity>()) {
+    std::vector<const Finding*> group;
+    for (const FindingReport& report : reports) {
+      if (report.finding.severity == severity) group.push_back(&report.finding);
+    }
+    if (group.empty()) continue;
+    std::ranges::stable_sort(
+        group, {}, [](const Finding* finding) { return std::pair(finding->fixed, finding->known.has_value()); });
+    text += fmt::format("\n{}:\n", counted(std::ssize(group), fmt::format("{} finding", name)));
+    for (const Finding* finding : group) text += entry(campaign, *finding);
+  }
+  return text;
+}
+
+std::string divergences(const Summary& summary) {
+  if (summary.divergences == 0) return "";
+  std::string text = fmt::format("\n{} diverged: {} repeated a finding, {} did not show again, {} not triaged.\n",
+                                 counted(summary.divergences, "case"), grouped(summary.repeats),
+                                 grouped(summary.unconfirmed), grouped(summary.untriaged));
+  if (summary.waiting > 0) {
+    text += fmt::format("The folder keeps {} for the next run, or for fuzz --drain.\n", grouped(summary.waiting));
+  }
+  return text;
+}
+
+}  // namespace
+
+void save_summary(const fs::path& campaign, const Summary& summary) {
+  write_file(campaign / kSummaryFile, summary_document(summary));
+}
+
+std::optional<Summary> load_summary(const fs::path& campaign) {
+  std::error_code error;
+  if (!fs::exists(campaign / kSummaryFile, error) && !error) return std::nullopt;
+  return load_summary_document(campaign / kSummaryFile);
+}
+
+std::string summary_line(const Summary& summary) {
+  return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value", "id", "job"});
+}
+
+fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports) {
+  write_file(campaign / kPageFile, write_page(summary, reports));
+  return campaign / kPageFile;
+}
+
+std::string closing_findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
+  return fmt::format("{}\nReport: {}\n", findings(campaign, reports), one_line((campaign / kPageFile).string()));
+}
+
+// The findings come last, where they are still on the screen.
+std::string closing_summary(const fs::path& campaign, const Summary& summary,
+                            const std::vector<FindingReport>& reports) {
+  return effort(summary) + abstentions(summary.abstentions) + divergences(summary) +
+         closing_findings(campaign, reports);
+}
+
+}  // namespace stalemate

@@ -1,0 +1,142 @@
+#include "reports/text/conformance.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "reports/text/escaping.hpp"
+#include "reports/text/figures.hpp"
+#include "reports/text/finding_text.hpp"
+#include "reports/text/junit.hpp"
+
+namespace stalemate {
+namespace {
+
+// What fits on a screen. The report has the rest.
+constexpr std::int64_t kMostListedOperators = 30;
+constexpr std::size_t kLongestAccount = 110;
+
+// "value: step 0, result ...", or "refused: Unsupported: ...".
+std::string account_of_cell(const GradedCell& cell) {
+  const std::string_view cause = cell.kind ? name_of(*cell.kind) : cell.reason;
+  const std::string_view detail = cell.detail.empty() ? meaning_of_abstention(cell.reason) : cell.detail;
+  return cause.empty() ? "" : fmt::format("{}: {}", cause, detail);
+}
+
+// Rounded down, so that only a backend without a fault reads 100%.
+std::string percent_of(const GradeCounts& counts) {
+  return counts.score ? fmt::format("{:.1f}%", std::floor(*counts.score * 1000 + 1e-9) / 10) : "-";
+}
+
+std::string table_of_grades(const std::vector<GradedCell>& cells) {
+  static constexpr std::string_view kRow = "{:<9}{:>8}{:>8}{:>8}{:>13}{:>11}{:>8}\n";
+  std::string text = fmt::format(kRow, "", "cells", "pass", "fail", "unsupported", "abstained", "score");
+  const auto add = [&](std::string_view label, const GradeCounts& counts) {
+    if (counts.cells == 0) return;
+    text += fmt::format(kRow, label, grouped(counts.cells), grouped(counts.pass), grouped(counts.fail),
+                        grouped(counts.unsupported), grouped(counts.abstained), percent_of(counts));
+  };
+  for (const auto& [section, name] : magic_enum::enum_entries<Section>()) add(name, count_grades(cells, section));
+  add("all", count_grades(cells));
+  return text;
+}
+
+// One entry for each operator: its cells, and what `account` says of the first.
+std::string list_of_cells(std::string_view title, const std::vector<GradedCell>& cells, const auto& is_listed,
+                          const auto& account) {
+  std::map<std::string, std::vector<const GradedCell*>> by_operator;
+  for (const GradedCell& cell : cells | std::views::filter(is_listed)) by_operator[cell.op].push_back(&cell);
+  if (by_operator.empty()) return "";
+  std::string text = fmt::format("\n{}:\n", title);
+  for (const auto& [op, own] : by_operator | std::views::take(kMostListedOperators)) {
+    std::vector<std::string> columns;
+    for (const GradedCell* cell : own) columns.push_back(cell->name.substr(op.size() + 1));
+    const std::string said = std::invoke(account, *own.front());
+    text += fmt::format("  {}: {}\n    {}{}\n", op, fmt::join(columns, ", "), one_line(said.substr(0, kLongestAccount)),
+                        said.size() > kLongestAccount ? "..." : "");
+  }
+  if (std::ssize(by_operator) <= kMostListedOperators) return text;
+  return text + fmt::format("  and {}\n", counted(std::ssize(by_operator) - kMostListedOperators, "more operator"));
+}
+
+bool is_new_failure(const GradedCell& cell) { return cell.change == Change::added && cell.status == Grade::fail; }
+
+JUnitCase junit_case_of(const GradedCell& cell) {
+  JUnitCase test{.name = cell.name, .message = account_of_cell(cell)};
+  if (cell.status == Grade::pass) return test;
+  test.result = is_unexpected(cell) ? JUnitCase::failed : JUnitCase::skipped;
+  const bool excused = cell.status == Grade::fail && !is_unexpected(cell);
+  test.message =
+      fmt::format("{}{}: {}{}{}", magic_enum::enum_name(cell.status), excused ? ", no worse than the baseline" : "",
+                  test.message, cell.case_file.empty() ? "" : "\n", cell.case_file);
+  return test;
+}
+
+}  // namespace
+
+bool is_unexpected(const GradedCell& cell) {
+  return cell.change ? cell.change == Change::worse : cell.status == Grade::fail;
+}
+
+GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Section> section) {
+  const auto count = [&](const auto& holds) {
+    return std::ranges::count_if(
+        cells, [&](const GradedCell& cell) { return cell.section == section.value_or(cell.section) && holds(cell); });
+  };
+  const auto graded = [&](Grade grade) { return count([=](const GradedCell& cell) { return cell.status == grade; }); };
+  const auto changed = [&](Change how) { return count([=](const GradedCell& cell) { return cell.change == how; }); };
+  GradeCounts counts{.pass = graded(Grade::pass),
+                     .fail = graded(Grade::fail),
+                     .unsupported = graded(Grade::unsupported),
+                     .abstained = graded(Grade::abstained),
+                     .minor = count([](const GradedCell& cell) { return cell.status == Grade::pass && cell.kind; }),
+                     .surprises = count([](const GradedCell& cell) { return !cell.surprise.empty(); }),
+                     .worse = changed(Change::worse),
+                     .better = changed(Change::better),
+                     .unexpected = count(is_unexpected)};
+  const std::int64_t scored = counts.pass + counts.fail + counts.unsupported;
+  counts.cells = scored + counts.abstained;
+  if (scored > 0) counts.score = static_cast<double>(counts.pass) / static_cast<double>(scored);
+  return counts;
+}
+
+std::string conformance_summary(const std::filesystem::path& folder, const Conformance& conformance) {
+  const auto& [run, cells] = conformance;
+  const GradeCounts counts = count_grades(cells);
+  const bool has_baseline = std::ranges::any_of(cells, [](const GradedCell& cell) { return cell.change.has_value(); });
+  std::string text =
+      list_of_cells(has_baseline ? "Worse than the baseline" : "Failing", cells, is_unexpected, account_of_cell);
+  text += list_of_cells("Failing, and not in the baseline", cells, is_new_failure, account_of_cell);
+  text += list_of_cells(
+      "Eager departs from the reference model, which is probably Stalemate's fault", cells,
+      [](const GradedCell& cell) { return !cell.surprise.empty(); }, &GradedCell::surprise);
+
+  text += fmt::format("\n{} on PyTorch {} ({}), in {} ({} of CPU):\n\n{}\n",
+                      run.backend.empty() || run.path != "compile" ? run.path : run.backend,
+                      one_line(run.target.torch_version), one_line(run.target.device), duration(run.elapsed_s),
+                      duration(run.cpu_s), table_of_grades(cells));
+  if (counts.minor > 0)
+    text += fmt::format("Other strides than eager's in {} that passed.\n", counted(counts.minor, "cell"));
+  text += fmt::format("Eager departs from the reference model in {}.\n", counted(counts.surprises, "cell"));
+  if (has_baseline) {
+    text += fmt::format("Against the baseline: {} worse, {} better.\n", grouped(counts.worse), grouped(counts.better));
+  }
+  if (const auto failing = std::ranges::find(cells, Grade::fail, &GradedCell::status); failing != cells.end()) {
+    text += fmt::format("Each failing cell has a case for replay, show and reduce, such as {}\n",
+                        one_line((folder / failing->case_file).string()));
+  }
+  return text + fmt::format("Report: {}\n", one_line((folder / "report.html").string()));
+}
+
+std::string conformance_junit(const Conformance& conformance) {
+  std::vector<JUnitCase> tests;
+  std::ranges::transform(conformance.results, std::back_inserter(tests), junit_case_of);
+  return write_junit("conform", tests);
+}
+
+}  // namespace stalemate

@@ -1,0 +1,197 @@
+#include "reports/text/scrubber.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <climits>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <system_error>
+#include <utility>
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "reports/text/escaping.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+// A user or host with one of these names gives nobody away, and replacing it would garble every report.
+constexpr auto kCommonNames = std::to_array<std::string_view>(
+    {"", "localhost", "torch", "pytorch", "python", "dynamo", "inductor", "eager", "tensor", "cpu", "cuda"});
+
+// Several times what glibc suggests for one entry of the password database.
+constexpr std::size_t kAccountBytes = 4096;
+
+bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
+bool ends_path(char letter) {
+  return static_cast<unsigned char>(letter) <= ' ' || std::string_view("\"'`<>()[]{},;:|\\").contains(letter);
+}
+
+// As a compiler's coloured messages put one just before a path.
+bool ends_in_colour_code(std::string_view text) {
+  const std::size_t start = text.find_last_not_of("[0123456789;mK");
+  return start != kNowhere && text[start] == '\x1b';
+}
+
+// Tells "-I/usr/include" and "in /tmp/a" from "ir/graph.py", "s0//2", "(a)/b", "</b>" and "https://pytorch.org".
+bool starts_path(std::string_view text, std::size_t at) {
+  if (text[at] != '/' || at + 1 == text.size()) return false;
+  const std::string_view before = text.substr(0, at);
+  if (before.ends_with("file:") || before.ends_with("\\n") || before.ends_with("\\t")) return true;
+  if (ends_path(text[at + 1]) || text[at + 1] == '/') return false;
+  if (before.empty() || ends_in_colour_code(before)) return true;
+  if (!is_alphanumeric(before.back())) return !std::string_view("/)]_<").contains(before.back());
+  const std::size_t option = before.find_last_not_of("ILBabcdefghijklmnopqrstuvwxyz");
+  return option != kNowhere && before[option] == '-' && (option == 0 || ends_path(before[option - 1]));
+}
+
+// A path that fills a pair of quotes may hold spaces.
+std::size_t end_of_path(std::string_view text, std::size_t start, std::size_t known_length) {
+  if (start > 0 && (text[start - 1] == '"' || text[start - 1] == '\'')) {
+    const std::size_t close = text.find(text[start - 1], start + known_length);
+    if (close < text.find('\n', start)) return close;
+  }
+  std::size_t end = start + known_length;
+  while (end < text.size() && !ends_path(text[end])) ++end;
+  return text[end - 1] == '.' ? end - 1 : end;
+}
+
+std::string_view public_part(std::string_view path) {
+  constexpr std::string_view packages = "-packages/";  // Either site-packages or dist-packages.
+  if (const std::size_t at = path.rfind(packages); at != kNowhere && !path.contains(" /")) {
+    return path.substr(at + packages.size());
+  }
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.find('.', 1) == kNowhere ? "<path>" : name;
+}
+
+void replace_word(std::string& text, std::string_view word, std::string_view placeholder) {
+  for (std::size_t at = text.find(word); at != kNowhere; at = text.find(word, at + 1)) {
+    const char before = at == 0 ? ' ' : text[at - 1];
+    const char after = text[at + word.size()];
+    const bool is_placeholder = before == '<' && after == '>' && (word == "user" || word == "host" || word == "path");
+    if (!is_alphanumeric(before) && !is_alphanumeric(after) && !is_placeholder) {
+      text.replace(at, word.size(), placeholder);
+    }
+  }
+}
+
+// The length of the comment or string with which `code` starts.
+std::size_t literal_length(std::string_view code) {
+  if (code.front() == '#') return std::min(code.find('\n'), code.size());
+  const std::string_view quote = code.substr(0, code.starts_with(R"(""")") || code.starts_with("'''") ? 3 : 1);
+  for (std::size_t at = quote.size(); at < code.size(); at += code[at] == '\\' ? 2 : 1) {
+    if (code.substr(at).starts_with(quote)) return at + quote.size();
+  }
+  return code.size();
+}
+
+void add_variable(std::vector<std::string>& values, const char* variable) {
+  if (const char* value = std::getenv(variable)) values.emplace_back(value);
+}
+
+// The longest first, so that "node1.example.org" goes before "node1" can split it.
+void keep_telling_names(std::vector<std::string>& names) {
+  std::erase_if(names, [](const std::string& name) { return std::ranges::contains(kCommonNames, name); });
+  std::ranges::sort(names, std::greater(), &std::string::size);
+}
+
+}  // namespace
+
+Identity local_identity() {
+  Identity identity;
+  for (const char* variable : {"USER", "LOGNAME", "SUDO_USER"}) add_variable(identity.users, variable);
+  passwd account{};
+  passwd* found = nullptr;
+  std::array<char, kAccountBytes> strings{};
+  if (getpwuid_r(geteuid(), &account, strings.data(), strings.size(), &found) == 0 && found != nullptr) {
+    identity.users.emplace_back(account.pw_name);
+  }
+
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), name.size() - 1) == 0) {
+    const std::string host = name.data();
+    identity.hosts = {host, host.substr(0, host.find('.'))};
+  }
+
+  for (const char* variable : {"HOME", "STALEMATE_CACHE", "XDG_CACHE_HOME", "TMPDIR"}) {
+    add_variable(identity.folders, variable);
+  }
+  std::error_code ignored;
+  identity.folders.push_back(std::filesystem::current_path(ignored).string());
+  return identity;
+}
+
+Scrubber::Scrubber(Identity identity) : identity_(std::move(identity)) {
+  keep_telling_names(identity_.users);
+  keep_telling_names(identity_.hosts);
+  for (std::string& folder : identity_.folders) folder.erase(folder.find_last_not_of('/') + 1);
+  std::erase_if(identity_.folders, [](const std::string& folder) { return !folder.starts_with('/'); });
+  std::ranges::sort(identity_.folders, std::greater(), &std::string::size);
+}
+
+std::string Scrubber::text(std::string_view text) const {
+  return printable(without_names(without_paths(text, Paths::all)));
+}
+
+std::string Scrubber::python(std::string_view code) const {
+  std::string scrubbed;
+  for (std::size_t start = code.find_first_of("#\"'"); start != kNowhere; start = code.find_first_of("#\"'")) {
+    const std::string_view literal = code.substr(start, literal_length(code.substr(start)));
+    scrubbed += code.substr(0, start);
+    scrubbed += without_names(without_paths(literal, Paths::own));
+    code.remove_prefix(start + literal.size());
+  }
+  return scrubbed.append(code);
+}
+
+Finding Scrubber::finding(Finding finding) const {
+  const auto scrub = [this](auto&... fields) { ((fields = text(fields)), ...); };
+  // Only a loud finding's signature quotes the target. The others must stay as they are, to be recognised on resuming.
+  if (finding.severity == Severity::loud) scrub(finding.signature);
+  scrub(finding.culprit, finding.divergence.eager, finding.divergence.compiled, finding.divergence.symptom);
+  scrub(finding.target.compiler, finding.target.no_coverage, finding.target.no_fast_executor);
+  for (Trial& trial : finding.trials) scrub(trial.result);
+  for (std::string& fact : finding.evidence) scrub(fact);
+  for (std::string& file : finding.imports) scrub(file);
+  finding.workaround = python(finding.workaround);
+  return finding;
+}
+
+std::size_t Scrubber::own_folder_length(std::string_view path) const {
+  for (const std::string& folder : identity_.folders) {
+    if (path.starts_with(folder) && (path.size() == folder.size() || !is_alphanumeric(path[folder.size()]))) {
+      return folder.size();
+    }
+  }
+  return 0;
+}
+
+std::string Scrubber::without_paths(std::string_view text, Paths which) const {
+  std::string scrubbed;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t own = own_folder_length(text.substr(at));
+    if (!starts_path(text, at) || (which == Paths::own && own == 0)) {
+      scrubbed += text[at++];
+      continue;
+    }
+    const std::size_t end = end_of_path(text, at, own);
+    scrubbed += end - at <= own ? "<path>" : public_part(text.substr(at, end - at));
+    at = end;
+  }
+  return scrubbed;
+}
+
+std::string Scrubber::without_names(std::string text) const {
+  for (const std::string& host : identity_.hosts) replace_word(text, host, "<host>");
+  for (const std::string& user : identity_.users) replace_word(text, user, "<user>");
+  return text;
+}
+
+}  // namespace stalemate
