@@ -81,11 +81,11 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
   ++summary.cases_by_backend[route_of(subject.options)];
   summary.valid_cases += static_cast<int>(valid);
   summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
-  for (const auto& [step, verdict] : case_result.judgement) {
-    if (const auto* abstention = std::get_if<Abstain>(&verdict)) {
+  for (const StepVerdict& judged : case_result.judgement) {
+    if (const auto* abstention = std::get_if<Abstain>(&judged.verdict)) {
       ++summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))];
     } else {
-      enter_comparison(summary, subject, call_of(prediction, step), step);
+      enter_comparison(summary, subject, call_of(prediction, judged.step), judged.step);
     }
   }
   summary.distinct_ops = std::ssize(summary.ops_by_dtype);
