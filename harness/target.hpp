@@ -31,6 +31,13 @@ struct TargetInfo {
   std::string device = "cpu";
   std::map<std::string, std::string> missing_paths;  // Why each delivery path that this build lacks cannot be used.
   std::vector<std::string> models;                   // The names of the model files that it was given.
+  std::string torch_commit;                          // Empty if the build does not say.
+  // A checksum of PyTorch's version, its compiler's source and the files that the imports loaded.
+  std::string build;
+  std::map<std::string, std::string>
+      settings;                                // The entries of PyTorch's config modules that are not at their default.
+  std::vector<std::string> ignored_variables;  // Inherited ones that the compiler would have read, and did not get.
+  std::vector<std::string> missing_hooks;      // What blame relies on, and the control found missing.
 };
 
 }  // namespace stalemate

@@ -58,6 +58,8 @@ struct Summary {
   JobStart job;
   TargetInfo target;
   std::vector<std::string> imports;  // The file names of what --import loaded.
+  std::string backend;               // The --backend that the folder was started with, or empty.
+  std::string failure;               // Why the latest run proves nothing, or empty.
   Tally abstentions;                 // By reason.
   Tally cases_by_backend;
   std::map<std::string, Tally> ops_by_dtype;    // Operator, then dtype: compared calls.

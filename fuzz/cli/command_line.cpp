@@ -15,9 +15,9 @@
 #include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/suggestion.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/duration.hpp"
-#include "fuzz/cli/suggestion.hpp"
 #include "harness/emitter/device.hpp"
 
 namespace stalemate {

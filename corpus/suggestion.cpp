@@ -1,4 +1,4 @@
-#include "fuzz/cli/suggestion.hpp"
+#include "corpus/suggestion.hpp"
 
 #include <algorithm>
 #include <numeric>
