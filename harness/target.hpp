@@ -11,7 +11,7 @@ namespace stalemate {
 struct Target {
   std::filesystem::path python;
   std::vector<std::filesystem::path> imports;  // Run after `import torch` and before the first case.
-  std::string backend;                         // One that it is unusable without, or empty.
+  std::string backend;                         // A backend that must be registered, or empty.
   std::string device = "cpu";                  // Where every tensor of a case lives: see harness/emitter/device.hpp.
   std::vector<std::filesystem::path> models;   // The files that cases may name, and so run.
 };

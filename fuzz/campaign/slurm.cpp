@@ -99,7 +99,7 @@ BatchJob array_job(const Submission& submission) {
                 options);
 }
 
-// It runs however the tasks have ended, because a shard that failed still has what it found.
+// The merge runs even after tasks have failed, because their shards still hold what they found.
 BatchJob merge_job(const Submission& submission, const std::string& array_id) {
   std::vector<std::string> merge = {submission.program, "merge", submission.folder};
   if (submission.fail_on_new) merge.emplace_back("--fail-on-new");

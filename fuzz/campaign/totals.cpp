@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kSamples = 200;
 
-// Every signed number is an amount, and so is every map of them.
+// Signed numbers and maps of them are counts or times, and add up. Other fields are left as they are.
 template <class Field>
 void add_field(Field& sum, const Field& more, int sign) {
   if constexpr (std::is_signed_v<Field>) {
@@ -41,14 +41,14 @@ Sample total_at(const Parts& parts, double elapsed_s) {
     const auto later = std::ranges::upper_bound(part.timeline, elapsed_s, {}, &Sample::elapsed_s);
     if (later == part.timeline.begin()) continue;
     add(total, *std::prev(later));
-    lines = std::max(lines, std::prev(later)->lines_covered);  // Shards count each other's.
+    lines = std::max(lines, std::prev(later)->lines_covered);  // Each shard includes the lines of the others.
   }
   total.elapsed_s = elapsed_s;
   total.lines_covered = lines;
   return total;
 }
 
-// An id comes from a file, and names one.
+// The id is read from summary.json and becomes a file name, so anything but hexadecimal digits is replaced.
 std::string fit_id(const Summary& summary, const fs::path& campaign) {
   const bool fits = !summary.id.empty() && summary.id.find_first_not_of("0123456789abcdef") == std::string::npos;
   return fits ? summary.id : fmt::format("{:016x}", fs::hash_value(fs::canonical(campaign)));

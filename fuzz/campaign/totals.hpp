@@ -12,7 +12,7 @@ namespace stalemate {
 // What each campaign ran itself, by its id. A merged folder has them in DIR/merged/.
 using Parts = std::map<std::string, Summary>;
 
-// Those that went into the folder, and one for what has run in it since. Throws InputError if one is broken.
+// The parts that were merged into the folder, and one for what has run in it since. Throws InputError if one is broken.
 Parts parts_of(const std::filesystem::path& campaign, const Summary& summary);
 
 // Of two states of one campaign, the later one stays.

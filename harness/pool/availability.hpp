@@ -21,7 +21,7 @@ void require_backend(const TargetInfo& target, const std::string& backend);
 // Why a case with these options cannot run on the target, if it cannot.
 std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options);
 
-// The same, and a user's file runs only if the target was given it.
+// The same for a whole case. One that names a user's file can run only if the target was given that file.
 std::optional<std::string> why_cannot_run(const TargetInfo& target, const Case& subject);
 
 // Throws TargetError if the target lacks the path.

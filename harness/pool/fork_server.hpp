@@ -17,7 +17,7 @@ namespace stalemate {
 
 using protocol::ProcessId;
 
-// For one thread, but for `info` and `cpu_s`.
+// Only `info` and `cpu_s` may be called from more than one thread.
 class ForkServer {
  public:
   // Returns once the target is ready, and throws as Pool's constructor does.

@@ -22,7 +22,7 @@ constexpr std::size_t kChildrenPerCore = 12;
 constexpr std::size_t kLargestBatch = 32;
 // How often clocks are looked at while nothing else happens.
 constexpr int kTickMs = 50;
-// Time enough to choose the next experiment. Were the core given away, each would wait for a whole ordinary job.
+// How long a core is kept free for triage's next experiment, which would otherwise wait for a whole ordinary job.
 constexpr auto kFollowerWait = 40ms;
 // The largest precompiled header takes under a minute on an idle machine.
 constexpr auto kPreparationLimit = 10min;
@@ -313,7 +313,8 @@ void JobScheduler::enforce_time_limits() {
     const Clock::duration elapsed = Clock::now() - child.since;
     if (child.preparing ? elapsed < kPreparationLimit : task.time_used + elapsed < task.job.time_limit) continue;
 
-    // A busy machine is no hang. A child's earlier starvation is excused too, once, which errs on the side of patience.
+    // Time spent waiting for a core does not count, so that a busy machine is not taken for a hang. This also
+    // subtracts, once, what the child waited during earlier jobs.
     const double starved_s = server_.starved_s(child.id);
     const std::chrono::duration<double> excused(starved_s - std::exchange(child.starved_s, starved_s));
     task.time_used -= std::chrono::duration_cast<Clock::duration>(excused);

@@ -68,8 +68,8 @@ class JobScheduler {
     protocol::KernelsBuilt kernels;
     Clock::time_point since;  // When its activity began, or its task's time was last counted.
     bool preparing = false;
-    double cpu_s = 0;      // As far as it has been billed to tasks.
-    double starved_s = 0;  // As far as it has been excused.
+    double cpu_s = 0;      // The CPU time that has already been billed to tasks.
+    double starved_s = 0;  // The wait for a core that has already been taken off time limits.
   };
 
   [[nodiscard]] std::size_t count(Activity activity) const;

@@ -96,13 +96,8 @@ void Session::launch(const fs::path& python) {
   auto [our_channel, their_channel] = socket_pair();
   auto [our_lifeline, their_lifeline] = socket_pair();
 
-  // The worker moves to its folder itself, from where Python finds the package.
-  const std::string bootstrap = fmt::format(
-      "import os, runpy, sys; os.chdir(sys.argv[1]); sys.path[0] = sys.argv[1]; "
-      "runpy.run_module('{}', run_name='__main__')",
-      kPackage);
   try {
-    keeper_.emplace(Launch{.words = {python, "-c", bootstrap, folder_},
+    keeper_.emplace(Launch{.words = {python, folder_ / kPackage / "launch.py"},
                            .environment = worker_environment(python, folder_),
                            .output = log(),
                            // In the order in which harness/worker/__main__.py expects them.
@@ -119,7 +114,7 @@ void Session::launch(const fs::path& python) {
 Session::~Session() {
   lifeline_ = {};
   keeper_->wait();
-  discard(folder_);  // The keeper has not, if the interpreter was no Python at all.
+  discard(folder_);  // If the interpreter was not Python, no keeper has run to remove it.
 }
 
 }  // namespace stalemate

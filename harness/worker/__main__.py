@@ -67,7 +67,7 @@ def run_server() -> None:
 
 
 def main() -> None:
-    folder = sys.argv[1]
+    folder = os.path.dirname(os.path.dirname(__file__))
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     os.set_inheritable(CHANNEL_FD, False)

@@ -20,7 +20,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.compiler._cache import CacheArtifactManager
 from torch.utils._config_module import ConfigModule
 
-from .startup import UnusableTargetError
+from .refusal import UnusableTargetError
 
 # The same for every script, so that no cache key or message depends on which job this is.
 MODULE_NAME = "stalemate_case"

@@ -17,9 +17,9 @@ from .delivery import missing_paths
 from .hosting import Host
 from .isolation import StartingState
 from .kernels import DeferredKernels
+from .refusal import ImportFileError, UnusableTargetError
 from .runner import Runner
 from .shortcuts import Shortcuts
-from .startup import ImportFileError, UnusableTargetError
 from .warm_up import warm_up
 from .witness import Witness
 

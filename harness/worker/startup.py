@@ -7,14 +7,7 @@ import warnings
 
 from .channel import Channel
 from .device import before_importing_torch
-
-
-class UnusableTargetError(Exception):
-    """Its message says what to do about it."""
-
-
-class ImportFileError(Exception):
-    """One of the user's --import files failed."""
+from .refusal import ImportFileError, UnusableTargetError
 
 
 def release_of(version: str) -> list[int]:
