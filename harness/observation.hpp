@@ -25,6 +25,7 @@ struct TensorData {
   std::int64_t offset = 0;
   std::string bytes;        // The elements in row-major order, with the conjugate and negative bits resolved.
   std::int64_t sample = 0;  // Unless 0, `bytes` holds just this many, as `sampled` in worker/scaffold.py picks them.
+  std::string before;       // What `bytes` was before the call, if the reference run wrote to this tensor.
 };
 
 // Anything else. A tuple, list or dict has its length as `repr`, and its members under paths of their own.
@@ -32,6 +33,7 @@ struct PythonData {
   static constexpr std::string_view tag = "python";
   std::string type;
   std::string repr;
+  bool opaque = false;  // It may hold values that the worker cannot reach.
 };
 
 using Leaf = std::variant<TensorData, PythonData>;

@@ -35,9 +35,10 @@ StepEvidence evidence_for(const Evidence& evidence, std::size_t step) {
   for (const Observation& run : evidence.nudged) {
     if (const StepObservation* observed = passed(run)) found.nudged.push_back(observed);
   }
-  if (evidence.scrambled) {
-    const auto& [first, refilled, reseeded] = *evidence.scrambled;
-    const ScrambledStep runs{.first = passed(first), .refilled = passed(refilled), .reseeded = passed(reseeded)};
+  if (evidence.unnudged && evidence.refilled) {
+    const ScrambledStep runs{.first = passed(*evidence.unnudged),
+                             .refilled = passed(*evidence.refilled),
+                             .reseeded = passed(evidence.reseeded.front())};
     // Without them, nothing tells a wrong element from an open one.
     if (runs.first == nullptr || runs.refilled == nullptr || runs.reseeded == nullptr) return found;
     found.scrambled = runs;
@@ -197,8 +198,8 @@ class Judge {
       }
     }
     blame_late_end(judgement);
-    for (auto& [step, verdict] : judgement) {
-      if (auto* divergence = std::get_if<Divergence>(&verdict)) divergence->step = step;
+    for (StepVerdict& step : judgement) {
+      if (auto* divergence = std::get_if<Divergence>(&step.verdict)) divergence->step = step.step;
     }
     return judgement;
   }
@@ -309,21 +310,6 @@ Judgement judge(const Case& subject, const Observation& eager, const Observation
   Observation actual = compiled;
   keep_promised_part(expected, actual, path);
   return Judge(subject, expected, actual, evidence).run();
-}
-
-Verdict judge_path(const Case& subject, const Observation& eager, const Observation& compiled, const Evidence& evidence,
-                   std::size_t step, const std::string& path) {
-  const auto cut = [&](const Observation& run) {
-    Observation part{.steps = {{.step = step}}};
-    if (const Leaf* leaf = leaf_at(*find_step(run, step), path)) part.steps.front().values[path] = *leaf;
-    return part;
-  };
-  Observation expected = cut(eager);
-  Observation actual = cut(compiled);
-  keep_promised_part(expected, actual, subject.options.path);
-  StepTraits traits = traits_of(subject);
-  traits.partial_backward = traits.is_deep;
-  return compare_values(expected.steps.front(), actual.steps.front(), evidence_for(evidence, step), traits);
 }
 
 bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {

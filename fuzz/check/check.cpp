@@ -186,7 +186,8 @@ class Checker {
   static void count_steps(const Judgement& judgement, Summary& summary) {
     summary.valid_cases = ++summary.cases;
     summary.divergences += static_cast<int>(main_divergence(judgement) != nullptr);
-    for (const auto& [step, verdict] : judgement) {
+    for (const StepVerdict& step : judgement) {
+      const Verdict& verdict = step.verdict;
       const auto* abstention = std::get_if<Abstain>(&verdict);
       const bool compared = abstention == nullptr || is_rounding(abstention->reason);
       ++(compared ? summary.calls_compared

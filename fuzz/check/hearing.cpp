@@ -56,20 +56,6 @@ bool is_pointless(const Case& subject, const Case& designed) {
          steps_of<SetKnob>(subject).empty();
 }
 
-// The oracles give one divergence for a step. Here each value is judged alone.
-std::vector<Divergence> divergences_at(const Case& subject, const CaseResult& case_result, const Divergence& first) {
-  const StepObservation* eager = find_step(case_result.eager, first.step);
-  if (severity_of(first.kind) == Severity::loud || eager == nullptr) return {first};
-  std::vector<Divergence> all = {first};
-  for (const auto& [path, leaf] : eager->values) {
-    if (path == first.path || all.size() == kMostRowsOfStep) continue;
-    const Verdict verdict =
-        judge_path(subject, case_result.eager, case_result.compiled, case_result.evidence, first.step, path);
-    if (const auto* divergence = std::get_if<Divergence>(&verdict)) all.push_back(*divergence);
-  }
-  return all;
-}
-
 }  // namespace
 
 Hearing hear(Pool& pool, const History& history, Executor executor) {
@@ -89,13 +75,14 @@ Hearing hear(Pool& pool, const History& history, Executor executor) {
   const CheckRow heading = heading_of(history);
   Hearing hearing{.judgement = case_result.judgement, .row = row_for_history(case_result, heading)};
   std::set<std::pair<std::string, Kind>> shown;
-  for (const auto& [step, verdict] : case_result.judgement) {
-    const auto* first = std::get_if<Divergence>(&verdict);
+  for (const StepVerdict& step : case_result.judgement) {
+    const auto* first = std::get_if<Divergence>(&step.verdict);
     if (first == nullptr) continue;
     Charge& charge = hearing.charges.emplace_back(Suspect{.subject = subject, .divergence = *first});
-    for (const Divergence& divergence : divergences_at(subject, case_result, *first)) {
-      if (shown.emplace(divergence.path, divergence.kind).second)
-        charge.rows.push_back(row_for_divergence(divergence, heading));
+    const Judgement alone = {step};
+    for (const Divergence* divergence : all_divergences(alone) | std::views::take(kMostRowsOfStep)) {
+      if (shown.emplace(divergence->path, divergence->kind).second)
+        charge.rows.push_back(row_for_divergence(*divergence, heading));
     }
   }
   return hearing;

@@ -42,8 +42,6 @@ void show_step(const CaseResult& case_result, std::size_t step, CheckRow& row) {
 
 }  // namespace
 
-bool is_rounding(Reason reason) { return reason == Reason::ill_conditioned || reason == Reason::closer_to_float64; }
-
 CheckRow heading_of(const History& history) {
   const Case& subject = history.subject;
   const std::optional<DType> dtype = subject.program.model.and_then([](const UserModel& model) { return model.dtype; });
@@ -58,7 +56,8 @@ CheckRow row_for_history(const CaseResult& case_result, CheckRow row) {
   std::int64_t settled = 0;
   bool rounds = false;
   std::set<Reason> reasons;
-  for (const auto& [step, verdict] : judgement) {
+  for (const StepVerdict& step : judgement) {
+    const Verdict& verdict = step.verdict;
     const auto* abstention = std::get_if<Abstain>(&verdict);
     if (abstention != nullptr && !is_rounding(abstention->reason)) {
       reasons.insert(abstention->reason);

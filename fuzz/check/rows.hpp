@@ -7,9 +7,6 @@
 
 namespace stalemate {
 
-// Whether a step that abstains for this reason was compared all the same.
-bool is_rounding(Reason reason);
-
 // A row with its path, dtype and history. The next two fill in the rest of such a row.
 CheckRow heading_of(const History& history);
 

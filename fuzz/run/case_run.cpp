@@ -95,7 +95,11 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
     if (!evidence_.referee) {
       evidence_.referee = std::move(*next++);
       evidence_.widened = std::move(*next++);
-      if (subject_.program.model) evidence_.scrambled = {std::move(*next++), std::move(*next++), std::move(*next++)};
+      if (subject_.program.model) {
+        evidence_.unnudged = std::move(*next++);
+        evidence_.refilled = std::move(*next++);
+        evidence_.reseeded.push_back(std::move(*next++));
+      }
     }
     std::move(next, result.observations.end(), std::back_inserter(evidence_.nudged));
     decide();

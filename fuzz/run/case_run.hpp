@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "corpus/ir/case.hpp"
@@ -24,6 +25,7 @@ struct RunOptions {
   bool coverage = false;
   bool keep_evidence = false;
   CompiledVariant variant;
+  std::optional<std::chrono::seconds> time_limit;  // In place of the usual one for a job.
 };
 
 struct CaseResult {
@@ -41,5 +43,8 @@ bool was_cancelled(const CaseResult& case_result);
 // `done` is called exactly once, under the rules of Pool::submit. The case must be well-formed.
 void run_case(Pool& pool, Case subject, const RunOptions& options, std::function<void(CaseResult)> done);
 CaseResult run_case(Pool& pool, Case subject, const RunOptions& options = {});
+
+// Judges a result's observations again, after the caller has changed them. It keeps and adds to the evidence.
+CaseResult judge_again(Pool& pool, Case subject, CaseResult result);
 
 }  // namespace stalemate

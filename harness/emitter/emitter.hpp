@@ -15,15 +15,18 @@ namespace stalemate {
 // slots, modules, dtype operands, the default dtype and autocast.
 enum class Precision : std::uint8_t { as_written, float32, float64 };
 
+// The pattern of a run that goes through all that a nudged one does, and moves nothing.
+inline constexpr int kNoNudge = -1;
+
 // An eager run. The defaults give the reference; the rest give evidence of what rounding can do.
 struct EagerVariant {
   Precision precision = Precision::as_written;
   // Moves each operator's operands and results by a few units in the last place, as its row's Rounding allows, in a
   // pattern that this number fixes.
   std::optional<int> nudge;
-  // For a user's model, which may hide `empty` or random draws: see Scrambled in oracles/judge.hpp.
   std::optional<int> fill;  // Gives uninitialised memory the contents that this number fixes.
   int reseed = 0;           // Unless 0, PyTorch's generator gets this seed before each call.
+  bool zero_fed = false;    // A backward pass starts from every tensor that its call made, with a gradient of zeros.
 };
 
 // A compiled run. The defaults give the subject; the rest are triage's experiments. The Python here is our own and
@@ -37,6 +40,9 @@ struct CompiledVariant {
 // The case must be well-formed.
 Script emit_eager(const Case& subject, const EagerVariant& variant = {});
 Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
+
+// Records, as the result of step 0, whether the backend draws the random numbers that eager draws.
+Script emit_draw_probe(const CompileOptions& options);
 
 // Calls a user's model once, and records what harness/worker/surveying.py finds.
 Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);
