@@ -58,6 +58,7 @@ struct StepObservation {
   //   knob.default_dtype          a knob afterwards; knob.torch_rng and knob.python_rng are digests of those generators
   // For a user's model, each is a Python expression: result.logits, kwargs["mask"], grad.state["model.weight"].
   std::map<std::string, Leaf> values;
+  bool drew = false;               // The reference run drew from PyTorch's generator in this call.
   bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.
   // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.
   std::map<std::string, std::int64_t> counters;
