@@ -115,7 +115,7 @@ if is_wrapped or model._forward_hooks or model._forward_pre_hooks:
 // Those that torch.compile is given, each after a comma.
 std::string python_compile_keywords(const CompileOptions& options) {
   std::string keywords;
-  if (options.backend != "inductor") keywords += fmt::format(R"(, backend="{}")", options.backend);
+  if (options.backend != "inductor") keywords += ", backend=" + python_text(options.backend);
   if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
   if (options.fullgraph) keywords += ", fullgraph=True";
   return keywords;
