@@ -28,6 +28,7 @@ struct Finding {
   std::string culprit;  // The pass, decomposition or lowering within the layer, where blame found one.
   std::vector<std::string> knobs;
   std::vector<std::string> ops;
+  std::optional<std::vector<Need>> needs;  // Absent if no experiment has looked for them.
   double first_seen_s = 0;
   double triage_cpu_s = 0;
   int reruns = 0;  // Of the reduced case, each in a clean process on the stock executor.
@@ -42,10 +43,13 @@ struct Finding {
   std::optional<KnownIssue> known;
   std::vector<std::string> imports;  // The file names of what --import loaded.
   TargetInfo target;
-  std::string rechecked_on;   // The PyTorch version of the latest recheck, or empty.
-  bool fixed = false;         // It agreed on that version.
-  Path path = Path::compile;  // That of the reduced case.
-  std::string model;          // The user's model, as FILE.py:NAME, or empty for a generated program.
+  std::string rechecked_on;     // The PyTorch version of the latest recheck, or empty.
+  bool fixed = false;           // It agreed on that version.
+  Path path = Path::compile;    // That of the reduced case.
+  std::string model;            // The user's model, as FILE.py:NAME, or empty for a generated program.
+  std::string rechecked_build;  // The TargetInfo::build of the latest recheck, or empty.
+  std::string model_id;         // Tells apart models whose files have one name: a checksum of the file's path.
+  std::string environment;      // What torch.utils.collect_env printed, or empty.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

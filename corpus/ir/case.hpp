@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "corpus/ir/argument.hpp"
+#include "corpus/ir/cause.hpp"
 #include "corpus/ir/program.hpp"
 #include "corpus/ir/user_model.hpp"
 
@@ -117,7 +118,7 @@ std::string_view name_of(Path path);  // As `--path` spells it: "export", "jit-t
 
 struct CompileOptions {
   Path path = Path::compile;
-  std::string backend = "inductor";  // A Python identifier.
+  std::string backend = "inductor";  // As PyTorch registers it.
   std::optional<bool> dynamic;
   bool fullgraph = false;
   std::map<std::string, std::string> settings;  // By name: see corpus/tables/settings.hpp.
@@ -125,19 +126,39 @@ struct CompileOptions {
   bool reloaded = false;                        // What was captured is saved and loaded before it is called.
 };
 
+// One element that the compiled side got wrong.
+struct SeenElement {
+  Ints index;
+  std::string compiled;
+  bool operator==(const SeenElement&) const = default;
+};
+
+// A divergence as it was when its case was stored. The last three fields are empty where they change from run to run.
+struct SeenDivergence {
+  std::string kind;
+  std::size_t step = 0;
+  std::string path;                   // Of the value. Empty for an error, a crash or a hang.
+  std::string compiled;               // What the compiled side showed, such as a dtype or an error. Empty for elements.
+  std::int64_t differing = 0;         // How many elements were wrong.
+  std::vector<SeenElement> elements;  // The worst of them.
+  bool operator==(const SeenDivergence&) const = default;
+};
+
 // What is expected on the PyTorch versions from `since` to `until`, both included. An empty bound is open.
 struct Expectation {
   std::string since;
   std::string until;
-  std::string diverges;  // The kind of divergence, such as "dtype". Empty: the two sides agree.
+  std::string diverges;              // The kind of divergence, such as "dtype". Empty: the two sides agree.
+  std::vector<SeenDivergence> seen;  // Each divergence must be one of these. Empty: any of that kind will do.
 };
 
-// What makes a stored case a known issue, of which it is the witness.
+// What makes a stored case a known issue, of which it is an example. Cases with one title are forms of one issue.
 struct KnownIssue {
   std::string title;
   std::string upstream;                 // A link, or empty if no upstream report was found.
   bool intended = false;                // PyTorch documents or accepts the difference.
-  std::vector<std::string> signatures;  // Findings with one of these are this issue.
+  std::vector<std::string> signatures;  // What its findings have been called. These are for people to read.
+  std::vector<Cause> causes;            // One for each way in which the example goes wrong on some version.
 };
 
 enum class Origin : std::uint8_t { campaign, written };

@@ -43,7 +43,7 @@ void write_file(const fs::path& file, std::string_view text) {
   if (file.has_parent_path()) fs::create_directories(file.parent_path(), error);
   if (error) fail("create", file.parent_path(), error);
 
-  const fs::path draft = file.parent_path() / fmt::format(".draft-{}-{}", getpid(), drafts++);
+  const fs::path draft = file.parent_path() / fmt::format(".stalemate-draft-{}-{}", getpid(), drafts++);
   std::ofstream stream(draft, std::ios::binary);
   stream << text;
   stream.close();
