@@ -19,7 +19,7 @@ namespace {
 
 void check_options(const CompileOptions& options, const Trail& at) {
   require(!options.backend.empty(), at / "backend", "it is empty");
-  check_word(options.backend, "_", at / "backend");
+  check_prose(options.backend, at / "backend");
   const CompileOptions fitting = on_path(options, options.path);
   const std::string_view path = name_of(options.path);
   require(fitting.backend == options.backend, at / "backend", "the path {} has no backend to choose", path);
@@ -48,6 +48,20 @@ void check_expectation(const Expectation& expectation, const Trail& at) {
           diverges, kinds);
 }
 
+void check_need(const Need& need, const Trail& at) {
+  check_prose(need.name, at / "name");
+  check_each(need.also, at / "also", check_prose);
+}
+
+void check_cause(const Cause& cause, const Trail& at) {
+  require(std::ranges::contains(kKindNames, cause.kind), at / "kind", "{:.60?} is not a kind of divergence",
+          cause.kind);
+  check_prose(cause.route, at / "route");
+  check_prose(cause.layer, at / "layer");
+  check_prose(cause.symptom, at / "symptom");
+  check_each(cause.needs, at / "needs", check_need);
+}
+
 void check_issue(const KnownIssue& issue, const Trail& at) {
   check_prose(issue.title, at / "title");
   check_count(issue.upstream.size(), kMaxTextLength, at / "upstream");
@@ -55,6 +69,7 @@ void check_issue(const KnownIssue& issue, const Trail& at) {
   require(issue.upstream.empty() || (on_the_web && is_made_of(issue.upstream, ":/.-_~#?&=%+")), at / "upstream",
           "{:.60?} is not a web link", issue.upstream);
   check_each(issue.signatures, at / "signatures", check_prose);
+  check_each(issue.causes, at / "causes", check_cause);
 }
 
 void check_case(const Case& subject) {

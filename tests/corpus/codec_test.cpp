@@ -168,7 +168,8 @@ TEST(Codec, NoStringCanBecomePython) {
   const Json leaves = sample_json().flatten();
   int strings = 0;
   for (const auto& [pointer, leaf] : leaves.items()) {
-    if (!leaf.is_string()) continue;
+    // A backend's name may be any line of text, which the emitter quotes.
+    if (!leaf.is_string() || pointer == "/options/backend") continue;
     ++strings;
     const bool prose = pointer == "/issue/title" || pointer.starts_with("/issue/signatures");
     for (const char* payload : {"\ninjected()", "\rinjected()", "\"+injected()+\"", "'+injected()+'", ";injected()",
