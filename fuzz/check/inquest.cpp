@@ -51,7 +51,7 @@ std::optional<Finding> Inquest::explain(const Suspect& suspect) {
   return keep_unreduced(suspect);
 }
 
-std::optional<Finding> Inquest::finding_of(const Cause& cause) const {
+std::optional<Finding> Inquest::finding_of(const PastFinding& cause) const {
   const auto found = std::ranges::find_if(
       reports_, [&](const FindingReport& report) { return have_one_cause(report.finding, cause.finding); });
   return found == reports_.end() ? std::nullopt : std::optional(found->finding);

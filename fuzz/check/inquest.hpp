@@ -24,7 +24,7 @@ class Inquest {
   [[nodiscard]] double cpu_s() const { return cpu_s_; }  // From any thread.
 
  private:
-  [[nodiscard]] std::optional<Finding> finding_of(const Cause& cause) const;
+  [[nodiscard]] std::optional<Finding> finding_of(const PastFinding& cause) const;
   Finding keep(FindingReport report);
   Finding keep_unreduced(const Suspect& suspect);
 

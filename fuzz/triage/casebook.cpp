@@ -15,7 +15,7 @@ bool runs_all_of(const std::string& backend, const std::string& lower) {
   return backend == lower || lower == "eager" || (lower == "aot_eager" && backend != "eager");
 }
 
-bool resembles(const Description& description, const Cause& cause) {
+bool resembles(const Description& description, const PastFinding& cause) {
   if (!runs_all_of(description.backend, cause.witness.backend)) return false;
   if (is_proved_by_resemblance(cause))
     return description.kind == Kind::exception && description.symptom == cause.witness.symptom;
@@ -41,24 +41,25 @@ Description::Description(const Specimen& specimen)
       changes(changes_in(specimen.subject)),
       statements(statements_of(specimen.subject.program).size()) {}
 
-std::shared_ptr<const Cause> Casebook::add(const Finding& finding, const Case& reduced) {
+std::shared_ptr<const PastFinding> Casebook::add(const Finding& finding, const Case& reduced) {
   const std::scoped_lock lock(mutex_);
   const auto same =
       std::ranges::find_if(causes_, [&](const auto& cause) { return have_one_cause(cause->finding, finding); });
-  std::shared_ptr<const Cause> earlier = same == causes_.end() ? nullptr : *same;
+  std::shared_ptr<const PastFinding> earlier = same == causes_.end() ? nullptr : *same;
   const bool is_new_form = std::ranges::none_of(causes_, [&](const auto& cause) {
     return cause->finding.signature == finding.signature && cause->finding.workaround == finding.workaround &&
            cause->finding.minimal >= finding.minimal;
   });
   if (is_new_form) {
-    causes_.push_back(std::make_shared<Cause>(finding, Description({reduced, finding.divergence}), needs_of(finding)));
+    causes_.push_back(
+        std::make_shared<PastFinding>(finding, Description({reduced, finding.divergence}), needs_of(finding)));
   }
   return earlier;
 }
 
-std::vector<std::shared_ptr<const Cause>> Casebook::resembled_by(const Description& description) const {
+std::vector<std::shared_ptr<const PastFinding>> Casebook::resembled_by(const Description& description) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<const Cause>> causes;
+  std::vector<std::shared_ptr<const PastFinding>> causes;
   std::ranges::copy_if(causes_, std::back_inserter(causes),
                        [&](const auto& cause) { return resembles(description, *cause); });
   return causes;
@@ -69,7 +70,7 @@ std::size_t Casebook::size() const {
   return causes_.size();
 }
 
-bool is_proved_by_resemblance(const Cause& cause) {
+bool is_proved_by_resemblance(const PastFinding& cause) {
   return cause.finding.kind == Kind::exception && !cause.finding.stale;
 }
 

@@ -24,7 +24,7 @@ struct Description {
   std::size_t statements;
 };
 
-struct Cause {
+struct PastFinding {
   Finding finding;
   Description witness;
   Ingredients needs;
@@ -34,19 +34,19 @@ struct Cause {
 class Casebook {
  public:
   // The earlier cause that the finding has, or null. It is kept even so, as one more form that the cause can take.
-  std::shared_ptr<const Cause> add(const Finding& finding, const Case& reduced);
+  std::shared_ptr<const PastFinding> add(const Finding& finding, const Case& reduced);
 
   // The causes all of whose needs the specimen has, with a symptom that they could have.
-  [[nodiscard]] std::vector<std::shared_ptr<const Cause>> resembled_by(const Description& description) const;
+  [[nodiscard]] std::vector<std::shared_ptr<const PastFinding>> resembled_by(const Description& description) const;
 
   [[nodiscard]] std::size_t size() const;
 
  private:
   mutable std::mutex mutex_;
-  std::vector<std::shared_ptr<const Cause>> causes_;
+  std::vector<std::shared_ptr<const PastFinding>> causes_;
 };
 
 // Whether to resemble this cause is to have it, so that no run is needed.
-bool is_proved_by_resemblance(const Cause& cause);
+bool is_proved_by_resemblance(const PastFinding& cause);
 
 }  // namespace stalemate

@@ -29,7 +29,7 @@ struct DocketEntry {
   Description description;  // Of its boldest slice.
   double staleness = 0;     // From 0 to 1.
   Profile profile;
-  std::vector<std::shared_ptr<const Cause>> resembles;
+  std::vector<std::shared_ptr<const PastFinding>> resembles;
   bool has_precedent = false;
 
   // Whether it will probably end as a repeat or as a known issue.
@@ -81,7 +81,7 @@ class Docket {
   std::vector<DocketEntry> waiting_;
   std::set<std::uint64_t> taken_;
   std::map<DocketEntry::Profile, double> fatigue_;
-  std::map<std::pair<const Cause*, Kind>, Record> records_;
+  std::map<std::pair<const PastFinding*, Kind>, Record> records_;
   std::int64_t repeats_ = 0;
 };
 

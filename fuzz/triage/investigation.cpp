@@ -171,7 +171,8 @@ class Investigation {
   }
 
   // To resemble a cause is not enough, or an old bug would mask every new one in a program that holds its operator.
-  bool has_cause(const Specimen& specimen, const Description& description, const std::shared_ptr<const Cause>& cause) {
+  bool has_cause(const Specimen& specimen, const Description& description,
+                 const std::shared_ptr<const PastFinding>& cause) {
     if (is_proved_by_resemblance(*cause)) return true;
     const Finding& finding = cause->finding;
     if (description.backend != cause->witness.backend) return false;
@@ -264,8 +265,8 @@ class Investigation {
   Casebook& casebook_;
   const TriageOptions& options_;
   const std::function<double()>& seconds_left_;
-  std::shared_ptr<const Cause> repeated_;
-  std::set<std::shared_ptr<const Cause>> cleared_;  // Their workarounds did not cure this suspect.
+  std::shared_ptr<const PastFinding> repeated_;
+  std::set<std::shared_ptr<const PastFinding>> cleared_;  // Their workarounds did not cure this suspect.
   Finding finding_;
 };
 

@@ -13,7 +13,7 @@ namespace stalemate {
 
 struct Unconfirmed {};
 struct Repeated {
-  std::shared_ptr<const Cause> cause;
+  std::shared_ptr<const PastFinding> cause;
 };
 using Conclusion = std::variant<Unconfirmed, Repeated, FindingReport>;
 
