@@ -1,18 +1,19 @@
 #include "reports/reproducer/check.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string_view>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/user_model.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {
@@ -23,14 +24,7 @@ bool consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-// What a path names: an object of the script, and the way from it to one of its members.
+// A path as Python: a variable or expression of the script, and the indices and attributes that follow it.
 struct Located {
   std::string object;
   std::string member;
@@ -44,7 +38,7 @@ std::string knob_getter(std::string_view name) {
   return std::string(find_knob(name)->getter);
 }
 
-// A Sequential's state calls its second member "1", which Python spells [1].
+// A path names the members of a Sequential by number, as in ".1.weight". Python needs "[1].weight".
 std::string python_member(std::string_view key) {
   const std::size_t end = key.find('.', 1);
   if (end == std::string_view::npos) return std::string(key);
@@ -54,6 +48,8 @@ std::string python_member(std::string_view key) {
 }
 
 Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
+  // No plain Python reaches a member of a set, or a part of a nested or sparse tensor.
+  if (program.model && path.contains('<')) return {.object = python_model_path(path)};
   if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
   if (consume(path, "knob.")) return {.object = knob_getter(path)};
   if (program.model) return {.object = python_model_path(path)};
@@ -90,7 +86,15 @@ std::string python_value_probe(const Program& program, const Divergence& diverge
   }
   if (is_missing && program.model) return fmt::format("sorted(leaves_of(([{}], {{}})))", located.object);
   if (is_missing) return fmt::format("repr({})", located.object);
-  return fmt::format("{}({})", either_shows("a tensor") ? "type" : "repr", located.expression());
+  if (either_shows("a tensor"))
+    return fmt::format("type({}){}", located.expression(), program.model ? ".__name__" : "");
+  return fmt::format("repr({})", located.expression());
+}
+
+std::string checked_elements(std::string tensor, const ElementReport& elements) {
+  if (elements.sampled) tensor = fmt::format("sampled({}, {})", tensor, elements.total);
+  if (!elements.isolated || elements.worst.front().index.empty()) return tensor;
+  return fmt::format("{}[{}]", tensor, fmt::join(elements.worst.front().index, ", "));
 }
 
 }  // namespace
@@ -115,15 +119,15 @@ std::string python_probe(const Program& program, const Divergence& divergence, s
     case Property::strides:
       return fmt::format("[stride for stride, size in zip({0}.stride(), {0}.shape) if size > 1]", value);
     default:
-      if (!divergence.elements || !divergence.elements->sampled) return value;
-      return fmt::format("sampled({}, {})", value, divergence.elements->total);
+      return divergence.elements ? checked_elements(value, *divergence.elements) : value;
   }
 }
 
-std::string python_condition(const Divergence& divergence) {
+std::string python_condition(const Program& program, const Divergence& divergence) {
   if (divergence.property == Property::elements) {
     const Tolerance tolerance = divergence.elements ? divergence.elements->tolerance : Tolerance{};
-    return fmt::format("not torch.allclose(compiled, eager, rtol={}, atol={}, equal_nan=True)", tolerance.rtol,
+    return fmt::format("not torch.allclose({}, rtol={}, atol={}, equal_nan=True)",
+                       program.model ? "widened(compiled), widened(eager)" : "compiled, eager", tolerance.rtol,
                        tolerance.atol);
   }
   const auto tolerance = divergence.property == Property::python_value ? float_tolerance(divergence) : std::nullopt;

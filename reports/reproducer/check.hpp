@@ -14,6 +14,6 @@ namespace stalemate {
 std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments);
 
 // The condition on `eager` and `compiled`, the two sides' probes, that holds while they diverge.
-std::string python_condition(const Divergence& divergence);
+std::string python_condition(const Program& program, const Divergence& divergence);
 
 }  // namespace stalemate

@@ -1,6 +1,7 @@
 #include "reports/reproducer/reproducer.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <ranges>
 #include <string_view>
 #include <utility>
@@ -8,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "corpus/ir/walk.hpp"
-#include "corpus/storage/files.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/device.hpp"
 #include "harness/emitter/history.hpp"
@@ -16,78 +17,25 @@
 #include "harness/emitter/user_model.hpp"
 #include "harness/pool/pool.hpp"
 #include "reports/reproducer/check.hpp"
-#include "reports/reproducer/comparison.hpp"
 #include "reports/reproducer/runs.hpp"
+#include "reports/reproducer/snippets.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
 namespace {
 
-constexpr std::string_view kOtherFailuresExitTwo =
-    "sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.";
-
-// To decline a call is one way to be right.
-constexpr std::string_view kFailedGuardExitsZero = R"(sys.excepthook = lambda *error: (
-    sys.__excepthook__(*error), sys.exit(0 if "GuardManager check failed" in str(error[1]) else 2)))";
-
-constexpr std::string_view kEmptyCaches = R"(cache = tempfile.TemporaryDirectory()
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
-)";
-
-// The kernels need it in this process, and Inductor's probe for vector instructions needs it in another.
-constexpr std::string_view kLoadSleef =
-    R"(for sleef in glob.glob(f"{sys.prefix}/lib/libsleef.so"):  # Without it, conda-forge's Inductor does not vectorise.
-    os.environ["LD_PRELOAD"] = ctypes.CDLL(sleef, ctypes.RTLD_GLOBAL)._name
-)";
-
-// {0} is the argument of `run`, {1} the type of the error, and {2} the argument that gives eager.
-constexpr std::string_view kExceptionCheck = R"(run({2})
-try:
-    run({0})
-except Exception:
-    if "{1}" not in (report := traceback.format_exc()):
-        raise
-    print("DIVERGES: only the compiled side raises", report, sep="\n")
-    sys.exit(1)
-)";
-
-// {0} is the argument of `run`, {1} what the child does first, {2} the statuses that show the bug, and {3} eager's.
-constexpr std::string_view kFinishesCheck = R"(if os.fork() == 0:{1}
-    run({0})
-    os._exit(0)
-status = os.waitstatus_to_exitcode(os.wait()[1])
-run({3})
-if {2}:
-    print("DIVERGES: eager finishes, and the compiled side ends with status", status)
-    sys.exit(1)
-sys.exit(0 if status == 0 else 2)
-)";
-
-// {0} is the argument of `run`, {1} the condition, {2} what is compared, and {3} eager's argument.
-constexpr std::string_view kComparison = R"(eager, compiled = run({3}), run({0})
-if {1}:
-    print(f"DIVERGES in {2}: eager gives {{eager!r}}, compiled gives {{compiled!r}}")
-    sys.exit(1)
-)";
-
-// {0} is the file's name, and {1} its text. Each side runs it afresh.
-constexpr std::string_view kLoadFile = R"(SOURCE = {1}
-
-def load_file():
-    file = sys.modules["user_model"] = types.ModuleType("user_model")
-    file.__file__ = {0}
-    exec(compile(SOURCE, file.__file__, "exec"), vars(file))
-    return file
-)";
-
 // A bare interpreter starts with cold caches, so it gets several times as long as the run that timed out.
 constexpr int kHangAllowance = 3;
 
-// Each runs as a module of its own, so that its names cannot meet those of the script.
-std::string carried_import(const std::string& text, std::size_t index) {
-  return fmt::format(
-      "exec('''\\\n{1}{2}''', vars(sys.modules.setdefault(\"import{0}\", types.ModuleType(\"import{0}\"))))", index,
-      in_triple_quotes(text), text.ends_with('\n') ? "" : "\n");
+// A path may hold any bytes. Python spells one that is not ASCII as a surrogate, whatever the locale.
+std::string python_file_name(const std::string& path) {
+  if (one_line(path) == path) return python_text(path);
+  std::string literal;
+  for (const unsigned char byte : python_text(path)) {
+    literal += std::isprint(byte) != 0 ? std::string(1, static_cast<char>(byte))
+                                       : fmt::format("\\u{}{:02x}", byte < 0x80 ? "00" : "dc", byte);
+  }
+  return literal;
 }
 
 std::string joined_sections(const std::vector<std::string>& sections) {
@@ -99,18 +47,33 @@ std::string joined_sections(const std::vector<std::string>& sections) {
   return out.text();
 }
 
-// The user's file, and the scaffold that `body` uses.
-std::string model_definitions(const Case& subject, const std::string& body, std::string_view text) {
-  if (!subject.program.model) return "";
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const std::string name = python_text(subject.program.model->file);
-  const std::string source =
-      text.empty() ? fmt::format(R"(open({}, "rb").read())", name)
-                   : fmt::format("'''\\\n{}{}'''", in_triple_quotes(text), text.ends_with('\n') ? "" : "\n");
-  return joined_sections({fmt::format(kLoadFile, name, source), python_scaffold_for(body)});
+// Loads the user's files by their paths, and defines the part of the scaffold that `body` uses.
+std::string user_files(const Case& subject, const std::string& body, const ReproducerOptions& options) {
+  const auto& model = subject.program.model;
+  if (!model && options.imports.empty()) return "";
+  const auto loading = [&](std::string_view name, const std::string& file) {
+    return snippet(name, {{"FILE", python_file_name(file)}, {"FOLDER", python_file_name(options.folder)}});
+  };
+  std::string imports;
+  for (const std::filesystem::path& file : options.imports) imports += loading("one_import", file);
+  std::vector sections = {snippet("run_file")};
+  if (!imports.empty()) sections.insert(sections.end(), {snippet("import_file"), imports});
+  if (model) {
+    const std::string file = options.model.empty() ? model->file : options.model.string();
+    sections.insert(sections.end(), {loading("load_model", file), python_scaffold_for(body)});
+  }
+  return joined_sections(sections);
 }
 
-// A loud failure after the last observed step is laid at that step's door, so what follows that one has to stay.
+// Raises unless the compiled side, which has just agreed with eager, went through the backend that it names.
+std::string require_compiled(const CompileOptions& options, bool expects_graph = true) {
+  if (!delivery_of(options.path).has_backend) return options.path == Path::jit_trace ? snippet("require_tracing") : "";
+  const bool counts = expects_graph && options.path == Path::compile;
+  return snippet("require_compiled", {{"GRAPH_COUNT", counts ? snippet("graph_count") : "True"}});
+}
+
+// Drops the steps after the diverging one. They stay if it is the last observed step and the failure is loud, because
+// such a failure may have happened in any of them.
 Case cut_after(Case subject, const Divergence& divergence) {
   const auto rest = subject.history | std::views::drop(divergence.step + 1);
   const bool is_last_observed = std::ranges::all_of(
@@ -121,34 +84,51 @@ Case cut_after(Case subject, const Divergence& divergence) {
   return subject;
 }
 
-// A key of the user's may hold anything.
+// A path can hold a key of the user's, with any characters. Those that would break an f-string are replaced.
 std::string in_f_string(std::string text) {
   std::ranges::replace_if(text, [](char letter) { return std::string_view("{}\\").contains(letter); }, '_');
   return replace_all(std::move(text), "\"", "'");
 }
 
-std::string verdict_of(const Divergence& divergence, const std::string& compile, std::string_view eager) {
+// The last part of a script, which runs both sides and exits 1 if they diverge.
+std::string verdict_of(const Case& subject, const Divergence& divergence) {
+  const std::string compile = python_compile(subject.options);
+  // Once a missed error has been fixed, the call may raise before there is a graph.
+  const std::string was_compiled = require_compiled(subject.options, divergence.kind != Kind::missed_error);
+  const auto part = [&](std::string_view name, std::map<std::string_view, std::string> values = {}) {
+    values.insert({{"COMPILE", compile}, {"EAGER", std::string(python_reference(subject).argument)}});
+    return snippet(name, values);
+  };
+  const bool is_model = subject.program.model.has_value();
+  const auto check_values = [&](const std::string& condition, const std::string& what) {
+    return (uses(condition, "widened(") ? part("widened") + "\n" : "") +
+           part(is_model ? "run_both_apart" : "run_both") +
+           part("check_values", {{"CONDITION", condition}, {"WHAT", in_f_string(what)}}) + was_compiled;
+  };
+  const std::string run = fmt::format("run({})\n", compile) + was_compiled;
   switch (divergence.kind) {
     case Kind::exception:
-      return fmt::format(kExceptionCheck, compile, divergence.compiled.substr(0, divergence.compiled.find(':')), eager);
+      return (delivery_of(subject.options.path).has_backend ? part("raise_errors") : "") +
+             part(is_model ? "run_eager_apart" : "run_eager") +
+             part("check_exception", {{"ERROR_TYPE", divergence.compiled.substr(0, divergence.compiled.find(':'))}}) +
+             was_compiled;
     case Kind::crash:
-      return fmt::format(kFinishesCheck, compile, "", "status not in (0, 2)", eager);
-    case Kind::hang:
-      return fmt::format(kFinishesCheck, compile,
-                         fmt::format("\n    signal.alarm({})", kHangAllowance * Job{}.time_limit.count()),
-                         "status == -signal.SIGALRM", eager);
-    case Kind::missed_error:
-      return fmt::format(kComparison, compile, "eager is not None and compiled is None", "what is raised", eager);
-    default: {
-      const std::string what = divergence.property == Property::shares_memory
-                                   ? fmt::format("whether {} aliases {}", divergence.path, divergence.other_path)
-                                   : divergence.path;
-      return fmt::format(kComparison, compile, python_condition(divergence), in_f_string(what), eager);
+      return part("check_finishes", {{"RUNS()", run}, {"CONDITION", "status not in (0, 2)"}});
+    case Kind::hang: {
+      const std::string alarm = part("alarm", {{"SECONDS", fmt::to_string(kHangAllowance * Job{}.time_limit.count())}});
+      return part("check_finishes", {{"RUNS()", alarm + run}, {"CONDITION", "status == -signal.SIGALRM"}});
     }
+    case Kind::missed_error:
+      return check_values("eager is not None and compiled is None", "what is raised");
+    default:
+      return check_values(python_condition(subject.program, divergence),
+                          divergence.property == Property::shares_memory
+                              ? fmt::format("whether {} aliases {}", divergence.path, divergence.other_path)
+                              : divergence.path);
   }
 }
 
-// What the two arguments of `run` need.
+// The functions that take the place of torch.compile on another path, and of eager where that needs one.
 std::string delivery_definitions(const Case& subject) {
   if (subject.options.path == Path::compile) return "";
   return joined_sections({python_delivery(subject.options, needs_of_delivery(subject)), python_deliver_function(),
@@ -158,39 +138,34 @@ std::string delivery_definitions(const Case& subject) {
 std::string cache_setup(const Case& subject) {
   const bool reloads = std::ranges::any_of(
       subject.history, [](const Step& step) { return std::holds_alternative<ReloadArtifacts>(step); });
-  return std::string(generates_kernels(subject.options) || reloads ? kEmptyCaches : "");
+  return std::string(generates_kernels(subject.options) || reloads ? snippet("empty_caches") : "");
 }
 
 // The definitions of the runs and the check that calls them, with all that they need.
 std::string standalone(const Case& subject, const std::string& definitions, const std::string& check,
                        const ReproducerOptions& options) {
   Source preamble;
-  preamble.add(subject.options.path == Path::precompile ? kFailedGuardExitsZero : kOtherFailuresExitTwo);
+  // Precompiled code is also right if its guards decline the call.
+  preamble.add(
+      snippet(subject.options.path == Path::precompile ? "failed_guard_exits_zero" : "other_failures_exit_two"));
   preamble.add(cache_setup(subject));
-  if (options.needs_vector_code) preamble.add(kLoadSleef);
+  // The kernels need libsleef in this process, and Inductor's probe for vector instructions needs it in another.
+  if (options.needs_vector_code) preamble.add(snippet("load_sleef"));
   preamble.add(python_settings(subject));
   const std::string body =
       on_device(joined_sections({definitions, delivery_definitions(subject), check}), options.device);
 
-  const std::string model = model_definitions(subject, body, options.model);
-  std::vector<std::string> sections = {
-      imports_for(fmt::format("{}{}{}{}", preamble.text(), model_definitions(subject, body, ""), body,
-                              options.imports.empty() ? "" : "types.ModuleType")),
-      preamble.text()};
-  for (const auto& [index, text] : std::views::enumerate(options.imports)) {
-    sections.push_back(carried_import(text, index));
-  }
-  sections.insert(sections.end(), {model, body});
-  return joined_sections(sections);
+  const std::string script = joined_sections({preamble.text(), user_files(subject, body, options), body});
+  return joined_sections({imports_for(script), script});
 }
 
 }  // namespace
 
 ReproducerOptions reproducer_options(const Case& subject, const Target& target) {
-  ReproducerOptions options{.device = target.device};
-  for (const std::filesystem::path& file : target.imports) options.imports.push_back(read_file(file));
+  ReproducerOptions options{.device = target.device, .folder = std::filesystem::current_path()};
+  for (const std::filesystem::path& file : target.imports) options.imports.push_back(absolute(file));
   for (const std::filesystem::path& file : target.models) {
-    if (subject.program.model && file.filename() == subject.program.model->file) options.model = read_file(file);
+    if (subject.program.model && file.filename() == subject.program.model->file) options.model = absolute(file);
   }
   return options;
 }
@@ -198,18 +173,18 @@ ReproducerOptions reproducer_options(const Case& subject, const Target& target) 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
   const Case cut = cut_after(subject, divergence);
   const std::string compile = python_compile(cut.options);
-  return standalone(
-      cut, python_runs(cut, &divergence, options.device),
-      python_earlier_processes(cut, {compile}) + verdict_of(divergence, compile, python_reference(cut).argument),
-      options);
+  return standalone(cut, python_runs(cut, &divergence, options.device),
+                    python_earlier_processes(cut, {compile}) + verdict_of(cut, divergence), options);
 }
 
 std::string write_comparison(const Case& subject, const ReproducerOptions& options) {
   const std::string compile = python_compile(subject.options);
   const std::string check =
       joined_sections({python_earlier_processes(subject, {fmt::format(R"("compiled", {})", compile)}),
-                       fmt::format(kCompareEveryCall, compile, python_reference(subject).argument)});
-  return standalone(subject, python_runs(subject, nullptr, options.device), check, options);
+                       snippet("check_every_call",
+                               {{"COMPILE", compile}, {"EAGER", std::string(python_reference(subject).argument)}})});
+  return standalone(subject, python_runs(subject, nullptr, options.device), check + require_compiled(subject.options),
+                    options);
 }
 
 std::string write_listing(const Case& subject, std::string_view device) {
@@ -220,7 +195,7 @@ std::string write_listing(const Case& subject, std::string_view device) {
       joined_sections({cache_setup(subject) + python_settings(subject), python_runs(subject, nullptr, device),
                        delivery_definitions(subject),
                        python_earlier_processes(subject, sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
-  const std::string script = joined_sections({model_definitions(subject, body, ""), on_device(body, device)});
+  const std::string script = joined_sections({user_files(subject, body, {}), on_device(body, device)});
   return joined_sections({imports_for(script), script});
 }
 

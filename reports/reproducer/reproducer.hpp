@@ -1,6 +1,8 @@
-// repro.py: a script that needs only torch. It exits 1, after a line that starts with DIVERGES, while the bug is there.
+// repro.py: a script that needs only torch and the user's own files. It exits 1, after a line that starts with
+// DIVERGES, while the bug is there, 0 once it has gone, and 2 if it fails in another way or nothing was compiled.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,13 +14,14 @@
 namespace stalemate {
 
 struct ReproducerOptions {
-  std::vector<std::string> imports;  // The text of each file that --import loaded.
-  bool needs_vector_code = false;    // It must make Inductor vectorise, even on a build whose probe fails unaided.
+  std::vector<std::filesystem::path> imports;  // The files that --import loaded.
+  bool needs_vector_code = false;  // It must make Inductor vectorise, even on a build whose probe fails unaided.
   std::string device = "cpu";
-  std::string model;  // The text of the user's file that the case names. Without it, the script reads that file.
+  std::filesystem::path model;   // Where the file that the case names is. Empty: in the script's working folder.
+  std::filesystem::path folder;  // The working folder that those files expect. Empty: any.
 };
 
-// With the text of the target's files.
+// With the absolute paths of the target's files.
 ReproducerOptions reproducer_options(const Case& subject, const Target& target);
 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options = {});

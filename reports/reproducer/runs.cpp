@@ -15,6 +15,7 @@
 #include "harness/emitter/source.hpp"
 #include "oracles/reference/model.hpp"
 #include "reports/reproducer/check.hpp"
+#include "reports/reproducer/snippets.hpp"
 
 namespace stalemate {
 namespace {
@@ -58,7 +59,7 @@ class RunWriter {
   }
   [[nodiscard]] bool is_probed(std::size_t step) const { return diverges_at(step) && !divergence_->path.empty(); }
 
-  // The second side must not inherit what the first one has set.
+  // Statements that put the knobs back, so that the second side does not inherit what the first one has set.
   [[nodiscard]] std::string knob_resets(StepRange process) const {
     std::set<std::string> names;
     for (const Statement* statement : statements_of(subject_.program)) {
@@ -67,9 +68,9 @@ class RunWriter {
     for (const Step& step : subject_.history) {
       if (const auto* setting = std::get_if<SetKnob>(&step)) names.insert(setting->knob);
     }
-    // The workers start with one thread, and kernels for several are not the same code.
+    // The bug was seen with one thread, and Inductor generates other code for several.
     if (generates_kernels(subject_.options) && depends_on_kernels()) names.insert("threads");
-    // A knob that the history sets at once needs no reset, unless the slots are made under it first.
+    // A knob that is set before the first call needs no reset, unless slots or a model are built before it is set.
     for (const Step& step : opening_steps(subject_, process)) {
       const auto* setting = std::get_if<SetKnob>(&step);
       if (setting != nullptr && subject_.program.slots.empty() && !subject_.program.model) names.erase(setting->knob);
@@ -110,7 +111,7 @@ class RunWriter {
            });
   }
 
-  // Only a first call is sure to pass the guards of what it captures.
+  // Whether this call reuses a program that an earlier call captured, and whose guards may therefore reject it.
   [[nodiscard]] bool follows_guarded_capture(std::size_t call) const {
     const bool is_first = std::ranges::none_of(subject_.history | std::views::take(call),
                                                [](const Step& step) { return std::holds_alternative<Call>(step); });
@@ -160,10 +161,10 @@ class RunWriter {
                   bool may_raise) const {
     if (diverges_at(index) && divergence_->kind == Kind::missed_error) {
       out.block("try", [&] { out.add_within(contexts, statements); });
-      out.block("except Exception as error", [&] { out.add("return error"); });
+      out.block("except Exception as error", [&] { out.add("return repr(error)"); });
       return;
     }
-    // After a step that raises on both sides, what counts is the knobs, and whether PyTorch still works.
+    // If both sides raise in this step, the divergence is in what the error leaves behind: a knob, or a broken PyTorch.
     const bool fails_afterwards =
         diverges_at(index) && divergence_->kind == Kind::exception && call_ != nullptr && call_->raises;
     if (may_raise && (!diverges_at(index) || divergence_->kind == Kind::state_leak || fails_afterwards)) {
@@ -203,11 +204,9 @@ std::string python_earlier_processes(const Case& subject, const std::vector<std:
   const std::size_t processes = processes_of(subject).size();
   Source out;
   for (std::size_t index = 0; index + 1 < processes; ++index) {
-    out.block("if os.fork() == 0", [&] {
-      for (const std::string& side : sides) out.add(fmt::format("{}({})", name_of_run(index, processes), side));
-      out.add("os._exit(0)");
-    });
-    out.add("os.wait()");
+    std::string runs;
+    for (const std::string& side : sides) runs += fmt::format("{}({})\n", name_of_run(index, processes), side);
+    out.add(snippet("earlier_process", {{"RUNS()", runs}}));
   }
   return out.text();
 }

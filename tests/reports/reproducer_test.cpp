@@ -12,6 +12,7 @@
 
 #include "corpus/storage/files.hpp"
 #include "harness/emitter/source.hpp"
+#include "reports/text/scrubber.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/small_cases.hpp"
 #include "tests/support/targets.hpp"
@@ -65,11 +66,18 @@ std::vector<Completed> run_scripts(const std::vector<std::string>& scripts) {
 
 bool says_diverges(const Completed& run) { return run.out.starts_with("DIVERGES") || run.out.contains("\nDIVERGES"); }
 
+ReproducerOptions importing(const std::string& text) {
+  static const ScratchFolder folder;
+  const std::string file = folder / fmt::format("import_{}.py", std::hash<std::string>()(text));
+  write_file(file, text);
+  return {.imports = {file}};
+}
+
 // A backend that runs the graph, and then `fault` on its inputs `xs` and its outputs `ys`.
 ReproducerOptions backend_with(std::string_view fault) {
-  return {.imports = {fmt::format(R"('''A backend with a planted fault.\n'''
-import os, torch
+  return importing(fmt::format(R"(import os, torch
 from torch._dynamo import register_backend
+from torch._inductor.cpu_vec_isa import VecAVX2
 
 @register_backend
 def faulty(graph, inputs):
@@ -79,7 +87,7 @@ def faulty(graph, inputs):
         return ys
     return run
 )",
-                                  fault)}};
+                               fault));
 }
 
 struct Planted {
@@ -144,7 +152,7 @@ TEST(Reproducer, TellsItsBugFromOtherFailuresAndFromErrorsOnBothSides) {
   const Divergence exception{.kind = Kind::exception, .property = Property::raises, .compiled = "ZeroDivisionError"};
   const Divergence missed{.kind = Kind::missed_error, .property = Property::raises};
   const Divergence hang{.kind = Kind::hang, .property = Property::finishes};
-  const ReproducerOptions swallowing{.imports = {"import torch\ntorch.compile = lambda f, **options: lambda x: None"}};
+  const ReproducerOptions swallowing = importing("import torch\ntorch.compile = lambda f, **options: lambda x: None");
 
   const std::vector<Completed> runs = run_scripts({
       write_reproducer(subject, dtype, backend_with("raise KeyError")),
@@ -165,18 +173,72 @@ TEST(Reproducer, ShowsAFailureThatFollowsAnErrorOnBothSides) {
   subject.options.backend = "faulty";
   const Divergence divergence{.kind = Kind::exception, .compiled = "TypeError: not callable"};
   const auto script = [&](std::string_view fault) {
-    return write_reproducer(subject, divergence, {.imports = {fmt::format(kBreaksWhileCompiling, fault)}});
+    return write_reproducer(subject, divergence, importing(fmt::format(kBreaksWhileCompiling, fault)));
   };
   const std::vector<Completed> runs = run_scripts({script("torch.ones = None"), script("pass")});
   EXPECT_TRUE(runs[0].exit_code == 1 && says_diverges(runs[0])) << runs[0].out;
   EXPECT_EQ(runs[1].exit_code, 0) << runs[1].out;
 }
 
+TEST(Reproducer, ExitsTwoIfNothingWasCompiled) {
+  Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}))});
+  subject.options.backend = "faulty";
+  std::vector<std::string> scripts;
+  for (const char* blinding :
+       {"config.disable = True", "config.debug_backend_override = '>=0:eager'", "set_stance('force_eager')"}) {
+    ReproducerOptions options = backend_with("raise KeyError");
+    options.imports.push_back(importing(fmt::format("import torch\ntorch._dynamo.{}", blinding)).imports[0]);
+    scripts.push_back(write_comparison(subject, options));
+    scripts.push_back(write_reproducer(subject, {.kind = Kind::value, .path = "result"}, options));
+    scripts.push_back(write_reproducer(subject, {.kind = Kind::crash}, options));
+  }
+  const std::string suppressed =
+      fmt::format(kBreaksWhileCompiling, "1 / 0") + "torch._dynamo.config.suppress_errors = True";
+  scripts.push_back(write_reproducer(subject, {.kind = Kind::value, .path = "result"}, importing(suppressed)));
+  subject.options = {.path = Path::jit_trace};
+  scripts.push_back(write_comparison(subject, importing("import torch\ntorch.jit._state.disable()")));
+  for (const Completed& run : run_scripts(scripts)) {
+    EXPECT_TRUE(run.exit_code == 2 && run.out.contains("nothing was compiled")) << run.out;
+  }
+}
+
+TEST(Reproducer, LoadsTheUsersFilesAndHoldsNoneOfTheirText) {
+  const ScratchFolder scratch;
+  const std::filesystem::path folder = scratch / "a \"b\"\n\xe9";
+  write_file(folder / "vendor/__init__.py", "");
+  write_file(folder / "vendor/passes.py", "def spoil(ys): return [y + 100 for y in ys]");
+  write_file(folder / "vendor/backend.py", R"(import torch
+from . import passes
+torch._dynamo.register_backend(lambda graph, _: lambda *xs: passes.spoil(graph(*xs)), name="faulty"))");
+  write_file(folder / "layers.py", "import torch\nnorm = torch.nn.BatchNorm1d(1)\ndef act(x): return norm(x).sin()");
+  write_file(scratch / "work/size.txt", "2");
+  write_file(folder / "net.py",
+             "# coding: latin-1\nimport torch, layers\nSECRET = 'caf\xe9'\nassert SECRET == 'caf\\xe9'\n"
+             "def Model(x): return layers.act(x), layers.norm.num_batches_tracked\n"
+             "def get_inputs(): return [torch.ones(int(open('size.txt').read()), 1)]\n");
+  Case subject{.program = {.model = UserModel{.file = "net.py", .name = "Model"}},
+               .options = {.backend = "faulty"},
+               .history = {Call{}}};
+  ReproducerOptions options = reproducer_options(
+      subject,
+      {.imports = {folder / "vendor/backend.py", folder / "vendor/backend.py"}, .models = {folder / "net.py"}});
+  options.folder = scratch / "work";
+  const std::string script = write_reproducer(subject, {.kind = Kind::value, .path = "result[0]"}, options);
+  subject.options.backend = "eager";
+  const std::vector<Completed> runs =
+      run_scripts({script, write_reproducer(subject, {.kind = Kind::value, .path = "result[1]"}, options)});
+  EXPECT_TRUE(runs[0].exit_code == 1 && says_diverges(runs[0])) << script << runs[0].out;
+  EXPECT_EQ(runs[1].exit_code, 0) << "each side has its own state of layers.py\n" << runs[1].out;
+  EXPECT_FALSE(script.contains("SECRET") || script.contains("passes")) << script;
+  const std::string shared = Scrubber().python(script);
+  EXPECT_TRUE(shared.contains(R"(find_file("net.py", folder="."))") && !shared.contains(scratch.path().string()))
+      << shared;
+}
+
 TEST(Reproducer, RunsInABareInterpreterWithVectorCodeAndLeavesNothingBehind) {
   Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}))});
   subject.options.backend = "faulty";
   ReproducerOptions options = backend_with("ys[0] = ys[0].double() if VecAVX2() else ys[0]");
-  options.imports.front() += "from torch._inductor.cpu_vec_isa import VecAVX2\n";
   options.needs_vector_code = true;
   const ScratchFolder folder;
   const ScratchFolder temporary;
@@ -200,7 +262,7 @@ TEST(Reproducer, StopsAtTheDivergingStepAndHasNoIdleScaffolding) {
   EXPECT_TRUE(script.contains(
       "def run(compile):\n    fn = compile(f)\n    return fn(torch.ones(2, dtype=torch.float32)).dtype\n\n"))
       << script;
-  EXPECT_LE(std::ranges::count(script, '\n'), 16) << script;
+  EXPECT_LE(std::ranges::count(script, '\n'), 21) << script;
 }
 
 TEST(Listing, PrintsEachCallOnBothSides) {
