@@ -1,17 +1,18 @@
 #include "fuzz/conformance/conform.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/storage/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/stop_signal.hpp"
 #include "fuzz/conformance/matrix.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "reports/storage/folder_lock.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/figures.hpp"
 
 namespace stalemate {
@@ -24,6 +25,8 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
       .folder = command.folder, .run = {.path = target.path, .backend = target.backend, .executor = target.executor()}};
   if (!command.baseline.empty()) options.baseline.emplace(command.baseline).require_overlap(cells);
   refuse_campaign_folder(command.folder);
+  require_replaceable(command.folder / kConformanceFile, "--out");
+  require_replaceable(command.junit, "--junit");
   const FileLock lock = lock_folder(command.folder);
 
   options.target = resolve_target(target);
@@ -51,13 +54,19 @@ ExitCode run(const ConformCommand& command) {
     throw Interrupted{};
   }
 
-  fmt::print("{}", conformance_summary(command.folder, *result));
+  fmt::print("{}", conformance_summary(own_place(command.folder / "report.html"), *result));
   if (command.target.json) fmt::println("{}", conformance_line(*result));
-  if (!command.junit.empty()) write_file(command.junit, conformance_junit(*result));
+  if (!command.junit.empty()) write_named(command.junit, conformance_junit(*result), "--junit");
 
-  const GradeCounts counts = count_grades(result->results);
-  if (counts.unexpected > 0) return ExitCode::diverged;
-  if (counts.pass + counts.fail == 0) throw InputError("no cell was compared, so this run proves nothing");
+  if (count_grades(result->results).unexpected > 0) return ExitCode::diverged;
+  const auto was_compared = [](const GradedCell& cell) {
+    return cell.kind ? cell.kind != Kind::hang : cell.status == Grade::pass;
+  };
+  if (std::ranges::none_of(result->results, was_compared)) {
+    const GradedCell& first = result->results.front();
+    throw InputError(fmt::format("no cell was compared, so this run proves nothing. For {}, the reason is {}",
+                                 first.name, account_of_cell(first)));
+  }
   return ExitCode::done;
 }
 

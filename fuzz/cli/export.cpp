@@ -17,6 +17,7 @@
 #include "fuzz/triage/bare_run.hpp"
 #include "reports/reproducer/pytest_file.hpp"
 #include "reports/reproducer/reproducer.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 
@@ -36,7 +37,7 @@ struct Candidate {
 Candidate from_finding(const Witness& witness) {
   try {
     return {.witness = &witness,
-            .script = read_file(witness.stored.file.parent_path() / "repro.py"),
+            .script = read_file(latest_version(witness.stored.file.parent_path() / "repro.py")),
             .account = fmt::format("the finding's reproducer{}",
                                    witness.finding->reproduces ? "" : ", which triage did not see reproduce")};
   } catch (const InputError& error) {

@@ -24,13 +24,14 @@ PageFinding page_finding(const FindingReport& report, const Scrubber& scrubber) 
           .check = check_of(finding.divergence),
           .compilation = compilation_of(report.reduced.options),
           .caveats = caveats_of(finding),
-          .history = moments_of(report.reduced),
+          .history = history_in_words(report.reduced),
           .reproducer = scrubber.python(report.reproducer)};
 }
 
 PageData page_data(const Summary& summary, const std::vector<FindingReport>& reports) {
   const Scrubber scrubber;
   PageData data{.summary = summary};
+  data.summary.target = scrubber.target(summary.target);
   for (const FindingReport& report : reports) data.findings.push_back(page_finding(report, scrubber));
   for (const DType dtype : kDTypes) data.dtypes.emplace_back(name_of(dtype));
   for (const auto& [reason, count] : summary.abstentions) data.meanings[reason] = meaning_of_abstention(reason);

@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/storage/files.hpp"
 #include "reports/page/page.hpp"
 #include "reports/storage/json_text.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/finding_text.hpp"
 
 namespace stalemate {
@@ -91,13 +91,12 @@ fs::path save_conformance_page(const fs::path& folder, const Conformance& confor
     if (!cell.reason.empty()) data["meanings"][cell.reason] = meaning_of_abstention(cell.reason);
   }
   for (const DType dtype : kDTypes) data["dtypes"].push_back(name_of(dtype));
-  write_file(folder / "report.html", fill_page("conformance.html", json_for_page(data)));
-  return folder / "report.html";
+  return write_own(folder / "report.html", fill_page("conformance.html", json_for_page(data)));
 }
 
 void save_conformance(const fs::path& folder, const Conformance& conformance) {
-  write_file(folder / kConformanceFile, conformance_document(conformance));
-  write_file(folder / "junit.xml", conformance_junit(conformance));
+  write_own(folder / kConformanceFile, conformance_document(conformance));
+  write_own(folder / "junit.xml", conformance_junit(conformance));
   save_conformance_page(folder, conformance);
 }
 

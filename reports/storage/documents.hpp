@@ -22,7 +22,7 @@ struct PageFinding {
   std::string check;
   std::string compilation;
   std::vector<std::string> caveats;
-  std::vector<Moment> history;
+  std::vector<StepText> history;
   std::string reproducer;
 };
 

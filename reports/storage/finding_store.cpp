@@ -7,7 +7,6 @@
 #include <system_error>
 #include <tuple>
 
-#include <boost/crc.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
 #include "reports/storage/documents.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/issue.hpp"
 #include "reports/text/scrubber.hpp"
 
@@ -64,9 +64,6 @@ void publish(const Draft& draft, const fs::path& folder) {
     fs::rename(draft.folder(), folder);
     return;
   }
-  // What a user has put in the folder stays.
-  fs::copy(folder, draft.folder(),
-           fs::copy_options::recursive | fs::copy_options::skip_existing | fs::copy_options::copy_symlinks);
   if (renameat2(AT_FDCWD, draft.folder().c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
   // Network file systems cannot exchange two folders. There the finding is missing for a moment, but never partial.
   const Draft replaced(draft.folder().parent_path());
@@ -81,7 +78,7 @@ fs::path present_folder(const fs::path& campaign, const Finding& finding) {
   if (fs::exists(usual, ignored)) return usual;
   for (const fs::directory_entry& entry : fs::directory_iterator(usual.parent_path(), ignored)) {
     try {
-      if (load_finding_document(entry.path() / "finding.json").signature == finding.signature) return entry.path();
+      if (folder_name(load_finding_document(entry.path() / "finding.json")) == usual.filename()) return entry.path();
     } catch (const InputError&) {
       continue;
     }
@@ -91,13 +88,11 @@ fs::path present_folder(const fs::path& campaign, const Finding& finding) {
 
 }  // namespace
 
-// The checksum keeps apart signatures that differ only in punctuation, or beyond the cut.
+// The checksum keeps apart signatures that differ only in punctuation or beyond the cut, and models with one name.
 std::string folder_name(const Finding& finding) {
   std::string signature = Scrubber().finding(finding).signature;
   if (!finding.model.empty()) signature = fmt::format("{} {}", finding.model, signature);
-  boost::crc_32_type checksum;
-  checksum.process_bytes(signature.data(), signature.size());
-  return fmt::format("{}{:08x}", slug_of(signature), checksum.checksum());
+  return slug_of(signature) + checksum_of(signature + finding.model_id);
 }
 
 fs::path finding_folder(const fs::path& campaign, const Finding& finding) {
@@ -107,12 +102,15 @@ fs::path finding_folder(const fs::path& campaign, const Finding& finding) {
 fs::path save_finding(const fs::path& campaign, const FindingReport& report) {
   const Scrubber scrubber;
   const Draft draft(campaign);
-  write_file(draft.folder() / "case.json", print_case(report.reduced));
-  write_file(draft.folder() / "repro.py", report.reproducer);
-  write_file(draft.folder() / "issue.md", write_issue(report, scrubber));
-  write_file(draft.folder() / "finding.json", finding_document(scrubber.finding(report.finding)));
   fs::path folder = finding_folder(campaign, report.finding);
   try {
+    // The draft starts as a copy, so that what the user has added or edited stays.
+    if (fs::exists(folder))
+      fs::copy(fs::canonical(folder), draft.folder(), fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    write_own(draft.folder() / "case.json", print_case(report.reduced));
+    write_own(draft.folder() / "repro.py", report.reproducer);
+    write_own(draft.folder() / "issue.md", write_issue(report, scrubber));
+    write_file(draft.folder() / "finding.json", finding_document(scrubber.finding(report.finding)));
     publish(draft, folder);
   } catch (const fs::filesystem_error& error) {
     throw InputError(fmt::format("cannot write {}: {}", folder.string(), error.code().message()));
@@ -127,8 +125,8 @@ void update_finding(const fs::path& campaign, const Finding& finding) {
 
 FindingReport load_finding(const fs::path& folder) {
   return {.finding = load_finding_document(folder / "finding.json"),
-          .reduced = load_case(folder / "case.json"),
-          .reproducer = read_file(folder / "repro.py")};
+          .reduced = load_case(latest_version(folder / "case.json")),
+          .reproducer = read_file(latest_version(folder / "repro.py"))};
 }
 
 StoredFindings load_findings(const fs::path& campaign) {

@@ -14,7 +14,8 @@ std::string folder_name(const Finding& finding);
 std::filesystem::path finding_folder(const std::filesystem::path& campaign, const Finding& finding);
 
 // Writes case.json, repro.py, issue.md and finding.json into a folder that appears whole or not at all, and takes the
-// place of one with the same signature. Returns the folder.
+// place of one with the same name. A file there that the user has edited stays, and gets its new version beside it: see
+// reports/storage/own_files.hpp. Returns the folder.
 std::filesystem::path save_finding(const std::filesystem::path& campaign, const FindingReport& report);
 
 // Rewrites the finding.json of a saved finding, and leaves the rest of its folder as it is.

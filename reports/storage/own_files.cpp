@@ -106,9 +106,14 @@ fs::path latest_version(const fs::path& file) {
   return is_there(place) ? place : file;
 }
 
-void remove_unless_edited(const fs::path& file) {
-  std::error_code ignored;
-  if (fs::is_regular_file(file, ignored) && look_up(file, read_file(file)) != Recorded::otherwise) discard(file);
+void write_named(const fs::path& file, std::string_view text, std::string_view option) {
+  require_replaceable(file, option);
+  if (is_there(record_for(file))) add_to_record(file, text);
+  write_file(file, text);
+}
+
+void remove_own(const fs::path& file) {
+  if (may_replace(file)) discard(file);
 }
 
 }  // namespace stalemate

@@ -31,7 +31,10 @@ std::filesystem::path write_own(const std::filesystem::path& file, std::string_v
 // Where `write_own` has put the text: the file's own place if that exists, or else the file.
 std::filesystem::path latest_version(const std::filesystem::path& file);
 
-// Deletes a file that Stalemate is known to have written, unless the record shows that it has been edited since.
-void remove_unless_edited(const std::filesystem::path& file);
+// For a report whose very name the user has given with `option`. It starts no record in the user's folder.
+void write_named(const std::filesystem::path& file, std::string_view text, std::string_view option);
+
+// Deletes the file unless it is the user's.
+void remove_own(const std::filesystem::path& file);
 
 }  // namespace stalemate

@@ -21,13 +21,6 @@ namespace {
 constexpr std::int64_t kMostListedOperators = 30;
 constexpr std::size_t kLongestAccount = 110;
 
-// "value: step 0, result ...", or "refused: Unsupported: ...".
-std::string account_of_cell(const GradedCell& cell) {
-  const std::string_view cause = cell.kind ? name_of(*cell.kind) : cell.reason;
-  const std::string_view detail = cell.detail.empty() ? meaning_of_abstention(cell.reason) : cell.detail;
-  return cause.empty() ? "" : fmt::format("{}: {}", cause, detail);
-}
-
 // Rounded down, so that only a backend without a fault reads 100%.
 std::string percent_of(const GradeCounts& counts) {
   return counts.score ? fmt::format("{:.1f}%", std::floor(*counts.score * 1000 + 1e-9) / 10) : "-";
@@ -79,6 +72,13 @@ JUnitCase junit_case_of(const GradedCell& cell) {
 
 }  // namespace
 
+std::string account_of_cell(const GradedCell& cell) {
+  const std::string_view cause = cell.kind ? name_of(*cell.kind) : cell.reason;
+  const std::string_view detail = cell.detail.empty() ? meaning_of_abstention(cell.reason) : cell.detail;
+  if (cell.together) return fmt::format("{}, only in a graph of {} cells: {}", cause, *cell.together, detail);
+  return cause.empty() ? "" : fmt::format("{}: {}", cause, detail);
+}
+
 bool is_unexpected(const GradedCell& cell) {
   return cell.change ? cell.change == Change::worse : cell.status == Grade::fail;
 }
@@ -105,7 +105,7 @@ GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Sec
   return counts;
 }
 
-std::string conformance_summary(const std::filesystem::path& folder, const Conformance& conformance) {
+std::string conformance_summary(const std::filesystem::path& page, const Conformance& conformance) {
   const auto& [run, cells] = conformance;
   const GradeCounts counts = count_grades(cells);
   const bool has_baseline = std::ranges::any_of(cells, [](const GradedCell& cell) { return cell.change.has_value(); });
@@ -128,9 +128,9 @@ std::string conformance_summary(const std::filesystem::path& folder, const Confo
   }
   if (const auto failing = std::ranges::find(cells, Grade::fail, &GradedCell::status); failing != cells.end()) {
     text += fmt::format("Each failing cell has a case for replay, show and reduce, such as {}\n",
-                        one_line((folder / failing->case_file).string()));
+                        one_line((page.parent_path() / failing->case_file).string()));
   }
-  return text + fmt::format("Report: {}\n", one_line((folder / "report.html").string()));
+  return text + fmt::format("Report: {}\n", one_line(page.string()));
 }
 
 std::string conformance_junit(const Conformance& conformance) {

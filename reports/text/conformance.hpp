@@ -32,6 +32,7 @@ struct GradedCell {
   std::string surprise;   // Where eager departs from the reference model.
   std::string case_file;  // Of a failing cell, relative to the folder.
   std::optional<Change> change;
+  std::optional<std::int64_t> together;  // If it fails only beside other cells, how many its case holds.
 };
 
 struct ConformanceRun {
@@ -62,14 +63,17 @@ struct GradeCounts {
   std::int64_t unexpected = 0;
 };
 
+// "value: step 0, result ...", or "refused: Unsupported: ...". Empty for a cell that simply passed.
+std::string account_of_cell(const GradedCell& cell);
+
 // With a baseline, a cell that got worse. Without one, a cell that fails.
 bool is_unexpected(const GradedCell& cell);
 
 // Of one section, or of all.
 GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Section> section = std::nullopt);
 
-// The closing words of a run.
-std::string conformance_summary(const std::filesystem::path& folder, const Conformance& conformance);
+// The closing words of a run, whose report.html is `page`.
+std::string conformance_summary(const std::filesystem::path& page, const Conformance& conformance);
 
 // One test for each cell. Only an unexpected one fails.
 std::string conformance_junit(const Conformance& conformance);

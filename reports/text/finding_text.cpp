@@ -1,6 +1,7 @@
 #include "reports/text/finding_text.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 #include <utility>
 
@@ -10,13 +11,17 @@
 
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
-#include "oracles/paths.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {
 
 // More names than this make a title a list.
 constexpr std::size_t kNamesInTitle = 3;
+
+// With these, a title stays within the 256 characters that GitHub allows.
+constexpr std::size_t kValueInTitle = 40;
+constexpr std::size_t kMessageInTitle = 110;
 
 std::string listed(std::span<const std::string> names) {
   if (names.size() == 1) return names.front();
@@ -31,42 +36,78 @@ std::string_view without_module(std::string_view dtype) {
   return dtype.starts_with(prefix) ? dtype.substr(prefix.size()) : dtype;
 }
 
+// A value as a title gives it, or nothing if it is too long for one. Digits go as long as the two stay different.
+std::string brief(const std::string& value, const std::string& other) {
+  const auto number = number_in<double>(value);
+  const auto other_number = number_in<double>(other);
+  if (!number || number_in<std::int64_t>(value)) {
+    return value.size() <= kValueInTitle && !value.contains('\n') ? std::string(without_module(value)) : "";
+  }
+  std::string rounded = fmt::format("{:.4g}", *number);
+  return other_number && rounded == fmt::format("{:.4g}", *other_number) ? value : rounded;
+}
+
+// "gives shape (2,) instead of (2, 2)", or the fallback where the two sides cannot be put so briefly.
+std::string contrast(std::string_view verb, const Divergence& divergence, std::string fallback) {
+  const std::string compiled = brief(divergence.compiled, divergence.eager);
+  const std::string eager = brief(divergence.eager, divergence.compiled);
+  if (compiled.empty() || eager.empty()) return fallback;
+  const std::string_view property = magic_enum::enum_name(divergence.property);
+  const bool is_named = divergence.property == Property::shape || divergence.property == Property::device ||
+                        divergence.property == Property::requires_grad || divergence.property == Property::strides;
+  return fmt::format("{} {}{}{} instead of {}", verb, is_named ? property : "", is_named ? " " : "", compiled, eager);
+}
+
+// An error's type with the first sentence of its message, if that is whole and short, or else with its place.
+std::string error_in_title(std::string_view error, std::string_view symptom) {
+  error = error.substr(0, error.find('\n'));
+  const std::string_view type = error.substr(0, error.find(':'));
+  std::string_view message = error.substr(std::min(type.size() + 2, error.size()));
+  for (std::size_t stop = message.find(". "); stop != std::string_view::npos; stop = message.find(". ", stop + 1)) {
+    if (std::isupper(static_cast<unsigned char>(message.substr(stop + 2).empty() ? 'A' : message[stop + 2])) != 0) {
+      message = message.substr(0, stop);
+    }
+  }
+  if (message.ends_with('.')) message.remove_suffix(1);
+  const auto count = [&](std::string_view marks) {
+    return std::ranges::count_if(message, [&](char letter) { return marks.contains(letter); });
+  };
+  const bool is_whole =
+      !message.empty() && !std::string_view(",:;").contains(message.back()) && count("([{") == count(")]}");
+  if (is_whole && message.size() <= kMessageInTitle) return fmt::format("{} \"{}\"", type, message);
+  if (symptom.starts_with(fmt::format("{} in ", type))) return std::string(symptom);
+  return type.empty() ? "an error" : std::string(type);
+}
+
 // Completes "torch.compile ...", or the same for another path.
-std::string misdeed_of(const Finding& finding) {
+std::string failure_of(const Finding& finding) {
   const Divergence& divergence = finding.divergence;
+  const std::string& path = divergence.path;
   switch (finding.kind) {
     case Kind::structure:
-      return "returns a result with the wrong structure";
     case Kind::dtype:
-      return fmt::format("returns {} instead of {}", without_module(divergence.compiled),
-                         without_module(divergence.eager));
     case Kind::shape:
-      return "returns the wrong shape";
     case Kind::device:
-      return "returns a tensor on the wrong device";
     case Kind::requires_grad:
-      return "gets requires_grad wrong";
     case Kind::value:
-      return "returns wrong values";
+    case Kind::strides:
+      return contrast("returns", divergence, fmt::format("differs from eager in {}", check_of(divergence)));
     case Kind::gradient:
-      return "computes a wrong gradient";
+      return contrast("computes a gradient of", divergence, "computes a wrong gradient");
     case Kind::mutation:
-      return role_of(divergence.path) == Role::argument ? "leaves an argument in the wrong state"
-                                                        : "leaves an outside object in the wrong state";
-    case Kind::aliasing:
-      return "changes which tensors share memory";
     case Kind::state_leak:
-      return "leaves global state different from eager";
+      return contrast(fmt::format("leaves {} with", path), divergence,
+                      fmt::format("leaves {} in another state than eager", path));
+    case Kind::aliasing:
+      return fmt::format("changes whether {}", check_of(divergence));
     case Kind::exception:
-      return "raises " + (divergence.symptom.empty() ? "an error" : divergence.symptom);
+      return "raises " + error_in_title(divergence.compiled, divergence.symptom);
     case Kind::crash:
-      return "crashes the process";
+      return "crashes the process" + (divergence.symptom.starts_with("SIG") ? " with " + divergence.symptom : "");
     case Kind::hang:
       return "hangs";
-    case Kind::strides:
-      return "returns different strides from eager";
     case Kind::missed_error:
-      return "misses an error that eager raises";
+      return "does not raise eager's " + error_in_title(divergence.eager, "");
   }
   std::unreachable();
 }
@@ -100,7 +141,7 @@ std::string_view meaning_of(Reason reason) {
     case Reason::refused:
       return "the compiler declined in a documented way";
     case Reason::ill_conditioned:
-      return "rounding alone moves eager as much";
+      return "rounding alone can make the result anything";
     case Reason::closer_to_float64:
       return "the compiled result is the more accurate";
     case Reason::unspecified:
@@ -121,6 +162,12 @@ std::string_view meaning_of(Reason reason) {
       return "the delivery path promises nothing about this call";
     case Reason::rejected:
       return "eager does not accept this call";
+    case Reason::rounding:
+      return "rounding alone moves eager as far";
+    case Reason::other_draws:
+      return "the backend draws other random numbers, and the result is within their spread";
+    case Reason::opaque:
+      return "an object could not be opened";
   }
   std::unreachable();
 }
@@ -129,7 +176,7 @@ std::string_view meaning_of(Reason reason) {
 
 std::string title_of(const Finding& finding) {
   const std::string names = finding.ops.empty() ? finding.model : listed(finding.ops);
-  return fmt::format("{} {}{}{}", delivery_of(finding.path).title, misdeed_of(finding),
+  return fmt::format("{} {}{}{}", delivery_of(finding.path).title, failure_of(finding),
                      names.empty() ? "" : " for " + names, circumstance_of(finding));
 }
 
@@ -173,7 +220,7 @@ std::vector<std::string> caveats_of(const Finding& finding) {
   }
   if (finding.known) caveats.emplace_back(finding.known->intended ? "intended" : "known");
   if (finding.flaky) caveats.push_back(fmt::format("flaky {}/{}", finding.reruns_diverged, finding.reruns));
-  if (!finding.reproduces) caveats.emplace_back("unverified");
+  if (!finding.reproduces && !finding.known) caveats.emplace_back("unverified");
   return caveats;
 }
 

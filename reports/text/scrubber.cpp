@@ -7,12 +7,15 @@
 #include <cstdlib>
 #include <filesystem>
 #include <functional>
+#include <ranges>
+#include <regex>
 #include <system_error>
 #include <utility>
 
 #include <pwd.h>
 #include <unistd.h>
 
+#include "harness/os/folders.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -24,6 +27,9 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr auto kCommonNames = std::to_array<std::string_view>(
     {"", "localhost", "torch", "pytorch", "python", "dynamo", "inductor", "eager", "tensor", "cpu", "cuda"});
 
+// Longer than any path that a person would use.
+constexpr std::size_t kLongestPath = 400;
+
 // Several times what glibc suggests for one entry of the password database.
 constexpr std::size_t kAccountBytes = 4096;
 
@@ -33,13 +39,14 @@ bool ends_path(char letter) {
   return static_cast<unsigned char>(letter) <= ' ' || std::string_view("\"'`<>()[]{},;:|\\").contains(letter);
 }
 
-// As a compiler's coloured messages put one just before a path.
+// A compiler's coloured messages put an escape sequence just before a path.
 bool ends_in_colour_code(std::string_view text) {
   const std::size_t start = text.find_last_not_of("[0123456789;mK");
   return start != kNowhere && text[start] == '\x1b';
 }
 
-// Tells "-I/usr/include" and "in /tmp/a" from "ir/graph.py", "s0//2", "(a)/b", "</b>" and "https://pytorch.org".
+// True of the slash in "-I/usr/include" and "in /tmp/a", and false of those in "ir/graph.py", "s0//2", "(a)/b", "</b>"
+// and "https://pytorch.org".
 bool starts_path(std::string_view text, std::size_t at) {
   if (text[at] != '/' || at + 1 == text.size()) return false;
   const std::string_view before = text.substr(0, at);
@@ -51,15 +58,66 @@ bool starts_path(std::string_view text, std::size_t at) {
   return option != kNowhere && before[option] == '-' && (option == 0 || ends_path(before[option - 1]));
 }
 
-// A path that fills a pair of quotes may hold spaces.
+std::size_t end_of_word(std::string_view text, std::size_t at) {
+  while (at < text.size() && !ends_path(text[at])) ++at;
+  return at;
+}
+
+// The end of the longest path from `start` that exists here, or `start`. The file itself may have gone already.
+std::size_t end_of_existing_path(std::string_view text, std::size_t start) {
+  const std::size_t last = std::min({text.find('\n', start), text.size(), start + kLongestPath});
+  for (std::size_t end = last; end > start; --end) {
+    const bool is_boundary = end == last || ends_path(text[end]) || text[end] == '/' || text[end] == '.';
+    if (is_boundary && is_there(text.substr(start, end - start))) return end;
+  }
+  return start;
+}
+
+// Where a folder's name that has a space at `at` ends, as in "/data/Acme Secret Project/a.py", or else `at`.
+std::size_t end_of_spaced_name(std::string_view text, std::size_t at) {
+  static const std::regex kRest(R"(^( +[^\s/"'`<>:;|-][^\s/"'`<>:;|]*| +-(?= )){1,5}/)");
+  std::match_results<std::string_view::const_iterator> match;
+  const std::string_view rest = text.substr(at, kLongestPath);
+  if (!std::regex_search(rest.begin(), rest.end(), match, kRest)) return at;
+  // These begin the paths inside PyTorch that messages name.
+  return match.str(1).ends_with(" torch") || match.str(1).starts_with(" _") ? at : at + match.length();
+}
+
+// A path may hold spaces if it fills a pair of quotes, exists here, or is soon followed by another slash.
 std::size_t end_of_path(std::string_view text, std::size_t start, std::size_t known_length) {
   if (start > 0 && (text[start - 1] == '"' || text[start - 1] == '\'')) {
     const std::size_t close = text.find(text[start - 1], start + known_length);
     if (close < text.find('\n', start)) return close;
   }
-  std::size_t end = start + known_length;
-  while (end < text.size() && !ends_path(text[end])) ++end;
+  std::size_t end = end_of_word(text, std::max(start + known_length, end_of_existing_path(text, start)));
+  const auto has_extension = [&] { return text.substr(0, end).find('.', text.rfind('/', end - 1) + 2) != kNowhere; };
+  while (!has_extension() && end_of_spaced_name(text, end) > end)
+    end = end_of_word(text, end_of_spaced_name(text, end));
   return text[end - 1] == '.' ? end - 1 : end;
+}
+
+// PyTorch quotes a line of source in a graph's listing, and before its place in a comment. Such a place is a path that
+// has lost its first characters, as in "n > 4  # if x.size(0) > 4:  # ome/ada/a.py:3 in f".
+std::string without_quoted_source(std::string_view line) {
+  if (line.contains("File: ")) line = line.substr(0, line.find(", code: "));
+  constexpr std::string_view kComment = " # ";
+  const std::size_t comment = line.rfind(kComment);
+  const std::size_t extension = line.find(".py:", comment);
+  if (extension == kNowhere) return std::string(line);
+  const std::size_t name = std::max(line.rfind('/', extension) + 1, comment + kComment.size());
+  constexpr std::string_view kCause = "Caused by:";
+  const std::size_t source = line.contains(kCause) ? line.find(kCause) + kCause.size() : line.find(kComment);
+  return std::string(line.substr(0, std::min(source, comment))).append(kComment).append(line.substr(name));
+}
+
+// A traceback quotes any number of lines after its first place, so the text ends there.
+std::string without_source_lines(std::string_view text) {
+  const std::size_t traceback = text.find("\", line ", text.find("File \""));
+  std::string kept;
+  for (const auto line : text.substr(0, text.find('\n', traceback)) | std::views::split('\n')) {
+    kept += without_quoted_source(std::string_view(line)) + '\n';
+  }
+  return kept.substr(0, kept.size() - 1);
 }
 
 std::string_view public_part(std::string_view path) {
@@ -137,7 +195,7 @@ Scrubber::Scrubber(Identity identity) : identity_(std::move(identity)) {
 }
 
 std::string Scrubber::text(std::string_view text) const {
-  return printable(without_names(without_paths(text, Paths::all)));
+  return printable(without_names(without_paths(without_source_lines(text), Paths::all)));
 }
 
 std::string Scrubber::python(std::string_view code) const {
@@ -145,7 +203,17 @@ std::string Scrubber::python(std::string_view code) const {
   for (std::size_t start = code.find_first_of("#\"'"); start != kNowhere; start = code.find_first_of("#\"'")) {
     const std::string_view literal = code.substr(start, literal_length(code.substr(start)));
     scrubbed += code.substr(0, start);
-    scrubbed += without_names(without_paths(literal, Paths::own));
+    if (scrubbed.ends_with("find_file(")) {
+      scrubbed += without_names(literal.contains('/') ? '"' + std::string(literal.substr(literal.rfind('/') + 1))
+                                                      : std::string(literal));
+    } else if (scrubbed.ends_with(", folder=")) {
+      scrubbed += R"(".")";
+    } else if (literal.starts_with("'''") && (scrubbed.ends_with("\nSOURCE = ") || scrubbed.ends_with("\nexec("))) {
+      // A stored reproducer may be from a time when they held the user's files.
+      scrubbed += "'''(The text of the user's file is left out.)'''";
+    } else {
+      scrubbed += without_names(without_paths(literal, Paths::own));
+    }
     code.remove_prefix(start + literal.size());
   }
   return scrubbed.append(code);
@@ -156,12 +224,20 @@ Finding Scrubber::finding(Finding finding) const {
   // Only a loud finding's signature quotes the target. The others must stay as they are, to be recognised on resuming.
   if (finding.severity == Severity::loud) scrub(finding.signature);
   scrub(finding.culprit, finding.divergence.eager, finding.divergence.compiled, finding.divergence.symptom);
-  scrub(finding.target.compiler, finding.target.no_coverage, finding.target.no_fast_executor);
+  scrub(finding.environment);
+  finding.target = target(std::move(finding.target));
   for (Trial& trial : finding.trials) scrub(trial.result);
   for (std::string& fact : finding.evidence) scrub(fact);
   for (std::string& file : finding.imports) scrub(file);
   finding.workaround = python(finding.workaround);
   return finding;
+}
+
+TargetInfo Scrubber::target(TargetInfo info) const {
+  for (std::string* field : {&info.compiler, &info.no_coverage, &info.no_fast_executor}) *field = text(*field);
+  for (std::string& value : info.settings | std::views::values) value = text(value);
+  for (std::string& reason : info.missing_paths | std::views::values) reason = text(reason);
+  return info;
 }
 
 std::size_t Scrubber::own_folder_length(std::string_view path) const {

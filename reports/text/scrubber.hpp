@@ -24,15 +24,18 @@ class Scrubber {
   explicit Scrubber(Identity identity = local_identity());
 
   // An absolute path becomes the part of it inside a Python package, or else its file's name, or else <path>. Names
-  // become <user> and <host>. The result is printable: see reports/text/escaping.hpp.
+  // become <user> and <host>. Lines of source that PyTorch quotes are dropped. The result is printable: see
+  // reports/text/escaping.hpp.
   [[nodiscard]] std::string text(std::string_view text) const;
 
   // Python has to go on working, so only its comments and strings change, and only for the identity's names and
-  // folders.
+  // folders. A file that a reproducer loads keeps just its name, and none of its text is shown.
   [[nodiscard]] std::string python(std::string_view code) const;
 
   // Every field that can hold the target's words.
   [[nodiscard]] Finding finding(Finding finding) const;
+
+  [[nodiscard]] TargetInfo target(TargetInfo info) const;
 
  private:
   enum class Paths : bool { own, all };

@@ -89,7 +89,7 @@ std::string spelled(const Variation& variation) {
       variation);
 }
 
-Moment moment_of(const Call& call) {
+StepText in_words(const Call& call) {
   std::vector<std::string> arguments;
   arguments.reserve(call.arguments.size());
   for (const Argument& argument : call.arguments) arguments.push_back(spelled(argument));
@@ -99,20 +99,20 @@ Moment moment_of(const Call& call) {
   return {.action = "Call", .code = code};
 }
 
-Moment moment_of(const Backward& backward) {
+StepText in_words(const Backward& backward) {
   if (backward.results.empty()) return {.action = "Run backward"};
   return {.action = fmt::format("Run backward from result {}", fmt::join(backward.results, " and "))};
 }
 
-Moment moment_of(const SetKnob& setting) {
+StepText in_words(const SetKnob& setting) {
   return {.action = "Set the global", .code = fmt::format("{} = {}", setting.knob, setting.value)};
 }
 
-Moment moment_of(const SetSlot& change) {
+StepText in_words(const SetSlot& change) {
   return {.action = "Set", .code = fmt::format("{} = {}", change.slot, spelled(change.value))};
 }
 
-Moment moment_of(const ChangeModule& change) {
+StepText in_words(const ChangeModule& change) {
   switch (change.change) {
     case ModuleChange::train:
       return {.action = "Put the module in training mode"};
@@ -132,10 +132,10 @@ Moment moment_of(const ChangeModule& change) {
   std::unreachable();
 }
 
-Moment moment_of(const Redefine& twin) { return {.action = "Define a near twin of", .code = twin.function}; }
-Moment moment_of(Reset /*step*/) { return {.action = "Reset Dynamo"}; }
-Moment moment_of(Restart /*step*/) { return {.action = "Start a new process on the same disk caches"}; }
-Moment moment_of(ReloadArtifacts /*step*/) { return {.action = "Save the cache artifacts and load them afresh"}; }
+StepText in_words(const Redefine& twin) { return {.action = "Define a near twin of", .code = twin.function}; }
+StepText in_words(Reset /*step*/) { return {.action = "Reset Dynamo"}; }
+StepText in_words(Restart /*step*/) { return {.action = "Start a new process on the same disk caches"}; }
+StepText in_words(ReloadArtifacts /*step*/) { return {.action = "Save the cache artifacts and load them afresh"}; }
 
 }  // namespace
 
@@ -153,16 +153,16 @@ std::string compilation_of(const CompileOptions& options) {
   return text;
 }
 
-std::vector<Moment> moments_of(const Case& subject) {
+std::vector<StepText> history_in_words(const Case& subject) {
   const auto tagged = []<class Alternative>(const Alternative& step) {
-    Moment moment = moment_of(step);
-    moment.step = Alternative::tag;
-    return moment;
+    StepText words = in_words(step);
+    words.step = Alternative::tag;
+    return words;
   };
-  std::vector<Moment> moments;
-  moments.reserve(subject.history.size());
-  for (const Step& step : subject.history) moments.push_back(std::visit(tagged, step));
-  return moments;
+  std::vector<StepText> steps;
+  steps.reserve(subject.history.size());
+  for (const Step& step : subject.history) steps.push_back(std::visit(tagged, step));
+  return steps;
 }
 
 }  // namespace stalemate

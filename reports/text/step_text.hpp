@@ -12,12 +12,12 @@ namespace stalemate {
 std::string compilation_of(const CompileOptions& options);
 
 // One step of a history.
-struct Moment {
+struct StepText {
   std::string step;    // Its tag in a case: "call", "set_knob".
   std::string action;  // "Call"
   std::string code;    // "f(float32[2, 3])", or empty.
 };
 
-std::vector<Moment> moments_of(const Case& subject);
+std::vector<StepText> history_in_words(const Case& subject);
 
 }  // namespace stalemate

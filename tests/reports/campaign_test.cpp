@@ -40,7 +40,7 @@ TEST(FindingStore, LoadsWhatItSavedInTheOrderFirstSeen) {
   report.finding.kind = Kind::requires_grad;
   const fs::path folder = save_finding(campaign.path(), report);
   save_finding(campaign.path(), wrong_value_report());
-  EXPECT_EQ(names_in(folder), Names({"case.json", "finding.json", "issue.md", "repro.py"}));
+  EXPECT_EQ(names_in(folder), Names({".stalemate-written", "case.json", "finding.json", "issue.md", "repro.py"}));
   EXPECT_THAT(read_file(folder / "finding.json"),
               HasSubstr("\"kind\": \"requires-grad\",\n  \"severity\": \"silent\",\n  \"stale\": true,\n"));
 

@@ -79,7 +79,8 @@ function details({ results, meanings }) {
   const caseLink = (file) => html("a", { href: `./${file.split("/").map(encodeURIComponent).join("/")}` }, "case");
   const element = table("Cells", ["Cell", "Grade", "What was seen"], cells.map((cell) => [
     code(cell.name),
-    [cell.status, (cell.kind || cell.reason) && ` (${cell.kind ?? cell.reason})`, cell.change === "worse" && ", worse"],
+    [cell.status, (cell.kind || cell.reason) && ` (${cell.kind ?? cell.reason})`, cell.change === "worse" && ", worse",
+      cell.together && `, only in a graph of ${cell.together} cells`],
     [cell.detail ? code(cell.detail) : meanings[cell.reason], " ", cell.case_file && caseLink(cell.case_file),
       cell.surprise && note("Eager departs from the reference model: ", code(cell.surprise))],
   ]));

@@ -63,9 +63,9 @@ function reproducer({ finding, reproducer: text }) {
   const listing = html("pre", { class: "reproducer" }, text);
   return html("div", { class: "part" },
     html("div", { class: "toolbar" }, html("h4", {}, "Reproducer"), copyButton(listing)),
-    !finding.reproduces && note("It has not been seen to show the divergence in a bare interpreter."),
+    !finding.reproduces && !finding.known && note("It has not been seen to show the divergence in a bare interpreter."),
     !finding.minimal && note("Reduction stopped early, so a shorter one may exist."),
-    finding.imports.length && note(`It includes ${finding.imports.join(", ")}, which may be the cause.`),
+    finding.imports.length && note(`It loads ${finding.imports.join(", ")}, which may be the cause.`),
     scrolling("Reproducer", listing));
 }
 
