@@ -1,17 +1,17 @@
 #include "fuzz/versions/replay.hpp"
 
-#include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
-#include "corpus/storage/files.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/junit.hpp"
+#include "reports/text/scrubber.hpp"
 
 namespace stalemate {
 namespace {
@@ -36,10 +36,9 @@ ReplayLine totals_of(std::span<const VersionColumn> columns) {
 
 void print_totals(const VersionColumn& column, std::size_t unreadable) {
   std::vector<std::string> counts;
-  for (const Outcome outcome : magic_enum::enum_values<Outcome>()) {
-    const auto count = std::ranges::count(column.results, outcome, &Replayed::outcome);
-    if (count > 0) counts.push_back(fmt::format("{} {}", count, label_of(outcome)));
-  }
+  std::map<std::pair<Outcome, std::string_view>, int> tally;
+  for (const Replayed& result : column.results) ++tally[{result.outcome, label_of(result)}];
+  for (const auto& [key, count] : tally) counts.push_back(fmt::format("{} {}", count, key.second));
   if (unreadable > 0) counts.push_back(fmt::format("{} unreadable", unreadable));
   fmt::println("PyTorch {}: {}", column.label, fmt::join(counts, ", "));
 }
@@ -50,16 +49,17 @@ JUnitCase::Result junit_result(Outcome outcome) {
 }
 
 std::vector<JUnitCase> junit_cases(const ReplayLine& totals, const std::vector<Unreadable>& problems) {
+  const Scrubber scrubber;
   std::vector<JUnitCase> cases;
   for (const Replayed& result : totals.results) {
     cases.push_back(
         {.name = totals.upgrades.empty() ? result.file : fmt::format("{} [{}]", result.file, result.torch_version),
          .result = junit_result(result.outcome),
-         .message = fmt::format("{}: {}", label_of(result.outcome), result.detail),
+         .message = fmt::format("{}: {}", label_of(result), scrubber.text(result.detail)),
          .seconds = result.cpu_s});
   }
   for (const Unreadable& problem : problems) {
-    cases.push_back({.name = problem.file, .result = JUnitCase::error, .message = problem.message});
+    cases.push_back({.name = problem.file, .result = JUnitCase::error, .message = scrubber.text(problem.message)});
   }
   return cases;
 }
@@ -78,6 +78,7 @@ std::vector<VersionColumn> replay_and_print(const ReplayCommand& command, std::s
 }  // namespace
 
 ExitCode run(const ReplayCommand& command) {
+  require_replaceable(command.junit, "--junit");
   const auto [cases, problems] = gather_cases(command.paths);
   const std::vector<VersionColumn> columns = replay_and_print(command, cases);
   for (const VersionColumn& column : columns) print_totals(column, problems.size());
@@ -85,7 +86,8 @@ ExitCode run(const ReplayCommand& command) {
   ReplayLine totals = totals_of(columns);
   totals.unreadable = std::ssize(problems);
   if (command.target.json) print_json(totals);
-  if (!command.junit.empty()) write_file(command.junit, write_junit("replay", junit_cases(totals, problems)));
+  if (!command.junit.empty())
+    write_named(command.junit, write_junit("replay", junit_cases(totals, problems)), "--junit");
 
   if (!problems.empty()) return ExitCode::bad_input;
   if (totals.calls_compared == 0) throw InputError("no call was compared, so this run proves nothing");

@@ -10,16 +10,19 @@
 namespace stalemate::conformance {
 namespace {
 
-// An abstention says nothing about the backend, so it is no step from or to anything but a failure.
-bool is_worse(Grade now, Grade before) {
-  return now != before && (now == Grade::fail || (now == Grade::unsupported && before == Grade::pass));
+// A baseline accepts one failure of a cell, and not another in its place. A cell that fails only beside others was
+// right alone, so it must keep its verdict too.
+bool is_worse(const GradedCell& now, const GradedCell& before) {
+  if (now.status == Grade::pass) return false;
+  if (before.status == Grade::pass || (before.together && !now.together)) return true;
+  return now.status == Grade::fail && (before.status != Grade::fail || (before.kind && before.kind != now.kind));
 }
 
 }  // namespace
 
 Baseline::Baseline(const std::filesystem::path& path) : file_(path) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) file_ /= kConformanceFile;
-  for (const GradedCell& cell : load_conformance(file_).results) grades_[cell.name] = cell.status;
+  for (const GradedCell& cell : load_conformance(file_).results) grades_[cell.name] = cell;
 }
 
 void Baseline::require_overlap(const std::vector<Cell>& cells) const {
@@ -31,8 +34,10 @@ void Baseline::require_overlap(const std::vector<Cell>& cells) const {
 Change Baseline::change_of(const GradedCell& now) const {
   const auto before = grades_.find(now.name);
   if (before == grades_.end()) return Change::added;
-  if (is_worse(now.status, before->second)) return Change::worse;
-  return now.status != Grade::abstained && is_worse(before->second, now.status) ? Change::better : Change::same;
+  if (is_worse(now, before->second)) return Change::worse;
+  const bool has_improved =
+      now.status == Grade::pass || (now.status == Grade::unsupported && before->second.status == Grade::fail);
+  return has_improved && now.status != before->second.status ? Change::better : Change::same;
 }
 
 }  // namespace stalemate::conformance

@@ -21,7 +21,7 @@ class Baseline {
 
  private:
   std::filesystem::path file_;
-  std::map<std::string, Grade> grades_;
+  std::map<std::string, GradedCell> grades_;
 };
 
 }  // namespace stalemate::conformance

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 #include <utility>
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
@@ -14,6 +14,7 @@
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/progress.hpp"
 #include "reports/storage/conformance_store.hpp"
+#include "reports/storage/own_files.hpp"
 
 namespace stalemate::conformance {
 namespace fs = std::filesystem;
@@ -27,14 +28,13 @@ Case case_of(const Cell& cell, const CellOptions& options) {
 
 // It is named after all that the grades depend on, so only the same run resumes from it.
 fs::path progress_file(const TargetInfo& info, const std::vector<Cell>& cells, const ConformOptions& options) {
-  std::string identity = fmt::format("{} {} {} {} {}", options.target.python.string(), info.torch_version,
-                                     info.compiler, options.target.device, std::to_underlying(options.run.executor));
+  std::string identity =
+      fmt::format("{} {} {} {} {} {} {}", options.target.python.string(), info.torch_version, info.build,
+                  info.vector_isa, info.compiler, options.target.device, std::to_underlying(options.run.executor));
   for (const fs::path& file : options.target.imports) identity += read_file(file);
   for (const Cell& cell : cells)
     identity += fmt::format("{} {}", cell.heading.name, fingerprint(case_of(cell, options.run)));
-  boost::crc_32_type checksum;
-  checksum.process_bytes(identity.data(), identity.size());
-  return options.folder / fmt::format(".progress-{:08x}", checksum.checksum());
+  return options.folder / (".progress-" + checksum_of(identity));
 }
 
 std::map<std::string, GradedCell> by_name(const std::vector<GradedCell>& results) {
@@ -43,27 +43,28 @@ std::map<std::string, GradedCell> by_name(const std::vector<GradedCell>& results
   return named;
 }
 
-std::string case_file_of(std::string name) {
+// Returns the file, relative to the folder.
+std::string save_case(const fs::path& folder, std::string name, const Case& subject) {
   std::ranges::replace(name, '/', '-');
-  return fmt::format("{}/{}.json", kFailingCases, name);
+  return kFailingCases / write_own(folder / kFailingCases / (name + ".json"), print_case(subject)).filename();
 }
 
-// Takes away the cases of the folder's last run, and no other file.
-void remove_earlier_cases(const fs::path& folder) {
-  for (const GradedCell& cell : load_or_start(folder / kConformanceFile).results) {
-    if (cell.status == Grade::fail) fs::remove(folder / case_file_of(cell.name));
-  }
+// Deletes the cases of the folder's last run that this one has no use for, and no other file.
+void remove_earlier_cases(const fs::path& folder, const Conformance& state) {
+  std::set<std::string> earlier;
+  for (const GradedCell& cell : load_or_start(folder / kConformanceFile).results) earlier.insert(cell.case_file);
+  for (const GradedCell& cell : state.results) earlier.erase(cell.case_file);
+  for (const fs::path file : earlier) remove_own(folder / kFailingCases / file.filename());
 }
 
 Conformance conclude(Conformance state, const std::vector<Cell>& cells, const ConformOptions& options) {
-  remove_earlier_cases(options.folder);
+  remove_earlier_cases(options.folder, state);
   auto grades = by_name(std::exchange(state.results, {}));
   for (const Cell& cell : cells) {
     GradedCell& graded = state.results.emplace_back(std::move(grades.at(cell.heading.name)));
     if (options.baseline) graded.change = options.baseline->change_of(graded);
-    if (graded.status != Grade::fail) continue;
-    graded.case_file = case_file_of(graded.name);
-    write_file(options.folder / graded.case_file, print_case(case_of(cell, options.run)));
+    if (graded.status != Grade::fail || graded.together) continue;
+    graded.case_file = save_case(options.folder, graded.name, case_of(cell, options.run));
   }
   save_conformance(options.folder, state);
   return state;
@@ -79,8 +80,12 @@ std::optional<Conformance> conform(Pool& pool, const std::vector<Cell>& cells, c
   for (const Cell& cell : cells) {
     if (!resumed.contains(cell.heading.name)) pending.push_back(&cell);
   }
+  CellOptions run = options.run;
+  run.save_shared_case = [&](const Case& subject) {
+    return save_case(options.folder, "together-" + checksum_of(print_case(subject)), subject);
+  };
   try {
-    run_cells(pool, pending, options.run, [&](std::vector<GradedCell> graded) {
+    run_cells(pool, pending, run, [&](std::vector<GradedCell> graded) {
       progress.add(std::move(graded));
       return !should_stop(progress.graded());
     });

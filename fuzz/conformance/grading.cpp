@@ -1,6 +1,8 @@
 #include "fuzz/conformance/grading.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -38,9 +40,7 @@ View view_of(const Cell& cell, const Assembly& shared, CaseResult& case_result) 
 
   Evidence evidence;
   if (!needs_evidence(view.judgement, evidence)) return view;
-  evidence.referee = case_result.evidence.referee.transform(part_of);
-  evidence.widened = case_result.evidence.widened.transform(part_of);
-  for (Observation& run : case_result.evidence.nudged) evidence.nudged.push_back(part_of(run));
+  evidence = transformed(case_result.evidence, part_of);
   view.judgement = judge(view.own.subject, view.eager, view.compiled, evidence);
   return view;
 }
@@ -53,7 +53,12 @@ const RaisedError* first_error(const Observation& run) {
 std::vector<Reason> reasons_in(const Judgement& judgement) {
   std::vector<Reason> reasons;
   for (const StepVerdict& step : judgement) {
-    if (const auto* abstention = std::get_if<Abstain>(&step.verdict)) reasons.push_back(abstention->reason);
+    if (!was_compared(step)) reasons.push_back(std::get<Abstain>(step.verdict).reason);
+    // Such a value differs, and nothing excuses it, so the step's other values cannot make the cell pass.
+    for (const ValueVerdict& value : step.values) {
+      const auto* abstention = std::get_if<Abstain>(&value.verdict);
+      if (abstention != nullptr && abstention->reason == Reason::no_evidence) reasons.push_back(abstention->reason);
+    }
   }
   return reasons;
 }
@@ -107,6 +112,9 @@ GradedCell grade_of(const Cell& cell, const View& view) {
   return graded;
 }
 
+// Whether a divergence is in one cell's own values. An error, a crash or a knob concerns the whole graph.
+bool is_local(Kind kind) { return severity_of(kind) == Severity::silent && kind != Kind::state_leak; }
+
 enum class Standing : std::uint8_t {
   settled,
   suspect,  // Something of its own is wrong.
@@ -120,8 +128,7 @@ Standing standing_of(const View& view, bool is_only_example) {
     if (is_only_example && divergence->step < view.own.first_change && divergence->property != Property::finishes) {
       return Standing::settled;
     }
-    const bool is_own = severity_of(divergence->kind) == Severity::silent && divergence->kind != Kind::state_leak;
-    return is_own ? Standing::suspect : Standing::unclear;
+    return is_local(divergence->kind) ? Standing::suspect : Standing::unclear;
   }
   const std::vector<Reason> reasons = reasons_in(view.judgement);
   // A knob that fails a guard does so for every operator, and the backward pass of that call has nothing to compare.
@@ -138,9 +145,13 @@ std::optional<GradedCell> grade_unpromised(const Cell& cell, Path path) {
   own.subject.options = on_path(own.subject.options, path);
   const std::vector<bool> promised = promised_steps(own.subject);
   if (std::ranges::all_of(own.steps, [&](const auto& step) { return promised[step.second]; })) return std::nullopt;
+  return abstention_of(cell, Reason::outside_promise);
+}
+
+GradedCell abstention_of(const Cell& cell, Reason reason) {
   GradedCell graded = cell.heading;
   graded.status = Grade::abstained;
-  graded.reason = magic_enum::enum_name(Reason::outside_promise);
+  graded.reason = magic_enum::enum_name(reason);
   return graded;
 }
 
@@ -152,8 +163,10 @@ Grading grade_batch(const Batch& cells, const Assembly& shared, CaseResult case_
   for (const Cell* cell : cells) {
     const View view = view_of(*cell, shared, case_result);
     const Standing standing = cells.size() == 1 ? Standing::settled : standing_of(view, is_only_example);
+    GradedCell graded = grade_of(*cell, view);
+    if (standing != Standing::settled && graded.status == Grade::fail) grading.wrong.push_back(graded);
     if (standing == Standing::settled) {
-      grading.graded.push_back(grade_of(*cell, view));
+      grading.graded.push_back(std::move(graded));
     } else if (is_only_example) {
       grading.again.push_back({cell});
     } else {
@@ -163,6 +176,25 @@ Grading grade_batch(const Batch& cells, const Assembly& shared, CaseResult case_
   std::ranges::move(split_batch(suspects, suspects.size()), std::back_inserter(grading.again));
   std::ranges::move(split_batch(unclear, kPartsOfUnclearBatch), std::back_inserter(grading.again));
   return grading;
+}
+
+std::vector<GradedCell*> fail_together(const Batch& cells, Grading& grading) {
+  std::map<std::string, const Example*> examples;
+  for (const Cell* cell : cells) examples[cell->heading.name] = cell->example.get();
+  std::set<const Example*> failing;
+  bool spoils_graph = false;
+  for (const GradedCell& cell : grading.graded) {
+    if (cell.status != Grade::fail) continue;
+    failing.insert(examples.at(cell.name));
+    spoils_graph |= !is_local(*cell.kind);
+  }
+  std::vector<GradedCell*> changed;
+  for (const GradedCell& wrong : grading.wrong) {
+    if (failing.contains(examples.at(wrong.name)) || (spoils_graph && !is_local(*wrong.kind))) continue;
+    changed.push_back(&(*std::ranges::find(grading.graded, wrong.name, &GradedCell::name) = wrong));
+    changed.back()->together = std::ssize(cells);
+  }
+  return changed;
 }
 
 }  // namespace stalemate::conformance

@@ -11,6 +11,8 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
+#include "corpus/operators/typed_names.hpp"
+#include "corpus/suggestion.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/conformance/assembly.hpp"
 
@@ -101,17 +103,26 @@ bool selects(const Names& patterns, std::string_view name) {
 
 bool has_cells(const Operator& row) { return is_tensor_operator(row) || row.family == Family::layer; }
 
+bool matches_any(const std::string& pattern, const std::set<std::string_view>& names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return matches(pattern, name); });
+}
+
 void require_matches(std::string_view option, const Names& patterns, const std::set<std::string_view>& names) {
   constexpr std::size_t kMostListed = 40;
   for (const std::string& pattern : patterns) {
-    if (std::ranges::any_of(names, [&](std::string_view name) { return matches(pattern, name); })) continue;
-    throw InputError(fmt::format("{}: {:?} matches nothing. {}", option, pattern,
+    if (matches_any(pattern, names)) continue;
+    const Names choices(names.begin(), names.end());
+    const auto nearest =
+        suggestion_for(pattern, choices).or_else([&] { return suggestion_for(bare_name(pattern), choices); });
+    throw InputError(fmt::format("{}: {:?} matches nothing. {}{}", option, pattern,
+                                 nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
                                  names.size() <= kMostListed ? fmt::format("Choose from {}", fmt::join(names, ", "))
                                                              : "stalemate conform --list prints every cell"));
   }
 }
 
-void check_names(const Selection& selection) {
+// The selection with the table's own names for operators. Throws InputError for a name that matches nothing.
+Selection resolved(Selection selection) {
   std::set<std::string_view> ops;
   for (const Operator& row : all_operators() | std::views::filter(has_cells)) {
     ops.insert({row.name, operator_of_row(row.name)});
@@ -120,9 +131,16 @@ void check_names(const Selection& selection) {
   for (const DType dtype : kDTypes) dtypes.insert(name_of(dtype));
   std::set<std::string_view> knobs = {"none"};
   for (const Knob& knob : all_knobs()) knobs.insert(knob.name);
+  for (const std::string& typed : std::exchange(selection.ops, {})) {
+    Names meant = matches_any(typed, ops) ? Names() : operators_meant_by(typed);
+    std::erase_if(meant, [&](const std::string& name) { return !ops.contains(name); });
+    if (meant.empty()) meant = {typed};
+    std::ranges::move(meant, std::back_inserter(selection.ops));
+  }
   require_matches("--ops", selection.ops, ops);
   require_matches("--dtypes", selection.dtypes, dtypes);
   require_matches("--knobs", selection.knobs, knobs);
+  return selection;
 }
 
 GradedCell heading_of(const Operator& row, DType dtype, Section section, std::string_view knob = "") {
@@ -184,8 +202,8 @@ void add_knob_cells(const std::vector<const Operator*>& forms, const Selection& 
 
 }  // namespace
 
-std::vector<Cell> select_cells(const Selection& selection) {
-  check_names(selection);
+std::vector<Cell> select_cells(const Selection& typed) {
+  const Selection selection = resolved(typed);
   std::vector<std::string_view> order;
   std::map<std::string_view, std::vector<const Operator*>> forms;
   for (const Operator& row : all_operators() | std::views::filter(has_cells)) {

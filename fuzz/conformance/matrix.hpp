@@ -16,6 +16,6 @@ struct Selection {
 };
 
 // A cell is the same whatever else is selected. Throws InputError for a name that matches nothing, or if no cell does.
-std::vector<Cell> select_cells(const Selection& selection);
+std::vector<Cell> select_cells(const Selection& typed);
 
 }  // namespace stalemate::conformance

@@ -17,15 +17,18 @@ struct CellOptions {
   std::optional<Path> path;
   std::optional<std::string> backend;
   Executor executor = Executor::fast;
+  // Stores the case of cells that fail only together, and returns their `case_file`.
+  std::function<std::string(const Case&)> save_shared_case;
 
   [[nodiscard]] CompileOptions applied_to(CompileOptions options) const {
     return overridden(std::move(options), path, backend);
   }
 };
 
-// `take` is called on this thread, a few times a second, with the cells that have been settled since.
+// It is called on the thread of `run_cells`, a few times a second, with the cells that have been settled since.
 // It returns false to stop, which leaves the cases in flight to the pool.
-void run_cells(Pool& pool, const Batch& cells, const CellOptions& options,
-               const std::function<bool(std::vector<GradedCell>)>& take);
+using TakeGrades = std::function<bool(std::vector<GradedCell>)>;
+
+void run_cells(Pool& pool, const Batch& cells, const CellOptions& options, const TakeGrades& take);
 
 }  // namespace stalemate::conformance

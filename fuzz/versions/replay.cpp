@@ -12,10 +12,16 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/run/case_run.hpp"
+#include "fuzz/versions/seen.hpp"
+#include "harness/os/folders.hpp"
 #include "harness/pool/availability.hpp"
+#include "reports/reproducer/runs.hpp"
+#include "reports/storage/conformance_store.hpp"
+#include "reports/storage/documents.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -49,13 +55,36 @@ void assess_divergence(const Divergence& divergence, std::string_view expected, 
   if (!expected.empty()) result.detail += fmt::format(" (expected {})", expected);
 }
 
-// What the case expects holds for its own backend. On another, the same divergence is no surprise, but nor is its
-// absence a fix.
-Replayed assess_result(const CaseResult& case_result, std::string_view expected, bool own_backend) {
-  const bool diverged = main_divergence(case_result.judgement) != nullptr;
-  Replayed result = assess(case_result.judgement, own_backend || diverged ? expected : "");
-  result.cpu_s = case_result.cpu_s;
+// An expectation speaks of its case's own backend and path. Only a bug in Dynamo or AOTAutograd, which other backends
+// build on, may also show elsewhere, and then exactly as it was recorded.
+Replayed assess_against(const Judgement& judgement, const Expectation& expectation, const CompileOptions& stored,
+                        const CompileOptions& used) {
+  const bool is_own = used.backend == stored.backend && used.path == stored.path;
+  const bool is_inherited = used.path == stored.path && !generates_kernels(stored) && !expectation.seen.empty() &&
+                            main_divergence(judgement) != nullptr;
+  Replayed result = assess(judgement, is_own || is_inherited ? expectation.diverges : "");
+  const Divergence* unseen = first_unseen(judgement, expectation);
+  if (result.kind && result.outcome == Outcome::as_expected && unseen != nullptr) {
+    assess_divergence(*unseen, "", result);
+    result.detail += " (the case was stored with another divergence)";
+  } else if (result.outcome == Outcome::now_fixed && !was_compared_where_seen(judgement, expectation)) {
+    result.outcome = Outcome::skipped;
+  } else if (result.outcome == Outcome::regressed && !is_own && !expectation.diverges.empty()) {
+    result.detail += fmt::format(" (the case's own bug is in {})", route_of(stored));
+  }
   return result;
+}
+
+// Whether it is a finding that no recheck has seen fixed, or a failing cell of `conform`.
+bool has_never_passed(const StoredCase& stored) {
+  const std::filesystem::path folder = std::filesystem::absolute(stored.file).parent_path();
+  if (!stored.subject.expectations.empty()) return false;
+  if (folder.filename() == kFailingCases) return is_there(folder.parent_path() / kConformanceFile);
+  try {
+    return !load_finding_document(folder / "finding.json").fixed;
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& options, bool urgent,
@@ -65,11 +94,13 @@ void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& opt
     done({.detail = *obstacle});
     return;
   }
-  const Expectation* expectation = expectation_for(subject, pool.info().torch_version);
-  auto finish = [done, expected = expectation == nullptr ? "" : expectation->diverges,
-                 own_backend = subject.options.backend == stored.subject.options.backend &&
-                               subject.options.path == stored.subject.options.path](const CaseResult& result) {
-    done(assess_result(result, expected, own_backend));
+  const Expectation* found = expectation_for(subject, pool.info().torch_version);
+  auto finish = [done, expectation = found == nullptr ? Expectation{} : *found, own = stored.subject.options,
+                 used = subject.options, never_passed = has_never_passed(stored)](const CaseResult& case_result) {
+    Replayed result = assess_against(case_result.judgement, expectation, own, used);
+    result.never_passed = never_passed;
+    result.cpu_s = case_result.cpu_s;
+    done(std::move(result));
   };
   run_case(pool, std::move(subject), {.executor = options.executor, .clean_process = true, .urgent = urgent},
            std::move(finish));
@@ -77,12 +108,12 @@ void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& opt
 
 }  // namespace
 
-std::string_view label_of(Outcome outcome) {
-  switch (outcome) {
+std::string_view label_of(const Replayed& result) {
+  switch (result.outcome) {
     case Outcome::as_expected:
       return "as expected";
     case Outcome::regressed:
-      return "REGRESSED";
+      return result.never_passed ? "STILL FAILS" : "REGRESSED";
     case Outcome::minor:
       return "minor";
     case Outcome::now_fixed:
@@ -94,7 +125,7 @@ std::string_view label_of(Outcome outcome) {
 }
 
 std::string line_of(const Replayed& result) {
-  return one_line(fmt::format("{:<12} {}: {}", label_of(result.outcome), result.file, result.detail));
+  return one_line(fmt::format("{:<12} {}: {}", label_of(result), result.file, result.detail));
 }
 
 Case as_replayed(Case subject, const ReplayOptions& options) {
@@ -103,13 +134,14 @@ Case as_replayed(Case subject, const ReplayOptions& options) {
 }
 
 Replayed assess(const Judgement& judgement, std::string_view expected) {
-  Replayed result;
-  std::set<Reason> reasons;
+  Replayed result{.seen = seen_in(judgement)};
+  std::set<Reason> reasons;  // Of the steps that were not compared.
+  std::set<Reason> excuses;  // Of all that do not agree.
   for (const StepVerdict& step : judgement) {
+    result.calls_compared += was_compared(step) ? 1 : 0;
     if (const auto* abstention = std::get_if<Abstain>(&step.verdict)) {
-      reasons.insert(abstention->reason);
-    } else {
-      ++result.calls_compared;
+      excuses.insert(abstention->reason);
+      if (!was_compared(step)) reasons.insert(abstention->reason);
     }
   }
   if (const Divergence* divergence = main_divergence(judgement)) {
@@ -120,8 +152,9 @@ Replayed assess(const Judgement& judgement, std::string_view expected) {
     result.detail = "nothing was compared: " + (reasons.empty() ? "it has no call" : describe_reasons(reasons));
     return result;
   }
-  result.detail = fmt::format("{} of {} calls agree", result.calls_compared, judgement.size());
-  if (!reasons.empty()) result.detail += fmt::format(" (the rest: {})", describe_reasons(reasons));
+  const auto agrees = [](const StepVerdict& step) { return std::holds_alternative<Agree>(step.verdict); };
+  result.detail = fmt::format("{} of {} calls agree", std::ranges::count_if(judgement, agrees), judgement.size());
+  if (!excuses.empty()) result.detail += fmt::format(" (the rest: {})", describe_reasons(excuses));
   if (expected.empty()) {
     result.outcome = Outcome::as_expected;
     return result;

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "corpus/storage/store.hpp"
 #include "harness/pool/pool.hpp"
@@ -17,12 +18,10 @@ namespace stalemate {
 enum class Outcome : std::uint8_t {
   as_expected,
   regressed,  // It diverges, beyond a minor kind, where it should not.
-  minor,      // A minor one that was not expected.
+  minor,      // A minor divergence that was not expected.
   now_fixed,  // It was expected to diverge, and agrees.
   skipped,    // What ran proves nothing either way.
 };
-
-std::string_view label_of(Outcome outcome);
 
 struct Replayed {
   std::string file;
@@ -33,7 +32,11 @@ struct Replayed {
   std::optional<Divergence> divergence;
   std::int64_t calls_compared = 0;
   double cpu_s = 0;
+  std::vector<SeenDivergence> seen;  // Every divergence, as an expectation records it.
+  bool never_passed = false;         // It is a finding, so to diverge is no regression.
 };
+
+std::string_view label_of(const Replayed& result);
 
 // The outcome, the file and the detail, on one line that is safe for a terminal.
 std::string line_of(const Replayed& result);

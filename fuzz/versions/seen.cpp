@@ -84,4 +84,19 @@ const Divergence* first_unseen(const Judgement& judgement, const Expectation& ex
   return nullptr;
 }
 
+bool was_compared_where_seen(const Judgement& judgement, const Expectation& expectation) {
+  for (const StepVerdict& step : judgement) {
+    for (const ValueVerdict& value : step.values) {
+      const auto* abstention = std::get_if<Abstain>(&value.verdict);
+      if (abstention == nullptr || is_rounding(abstention->reason)) continue;
+      const auto is_here = [&](const SeenDivergence& seen) {
+        return seen.step == step.step && seen.path == value.path;
+      };
+      if (expectation.seen.empty() && abstention->reason != Reason::unspecified) return false;
+      if (std::ranges::any_of(expectation.seen, is_here)) return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace stalemate

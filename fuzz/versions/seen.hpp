@@ -18,6 +18,9 @@ std::vector<SeenDivergence> common_to(std::vector<SeenDivergence> first, const s
 // An expectation without a record lacks none.
 const Divergence* first_unseen(const Judgement& judgement, const Expectation& expectation);
 
+// Whether each value on record has been compared. Without a record that is every value which PyTorch specifies.
+bool was_compared_where_seen(const Judgement& judgement, const Expectation& expectation);
+
 inline bool is_as_seen(const Judgement& judgement, const Expectation& expectation) {
   return first_unseen(judgement, expectation) == nullptr;
 }

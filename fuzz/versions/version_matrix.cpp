@@ -11,10 +11,10 @@ namespace stalemate {
 namespace {
 
 std::string cell_of(const Replayed& result) {
-  if (result.outcome == Outcome::skipped) return std::string(label_of(result.outcome));
+  if (result.outcome == Outcome::skipped) return std::string(label_of(result));
   const std::string_view seen = result.kind ? name_of(*result.kind) : "agrees";
   if (result.outcome == Outcome::as_expected) return std::string(seen);
-  return fmt::format("{} ({})", seen, label_of(result.outcome));
+  return fmt::format("{} ({})", seen, label_of(result));
 }
 
 // The file comes last, so that one long path does not push the cells off the screen.

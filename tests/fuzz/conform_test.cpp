@@ -123,6 +123,33 @@ TEST(Conform, AWrongValueCostsOneMoreRunAndItsNeighboursNone) {
   EXPECT_EQ(surprised.surprise, "step 0: result has requires_grad=true");
 }
 
+TEST(Conform, FailsCellsThatAreWrongOnlyTogetherWithTheirSharedCase) {
+  for (const auto& [ops, expected] : std::map<std::vector<std::string>, Exceptions>{
+           {{"sin", "cos"}, {{"sin/int8/forward", "fail value"}}},
+           {{"tan", "sinh"}, {{"tan/int8/forward", "fail exception"}, {"sinh/int8/forward", "fail exception"}}}}) {
+    const ScratchFolder folder;
+    const auto result = conform_in(folder, {.ops = ops, .dtypes = {"int8"}, .knobs = {"none"}}, "wrong_in_company");
+    EXPECT_EQ(exceptions_in(result->results), expected);
+    const GradedCell& cell = *std::ranges::find(result->results, Grade::fail, &GradedCell::status);
+    EXPECT_EQ(cell.together, 2);
+    const CaseResult again = run_case(uneven_pool(), load_case(folder / cell.case_file));
+    EXPECT_EQ(assess(again.judgement, "").kind, cell.kind);
+  }
+}
+
+TEST(Conform, TakesPyTorchsNamesForOperators) {
+  for (const auto& [typed, meant] : Exceptions{{"Softmax", "softmax"},
+                                               {"aten.constant_pad_nd", "constant_pad"},
+                                               {"torch.ops.aten._log_softmax.default", "log_softmax"},
+                                               {"aten::native_layer_norm", "layer_norm"},
+                                               {"F.scaled_dot_product_attention", "sdpa"},
+                                               {"nn.MaxPool2d", "max_pool2d"},
+                                               {"aten.add_.Tensor", "add"}}) {
+    EXPECT_EQ(select_cells({.ops = {typed}, .dtypes = {"float32"}, .knobs = {"none"}}).at(0).heading.op, meant);
+  }
+  EXPECT_TRUE(run_stalemate({"conform", "--ops", "aten.Sofmax"}).err.contains("Did you mean softmax?"));
+}
+
 TEST(Conform, ResumesOnlyTheSameUnfinishedRun) {
   const ScratchFolder folder;
   const Selection selection{.ops = {"exp", "cos"}, .dtypes = {"int8", "float64"}, .knobs = {"none"}};
@@ -208,7 +235,8 @@ TEST(ConformCommand, RefusesBadInputBeforeItStartsPyTorch) {
     EXPECT_EQ(run.exit_code, 2) << run.err;
     return run.err;
   };
-  EXPECT_TRUE(complaint("--dtypes", "float32,half").contains(R"("half" matches nothing)"));
+  EXPECT_TRUE(complaint("--dtypes", "float32,quarter").contains("quarter"));
+  EXPECT_TRUE(complaint("--junit", folder / "campaign/summary.json").contains("would be lost"));
   EXPECT_TRUE(complaint("--baseline", folder / "missing.json").contains("missing.json"));
   EXPECT_TRUE(complaint("--out", folder / "campaign").contains("holds a campaign"));
   EXPECT_EQ(run_stalemate({"conform", "--list", "--ops", "lcm", "--dtypes", "int32"}).out, "lcm/int32/forward\n");

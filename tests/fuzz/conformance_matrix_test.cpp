@@ -117,6 +117,8 @@ TEST(ConformanceBaseline, OnlyAFailureOrALostPassIsWorse) {
   const ScratchFolder folder;
   save_conformance(folder.path(), {.results = {{.name = "pass", .status = pass},
                                                {.name = "fail", .status = fail},
+                                               {.name = "value", .status = fail, .kind = Kind::value},
+                                               {.name = "together", .status = fail, .together = 2},
                                                {.name = "unsupported", .status = unsupported},
                                                {.name = "abstained", .status = abstained}}});
   const Baseline baseline(folder.path());
@@ -128,10 +130,13 @@ TEST(ConformanceBaseline, OnlyAFailureOrALostPassIsWorse) {
     return found;
   };
   using enum Change;
-  EXPECT_EQ(changes("pass"), std::vector({same, worse, worse, same}));
+  EXPECT_EQ(changes("pass"), std::vector({same, worse, worse, worse}));
   EXPECT_EQ(changes("fail"), std::vector({better, same, better, same}));
   EXPECT_EQ(changes("unsupported"), std::vector({better, worse, same, same}));
-  EXPECT_EQ(changes("abstained"), std::vector({same, worse, same, same}));
+  EXPECT_EQ(changes("abstained"), std::vector({better, worse, same, same}));
+  EXPECT_EQ(changes("together"), std::vector({better, worse, worse, worse}));
+  EXPECT_EQ(baseline.change_of({.name = "together", .status = fail, .together = 3}), same);
+  EXPECT_EQ(baseline.change_of({.name = "value", .status = fail, .kind = Kind::crash}), worse);
   EXPECT_EQ(changes("other"), std::vector(4, added));
   EXPECT_TRUE(complaint_about([&] { baseline.require_overlap(select_cells({.ops = {"sin"}})); }).contains("none of"));
 }

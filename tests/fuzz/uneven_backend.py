@@ -61,5 +61,18 @@ def compile_graph(graph: torch.fx.GraphModule, example_inputs: object) -> Any:
     return make_boxed_func(graph.forward)
 
 
+def wrong_in_company(graph: torch.fx.GraphModule, example_inputs: object) -> Any:
+    """Right for each operator alone. It spoils sin beside cos, and raises for tan beside sinh."""
+    targets = {node.target for node in graph.graph.nodes}
+    if {torch.tan, torch.sinh} <= targets:
+        raise RuntimeError("cannot fuse")
+    for node in graph.graph.nodes:
+        if node.target is torch.sin and torch.cos in targets:
+            node.target = torch.cos
+    graph.recompile()
+    return graph
+
+
+register_backend(wrong_in_company)
 register_backend(aot_autograd(fw_compiler=compile_graph), name="uneven")
 torch._dynamo.disallow_in_graph(torch.signbit)

@@ -5,6 +5,7 @@
 
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
+#include "corpus/storage/json.hpp"
 #include "fuzz/triage/signature.hpp"
 #include "fuzz/versions/version_matrix.hpp"
 #include "reports/reproducer/pytest_file.hpp"
@@ -69,6 +70,45 @@ TEST(VersionMatrix, ASkippedCaseIsNeitherAGainNorALoss) {
   EXPECT_TRUE(text.contains("new: skipped      c: no backend\n")) << text;
 }
 
+TEST(Replay, HoldsACaseToItsStoredDivergenceOnItsOwnBackend) {
+  const ScratchFolder folder;
+  write_file(folder / "plus.py", R"(import torch
+for name in "one", "twin":
+    torch._dynamo.register_backend(lambda graph, _: lambda *xs: [y + 1 for y in graph(*xs)], name=name))");
+  Case subject = unary_case("abs", "one");
+  save_finding(folder / "out", {.finding = {.signature = "value"}, .reduced = subject});
+  const std::vector<std::string> words = {"replay", folder / "out", "--import", folder / "plus.py", "--json"};
+  const Completed found = run_stalemate(words);
+  EXPECT_TRUE(found.exit_code == 1 && found.out.starts_with("STILL FAILS") && !found.out.contains("REGRESSED"))
+      << found.out;
+
+  const auto seen = from_json<std::vector<SeenDivergence>>(Json::parse(found.last_line())["results"][0]["seen"]);
+  const auto store = [&](const char* name, const std::function<void(std::vector<SeenDivergence>&)>& change) {
+    subject.expectations = {{.diverges = "value", .seen = seen}};
+    change(subject.expectations[0].seen);
+    write_file(folder / fmt::format("kept/{}.json", name), print_case(subject));
+  };
+  store("a_same", [](auto&) {});
+  store("b_without_record", [](auto& record) { record.clear(); });
+  store("c_other_value", [](auto& record) { record[0].elements[0].compiled = "100"; });
+  store("d_fewer_elements", [](auto& record) { --record[0].differing; });
+  store("e_other_path", [](auto& record) { record[0].path = "result[1]"; });
+  const auto unexpected_on = [&](const char* backend) {
+    const Completed run =
+        run_stalemate({"replay", folder / "kept", words[2], words[3], "--json", "--backend", backend});
+    std::string marks;
+    for (const json& result : json::parse(run.last_line())["results"].get<std::vector<json>>())
+      marks += result["outcome"] == "regressed" ? 'x' : '.';
+    return marks;
+  };
+  EXPECT_EQ(unexpected_on("one"), "..xxx");
+  EXPECT_EQ(unexpected_on("twin"), "xxxxx");
+
+  const Completed refused =
+      run_stalemate({"replay", "--junit", folder / "kept/a_same.json", folder / "kept/b_without_record.json"});
+  EXPECT_TRUE(refused.exit_code == 2 && refused.err.contains("a_same.json exists")) << refused.err;
+}
+
 TEST(Promote, MeasuresAFindingAndMakesItAKnownIssue) {
   const ScratchFolder folder;
   FindingReport report = fixed_bug_as_found();
@@ -128,6 +168,9 @@ TEST(Export, WritesTestsThatFailWhereTheBugIs) {
                            "DIVERGES as the finding says"}) {
     EXPECT_TRUE(tests.err.contains(text)) << text << "\n" << tests.err;
   }
+  EXPECT_EQ(run_program({provision_torch(kOldTorch), folder / "test_it.py", "-k", "sound"}, {"TORCH_COMPILE_DISABLE=1"})
+                .exit_code,
+            2);
 }
 
 TEST(Export, NamesRemarksAndScriptsStayWhatTheyAre) {
