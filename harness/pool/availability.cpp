@@ -6,8 +6,13 @@
 #include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/suggestion.hpp"
 
 namespace stalemate {
+
+std::string vector_family(const TargetInfo& target) {
+  return target.vector_isa.empty() ? "scalar" : target.vector_isa.substr(0, target.vector_isa.find(' '));
+}
 
 bool has_backend(const TargetInfo& target, const std::string& backend) {
   return std::ranges::contains(target.backends, backend);
@@ -15,8 +20,10 @@ bool has_backend(const TargetInfo& target, const std::string& backend) {
 
 void require_backend(const TargetInfo& target, const std::string& backend) {
   if (has_backend(target, backend)) return;
-  throw TargetError(fmt::format("PyTorch {} has no backend {:?}. Register it with --import FILE.py, or choose from: {}",
-                                target.torch_version, backend, fmt::join(target.backends, ", ")));
+  const auto meant = suggestion_for(backend, target.backends);
+  throw TargetError(fmt::format(
+      "PyTorch {} has no backend {:?}. {}Register it with --import FILE.py, or choose from: {}", target.torch_version,
+      backend, meant ? fmt::format("Did you mean {:?}? ", *meant) : "", fmt::join(target.backends, ", ")));
 }
 
 std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options) {

@@ -1,11 +1,16 @@
 #include "harness/pool/fork_server.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -23,6 +28,9 @@ namespace {
 constexpr std::streamoff kMaxOutputBytes = std::streamoff{1} << 20U;
 constexpr int kLastLines = 12;
 constexpr std::size_t kLastBytes = 2000;
+// The largest libraries load in seconds. An import that builds an extension may need more, and can be given it.
+constexpr int kUsualImportLimitS = 120;
+constexpr int kPollMs = 500;
 
 std::string read_output(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary | std::ios::ate);
@@ -47,6 +55,18 @@ double process_cpu_s(int pid) {
   return (user + system + children_user + children_system) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
+// Inductor puts paths into the compiler's command line without quoting all of them.
+std::string unfit_folder_advice() {
+  for (const auto& [folder, variable] :
+       {std::pair(fs::temp_directory_path(), "TMPDIR"), std::pair(cache_folder(), "STALEMATE_CACHE")}) {
+    if (fs::absolute(folder).native().find_first_of(" \t'\"\\") == std::string::npos) continue;
+    return fmt::format(
+        "\nInductor cannot build in {}, which has a space or a quote in its path. Set {} to another folder",
+        folder.string(), variable);
+  }
+  return "";
+}
+
 protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
   protocol::Setup setup{.backend = options.target.backend,
                         .oldest_torch = std::string(kOldestTorch),
@@ -57,23 +77,93 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
                         .warm_inductor = options.warm_inductor,
                         .coverage = options.coverage,
                         .device = options.target.device};
+  // Any other backend may call Inductor, so Inductor gets the control wherever it is likely to fail.
+  if (!setup.backend.empty() && !setup.backend.contains("eager") && !unfit_folder_advice().empty())
+    setup.warm_inductor = true;
   for (const fs::path& file : options.target.imports) {
     read_file(file);  // A missing file is reported now, and not after PyTorch has loaded.
     setup.imports.push_back(fs::absolute(file));
   }
   for (const fs::path& file : options.target.models) setup.models.push_back(fs::absolute(file));
-  if (!setup.models.empty()) setup.working_folder = fs::current_path();
+  if (!setup.models.empty() || !setup.imports.empty()) setup.working_folder = fs::current_path();
   return setup;
 }
 
-// Nothing if the stream ends first.
-std::optional<protocol::Report> await_report(Channel& channel) {
+std::chrono::seconds import_limit() {
+  const char* const variable = std::getenv("STALEMATE_IMPORT_SECONDS");
+  const std::string_view text = variable == nullptr ? "" : variable;
+  int seconds = kUsualImportLimitS;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (!text.empty() && (error != std::errc() || rest != text.data() + text.size() || seconds <= 0))
+    throw InputError(fmt::format("STALEMATE_IMPORT_SECONDS is {:?}, not a whole number such as 600", text));
+  return std::chrono::seconds(seconds);
+}
+
+// Nothing if the stream ends first. `importing` is the user's file that the worker is loading, if any.
+std::optional<protocol::Report> await_report(Channel& channel, const std::string& importing) {
+  const auto deadline = std::chrono::steady_clock::now() + import_limit();
   while (true) {
     auto report = channel.receive();
     if (report || !channel.is_open()) return report;
+    if (!importing.empty() && std::chrono::steady_clock::now() > deadline) {
+      throw InputError(
+          fmt::format("importing {} has not finished after {} s. If it needs longer, set STALEMATE_IMPORT_SECONDS",
+                      importing, import_limit().count()));
+    }
     pollfd readable{.fd = channel.descriptor(), .events = POLLIN};
-    poll(&readable, 1, -1);
+    poll(&readable, 1, kPollMs);
   }
+}
+
+// Nothing if the warm-up killed the worker.
+std::optional<protocol::Ready> try_start(const PoolOptions& options, bool warm_up, std::unique_ptr<Session>& session) {
+  const protocol::Setup setup = setup_for(options, warm_up);
+  session = std::make_unique<Session>(options.target.python);
+  session->channel().send(setup);
+
+  std::string importing;
+  bool warming_up = false;
+  while (auto report = await_report(session->channel(), importing)) {
+    if (auto* ready = std::get_if<protocol::Ready>(&*report)) return std::move(*ready);
+    if (const auto* refused = std::get_if<protocol::Refused>(&*report)) {
+      if (refused->import_failed) throw InputError(refused->message);
+      throw TargetError(refused->message);
+    }
+    if (const auto* import = std::get_if<protocol::Importing>(&*report)) importing = import->file;
+    warming_up = std::holds_alternative<protocol::WarmingUp>(*report);
+  }
+  if (warming_up) return std::nullopt;
+  const std::string output = last_lines(read_output(session->log()));
+  if (!importing.empty()) throw InputError(fmt::format("importing {} ended Python\n{}", importing, output));
+  throw TargetError(fmt::format("{} ended before it had loaded PyTorch. Check that it is Python 3.10 or later\n{}",
+                                options.target.python.string(), output));
+}
+
+// A fault that kills the warm-up is for a case to find, in a child.
+protocol::Ready start(const PoolOptions& options, std::unique_ptr<Session>& session) {
+  std::optional<protocol::Ready> ready = try_start(options, true, session);
+  return ready ? std::move(*ready) : try_start(options, false, session).value();
+}
+
+// If the control passes without the --import files, they have planted a fault, which is for the cases to find.
+void require_control_without_imports(PoolOptions options, std::string failure) {
+  if (!options.target.imports.empty()) {
+    options.warm_inductor = setup_for(options, true).warm_inductor;
+    options.target = {.python = options.target.python, .device = options.target.device};
+    std::unique_ptr<Session> session;
+    failure = start(options, session).control_failure;
+  }
+  if (!failure.empty()) throw TargetError(fmt::format("the control failed: {}{}", failure, unfit_folder_advice()));
+}
+
+void print_notices(const protocol::Ready& ready) {
+  const auto print = [](const std::vector<std::string>& names, fmt::format_string<std::string> notice) {
+    if (!names.empty()) fmt::println(stderr, notice, fmt::to_string(fmt::join(names, ", ")));
+  };
+  print(ready.info.ignored_variables,
+        "Ignoring {} in the environment. To test a setting, assign to its config entry in an --import file");
+  print(ready.undone_settings, "Turning off {}, which would hide calls that are not compiled");
+  print(ready.info.missing_hooks, "Blame may name the wrong layer, because this target lacks {}");
 }
 
 }  // namespace
@@ -87,36 +177,12 @@ std::string last_lines(std::string_view output) {
 
 ForkServer::ForkServer(const PoolOptions& options) {
   prune_cache();
-  // A fault that kills the warm-up is for a case to find, in a child.
-  if (!start(options, true)) start(options, false);
-  if (!options.target.backend.empty()) require_backend(info_, options.target.backend);
-}
-
-bool ForkServer::start(const PoolOptions& options, bool warm_up) {
-  const protocol::Setup setup = setup_for(options, warm_up);
-  session_ = std::make_unique<Session>(options.target.python);
-  session_->channel().send(setup);
-
-  bool importing = false;
-  bool warming_up = false;
-  while (auto report = await_report(session_->channel())) {
-    if (auto* ready = std::get_if<protocol::Ready>(&*report)) {
-      info_ = std::move(ready->info);
-      pid_ = ready->pid;
-      return true;
-    }
-    if (const auto* refused = std::get_if<protocol::Refused>(&*report)) {
-      if (refused->import_failed) throw InputError(refused->message);
-      throw TargetError(refused->message);
-    }
-    importing = std::holds_alternative<protocol::Importing>(*report);
-    warming_up = std::holds_alternative<protocol::WarmingUp>(*report);
-  }
-  if (warming_up) return false;
-  const std::string output = last_lines(read_output(session_->log()));
-  if (importing && !setup.imports.empty()) throw InputError(fmt::format("an --import file ended Python\n{}", output));
-  throw TargetError(fmt::format("{} ended before it had loaded PyTorch. Check that it is Python 3.10 or later\n{}",
-                                options.target.python.string(), output));
+  protocol::Ready ready = start(options, session_);
+  if (!options.target.backend.empty()) require_backend(ready.info, options.target.backend);
+  if (!ready.control_failure.empty()) require_control_without_imports(options, ready.control_failure);
+  print_notices(ready);
+  info_ = std::move(ready.info);
+  pid_ = ready.pid;
 }
 
 fs::path ForkServer::output_file(ProcessId id) const { return folder() / fmt::format("output-{}", id); }

@@ -51,8 +51,6 @@ class ForkServer {
   [[nodiscard]] double starved_s(ProcessId id) const;
 
  private:
-  // False if the warm-up killed the server.
-  bool start(const PoolOptions& options, bool warm_up);
   [[nodiscard]] std::filesystem::path output_file(ProcessId id) const;
 
   std::unique_ptr<Session> session_;

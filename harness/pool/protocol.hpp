@@ -27,7 +27,7 @@ struct Setup {
   static constexpr std::string_view tag = "setup";
   std::vector<std::string> imports;
   std::vector<std::string> models;
-  std::string working_folder;  // The user's, in which the models run.
+  std::string working_folder;  // The user's, in which the imports and the models run.
   std::string backend;         // If the target lacks it, the worker is ready as soon as it can be, to be turned down.
   std::string oldest_torch;
   std::string warm_folder;
@@ -85,6 +85,7 @@ using Request = std::variant<Setup, Fork, Spawn, Kill, RunPart, KernelsBuilt>;
 
 struct Importing {
   static constexpr std::string_view tag = "importing";
+  std::string file;  // Empty once the last one has been loaded.
 };
 
 struct WarmingUp {
@@ -95,6 +96,8 @@ struct Ready {
   static constexpr std::string_view tag = "ready";
   TargetInfo info;
   int pid = 0;
+  std::string control_failure;  // See harness/worker/control.py. Empty if the control has passed.
+  std::vector<std::string> undone_settings;
 };
 
 struct Refused {

@@ -14,11 +14,14 @@
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/files.hpp"
 #include "harness/os/file_lock.hpp"
+#include "harness/os/folders.hpp"
 #include "harness/os/process.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::string_view kPrefix = "torch-";
 
 // Written last. An environment without it was interrupted, and is made again.
 constexpr std::string_view kCompleteMarker = ".stalemate-complete";
@@ -28,6 +31,23 @@ constexpr std::array kPythons = {"python=3.13", "python=3.12", "python"};
 
 // Enough of the installer's output to show why it failed.
 constexpr std::size_t kLogTailBytes = 1200;
+
+// Such as "2.14", which stands for its newest release.
+bool is_series(std::string_view version) { return std::ranges::count(version, '.') < 2; }
+
+// The newest release of a series that is the default or is installed already. Otherwise the version as it was given.
+std::string release_at_hand(std::string_view version) {
+  std::vector<std::string> releases = {std::string(kNewestTorch)};
+  for (const fs::path& prefix : entries_of(cache_folder() / "envs")) {
+    const std::string name = prefix.filename();
+    if (name.starts_with(kPrefix) && is_there(prefix / kCompleteMarker))
+      releases.push_back(name.substr(kPrefix.size()));
+  }
+  std::erase_if(releases,
+                [series = fmt::format("{}.", version)](const auto& each) { return !each.starts_with(series); });
+  if (releases.empty()) return std::string(version);
+  return std::ranges::max(releases, [](const auto& a, const auto& b) { return std::is_lt(compare_versions(a, b)); });
+}
 
 fs::path find_installer(std::string_view version) {
   for (const char* name : {"micromamba", "mamba", "conda"}) {
@@ -43,7 +63,8 @@ std::vector<std::string> create_command(const fs::path& installer, const fs::pat
                                         const char* python) {
   std::vector<std::string> command = {
       installer, "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", "--override-channels"};
-  command.insert(command.end(), {fmt::format("pytorch={}=cpu*", version), "numpy", python});
+  command.insert(command.end(),
+                 {fmt::format("pytorch={}{}=cpu*", version, is_series(version) ? ".*" : ""), "numpy", python});
   // Inductor runs both of these programs.
   if (std::getenv("CXX") == nullptr && !find_on_path("g++")) command.emplace_back("gxx");
   if (!find_on_path("openssl")) command.emplace_back("openssl");
@@ -84,11 +105,12 @@ void create_environment(const fs::path& prefix, std::string_view version, const 
 
 }  // namespace
 
-fs::path provision_torch(std::string_view version) {
-  if (!is_release(version)) {
-    throw InputError(fmt::format("{:?} is not a PyTorch version such as {}", version, kNewestTorch));
+fs::path provision_torch(std::string_view wanted) {
+  if (!is_release(wanted)) {
+    throw InputError(fmt::format("{:?} is not a PyTorch version such as {}", wanted, kNewestTorch));
   }
-  const fs::path prefix = cache_folder() / "envs" / fmt::format("torch-{}", version);
+  const std::string version = release_at_hand(wanted);
+  const fs::path prefix = cache_folder() / "envs" / fmt::format("{}{}", kPrefix, version);
   fs::path python = prefix / "bin" / "python";
   const auto is_complete = [&] { return fs::exists(prefix / kCompleteMarker) && fs::exists(python); };
   try {

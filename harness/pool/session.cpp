@@ -1,6 +1,5 @@
 #include "harness/pool/session.hpp"
 
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <string>
@@ -22,17 +21,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kPackage = "stalemate_worker";
-
-// Each would make a call skip the compiler or its caches without saying so, or write where no one asked.
-constexpr std::array kUnsetVariables = {"TORCHDYNAMO_DISABLE",
-                                        "TORCH_COMPILE_DISABLE",
-                                        "TORCHDYNAMO_SUPPRESS_ERRORS",
-                                        "TORCHINDUCTOR_FORCE_DISABLE_CACHES",
-                                        "TORCH_COMPILE_FORCE_DISABLE_CACHES",
-                                        "TORCH_COMPILE_DEBUG",
-                                        "TORCH_LOGS",
-                                        "TORCH_TRACE",
-                                        "PYTHONSAFEPATH"};
 
 fs::path make_folder() {
   std::error_code error;
@@ -56,7 +44,9 @@ void remove_abandoned_folders(const fs::path& temporary) {
 
 Environment worker_environment(const fs::path& python, const fs::path& folder) {
   Environment variables = own_environment();
-  for (const char* name : kUnsetVariables) variables.erase(name);
+  // These change how Python itself runs. harness/worker/build.py removes the variables that the compiler would read.
+  variables.erase("PYTHONSAFEPATH");
+  variables.erase("PYTHONOPTIMIZE");
 
   // An environment may bring its own g++ and openssl, for a machine that has none.
   if (python.has_parent_path()) {

@@ -15,6 +15,7 @@ from torch.nn.parameter import is_lazy
 
 from .leaves import MAX_DEPTH, Sampled, Summary
 from .scaffold import members, reached
+from .user_files import enter, import_roots, package_of
 
 # The same as in a reproducer.
 MODULE_NAME = "user_model"
@@ -27,22 +28,13 @@ LEAST_ELEMENTS_OF_TENSOR = 256
 _PLAIN = (bool, int, float, complex, str, bytes, enum.Enum, torch.dtype, torch.device, type(None))
 
 
-def _package_of(path: str) -> tuple[str, str]:
-    """The folder from which a file's package is imported, and that package's name."""
-    folder, names = os.path.dirname(path), list[str]()
-    while os.path.exists(os.path.join(folder, "__init__.py")) and folder != os.path.dirname(folder):
-        folder, name = os.path.split(folder)
-        names.insert(0, name)
-    return folder, ".".join(names)
-
-
 class Host:
     """Of one file. Whatever the user's code does to a process stays, so that process runs no other script."""
 
     def __init__(self, path: str, working_folder: str) -> None:
         self._path = path
         self._working_folder = working_folder
-        self._roots = [os.path.dirname(path), _package_of(path)[0], working_folder]
+        self._roots = import_roots(path, working_folder)
 
     def import_libraries(self) -> None:
         """Those that the file begins with, once for all children. An error shows when the file itself is run."""
@@ -62,12 +54,10 @@ class Host:
     def load_file(self) -> types.ModuleType:
         _, most = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
-        os.chdir(self._working_folder)
+        enter(self._path, self._working_folder)
         file = sys.modules[MODULE_NAME] = types.ModuleType(MODULE_NAME)
         file.__file__ = self._path
-        file.__package__ = _package_of(self._path)[1] or None
-        sys.path[:0] = self._roots
-        sys.argv = [self._path]
+        file.__package__ = package_of(self._path)[1] or None
         sys.dont_write_bytecode = True
         with open(self._path, "rb") as source:
             code = compile(source.read(), self._path, "exec", dont_inherit=True)

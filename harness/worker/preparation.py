@@ -3,15 +3,16 @@
 import gc
 import os
 import platform
+import re
 import signal
 import sys
-import traceback
-import types
 
 import torch
 
 from . import device, toolchain
+from .build import Build
 from .channel import Channel, Fields
+from .control import ControlResult, run_control
 from .coverage import LineCoverage
 from .delivery import missing_paths
 from .hosting import Host
@@ -19,7 +20,9 @@ from .isolation import StartingState
 from .kernels import DeferredKernels
 from .refusal import ImportFileError, UnusableTargetError
 from .runner import Runner
+from .settings import changed_settings, undo_blinding_settings
 from .shortcuts import Shortcuts
+from .user_files import run_import
 from .warm_up import warm_up
 from .witness import Witness
 
@@ -27,21 +30,20 @@ from .witness import Witness
 WARM_UP_LIMIT_S = 300
 
 
-def run_imports(paths: list[str]) -> None:
-    for path in paths:
-        name = os.path.splitext(os.path.basename(path))[0]
-        while name in sys.modules:
-            name += "_"
-        module = sys.modules[name] = types.ModuleType(name)
-        module.__file__ = path
-        sys.path.append(os.path.dirname(path))
-        try:
-            with open(path, "rb") as file:
-                exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
-        except BaseException as error:
-            own_frames = error.__traceback__.tb_next if error.__traceback__ else None
-            report = "".join(traceback.format_exception(type(error), error, own_frames))
-            raise ImportFileError(f"cannot import {path}:\n{report.rstrip()}") from error
+def run_imports(channel: Channel, setup: Fields, build: Build) -> dict[str, Host]:
+    """Runs the --import files, and loads the libraries of the models. The pool limits the time of each file."""
+    loaded = set(sys.modules)
+    for path in setup["imports"]:
+        channel.send("importing", {"file": path})
+        run_import(path, setup["working_folder"])
+    build.add_modules(sys.modules.keys() - loaded)
+    models = {}
+    for path in setup["models"]:
+        channel.send("importing", {"file": path})
+        host = models[os.path.basename(path)] = Host(path, setup["working_folder"])
+        host.import_libraries()
+    channel.send("importing", {"file": ""})
+    return models
 
 
 def lacks_backend(name: str) -> bool:
@@ -55,7 +57,7 @@ def check_device(name: str) -> None:
         raise UnusableTargetError(f"PyTorch {torch.__version__} cannot use the device {name}: {reason}")
 
 
-def prepare(channel: Channel, setup: Fields) -> Runner:
+def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: list[str]) -> Runner:
     torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
     compiler = toolchain.compiler_version()
     if setup["warm_inductor"] and (obstacle := toolchain.compiler_obstacle()):
@@ -64,6 +66,8 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     store = toolchain.WarmStore(setup["warm_folder"], compiler)
     # The first probe takes many seconds, and only an import can still bring a backend that is missing.
     hopeless = not setup["imports"] and lacks_backend(setup["backend"])
+    if not hopeless:
+        store.require_writable()
     vector_isa = toolchain.vector_isa() if compiler and not hopeless else ""
     witness = Witness()
     kernels = DeferredKernels()
@@ -71,11 +75,9 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     coverage = LineCoverage()
 
     # Imports come before the warm-up, so that whatever it memoises has seen them, as in a plain process.
-    channel.send("importing", {})
-    run_imports(setup["imports"])
-    models = {os.path.basename(path): Host(path, setup["working_folder"]) for path in setup["models"]}
-    for host in models.values():
-        host.import_libraries()
+    models = run_imports(channel, setup, build)
+    undone_settings = undo_blinding_settings()
+    settings = changed_settings()
     check_device(setup["device"])
     accelerated = device.is_accelerator(setup["device"])
     kernels.check_imports()
@@ -97,6 +99,12 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
     gc.collect()
     gc.freeze()  # A child's collections then neither visit nor copy what it inherits.
 
+    control = ControlResult()
+    if not lacks_backend(setup["backend"]):
+        backend = "inductor" if setup["warm_inductor"] else "aot_eager"
+        control = run_control(backend, setup["device"] if accelerated else "cpu", witness)
+
+    commit = torch.version.git_version if re.fullmatch("[0-9a-f]+", torch.version.git_version or "") else ""
     info = {
         "torch_version": str(torch.__version__).partition("+")[0],
         "python_version": platform.python_version(),
@@ -111,6 +119,12 @@ def prepare(channel: Channel, setup: Fields) -> Runner:
         "device": setup["device"],
         "missing_paths": missing_paths(compiler),
         "models": list(models),
+        "torch_commit": commit,
+        "build": build.checksum(f"{torch.__version__} {commit}"),
+        "settings": settings,
+        "ignored_variables": ignored_variables,
+        "missing_hooks": control.missing_hooks,
     }
-    channel.send("ready", {"info": info, "pid": os.getpid()})
+    ready = {"info": info, "pid": os.getpid(), "control_failure": control.failure, "undone_settings": undone_settings}
+    channel.send("ready", ready)
     return runner

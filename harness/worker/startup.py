@@ -3,8 +3,10 @@
 import gc
 import re
 import sys
+import traceback
 import warnings
 
+from .build import Build
 from .channel import Channel
 from .device import before_importing_torch
 from .refusal import ImportFileError, UnusableTargetError
@@ -31,13 +33,21 @@ def serve_target(channel: Channel) -> None:
     warnings.simplefilter("ignore")
     gc.disable()  # Start-up makes little garbage, and collecting would take a fifth of its time.
     try:
+        build = Build()
+        ignored_variables = build.remove_compiler_variables()
         before_importing_torch(setup["device"])
         check_torch(setup["oldest_torch"])
         from .preparation import prepare
         from .server import ForkServer
 
-        runner = prepare(channel, setup)
+        runner = prepare(channel, setup, build, ignored_variables)
     except (UnusableTargetError, ImportFileError) as error:
         channel.send("refused", {"message": str(error), "import_failed": isinstance(error, ImportFileError)})
+        return
+    except Exception as error:
+        advice = "Stalemate's worker cannot start on this PyTorch"
+        if isinstance(error, (AttributeError, ImportError, TypeError)):
+            advice += ", which may have moved something that the worker hooks into"
+        channel.send("refused", {"message": f"{advice}:\n{traceback.format_exc(limit=-2).rstrip()}"})
         return
     ForkServer(channel, runner).serve()

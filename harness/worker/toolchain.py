@@ -10,6 +10,7 @@ import platform
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import torch
 from torch._inductor import codecache, cpp_builder, cpu_vec_isa
 
 from .channel import Channel
+from .refusal import UnusableTargetError
 
 
 def compiler_version() -> str:
@@ -100,6 +102,17 @@ class WarmStore:
         self._keep_probes()
         if hasattr(codecache, "_precompile_header") and hasattr(codecache, "_HEADER_DIR"):
             self._keep_headers()
+
+    def require_writable(self) -> None:
+        """Otherwise the first kernel that needs a new header would fail to build, and look like a bug."""
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self._folder).close()
+        except OSError as error:
+            raise UnusableTargetError(
+                f"cannot write in the cache folder {self._folder.parent}: {error.strerror}. "
+                "Set STALEMATE_CACHE to a folder that is writable"
+            ) from error
 
     def _keep_probes(self) -> None:
         check_build = cpu_vec_isa.VecISA.check_build
