@@ -11,13 +11,15 @@
 #include <vector>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/suggestion.hpp"
 #include "corpus/tables/delivery.hpp"
-#include "fuzz/cli/duration.hpp"
+#include "fuzz/cli/spelling.hpp"
 #include "harness/emitter/device.hpp"
 
 namespace stalemate {
@@ -69,9 +71,15 @@ std::string path_choices() {
   return fmt::to_string(fmt::join(all_deliveries() | std::views::transform(&Delivery::name), ", "));
 }
 
+[[noreturn]] void refuse_name(const std::string& option, const std::string& name, const std::string& choices) {
+  const auto meant = suggestion_for(boost::to_lower_copy(name), split_list(choices));
+  throw CLI::ValidationError(option, fmt::format("{:?} is not one of {}{}", name, choices,
+                                                 meant ? fmt::format(". Did you mean {:?}?", *meant) : ""));
+}
+
 Path path_in(const std::string& name) {
-  const std::optional<Path> path = path_named(name);
-  if (!path) throw CLI::ValidationError("--path", fmt::format("{:?} is not one of {}", name, path_choices()));
+  const std::optional<Path> path = path_named(boost::replace_all_copy(boost::to_lower_copy(name), "_", "-"));
+  if (!path) refuse_name("--path", name, path_choices());
   return *path;
 }
 
@@ -97,7 +105,7 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
   app.option_defaults()->group("TARGET");
   CLI::Option* torch = add_text(app, "--torch", target.torch, "VERSION",
                                 fmt::format("The PyTorch to test, from conda-forge (default: {})", kNewestTorch));
-  add_text(app, "--python", target.python, "PATH", "Or else your own interpreter with PyTorch, which is left as it is")
+  add_text(app, "--python", target.python, "PATH", "Or else your own interpreter with PyTorch, or its environment")
       ->excludes(torch);
   add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
@@ -119,7 +127,7 @@ void add_version_options(CLI::App& app, TargetOptions& target, std::vector<Versi
   python->remove_excludes(torch);
   torch->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.torch = word}); });
   python->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.python = word}); });
-  python->description("Your own interpreter with PyTorch. Both may be repeated, and mixed");
+  python->description("Your own interpreter with PyTorch, or its environment. Both may be repeated, and mixed");
 }
 
 void add_known_issues(CLI::App& app, std::vector<std::filesystem::path>& known) {
@@ -148,10 +156,11 @@ void add_campaign_options(CLI::App& app, FuzzCommand& command) {
   add_text(app, "--seeds", command.seeds, "DIR", "Stored cases to start from");
   add_known_issues(app, command.known);
   app.add_flag("--blind", command.blind, "Generate without feedback, to measure what guidance is worth");
-  app.add_flag("--fail-on-new", command.fail_on_new, "Exit 1 on a silent or loud finding that is no known issue");
+  app.add_flag("--fail-on-new", command.fail_on_new,
+               "Exit 1 on a silent or loud finding that is new, or back after a fix");
   app.add_flag("--drain", command.drain, "Do not search: triage the divergences that earlier runs have left")
       ->excludes("--cases");
-  app.add_flag("--recheck", command.recheck, "Recheck the folder's findings, even if PyTorch's version is the same");
+  app.add_flag("--recheck", command.recheck, "Recheck the folder's findings, even if the build is the same");
 }
 
 void describe(CLI::App& app, FuzzCommand& command) {
@@ -159,7 +168,7 @@ void describe(CLI::App& app, FuzzCommand& command) {
   app.footer(R"(Examples:
   stalemate fuzz --time 5m
   stalemate fuzz --torch 2.10.0 --time 3m --seed 1
-  stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --fail-on-new)");
+  stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --out my-out --fail-on-new)");
   add_campaign_options(app, command);
   add_number<std::int64_t>(app, "--shard", command.shard, 0, kMaxShards,
                            "Run as one of several campaigns that share DIR");
@@ -218,16 +227,33 @@ void describe(CLI::App& app, SubmitCommand& command) {
   });
 }
 
-// Takes words with commas between, and may be repeated.
+constexpr const char* kListPlaceholder = "NAMES";
+
+// An option that takes names with commas or spaces between them, and may be repeated.
 void add_list(CLI::App& app, const std::string& name, const std::string& help,
               std::function<void(const std::string&)> take) {
   const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
-    std::ranges::for_each(words, take);
+    for (const std::string& word : words) std::ranges::for_each(split_list(word), take);
   };
   app.add_option_function<std::vector<std::string>>(name, take_all, help)
-      ->option_text("NAMES")
-      ->delimiter(',')
+      ->option_text(kListPlaceholder)
+      ->check([](const std::string& word) { return split_list(word).empty() ? "it is empty" : ""; })
       ->allow_extra_args(false);
+}
+
+// The shell splits `--dtype fp16, bf16` after the comma. This joins such a list again.
+void join_lists(const CLI::App& command, std::vector<std::string>& words) {
+  for (std::size_t at = 1; at + 1 < words.size();) {
+    const std::string& name = words[at].starts_with('-') ? words[at] : words[at - 1];
+    const CLI::Option* option = command.get_option_no_throw(name.substr(0, name.find('=')));
+    const bool continues = words[at].ends_with(',') && !words[at + 1].starts_with('-');
+    if (continues && option != nullptr && option->get_option_text() == kListPlaceholder) {
+      words[at] += words[at + 1];
+      words.erase(words.begin() + static_cast<std::ptrdiff_t>(at) + 1);
+    } else {
+      ++at;
+    }
+  }
 }
 
 void describe(CLI::App& app, CheckCommand& command) {
@@ -240,13 +266,11 @@ Examples:
   add_text(app, "model", command.model, "FILE.py[:NAME]",
            "A function, a module or a module class (default NAME: Model)")
       ->required();
-  add_list(app, "--dtype", "Cast to each of these: float16, bfloat16, float32, float64",
+  add_list(app, "--dtype,--dtypes", "Cast to each of these: float16, bfloat16, float32, float64",
            [&command](const std::string& name) {
-             const std::optional<DType> dtype = dtype_named(name);
-             if (!dtype || !kFloats.contains(*dtype)) {
-               throw CLI::ValidationError("--dtype",
-                                          fmt::format("{:?} is not one of float16, bfloat16, float32, float64", name));
-             }
+             const std::optional<DType> dtype = dtype_named(plain_dtype(name));
+             if (!dtype || !kFloats.contains(*dtype))
+               refuse_name("--dtype", name, "float16, bfloat16, float32, float64");
              if (!std::ranges::contains(command.dtypes, *dtype)) command.dtypes.push_back(*dtype);
            });
   add_time(app, command.seconds, "about a minute for each dtype and path");
@@ -266,10 +290,12 @@ void describe(CLI::App& app, ConformCommand& command) {
   app.footer(R"(Examples:
   stalemate conform --ops 'conv*,softmax' --dtypes float32,bfloat16
   stalemate conform --import my_backend.py --backend my_backend --baseline accepted.json)");
-  add_text(app, "--ops", command.ops, "NAMES", "Operators or shell patterns, with commas between (default: all)")
-      ->delimiter(',');
-  add_text(app, "--dtypes", command.dtypes, "NAMES", "Dtypes, likewise")->delimiter(',');
-  add_text(app, "--knobs", command.knobs, "NAMES", "Knobs, likewise, or none")->delimiter(',');
+  add_list(app, "--ops", "Operators or shell patterns, with commas between (default: all)",
+           [&command](const std::string& name) { command.ops.push_back(name); });
+  add_list(app, "--dtypes,--dtype", "Dtypes, likewise",
+           [&command](const std::string& name) { command.dtypes.push_back(plain_dtype(name)); });
+  add_list(app, "--knobs", "Knobs, likewise, or none",
+           [&command](const std::string& name) { command.knobs.push_back(name); });
   app.add_flag("--list", command.list, "Print the names of the selected cells, and run nothing");
   add_text(app, "--baseline", command.baseline, "FILE", "An earlier conformance.json: fail only on what got worse");
   add_text(app, "--out", command.folder, "DIR", fmt::format("For the reports (default: {})", command.folder.string()));
@@ -391,14 +417,18 @@ std::optional<Command> parse_command_line(int count, const char* const* words) {
   add_commands(app, chosen);
 
   if (count < 2) throw InputError(fmt::format("name a command\n\n{}", app.help()));
-  std::vector<const char*> line(words, words + count);
-  if (std::string_view(line[1]) == "help") {  // `help fuzz` is `fuzz --help`.
-    line.erase(line.begin() + 1);
-    line.push_back("--help");
+  std::vector<std::string> line(words + 1, words + count);
+  if (line.front() == "help") {  // `help fuzz` is `fuzz --help`.
+    line.erase(line.begin());
+    line.emplace_back("--help");
   }
-  if (line[1][0] != '-') require_command(app, line[1]);
+  if (!line.front().starts_with('-')) {
+    require_command(app, line.front());
+    join_lists(*app.get_subcommand(line.front()), line);
+  }
   try {
-    app.parse(count, line.data());
+    std::ranges::reverse(line);  // CLI11 takes its words from the back.
+    app.parse(line);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;

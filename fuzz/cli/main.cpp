@@ -1,9 +1,12 @@
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <system_error>
 #include <utility>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "corpus/errors.hpp"
 #include "fuzz/cli/command_line.hpp"
@@ -40,5 +43,14 @@ ExitCode run_command_line(int count, const char* const* words) {
 int main(int argc, char** argv) {
   // Results stay in order with progress, even where both go to one pipe.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  return std::to_underlying(stalemate::run_command_line(argc, argv));
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
+  stalemate::ExitCode code = stalemate::ExitCode::done;
+  // With standard output closed, the next file to be opened would take its place and receive the results.
+  const bool is_open = fcntl(STDOUT_FILENO, F_GETFD) >= 0;
+  if (is_open) code = stalemate::run_command_line(argc, argv);
+  if (!is_open || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    stalemate::complain("cannot write to standard output");
+    if (code == stalemate::ExitCode::done) code = stalemate::ExitCode::bad_input;
+  }
+  return std::to_underlying(code);
 }

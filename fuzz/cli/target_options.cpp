@@ -4,17 +4,29 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
+#include "fuzz/cli/spelling.hpp"
 #include "harness/emitter/emitter.hpp"
 #include "harness/pool/availability.hpp"
 
 namespace stalemate {
+namespace {
+
+// The interpreter inside an environment's folder or its bin/, or else the path as it is.
+std::filesystem::path interpreter_at(const std::filesystem::path& path) {
+  for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
+    if (std::error_code ignored; std::filesystem::is_regular_file(path / name, ignored)) return path / name;
+  }
+  return path;
+}
+
+}  // namespace
 
 Target resolve_target(const TargetOptions& options) {
-  if (options.python.empty() && is_release(options.torch) &&
-      std::is_lt(compare_versions(options.torch, kOldestTorch))) {
+  const std::string torch = plain_version(options.torch);
+  if (options.python.empty() && is_release(torch) && std::is_lt(compare_versions(torch, kOldestTorch))) {
     throw TargetError(fmt::format("PyTorch {} is too old. Give --torch {} or later", options.torch, kOldestTorch));
   }
-  Target target{.python = options.python.empty() ? provision_torch(options.torch) : options.python};
+  Target target{.python = options.python.empty() ? provision_torch(torch) : interpreter_at(options.python)};
   target.backend = options.backend.value_or("");
   target.device = options.device;
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
