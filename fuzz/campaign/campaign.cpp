@@ -112,7 +112,8 @@ class Campaign {
     triage_.stop();
   }
 
-  // Saves what can be saved after a failure. No suspect is let go, since a full disk may be why it did not show again.
+  // Saves what can be saved after a failure. No waiting divergence is removed, since a full disk may be why it did
+  // not show again.
   void salvage() {
     try {
       take_stock();
@@ -150,8 +151,6 @@ class Campaign {
 
   void introduce_target() {
     const TargetInfo& target = pool_.info();
-    require_backend(target, options_->backend.value_or("inductor"));
-    require_path(target, options_->path.value_or(Path::compile));
     status_.say(fmt::format("Fuzzing PyTorch {} ({} code) on {} {}, seed {}{}", target.torch_version,
                             target.vector_isa.empty() ? "scalar" : target.vector_isa, options_->jobs,
                             options_->jobs == 1 ? "core" : "cores", options_->seed,
@@ -190,6 +189,7 @@ class Campaign {
 
   void enter(const Candidate& candidate, const CaseResult& case_result) {
     const bool valid = enter_case(summary_, candidate.subject, candidate.prediction, case_result);
+    campaign_state_.note(case_result);
     search_.learn(candidate, case_result);
     case_cpu_s_ += (case_result.cpu_s - case_cpu_s_) / pool_.capacity();
     const Divergence* divergence = main_divergence(case_result.judgement);
@@ -282,12 +282,13 @@ class Campaign {
 };
 
 CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers> peers,
-                             const std::atomic<bool>& stop) {
+                             const WatchForStop& watch_for_stop) {
   const FileLock lock = claim_folder(options.folder);
   require_room();
   start_parent_picker(options.seed);
   Status status;
   CampaignState campaign_state(options, status);
+  if (options.shard) set_pending(options.folder, true);
   status.say("Starting PyTorch, which takes up to a minute the first time");
   Pool pool({.target = options.target,
              .jobs = options.jobs,
@@ -295,21 +296,25 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
              .coverage = true,
              .knob_reset = emit_knob_reset(),
              .knob_probe = emit_knob_probe()});
+  require_path(pool.info(), options.path.value_or(Path::compile));
+  const std::atomic<bool>& stop = watch_for_stop();
   campaign_state.open(pool, stop);
+  save_summary(options.folder, campaign_state.summary());
+  set_pending(options.folder, false);
   Campaign(options, pool, campaign_state, status, std::move(peers)).run(stop);
   return campaign_state.result();
 }
 
 }  // namespace
 
-CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop) {
-  if (!options.shard) return run_in_folder(options, std::nullopt, stop);
+CampaignResult run_campaign(const CampaignOptions& options, const WatchForStop& watch_for_stop) {
+  if (!options.shard) return run_in_folder(options, std::nullopt, watch_for_stop);
   // An odd multiple, so that no two shards of a campaign share a seed, nor do those of campaigns with nearby seeds.
   constexpr std::uint64_t kSeedStride = 0x9e3779b97f4a7c15;
   CampaignOptions own = options;
   own.folder = shard_folder(options.folder, *options.shard);
   own.seed += kSeedStride * static_cast<std::uint64_t>(*options.shard);
-  return run_in_folder(own, Peers(options.folder, own.folder), stop);
+  return run_in_folder(own, Peers(options.folder, own.folder), watch_for_stop);
 }
 
 }  // namespace stalemate

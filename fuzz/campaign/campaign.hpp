@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,7 @@ struct CampaignOptions {
   bool drain = false;                 // No search: triage finishes what earlier runs have left.
   std::string job_id;                 // Runs with the same one share the two limits above.
   std::optional<std::int64_t> shard;  // It then writes only in a folder of its own, inside `folder`.
-  bool recheck = false;  // Rechecks every finding, and not only those that this PyTorch version has yet to see.
+  bool recheck = false;               // Rechecks every finding, and not only those that this build has yet to see.
   std::uint64_t seed = 0;
   int jobs = 1;
   std::optional<std::string> backend;  // Without one, eager, aot_eager and inductor share the time.
@@ -37,11 +38,15 @@ struct CampaignResult {
   std::filesystem::path folder;
   Summary summary;
   std::vector<FindingReport> reports;  // All in the folder.
-  bool found_new = false;              // This run made a silent or loud finding that matches no known issue.
+  bool found_new = false;              // A silent or loud finding is new and no known issue, or was fixed and is back.
 };
 
-// Runs until a limit is reached or `stop` is set, with progress on standard error. Once in a process, because libFuzzer
-// cannot be started twice.
-CampaignResult run_campaign(const CampaignOptions& options, const std::atomic<bool>& stop);
+// Gives a flag that asks the campaign to stop. It is called once set-up is over: until then there is nothing to save,
+// and a signal should end the process in the usual way.
+using WatchForStop = std::function<const std::atomic<bool>&()>;
+
+// Runs until a limit is reached or it is asked to stop, with progress on standard error. It can be called only once in
+// a process, because libFuzzer cannot be started twice.
+CampaignResult run_campaign(const CampaignOptions& options, const WatchForStop& watch_for_stop);
 
 }  // namespace stalemate

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <iterator>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "fuzz/campaign/target_name.hpp"
+#include "oracles/failures.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "reports/text/figures.hpp"
@@ -48,14 +51,30 @@ CampaignState::CampaignState(const CampaignOptions& options, Status& status)
   summary_.seed = options.seed;
   summary_.new_findings = summary_.adopted_cases = summary_.adopted_findings = 0;
   summary_.imports = import_names(options.target);
+  summary_.backend = options.backend.value_or(options.drain ? earlier_.backend : "");
+  summary_.target.device = options.target.device;
+  require_own_target();
   if (summary_.id.empty()) summary_.id = new_id();
-  if (options.job_id.empty() || options.job_id != earlier_.job.id)
+  if (options.job_id.empty() || options.job_id != earlier_.job.id) {
     summary_.job = {.id = options.job_id, .elapsed_s = earlier_.elapsed_s, .cases = earlier_.cases};
+    if (!options.drain)
+      summary_.failure = "no case has finished. The time is too short, or the backend does not return";
+  }
+}
+
+void CampaignState::require_own_target() const {
+  if (earlier_.target.torch_version.empty()) return;
+  if (const auto difference = target_difference(earlier_, summary_)) {
+    throw InputError(fmt::format("{} holds a campaign with {}. Resume it on that target, or choose another --out",
+                                 options_->folder.string(), *difference));
+  }
 }
 
 void CampaignState::open(Pool& pool, const std::atomic<bool>& stop) {
   summary_.target = pool.info();
   summary_.vectorized = !pool.info().vector_isa.empty();
+  require_own_target();
+  if (earlier_.cases > 0) summary_.backend = earlier_.backend;
   recheck_findings(pool, stop);
 }
 
@@ -68,20 +87,29 @@ std::optional<std::int64_t> CampaignState::cases() const {
   return options_->cases.transform([this](std::int64_t all) { return all - (earlier_.cases - summary_.job.cases); });
 }
 
+// `reduce` may have added findings of another target to the folder.
+bool CampaignState::is_of_this_target(const Finding& finding) const {
+  return std::ranges::is_permutation(finding.imports, summary_.imports) &&
+         finding.target.device == summary_.target.device;
+}
+
 std::vector<FindingReport> CampaignState::live_findings() const {
   std::vector<FindingReport> live;
-  std::ranges::copy_if(reports_, std::back_inserter(live), [](const auto& report) { return !report.finding.fixed; });
+  std::ranges::copy_if(reports_, std::back_inserter(live), [this](const auto& report) {
+    return !report.finding.fixed && is_of_this_target(report.finding);
+  });
   return live;
 }
 
-// A finding that was made with other imports may agree for want of them, which is no fix.
+// A fixed finding is rechecked in every run, because its bug can return through a file that the build's checksum
+// leaves out, such as a shared library.
 void CampaignState::recheck_findings(Pool& pool, const std::atomic<bool>& stop) {
   const std::string& version = summary_.target.torch_version;
   std::vector<FindingReport> due;
   std::vector<Finding*> originals;
   for (FindingReport& report : reports_) {
-    const bool outdated = version_last_checked(report.finding) != version;
-    if (report.finding.imports != summary_.imports || (!outdated && !options_->recheck)) continue;
+    const bool is_due = options_->recheck || report.finding.fixed || !is_checked_on(report.finding, summary_.target);
+    if (!is_due || !is_of_this_target(report.finding)) continue;
     due.push_back(report);
     originals.push_back(&report.finding);
   }
@@ -104,8 +132,7 @@ void CampaignState::mark(Finding& finding, TrialOutcome result) {
     status_->say(fmt::format("Back: {}", finding.signature));
     if (!older) count_as_new(finding);
   }
-  finding.fixed = fixed;
-  finding.rechecked_on = version;
+  set_checked_on(finding, summary_.target, fixed);
   update_finding(options_->folder, finding);
   count_findings();
 }
@@ -115,14 +142,28 @@ void CampaignState::enter(FindingReport report) {
   status_->say(fmt::format("Found{}: {}", finding.known ? " (known)" : "", finding.signature));
   const auto same = std::ranges::find(reports_, folder_name(finding),
                                       [](const FindingReport& other) { return folder_name(other.finding); });
-  if (same == reports_.end() || same->finding.fixed) count_as_new(finding);
+  if (same == reports_.end() ? !finding.known : same->finding.fixed) count_as_new(finding);
+  summary_.failure.clear();
   if (same != reports_.end()) reports_.erase(same);
   reports_.push_back(std::move(report));
   count_findings();
 }
 
+// A call that raised, crashed or hung on the compiled side alone gave nothing to compare.
+void CampaignState::note(const CaseResult& case_result) {
+  if (summary_.failure.empty()) return;
+  for (const auto& [eager, compiled] : std::views::zip(case_result.eager.steps, case_result.compiled.steps)) {
+    if (compiled.error && !eager.error && first_error_.empty()) first_error_ = describe(*compiled.error);
+  }
+  for (const StepVerdict& step : std::views::filter(case_result.judgement, was_compared)) {
+    const auto* divergence = std::get_if<Divergence>(&step.verdict);
+    if (divergence == nullptr || severity_of(divergence->kind) != Severity::loud) return summary_.failure.clear();
+    if (first_error_.empty()) first_error_ = divergence->compiled;
+  }
+  summary_.failure = why_nothing_was_compared(earlier_, summary_, first_error_);
+}
+
 void CampaignState::count_as_new(const Finding& finding) {
-  if (finding.known) return;
   ++summary_.new_findings;
   found_new_ = found_new_ || finding.severity != Severity::minor;
 }

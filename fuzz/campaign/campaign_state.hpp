@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fuzz/campaign/campaign.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "fuzz/versions/recheck.hpp"
 #include "reports/text/status.hpp"
 
@@ -14,10 +15,10 @@ namespace stalemate {
 
 class CampaignState {
  public:
-  // Reads the folder. Throws InputError if its summary is broken.
+  // Reads the folder. Throws InputError if its summary is broken, or is of another target.
   CampaignState(const CampaignOptions& options, Status& status);
 
-  // Records the target, and rechecks the findings that it has not seen.
+  // Records the target, and rechecks the findings that are fixed or that this build has not seen.
   void open(Pool& pool, const std::atomic<bool>& stop);
 
   [[nodiscard]] const Summary& earlier() const { return earlier_; }  // As this run began.
@@ -27,11 +28,14 @@ class CampaignState {
   [[nodiscard]] std::optional<double> seconds() const;
   [[nodiscard]] std::optional<std::int64_t> cases() const;
 
-  // All but the fixed ones, which must be free to be found again.
+  // Those that a divergence may repeat: the findings of this target that are not fixed.
   [[nodiscard]] std::vector<FindingReport> live_findings() const;
 
   // A finding that triage has saved.
   void enter(FindingReport report);
+
+  // Takes note of a case that has been counted in the summary, to tell whether this run has compared anything.
+  void note(const CaseResult& case_result);
 
   // This run takes over suspects that earlier ones counted as untriaged, or were killed before they could.
   void reopen_suspects(std::int64_t count);
@@ -46,6 +50,8 @@ class CampaignState {
  private:
   void recheck_findings(Pool& pool, const std::atomic<bool>& stop);
   void mark(Finding& finding, TrialOutcome result);
+  void require_own_target() const;
+  [[nodiscard]] bool is_of_this_target(const Finding& finding) const;
   void count_as_new(const Finding& finding);
   void count_findings();
 
@@ -55,6 +61,7 @@ class CampaignState {
   Summary summary_;
   std::vector<FindingReport> reports_;
   bool found_new_ = false;
+  std::string first_error_;  // Of the compiled side, in this run.
 };
 
 }  // namespace stalemate

@@ -1,13 +1,14 @@
 #include "fuzz/campaign/folder.hpp"
 
 #include <cerrno>
-#include <charconv>
 #include <csignal>
+#include <regex>
 #include <string>
 
 #include <unistd.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/storage/files.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "reports/storage/folder_lock.hpp"
@@ -16,25 +17,28 @@ namespace stalemate {
 namespace fs = std::filesystem;
 namespace {
 
-// A draft has its writer's process id in its name. `reduce` and `report` write without the lock.
+constexpr const char* kPendingMarker = ".stalemate-pending";
+
+// A draft has its writer's process id in its name. The writer may be alive, as `reduce` and `report` take no lock.
 bool is_abandoned_draft(const fs::path& path) {
+  static const std::regex draft_name(R"(\.(?:stalemate-draft|draft-finding)-(\d{1,7})-\d+)");
   const std::string name = path.filename();
-  const std::size_t digits = name.find_first_of("0123456789");
-  if (!name.starts_with(".draft-") || digits == std::string::npos) return false;
-  int writer = 0;
-  std::from_chars(name.data() + digits, name.data() + name.size(), writer);
+  std::smatch match;
+  if (!name.starts_with('.') || !std::regex_match(name, match, draft_name)) return false;
+  const int writer = std::stoi(match[1]);
   return writer == getpid() || (kill(writer, 0) != 0 && errno == ESRCH);
 }
 
-// The kill came after a finding was written, and before it was in place.
+// Puts a finding in place that was written whole just before its writer was killed.
 void rescue_finding(const fs::path& campaign, const fs::path& draft) {
-  FindingReport report;
+  fs::path place;
   try {
-    report = load_finding(draft);
+    place = finding_folder(campaign, load_finding(draft).finding);
   } catch (const InputError&) {
     return;
   }
-  if (!is_there(finding_folder(campaign, report.finding))) save_finding(campaign, report);
+  fs::create_directories(place.parent_path());
+  if (!is_there(place)) fs::rename(draft, place);
 }
 
 void sweep_drafts(const fs::path& campaign) {
@@ -60,5 +64,12 @@ FileLock claim_folder(const fs::path& folder) {
 fs::path shard_folder(const fs::path& shared, std::int64_t shard) { return shared / "shards" / std::to_string(shard); }
 
 std::vector<fs::path> shard_folders(const fs::path& shared) { return entries_of(shared / "shards"); }
+
+void set_pending(const fs::path& shard, bool pending) {
+  if (pending) return write_file(shard / kPendingMarker, "");
+  discard(shard / kPendingMarker);
+}
+
+bool is_pending(const fs::path& shard) { return is_there(shard / kPendingMarker); }
 
 }  // namespace stalemate

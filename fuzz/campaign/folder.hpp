@@ -17,4 +17,9 @@ namespace stalemate {
 std::filesystem::path shard_folder(const std::filesystem::path& shared, std::int64_t shard);
 std::vector<std::filesystem::path> shard_folders(const std::filesystem::path& shared);
 
+// A shard is pending from when it is submitted or started until its set-up is over, so that a merge can name those that
+// never ran.
+void set_pending(const std::filesystem::path& shard, bool pending);
+bool is_pending(const std::filesystem::path& shard);
+
 }  // namespace stalemate

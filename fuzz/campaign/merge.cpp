@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <optional>
 #include <set>
 #include <tuple>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
 #include "fuzz/campaign/folder.hpp"
@@ -36,26 +36,42 @@ std::optional<Source> read_source(const fs::path& folder, std::vector<std::strin
   StoredFindings stored = load_findings(folder);
   std::ranges::move(stored.problems, std::back_inserter(problems));
   Source source{.folder = folder, .reports = std::move(stored.reports)};
-  if (std::optional<Summary> summary = load_summary(folder)) {
+  std::optional<Summary> summary;
+  try {
+    summary = load_summary(folder);
+  } catch (const InputError& error) {
+    problems.emplace_back(error.what());
+  }
+  if (summary) {
+    if (!summary->failure.empty())
+      problems.push_back(fmt::format("the latest run in {} compared nothing: {}", folder.string(), summary->failure));
     source.parts = parts_of(folder, *summary);
     source.summary = std::move(*summary);
   } else if (source.reports.empty()) {
     return std::nullopt;
-  } else {  // `reduce` writes findings and no summary.
+  } else {  // `reduce` writes findings and no summary, and a power cut can leave the summary empty.
     source.summary = {.target = source.reports.front().finding.target,
                       .imports = source.reports.front().finding.imports};
   }
   return source;
 }
 
-std::vector<fs::path> campaigns_in(const fs::path& source) {
+std::vector<fs::path> campaigns_in(const fs::path& source, std::vector<std::string>& problems) {
   std::vector<fs::path> folders = shard_folders(source);
+  std::vector<std::string> idle;
+  for (const fs::path& shard : folders) {
+    if (is_pending(shard) || (is_there(shard / ".lock") && !is_there(shard / "summary.json")))
+      idle.push_back(shard.filename());
+  }
+  if (!idle.empty())
+    problems.push_back(fmt::format("these shards of {} never started: {}", source.string(), fmt::join(idle, ", ")));
   std::ranges::copy(entries_of(source / "targets"), std::back_inserter(folders));
   folders.push_back(source);
   std::erase_if(folders, [](const fs::path& folder) {
     return !is_there(folder / "summary.json") && !is_there(folder / "findings");
   });
-  if (folders.empty()) throw InputError(fmt::format("{} holds no campaign and no shard", source.string()));
+  if (folders.empty() && idle.empty())
+    throw InputError(fmt::format("{} holds no campaign and no shard", source.string()));
   return folders;
 }
 
@@ -96,15 +112,11 @@ class Merger {
   }
 
  private:
-  [[nodiscard]] bool is_current(const Finding& finding) const {
-    return version_last_checked(finding) == like_.target.torch_version;
-  }
-
   void add(const FindingReport& report) {
     const Finding& finding = report.finding;
-    const auto same = std::ranges::find_if(reports_, [&](const FindingReport& held) {
-      return held.finding.signature == finding.signature && held.finding.model == finding.model;
-    });
+    const std::string name = folder_name(finding);
+    const auto same =
+        std::ranges::find_if(reports_, [&](const FindingReport& held) { return folder_name(held.finding) == name; });
     if (same != reports_.end()) return update(*same, report);
     if (std::ranges::any_of(reports_, [&](const FindingReport& held) {
           return (finding.fixed || !held.finding.fixed) && have_one_cause(held.finding, finding);
@@ -113,26 +125,24 @@ class Merger {
     }
     save_finding(folder_, report);
     reports_.push_back(report);
-    count_as_new(finding);
+    if (!finding.known && !finding.fixed) count_as_new(finding);
   }
 
-  // The latest version decides whether it is fixed, and on one version a sighting outweighs an acquittal.
+  // The latest build decides whether it is fixed. On one build, a run that diverged outweighs one that agreed.
   void update(FindingReport& held, const FindingReport& report) {
     const Finding& finding = report.finding;
-    if (!is_current(finding)) return;
+    if (!is_checked_on(finding, like_.target)) return;
     const bool is_back = held.finding.fixed && !finding.fixed;
     if (is_back || (!finding.fixed && flaws_of(finding) < flaws_of(held.finding))) {
       save_finding(folder_, held = report);
-    } else if (!is_current(held.finding)) {
-      held.finding.fixed = finding.fixed;
-      held.finding.rechecked_on = like_.target.torch_version;
+    } else if (!is_checked_on(held.finding, like_.target)) {
+      set_checked_on(held.finding, like_.target, finding.fixed);
       update_finding(folder_, held.finding);
     }
     if (is_back) count_as_new(finding);
   }
 
   void count_as_new(const Finding& finding) {
-    if (finding.known || finding.fixed) return;
     ++new_findings_;
     found_new_ = found_new_ || finding.severity != Severity::minor;
   }
@@ -141,6 +151,7 @@ class Merger {
     Summary summary = total_of(parts_);
     summary.target = like_.target;
     summary.imports = like_.imports;
+    summary.backend = like_.backend;
     summary.findings = std::ssize(reports_);
     summary.new_findings = new_findings_;
     summary.fixed_findings = std::ranges::count_if(reports_, [](const auto& report) { return report.finding.fixed; });
@@ -157,7 +168,7 @@ class Merger {
   }
 
   fs::path folder_;
-  Summary like_;  // A source's, for its target.
+  Summary like_;  // The summary of one source, which stands for the target of them all.
   Corpus corpus_;
   Parts parts_;
   std::vector<FindingReport> reports_;
@@ -166,43 +177,85 @@ class Merger {
   bool found_new_ = false;
 };
 
-using SourcesByTarget = std::map<std::string, std::vector<Source>>;
+using Group = std::vector<Source>;  // Campaigns that can be pooled.
 
-SourcesByTarget read_sources(const std::set<fs::path>& folders, std::vector<std::string>& problems) {
-  SourcesByTarget by_target;
+std::vector<Group> read_sources(const std::set<fs::path>& folders, std::vector<std::string>& problems) {
+  std::vector<Group> groups;
   for (const fs::path& folder : folders) {
     try {
-      if (auto source = read_source(folder, problems))
-        by_target[target_name(source->summary)].push_back(std::move(*source));
+      std::optional<Source> source = read_source(folder, problems);
+      if (!source) continue;
+      const auto group = std::ranges::find_if(groups, [&](const Group& each) {
+        return std::ranges::all_of(each, [&](const Source& other) { return can_pool(other.summary, source->summary); });
+      });
+      (group == groups.end() ? groups.emplace_back() : *group).push_back(std::move(*source));
     } catch (const InputError& error) {
       problems.emplace_back(error.what());
     }
   }
-  return by_target;
+  return groups;
+}
+
+// The group that goes into the destination itself, or null. A destination follows its own shards to a new build.
+const Group* main_group(const std::vector<Group>& groups, const std::optional<Source>& own) {
+  const Group* main = nullptr;
+  auto latest = fs::file_time_type::min();
+  for (const Group& group : groups) {
+    if (main == nullptr && can_pool(own->summary, group.front().summary)) main = &group;
+    for (const Source& source : group) {
+      const bool is_own = source.folder == own->folder || source.folder.parent_path() == own->folder / "shards";
+      std::error_code ignored;
+      const auto written = fs::last_write_time(source.folder / "summary.json", ignored);
+      if (!is_own || target_difference(own->summary, source.summary) || written <= latest) continue;
+      latest = written;
+      main = &group;
+    }
+  }
+  return main;
+}
+
+// Two targets may have the same name, and the second is then numbered.
+fs::path folder_for(const Summary& like, const fs::path& out) {
+  for (int number = 1;; ++number) {
+    fs::path folder = out / "targets" / (target_name(like) + (number == 1 ? "" : fmt::format("-{}", number)));
+    const std::optional<Summary> held = load_summary(folder);
+    if (!held || can_pool(*held, like)) return folder;
+  }
 }
 
 }  // namespace
 
 Merged merge_campaigns(std::span<const fs::path> sources, const fs::path& out) {
+  Merged merged;
   std::set<fs::path> folders;
   for (const fs::path& source : sources) {
-    for (const fs::path& folder : campaigns_in(source)) folders.insert(fs::canonical(folder));
+    for (const fs::path& folder : campaigns_in(source, merged.problems)) folders.insert(fs::canonical(folder));
   }
   const FileLock lock = claim_folder(out);
-  Merged merged;
-  const SourcesByTarget by_target = read_sources(folders, merged.problems);
-  const std::optional<Source> own = read_source(out, merged.problems);
+  load_summary(out);  // One that is broken or is not ours must stop the merge, and not be overwritten.
+  std::vector<Group> groups = read_sources(folders, merged.problems);
+  const std::optional<Source> own = read_source(fs::canonical(out), merged.problems);
+  const bool takes_only_group = groups.size() == 1 && !is_there(out / "targets");
+  const Group* main = own ? main_group(groups, own) : takes_only_group ? groups.data() : nullptr;
 
-  for (const auto& [name, group] : by_target) {
-    const fs::path apart = out / "targets" / name;
-    const Summary& like = group.front().summary;
-    if (own ? target_name(own->summary) == name : by_target.size() == 1 && !is_there(out / "targets")) {
-      merged.targets.push_back(Merger(out, own, like).merge(group));
-    } else {
-      const FileLock inner = claim_folder(apart);
-      merged.targets.push_back(Merger(apart, read_source(apart, merged.problems), like).merge(group));
-    }
+  for (Group& group : groups) {
+    if (&group != main && own) std::erase_if(group, [&](const Source& source) { return source.folder == own->folder; });
+    if (group.empty()) continue;
+    // The summary that says most: older ones record no build, and those of `reduce` no cases.
+    const Summary& like = std::ranges::max_element(group, {}, [](const Source& source) {
+                            return std::tuple(!source.summary.target.build.empty(), source.summary.cases > 0,
+                                              source.summary.backend.empty());
+                          })->summary;
+    const fs::path folder = &group == main ? out : folder_for(like, out);
+    const auto inner_lock = &group == main ? std::nullopt : std::optional(claim_folder(folder));
+    merged.targets.push_back(
+        Merger(folder, &group == main ? own : read_source(folder, merged.problems), like).merge(group));
   }
+  const auto is_idle = [](const CampaignResult& result) {
+    return result.summary.calls_compared == 0 && result.reports.empty();
+  };
+  if (merged.problems.empty() && std::ranges::all_of(merged.targets, is_idle))
+    merged.problems.emplace_back("these campaigns compared nothing");
   std::ranges::sort(merged.problems);
   merged.problems.erase(std::ranges::unique(merged.problems).begin(), merged.problems.end());
   return merged;

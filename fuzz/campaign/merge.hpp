@@ -12,7 +12,7 @@ namespace stalemate {
 
 struct Merged {
   std::vector<CampaignResult> targets;  // New findings are those that the folder did not have.
-  std::vector<std::string> problems;    // One message for each source or finding that could not be read.
+  std::vector<std::string> problems;  // Sources and findings that could not be read, and campaigns that tested nothing.
 };
 
 // A source brings its shards along. Sources are only read, and may be running. `out` keeps what it holds, and takes the

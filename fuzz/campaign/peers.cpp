@@ -14,7 +14,8 @@ namespace {
 
 bool has_target_of(const fs::path& campaign, const Summary& own) {
   try {
-    return load_summary(campaign).transform(target_name) == target_name(own);
+    const std::optional<Summary> summary = load_summary(campaign);
+    return summary && can_pool(*summary, own);
   } catch (const InputError&) {
     return false;
   }
@@ -40,7 +41,7 @@ void Peers::add_findings(const fs::path& campaign, const Summary& own, News& new
     if (given_.contains(folder.filename())) continue;
     try {
       FindingReport report = load_finding(folder);
-      if (report.finding.fixed || version_last_checked(report.finding) != own.target.torch_version) continue;
+      if (report.finding.fixed || !is_checked_on(report.finding, own.target)) continue;
       given_.insert(folder.filename());
       news.findings.push_back(std::move(report));
     } catch (const InputError&) {

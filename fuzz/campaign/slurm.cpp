@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <ranges>
+#include <regex>
 #include <string_view>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -15,6 +17,7 @@
 #include "corpus/storage/files.hpp"
 #include "harness/os/folders.hpp"
 #include "harness/os/process.hpp"
+#include "reports/storage/own_files.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -58,6 +61,24 @@ std::string shell_word(const std::string& word) {
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";
 }
 
+// Removes an option from sbatch's words, in any of its spellings, and returns its last value.
+std::optional<std::string> take_option(std::vector<std::string>& words, const std::string& name,
+                                       const std::string& letter) {
+  std::optional<std::string> value;
+  for (auto word = words.begin(); word != words.end();) {
+    if ((*word == name || *word == letter) && std::next(word) != words.end()) {
+      value = *std::next(word);
+      word = words.erase(word, word + 2);
+    } else if (word->starts_with(name + "=") || word->starts_with(letter)) {
+      value = word->substr(word->starts_with(letter) ? letter.size() : name.size() + 1);
+      word = words.erase(word);
+    } else {
+      ++word;
+    }
+  }
+  return value;
+}
+
 // `log` is a pattern of sbatch's, in which a percent sign is special.
 BatchJob job_of(const Submission& submission, const std::string& name, const std::string& log, std::string script,
                 const std::vector<std::string>& options) {
@@ -87,6 +108,23 @@ std::string shell_words(const std::vector<std::string>& words) {
   return fmt::format("{}", fmt::join(quoted, " "));
 }
 
+// An array is written as "0-31", "1,5,7" or "0-15:4", and may end in a limit such as "%8".
+std::vector<std::int64_t> shard_numbers(const Submission& submission) {
+  std::vector<std::string> words = submission.sbatch_options;
+  const std::string array = take_option(words, "--array", "-a").value_or(fmt::format("0-{}", submission.shards - 1));
+  static const std::regex range(R"((\d{1,7})(?:-(\d{1,7})(?::([1-9]\d{0,6}))?)?(?:%\d+)?)");
+  std::vector<std::int64_t> numbers;
+  for (const auto part : std::views::split(array, ',')) {
+    std::smatch match;
+    if (!std::regex_match(part.begin(), part.end(), match, range))
+      throw InputError(fmt::format("--sbatch: {:?} is not an array such as 0-31%8", array));
+    const int last = std::stoi(match[match[2].matched ? 2 : 1]);
+    const int step = match[3].matched ? std::stoi(match[3]) : 1;
+    for (int number = std::stoi(match[1]); number <= last; number += step) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 BatchJob array_job(const Submission& submission) {
   std::vector<std::string> fuzz = {submission.program, "fuzz",   "--out",
                                    submission.folder,  "--jobs", std::to_string(submission.cores)};
@@ -103,15 +141,19 @@ BatchJob array_job(const Submission& submission) {
 BatchJob merge_job(const Submission& submission, const std::string& array_id) {
   std::vector<std::string> merge = {submission.program, "merge", submission.folder};
   if (submission.fail_on_new) merge.emplace_back("--fail-on-new");
-  return job_of(submission, "merge", "merge.log", fmt::format("#!/bin/sh\nexec {}\n", shell_words(merge)),
+  Submission single = submission;
+  take_option(single.sbatch_options, "--array", "-a");
+  take_option(single.sbatch_options, "--dependency", "-d");
+  return job_of(single, "merge", "merge.log", fmt::format("#!/bin/sh\nexec {}\n", shell_words(merge)),
                 {"--dependency=afterany:" + array_id, fmt::format("--time={}", kMergeMinutes)});
 }
 
 std::string submit(const BatchJob& job) {
-  write_file(job.file, job.script);
   const std::string stem = job.file.parent_path() / fmt::format(".sbatch-{}", getpid());
   Launch launch{.words = job.command, .output = stem + ".out", .errors = stem + ".err"};
+  launch.words.back() = write_own(job.file, job.script);
   launch.environment.erase("TMPDIR");  // The job inherits our environment, and this machine's folder is not the node's.
+  launch.environment.erase("SBATCH_ARRAY_INX");  // It would make an array of the merge.
   const Exit exit = Process(launch).wait();
   const std::string output = take_text(launch.output);
   const std::string errors = take_text(launch.errors);

@@ -1,6 +1,7 @@
 // A campaign as Slurm jobs: an array with one shard for each task, and a merge that waits for it.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -16,7 +17,7 @@ struct Submission {
   std::optional<double> seconds;
   bool fail_on_new = false;
   std::vector<std::string> fuzz_options;    // Words for each shard's `fuzz`, beside --out, --jobs and --shard.
-  std::vector<std::string> sbatch_options;  // For both jobs. They come last, and so override ours.
+  std::vector<std::string> sbatch_options;  // They override ours, except that the merge is one job that waits.
 };
 
 struct BatchJob {
@@ -24,6 +25,9 @@ struct BatchJob {
   std::string script;
   std::vector<std::string> command;  // The sbatch command that submits the file.
 };
+
+// The numbers of the array's tasks. Throws InputError if the user's own --array cannot be read.
+std::vector<std::int64_t> shard_numbers(const Submission& submission);
 
 BatchJob array_job(const Submission& submission);
 BatchJob merge_job(const Submission& submission, const std::string& array_id);

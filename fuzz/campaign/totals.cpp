@@ -48,10 +48,13 @@ Sample total_at(const Parts& parts, double elapsed_s) {
   return total;
 }
 
+bool is_id(const std::string& text) {
+  return !text.empty() && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 // The id is read from summary.json and becomes a file name, so anything but hexadecimal digits is replaced.
 std::string fit_id(const Summary& summary, const fs::path& campaign) {
-  const bool fits = !summary.id.empty() && summary.id.find_first_not_of("0123456789abcdef") == std::string::npos;
-  return fits ? summary.id : fmt::format("{:016x}", fs::hash_value(fs::canonical(campaign)));
+  return is_id(summary.id) ? summary.id : fmt::format("{:016x}", fs::hash_value(fs::canonical(campaign)));
 }
 
 }  // namespace
@@ -59,7 +62,7 @@ std::string fit_id(const Summary& summary, const fs::path& campaign) {
 Parts parts_of(const fs::path& campaign, const Summary& summary) {
   Parts parts;
   for (const fs::path& file : entries_of(campaign / "merged")) {
-    if (file.extension() == ".json") parts[file.stem()] = load_summary_document(file);
+    if (file.extension() == ".json" && is_id(file.stem())) parts[file.stem()] = load_summary_document(file);
   }
   if (parts.empty()) return {{fit_id(summary, campaign), summary}};
   if (summary.id.empty()) return parts;

@@ -36,7 +36,10 @@ void print_paths(const TargetInfo& target) {
 }
 
 void print_target(const TargetInfo& target) {
-  print_row("PyTorch", target.torch_version);
+  print_row("PyTorch", target.torch_version + (target.torch_commit.empty() ? "" : ", commit " + target.torch_commit));
+  print_row("Build", target.build);
+  for (const auto& [name, value] : target.settings) print_row("Setting", fmt::format("{} = {}", name, value));
+  for (const std::string& hook : target.missing_hooks) print_row("Missing", hook);
   print_row("Python", target.python_version);
   print_row("System", fmt::format("{}, {}", target.system, target.cpu));
   print_row("C++ compiler", target.compiler.empty() ? "none" : target.compiler);

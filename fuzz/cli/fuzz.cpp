@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/errors.hpp"
 #include "fuzz/campaign/campaign.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
@@ -36,15 +37,14 @@ ExitCode run(const FuzzCommand& command) {
                           .seeds = load_cases(command.seeds),
                           .known_issues = load_known_issues(command.known)};
   options.target = resolve_target(command.target);
-
-  // Until here there is nothing to save, so a signal ends the process in the usual way.
-  const std::atomic<bool>& stop_requested = catch_stop_signals();
   options.seed = command.seed ? *command.seed : announced_random_seed();
-  const CampaignResult result = run_campaign(options, stop_requested);
+  const CampaignResult result = run_campaign(options, catch_stop_signals);
 
   fmt::print("{}", closing_summary(result.folder, result.summary, result.reports));
   if (command.target.json) fmt::println("{}", summary_line(result.summary));
-  return command.fail_on_new && result.found_new ? ExitCode::diverged : ExitCode::done;
+  if (command.fail_on_new && result.found_new) return ExitCode::diverged;
+  if (command.drain || result.summary.failure.empty()) return ExitCode::done;
+  throw InputError(fmt::format("this run compared nothing: {}", result.summary.failure));
 }
 
 }  // namespace stalemate

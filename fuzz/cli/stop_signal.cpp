@@ -33,7 +33,6 @@ void on_stop_signal(int number) {
 const std::atomic<bool>& catch_stop_signals() {
   std::signal(SIGINT, on_stop_signal);
   std::signal(SIGTERM, on_stop_signal);
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails a write, as a full disk does.
   return stop_requested;
 }
 

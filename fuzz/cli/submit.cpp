@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/slurm.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
@@ -38,14 +39,23 @@ ExitCode run(const SubmitCommand& command) {
   if (!command.dry_run && !find_on_path("sbatch"))
     throw InputError("sbatch is not on PATH. Run this where Slurm takes jobs, or see the jobs with --dry-run");
   const Submission submission = prepare(command);
+  const std::vector<std::int64_t> shards = shard_numbers(submission);
   if (command.dry_run) {
     for (const BatchJob& job : {array_job(submission), merge_job(submission, "ARRAY_ID")})
       fmt::println("$ {}\n{}", shell_words(job.command), job.script);
     return ExitCode::done;
   }
 
-  const std::string array = submit(array_job(submission));
-  fmt::println("Job {} runs {}, with logs in {}", array, counted(submission.shards, "shard"),
+  // The marks come first, because a task may start at once.
+  for (const std::int64_t shard : shards) set_pending(shard_folder(submission.folder, shard), true);
+  std::string array;
+  try {
+    array = submit(array_job(submission));
+  } catch (const InputError&) {
+    for (const std::int64_t shard : shards) set_pending(shard_folder(submission.folder, shard), false);
+    throw;
+  }
+  fmt::println("Job {} runs {}, with logs in {}", array, counted(std::ssize(shards), "shard"),
                (submission.folder / "slurm").string());
   const std::string merge = submit(merge_job(submission, array));
   fmt::println("Job {} then merges them into {}", merge, submission.folder.string());

@@ -1,5 +1,6 @@
 #include "fuzz/versions/recheck.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "fuzz/run/runs_in_flight.hpp"
@@ -9,11 +10,11 @@ namespace stalemate {
 namespace {
 
 // The first run is on the campaign's executor, which is all that a bug which is still there costs.
-constexpr int kRunsToAcquit = 2;
+constexpr int kRunsToMarkFixed = 2;
 // A bug that shows one time in five escapes this many runs one time in thirty.
-constexpr int kRunsToAcquitFlaky = 15;
+constexpr int kRunsToMarkFlakyFixed = 15;
 
-int runs_to_acquit(const Finding& finding) { return finding.flaky ? kRunsToAcquitFlaky : kRunsToAcquit; }
+int runs_to_mark_fixed(const Finding& finding) { return finding.flaky ? kRunsToMarkFlakyFixed : kRunsToMarkFixed; }
 
 struct Attempt {
   std::size_t index = 0;
@@ -22,13 +23,30 @@ struct Attempt {
 
 bool could_show(const FindingReport& report, const TargetInfo& target) {
   return !why_cannot_run(target, report.reduced) && report.finding.target.device == target.device &&
-         !(report.finding.needs_vector_code && target.vector_isa.empty());
+         (!report.finding.needs_vector_code || vector_family(report.finding.target) == vector_family(target));
+}
+
+// A setting such as a cache that is turned off hides a bug without mending it.
+bool may_hide(const TargetInfo& target, const Finding& finding) {
+  return !std::ranges::includes(finding.target.settings, target.settings);
 }
 
 }  // namespace
 
 const std::string& version_last_checked(const Finding& finding) {
   return finding.rechecked_on.empty() ? finding.target.torch_version : finding.rechecked_on;
+}
+
+bool is_checked_on(const Finding& finding, const TargetInfo& target) {
+  const std::string& build = finding.rechecked_on.empty() ? finding.target.build : finding.rechecked_build;
+  return version_last_checked(finding) == target.torch_version && build == target.build;
+}
+
+void set_checked_on(Finding& finding, const TargetInfo& target, bool fixed) {
+  finding.fixed = fixed;
+  finding.rechecked_on = target.torch_version;
+  finding.rechecked_build = target.build;
+  if (!fixed) finding.target.settings = target.settings;
 }
 
 void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
@@ -53,7 +71,9 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       if (stop) return;
       const Finding& finding = reports[attempt.index].finding;
       const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
-      if (outcome == TrialOutcome::agrees && attempt.number < runs_to_acquit(finding)) {
+      if (outcome == TrialOutcome::agrees && may_hide(pool.info(), finding)) {
+        done(attempt.index, TrialOutcome::unclear);
+      } else if (outcome == TrialOutcome::agrees && attempt.number < runs_to_mark_fixed(finding)) {
         queue.push_front({.index = attempt.index, .number = attempt.number + 1});
       } else {
         done(attempt.index, outcome);

@@ -15,11 +15,18 @@ namespace stalemate {
 // The version of which a finding's `fixed` speaks.
 const std::string& version_last_checked(const Finding& finding);
 
+// Whether the finding was made or last rechecked on this very build.
+bool is_checked_on(const Finding& finding, const TargetInfo& target);
+
+// Records that the finding was rechecked on the target.
+void set_checked_on(Finding& finding, const TargetInfo& target, bool fixed);
+
 // Calls `done` on this thread for each finding, with its index, as soon as its result is known. Returns early once
 // `stop` is set.
 //
 // A finding agrees only if it does in every run, stock ones in clean processes among them, and a flaky one gets more.
-// It is unclear if its call was not compared or went wrong in another way, or if the target lacks what it needs.
+// It is unclear if its call was not compared or went wrong in another way, if the target lacks what it needs, or
+// if it agrees under a compiler setting that it has never shown under.
 void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
              const std::function<void(std::size_t, TrialOutcome)>& done);
 

@@ -9,13 +9,16 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/errors.hpp"
 #include "corpus/storage/files.hpp"
 #include "reports/page/page.hpp"
 #include "reports/storage/documents.hpp"
 #include "reports/storage/finding_store.hpp"
+#include "reports/storage/own_files.hpp"
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 #include "reports/text/finding_text.hpp"
+#include "reports/text/scrubber.hpp"
 
 namespace stalemate {
 namespace fs = std::filesystem;
@@ -93,7 +96,13 @@ void save_summary(const fs::path& campaign, const Summary& summary) {
 std::optional<Summary> load_summary(const fs::path& campaign) {
   std::error_code error;
   if (!fs::exists(campaign / kSummaryFile, error) && !error) return std::nullopt;
-  return load_summary_document(campaign / kSummaryFile);
+  // A power cut leaves a file that had not reached the disk empty, or full of zeros.
+  const std::string text = read_file(campaign / kSummaryFile);
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter <= ' '; })) return std::nullopt;
+  Summary summary = load_summary_document(campaign / kSummaryFile);
+  if (text.contains(R"("calls_compared")")) return summary;
+  throw InputError(fmt::format("{} is not the summary of a campaign: move it, or choose another folder",
+                               (campaign / kSummaryFile).string()));
 }
 
 std::string summary_line(const Summary& summary) {
@@ -101,12 +110,23 @@ std::string summary_line(const Summary& summary) {
 }
 
 fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports) {
-  write_file(campaign / kPageFile, write_page(summary, reports));
-  return campaign / kPageFile;
+  return write_own(campaign / kPageFile, write_page(summary, reports));
+}
+
+std::string why_nothing_was_compared(const Summary& before, const Summary& after, const std::string& error) {
+  std::vector<std::string> causes;
+  for (const auto& [reason, total] : after.abstentions) {
+    const std::int64_t count = total - (before.abstentions.contains(reason) ? before.abstentions.at(reason) : 0);
+    if (count > 0) causes.push_back(fmt::format("{} had no verdict ({})", counted(count, "call"), reason));
+  }
+  if (!error.empty()) causes.push_back(fmt::format("the compiled side first failed with: {}", Scrubber().text(error)));
+  return fmt::format("in {}, {}", counted(after.cases - before.cases, "case"),
+                     causes.empty() ? "no call was made" : fmt::to_string(fmt::join(causes, "; ")));
 }
 
 std::string closing_findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
-  return fmt::format("{}\nReport: {}\n", findings(campaign, reports), one_line((campaign / kPageFile).string()));
+  return fmt::format("{}\nReport: {}\n", findings(campaign, reports),
+                     one_line(latest_version(campaign / kPageFile).string()));
 }
 
 // The findings come last, where they are still on the screen.

@@ -13,7 +13,7 @@ namespace stalemate {
 
 void save_summary(const std::filesystem::path& campaign, const Summary& summary);
 
-// Nothing if there is no summary.json. Throws InputError if it is broken.
+// Nothing if summary.json is missing or empty. Throws InputError if it is broken, or is not a campaign's.
 std::optional<Summary> load_summary(const std::filesystem::path& campaign);
 
 // The one line that --json prints: all but the timeline, the two maps, the id and the job.
@@ -22,6 +22,9 @@ std::string summary_line(const Summary& summary);
 // Writes report.html, one self-contained page, and returns its path.
 std::filesystem::path save_page(const std::filesystem::path& campaign, const Summary& summary,
                                 const std::vector<FindingReport>& reports);
+
+// For a run that took the summary from `before` to `after`. `error` is the first that the compiled side raised, if any.
+std::string why_nothing_was_compared(const Summary& before, const Summary& after, const std::string& error);
 
 // The findings by severity, each with its folder, and then where the page is.
 std::string closing_findings(const std::filesystem::path& campaign, const std::vector<FindingReport>& reports);

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <chrono>
 #include <csignal>
-#include <thread>
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -11,7 +9,9 @@
 #include "corpus/storage/files.hpp"
 #include "fuzz/versions/replay.hpp"
 #include "harness/pool/provision.hpp"
+#include "reports/storage/campaign_report.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/campaigns.hpp"
 #include "tests/support/stored_cases.hpp"
 
 namespace stalemate {
@@ -78,6 +78,8 @@ TEST(CommandLine, BadUsageExitsWithTwoAndItsCause) {
       {{"fuzz", "--out", ""}, "--out"},
       {{"fuzz", "--seeds", empty.path()}, "there is no case in"},
       {{"fuzz", "--import", "missing.py"}, "missing.py"},
+      {{"fuzz", "--path", "exprot"}, "Did you mean \"export\"?"},
+      {{"check", "model.py", "--dtype", "fp16,", "flaot32"}, "Did you mean \"float32\"?"},
       {{"fuzz", "--path", "onnx"}, "not one of compile, export, aoti"},
       {{"fuzz", "--path", "export", "--backend", "eager"}, "export has no backend"},
       {{"doctor", "--device", "cuda\"); exit("}, "like cpu, cuda or cuda:1"},
@@ -91,6 +93,29 @@ TEST(CommandLine, BadUsageExitsWithTwoAndItsCause) {
       {{"report", empty.path()}, "holds no campaign"},
   };
   for (const auto& [words, cause] : mistakes) EXPECT_TRUE(failed_with(run_stalemate(words), 2, cause)) << cause;
+}
+
+TEST(CommandLine, ReadsValuesAsPeopleTypeThem) {
+  const auto cells = [](const std::string& first, const std::string& second) {
+    return run_stalemate({"conform", "--list", "--ops", "sin, cos", "--dtypes", first, second});
+  };
+  const Completed plain = cells("float16,bfloat16,int64", "--knobs=none");
+  EXPECT_TRUE(plain.out.contains("cos/bfloat16")) << plain.err;
+  EXPECT_EQ(cells("fp16, BF16,torch.long", "--knobs=none").out, plain.out);
+  EXPECT_EQ(cells("torch.float16,", "bf16").out, cells("half", "--dtype=bfloat16").out);
+
+  const std::string python = provision_torch(kNewestTorch);
+  const std::string environment = fs::path(python).parent_path().parent_path();
+  for (const auto& [time, target] : std::vector<std::pair<std::string, std::string>>{
+           {"90min", "--torch=2.14"}, {"1.5 hours", "--python=" + environment}, {"1:30:00", "--torch=v2.14.1"}}) {
+    const Completed run = run_stalemate({"submit", "--dry-run", "--shards=1", "--time", time, target});
+    EXPECT_TRUE(run.out.contains("--time=105 ") && run.out.contains("--python=" + python)) << run.out << run.err;
+  }
+}
+
+TEST(CommandLine, AFailedWriteToStandardOutputFailsTheCommand) {
+  for (const std::string line : {"--help >/dev/full", "conform --list --ops sin >/dev/full", "--version >&-"})
+    EXPECT_TRUE(failed_with(run_program({"sh", "-c", R"("$0" )" + line, stalemate_binary()}), 2, "cannot write"));
 }
 
 TEST(CommandLine, AnUnusableTargetExitsWithThree) {
@@ -235,7 +260,8 @@ TEST(Doctor, CatchesItsPlantedFaultOnInductor) {
 TEST(Fuzz, CtrlCEndsWithTheSummary) {
   const ScratchFolder folder;
   StalemateProcess campaign({"fuzz", "--backend", "eager", "--time", "1h30m", "--out", folder.path(), "--json"});
-  ASSERT_TRUE(campaign.await_progress(" cases"));
+  ASSERT_TRUE(
+      eventually([&] { return load_summary(folder.path()).value_or(Summary{.failure = "-"}).failure.empty(); }));
   campaign.send(SIGINT);
   const Completed run = campaign.wait();
   ASSERT_EQ(run.exit_code, 0) << run.err;
@@ -243,15 +269,13 @@ TEST(Fuzz, CtrlCEndsWithTheSummary) {
   EXPECT_TRUE(run.err.contains(fmt::format("--seed {}", json_of(run)["seed"].dump()))) << run.err;
 }
 
-TEST(Fuzz, ASecondCtrlCEndsAtOnce) {
+TEST(Fuzz, SigtermEndsItDuringSetUp) {
   const ScratchFolder folder;
   write_file(folder / "slow.py", "import time\ntime.sleep(60)\n");
   StalemateProcess campaign({"fuzz", "--backend", "eager", "--import", folder / "slow.py", "--out", folder / "out"});
-  ASSERT_TRUE(campaign.await_progress("--seed"));
-  campaign.send(SIGINT);
-  std::this_thread::sleep_for(std::chrono::seconds(1));
-  campaign.send(SIGINT);
-  EXPECT_EQ(campaign.wait().exit_code, 128 + SIGINT);
+  ASSERT_TRUE(campaign.await_progress("Starting PyTorch"));
+  campaign.send(SIGTERM);
+  EXPECT_EQ(campaign.wait().exit_code, 128 + SIGTERM);
 }
 
 }  // namespace

@@ -79,13 +79,15 @@ TEST(Continuous, DraftsOfADeadRunAreSweptAndAWholeFindingAmongThemIsRescued) {
   const auto files = contents_of(saved);
   fs::rename(saved, folder / fmt::format(".draft-finding-{}-0", kNoProcess));
   write_file(folder / fmt::format(".draft-finding-{}-1/case.json", kNoProcess), "{");
-  write_file(folder / fmt::format("corpus/.draft-{}-2", kNoProcess), "{");
-  write_file(folder / ".draft-1-0", "Its writer is alive.");
+  write_file(folder / fmt::format("corpus/.stalemate-draft-{}-2", kNoProcess), "{");
+  write_file(folder / ".stalemate-draft-1-0", "Its writer is alive.");
+  write_file(folder / ".draft-2026-paper/paper.tex", "The user's own.");
+  write_file(folder / fmt::format(".draft-{}-1", kNoProcess), "The user's own.");
 
   const FileLock lock = claim_folder(folder.path());
   EXPECT_EQ(contents_of(saved), files);
-  EXPECT_EQ(contents_of(folder.path()).size(), files.size() + 2);
-  EXPECT_TRUE(is_there(folder / ".draft-1-0"));
+  EXPECT_EQ(contents_of(folder.path()).size(), files.size() + 4);
+  EXPECT_TRUE(is_there(folder / ".stalemate-draft-1-0") && is_there(folder / ".draft-2026-paper/paper.tex"));
 }
 
 TEST(WaitingRoom, KeepsUnsettledSuspectsWithinItsBound) {

@@ -9,6 +9,7 @@
 #include "fuzz/campaign/slurm.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/triage/triage.hpp"
+#include "fuzz/versions/recheck.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/finding_store.hpp"
@@ -160,6 +161,51 @@ TEST(Merge, RefusesAFolderInUseOrWithoutACampaign) {
   EXPECT_EQ(run_stalemate({"merge", scratch.path()}).exit_code, 0);
   const FileLock running = claim_folder(scratch.path());
   EXPECT_TRUE(run_stalemate({"merge", scratch.path()}).err.contains("another campaign is running"));
+}
+
+TEST(Merge, RescuesFindingsAndNamesShardsThatTestedNothing) {
+  const ScratchFolder out;
+  make_campaign(shard_folder(out.path(), 0), "a", 1, "abs");
+  write_file(out / "shards/0/summary.json", "");
+  Summary idle = make_campaign(shard_folder(out.path(), 1), "b", 100, "neg");
+  idle.failure = "every compile failed";
+  save_summary(shard_folder(out.path(), 1), idle);
+  set_pending(shard_folder(out.path(), 7), true);
+  write_file(out / "report.html", "The user's own.");
+
+  const Completed run = run_stalemate({"merge", out.path()});
+  EXPECT_EQ(run.exit_code, 2);
+  EXPECT_TRUE(run.err.contains("never started: 7") && run.err.contains("nothing: every compile failed")) << run.err;
+  EXPECT_EQ(load_findings(out.path()).reports.size(), 2U);
+  EXPECT_EQ(read_file(out / "report.html"), "The user's own.");
+  write_file(out / "summary.json", R"({"cases": 3})");
+  EXPECT_TRUE(run_stalemate({"merge", out.path()}).err.contains("not the summary of a campaign"));
+  EXPECT_TRUE(run_stalemate({"fuzz", "--out", out.path(), "--cases=1"}).err.contains("not the summary of a campaign"));
+}
+
+TEST(Merge, FollowsItsShardsToANewBuildAndFailsWhenAFixedFindingIsBack) {
+  const ScratchFolder out;
+  const auto night = [&](const std::string& build, bool fixed) {
+    Summary summary = make_campaign(shard_folder(out.path(), 0), "a", 1, "abs");
+    summary.target.build = build;
+    save_summary(shard_folder(out.path(), 0), summary);
+    FindingReport report = made_up_finding("abs");
+    set_checked_on(report.finding, summary.target, fixed);
+    save_finding(shard_folder(out.path(), 0), report);
+    return run_stalemate({"merge", out.path(), "--fail-on-new"}).exit_code;
+  };
+  EXPECT_EQ(night("1", false), 1);
+  EXPECT_EQ(night("2", false), 0);
+  EXPECT_EQ(night("3", true), 0);
+  EXPECT_EQ(load_summary(out.path())->fixed_findings, 1);
+  EXPECT_EQ(night("4", false), 1);
+}
+
+TEST(Submit, TheUsersArrayIsNotTheMerges) {
+  const Submission submission{.shards = 2, .sbatch_options = {"--array=0-6:3%8", "--mem=8G"}};
+  EXPECT_EQ(shard_numbers(submission), (std::vector<std::int64_t>{0, 3, 6}));
+  const std::string merge = shell_words(merge_job(submission, "1").command);
+  EXPECT_TRUE(merge.contains("--mem=8G") && !merge.contains("--array")) << merge;
 }
 
 TEST(Submit, PassesOnTheOptionsOfFuzz) {

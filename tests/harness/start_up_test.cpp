@@ -98,7 +98,7 @@ TEST(StartUp, AnImportRunsAsAScriptWouldAndItsFaultIsLeftForTheCases) {
   write_file(folder / "vendor/__init__.py", "");
   write_file(folder / "vendor/passes.py", "def broken(*args, **kwargs):\n    raise KeyError('broken')\n");
   write_file(folder / "vendor/backend.py", R"(
-import argparse, sys, torch
+import argparse, sys, torch._dynamo.backends.common
 from . import passes
 assert sys.argv == [__file__]
 argparse.ArgumentParser().parse_args()
