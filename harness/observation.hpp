@@ -24,7 +24,7 @@ struct TensorData {
   int storage = 0;  // Equal within one step for tensors that share a storage; 0 for one without elements.
   std::int64_t offset = 0;
   std::string bytes;        // The elements in row-major order, with the conjugate and negative bits resolved.
-  std::int64_t sample = 0;  // Unless 0, `bytes` holds just this many, as `sampled` in worker/scaffold.py picks them.
+  std::int64_t sample = 0;  // Unless 0, `bytes` holds just this many, as `sampled` in worker/opening.py picks them.
   std::string before;       // What `bytes` was before the call, if the reference run wrote to this tensor.
 };
 
@@ -42,7 +42,7 @@ struct RaisedError {
   static constexpr std::string_view tag = "raised";
   std::string type;     // Of the innermost cause, where the compiler wrapped one.
   std::string message;  // Cut to a few lines.
-  std::string where;    // The innermost frame inside torch, as "_inductor/lowering.py:var_mean", or empty.
+  std::string where;    // The innermost frame of PyTorch or a backend, as "_inductor/lowering.py:var_mean", or empty.
   std::string trace;    // The traceback, if a script that hosts a user's model raised outside any step.
 };
 
@@ -56,7 +56,8 @@ struct StepObservation {
   //   state.s0, state.s1.weight   a slot afterwards
   //   grad.args[0], grad.s0       a gradient, after a Backward
   //   knob.default_dtype          a knob afterwards; knob.torch_rng and knob.python_rng are digests of those generators
-  // For a user's model, each is a Python expression: result.logits, kwargs["mask"], grad.state["model.weight"].
+  // For a user's model, each follows Python's spelling: result.logits, kwargs["mask"], grad.state["model.weight"].
+  // worker/opening.py has the parts that Python cannot spell, such as result<.elements>.
   std::map<std::string, Leaf> values;
   bool drew = false;               // The reference run drew from PyTorch's generator in this call.
   bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.

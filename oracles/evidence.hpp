@@ -28,6 +28,25 @@ struct Evidence {
   std::vector<Observation> reseeded_compiled;
 };
 
+// One step in the runs of the Evidence. A run that did not get through it as eager did is left out.
+struct StepEvidence {
+  using Runs = std::vector<const StepObservation*>;
+
+  const Evidence* all = nullptr;  // Tells which runs have been made at all.
+  const StepObservation* referee = nullptr;
+  const StepObservation* widened = nullptr;
+  const StepObservation* unnudged = nullptr;
+  const StepObservation* refilled = nullptr;
+  Runs nudged;
+  Runs zero_fed;
+  Runs reseeded;
+  Runs reseeded_compiled;
+  bool cut_short = false;  // Some nudged run was cancelled, or ran out of time or memory.
+};
+
+// `since` is the earliest step whose effects can reach this one.
+StepEvidence evidence_for(const Evidence& evidence, const Observation& eager, std::size_t since, std::size_t step);
+
 // The evidence with `part` applied to each of its runs.
 Evidence transformed(Evidence& evidence, const std::function<Observation(Observation&)>& part);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <string_view>
@@ -12,45 +14,40 @@
 #include <fmt/ranges.h>
 
 #include "corpus/overloaded.hpp"
+#include "oracles/refusals.hpp"
 
 namespace stalemate {
 namespace {
 
 using namespace std::string_view_literals;
 
-// A mark that the program contradicts, or a question about a size that only the data can answer.
-constexpr std::array kRefusalTypes = {"ConstraintViolationError"sv, "GuardOnDataDependentSymNode"sv, "UserError"sv,
-                                      "UncapturedHigherOrderOpError"sv};
-
-// What Dynamo otherwise turns into a graph break or an eager run. Without fullgraph, one that escapes is a bug.
-constexpr std::array kFullgraphRefusalTypes = {"Unsupported"sv,
-                                               "FailOnRecompileLimitHit"sv,
-                                               "RecompileLimitExceeded"sv,
-                                               "DataDependentOutputException"sv,
-                                               "DynamicOutputShapeException"sv,
-                                               "UnsupportedOperatorException"sv,
-                                               "UnsupportedFakeTensorException"sv,
-                                               "SkipFrame"sv};
-
-// Limitations that the compiler states in an error of an ordinary type.
-constexpr std::array kRefusalMessages = {
-    "Could not guard on data-dependent expression"sv,
-    "Could not extract specialized integer from data-dependent expression"sv,
-    "aot_autograd() does not yet handle"sv,
-    "aot_autograd does not currently support"sv,
-    "Encountered aliased inputs that are mutated in the graph"sv,
-    "as_strided() is non-compositional"sv,
-    "AOTAutograd does not support"sv,
-    "This compiled backward function is being run with"sv,
-    "compiled with non-empty donated buffers"sv,
-    "found no compiled frames"sv,
+// What a machine that is out of memory, disk or processes makes of an error of this type, or of any type.
+struct Exhaustion {
+  std::string_view type;
+  std::string_view phrase;
 };
 
-constexpr std::array kExhaustionMessages = {"can't allocate memory"sv,    "Cannot allocate memory"sv,
-                                            "std::bad_alloc"sv,           "out of memory"sv,
-                                            "virtual memory exhausted"sv, "Killed signal terminated program"sv,
-                                            "No space left on device"sv,  "failed to map segment"sv,
-                                            "Thread creation failed"sv,   "Resource temporarily unavailable"sv};
+constexpr auto kExhaustions = std::to_array<Exhaustion>({
+    {"MemoryError", ""},
+    {"OutOfMemoryError", ""},
+    {"", "DefaultCPUAllocator: can't allocate memory"},
+    {"", "std::bad_alloc"},
+    {"", "CUDA error: out of memory"},
+    {"", "[Errno 12] Cannot allocate memory"},
+    {"", "No space left on device"},
+    {"", "failed to map segment from shared object"},
+    {"", "libgomp: Thread creation failed"},
+    {"BlockingIOError", "Resource temporarily unavailable"},
+    {"CppCompileError", "out of memory"},
+    {"CppCompileError", "Cannot allocate memory"},
+    {"CppCompileError", "virtual memory exhausted"},
+    {"CppCompileError", "Killed signal terminated program"},
+    {"CppCompileError", "Resource temporarily unavailable"},
+});
+
+// A single request for this much is a size that was worked out wrongly, since eager did without it. The worker has the
+// same limit: see errors.py.
+constexpr std::uint64_t kAbsurdAllocation = std::uint64_t{1} << 36U;
 
 // Frames that many unrelated errors pass through, so that the message must tell them apart.
 constexpr std::array kCommonFrames = {
@@ -141,9 +138,20 @@ std::string_view failed_callee(std::string_view message) {
   return "";
 }
 
+bool asks_for_absurd_size(std::string_view message) {
+  constexpr std::string_view kPreface = "you tried to allocate ";
+  const std::size_t at = message.find(kPreface);
+  if (at == std::string_view::npos) return false;
+  message.remove_prefix(at + kPreface.size());
+  std::uint64_t bytes = 0;
+  std::from_chars(std::to_address(message.begin()), std::to_address(message.end()), bytes);
+  return bytes >= kAbsurdAllocation;
+}
+
 Verdict judge_crash(const Crashed& crash) {
-  // Only the kernel's out-of-memory killer, or a person, sends SIGKILL.
-  if (crash.cause == "SIGKILL" || mentions_any(crash.output, kExhaustionMessages)) {
+  // Only the kernel's out-of-memory killer, or a person, sends SIGKILL. A library that cannot allocate aborts or exits.
+  const bool gave_up = crash.cause == "SIGABRT" || crash.cause.starts_with("exit");
+  if (crash.cause == "SIGKILL" || (gave_up && is_exhaustion({.message = crash.output}))) {
     return Abstain{Reason::out_of_memory};
   }
   return Divergence{.kind = Kind::crash,
@@ -155,13 +163,10 @@ Verdict judge_crash(const Crashed& crash) {
 
 }  // namespace
 
-bool is_refusal(const RaisedError& error, const CompileOptions& options) {
-  return std::ranges::contains(kRefusalTypes, error.type) || mentions_any(error.message, kRefusalMessages) ||
-         (options.fullgraph && std::ranges::contains(kFullgraphRefusalTypes, error.type));
-}
-
 bool is_exhaustion(const RaisedError& error) {
-  return error.type.ends_with("MemoryError") || mentions_any(error.message, kExhaustionMessages);
+  return std::ranges::any_of(kExhaustions, [&](const Exhaustion& row) {
+    return error.type.ends_with(row.type) && error.message.contains(row.phrase);
+  });
 }
 
 std::string symptom_of(const RaisedError& error) {
@@ -182,9 +187,9 @@ std::string describe(const RaisedError& error) {
   return line.empty() ? error.type : fmt::format("{}: {}", error.type, line);
 }
 
-Verdict judge_error(const RaisedError& error, const CompileOptions& options) {
-  if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
-  if (is_refusal(error, options)) return Abstain{Reason::refused};
+Verdict judge_error(const RaisedError& error, const Case& subject, std::size_t step) {
+  if (is_exhaustion(error) && !asks_for_absurd_size(error.message)) return Abstain{Reason::out_of_memory};
+  if (is_refusal(error, subject, step)) return Abstain{Reason::refused};
   return Divergence{.kind = Kind::exception,
                     .property = Property::raises,
                     .eager = "no error",
@@ -192,8 +197,8 @@ Verdict judge_error(const RaisedError& error, const CompileOptions& options) {
                     .symptom = symptom_of(error)};
 }
 
-Verdict judge_early_end(const Ending& ending, const CompileOptions& options) {
-  return std::visit(Overloaded{[&](const RaisedError& error) { return judge_error(error, options); },
+Verdict judge_early_end(const Ending& ending, const Case& subject, std::size_t step) {
+  return std::visit(Overloaded{[&](const RaisedError& error) { return judge_error(error, subject, step); },
                                [](const Crashed& crash) { return judge_crash(crash); },
                                [](const TimedOut&) -> Verdict {
                                  return Divergence{.kind = Kind::hang,

@@ -1,6 +1,7 @@
 // The loud oracles: what it means when the compiled side raises, crashes or hangs where eager ran.
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include "corpus/ir/case.hpp"
@@ -8,9 +9,6 @@
 #include "oracles/verdict.hpp"
 
 namespace stalemate {
-
-// The compiler declined on purpose, in a way that it documents.
-bool is_refusal(const RaisedError& error, const CompileOptions& options);
 
 // The machine ran out of memory or disk, which says nothing about the compiler.
 bool is_exhaustion(const RaisedError& error);
@@ -22,7 +20,7 @@ std::string symptom_of(const RaisedError& error);
 std::string describe(const RaisedError& error);
 
 // These leave a divergence's `step` unset.
-Verdict judge_error(const RaisedError& error, const CompileOptions& options);
-Verdict judge_early_end(const Ending& ending, const CompileOptions& options);
+Verdict judge_error(const RaisedError& error, const Case& subject, std::size_t step);
+Verdict judge_early_end(const Ending& ending, const Case& subject, std::size_t step);
 
 }  // namespace stalemate

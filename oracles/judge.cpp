@@ -7,79 +7,29 @@
 #include <utility>
 
 #include "corpus/ir/walk.hpp"
-#include "corpus/operators/operator.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
-#include "oracles/numerical.hpp"
 #include "oracles/paths.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
+#include "oracles/refusals.hpp"
 #include "oracles/values.hpp"
 
 namespace stalemate {
 namespace {
 
-// A nudge can push a value out of an operator's domain, so some runs may raise. With fewer left, flips go unseen.
-constexpr std::size_t kEnoughNudgedRuns = kNudgedRuns / 2;
-
-StepEvidence evidence_for(const Evidence& evidence, std::size_t step) {
-  const auto passed = [&](const Observation& run) {
-    const StepObservation* observed = find_step(run, step);
-    return observed != nullptr && !observed->error ? observed : nullptr;
-  };
-  StepEvidence found{.referee = evidence.referee ? passed(*evidence.referee) : nullptr,
-                     .widened = evidence.widened ? passed(*evidence.widened) : nullptr,
-                     .fetched = evidence.referee || !evidence.nudged.empty(),
-                     .complete = evidence.nudged.size() >= kNudgedRuns};
-  for (const Observation& run : evidence.nudged) {
-    if (const StepObservation* observed = passed(run)) found.nudged.push_back(observed);
-  }
-  if (evidence.unnudged && evidence.refilled) {
-    const ScrambledStep runs{.first = passed(*evidence.unnudged),
-                             .refilled = passed(*evidence.refilled),
-                             .reseeded = passed(evidence.reseeded.front())};
-    // Without them, nothing tells a wrong element from an open one.
-    if (runs.first == nullptr || runs.refilled == nullptr || runs.reseeded == nullptr) return found;
-    found.scrambled = runs;
-  }
-  found.sufficient = found.complete && found.nudged.size() >= kEnoughNudgedRuns;
-  return found;
-}
-
-bool is_steered_by_data(const Program& program) {
-  return std::ranges::any_of(statements_of(program), [](const Statement* statement) {
-    const auto* apply = std::get_if<Apply>(statement);
-    const Operator* row = apply == nullptr ? nullptr : find_operator(apply->op);
-    return row != nullptr && (row->family == Family::data_dependent || operator_of_row(row->name) == "item");
-  });
-}
-
-StepTraits traits_of(const Case& subject) {
-  const bool is_model = subject.program.model.has_value();
-  return {.steered_by_data = is_model || is_steered_by_data(subject.program),
-          .flushes_denormals = knobs_in(subject).contains("flush_denormal"),
-          .is_deep = is_model};
-}
-
-// Only PyTorch's own backends promise eager's random numbers, Inductor by way of `fallback_random`.
-bool may_draw_differently(const Case& subject) {
+// PyTorch's own backends promise eager's random numbers, Inductor by way of `fallback_random`.
+bool promises_eagers_draws(const CompileOptions& options) {
   static constexpr auto kFaithful = std::to_array<std::string_view>({"eager", "aot_eager", "inductor"});
-  return !std::ranges::contains(kFaithful, subject.options.backend) && generators_of(subject).torch;
-}
-
-// Whether other random numbers would explain a divergence.
-bool follows_from_draws(const Divergence& divergence, const StepTraits& traits) {
-  if (divergence.kind == Kind::state_leak) return divergence.path == kTorchGenerator;
-  return divergence.property == Property::elements ||
-         (traits.steered_by_data && severity_of(divergence.kind) == Severity::silent);
+  return std::ranges::contains(kFaithful, options.backend);
 }
 
 // Whether a compiled graph may have an output that requires grad and takes no part in this backward. A graph break
 // makes an output of every variable that is used after it, and a size or a number that depends on data may cause one.
 bool leaves_out_an_output(const Program& program, const Backward& backward, const StepObservation& call) {
   const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
-  if (program.model || is_steered_by_data(program) || std::ranges::any_of(statements_of(program), breaks)) return true;
+  if (is_steered_by_data(program) || std::ranges::any_of(statements_of(program), breaks)) return true;
   const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
     const auto* tensor = std::get_if<TensorData>(&entry.second);
     return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;
@@ -87,16 +37,15 @@ bool leaves_out_an_output(const Program& program, const Backward& backward, cons
   return std::cmp_less(backward.results.size(), differentiable);
 }
 
-bool is_same(const std::string& path, const Leaf& eager, const Leaf* compiled) {
-  if (compare_metadata(path, &eager, compiled)) return false;
-  if (const auto* tensor = std::get_if<TensorData>(&eager)) return is_close(*tensor, std::get<TensorData>(*compiled));
-  return std::get<PythonData>(eager).repr == std::get<PythonData>(*compiled).repr;
-}
-
-// Whether the sides are alike at each of the paths that `matters` picks.
-bool is_same_where(const StepObservation& eager, const StepObservation& compiled, const auto& matters) {
-  return std::ranges::all_of(eager.values, [&](const auto& entry) {
-    return !matters(entry.first) || is_same(entry.first, entry.second, leaf_at(compiled, entry.first));
+// Whether the sides are left apart at any of the paths that `matters` picks. A difference that rounding or other draws
+// explain does not part them, since it carries over into the reference runs too.
+bool differs_where(const StepVerdict& compared, const auto& matters) {
+  return std::ranges::any_of(compared.values, [&](const ValueVerdict& value) {
+    const auto* abstention = std::get_if<Abstain>(&value.verdict);
+    const bool differs = abstention == nullptr
+                             ? severity_of(std::get<Divergence>(value.verdict).kind) != Severity::minor
+                             : abstention->reason == Reason::no_evidence;
+    return differs && matters(value.path);
   });
 }
 
@@ -120,7 +69,7 @@ std::optional<Divergence> find_leaked_knob(const StepObservation& eager, const S
 }
 
 Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error, const StepObservation& compiled,
-                          const CompileOptions& options) {
+                          const Case& subject) {
   if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
   if (!compiled.error) {
     return Divergence{.kind = Kind::missed_error,
@@ -129,34 +78,9 @@ Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error
                       .compiled = "no error",
                       .symptom = symptom_of(error)};
   }
-  if (is_refusal(*compiled.error, options)) return Abstain{Reason::refused};
+  if (is_refusal(*compiled.error, subject, eager.step)) return Abstain{Reason::refused};
   if (auto leak = find_leaked_knob(eager, compiled)) return *std::move(leak);
   return Abstain{Reason::both_raised};
-}
-
-bool catches_an_error(const Statement* statement) {
-  const auto* attempt = std::get_if<Try>(statement);
-  return attempt != nullptr && std::ranges::any_of(statements_of(attempt->body), [](const Statement* inner) {
-           const auto* apply = std::get_if<Apply>(inner);
-           return apply != nullptr && find_operator(apply->op)->family == Family::raising;
-         });
-}
-
-// The compiled function's own wrappers are in these folders too, and an operator's error passes through them.
-bool is_raised_by_compiler(const Divergence& divergence) {
-  const std::string& symptom = divergence.symptom;
-  if (symptom.contains("eval_frame.py") || symptom.contains("runtime_wrappers.py")) return false;
-  return symptom.contains("_dynamo/") || symptom.contains("_functorch/") || symptom.contains("_inductor/") ||
-         symptom.contains("fx/");
-}
-
-// An error that gets past the program's handler is one bug, whichever operator raised it.
-Verdict with_uncaught_errors_alike(Verdict verdict, const Case& subject) {
-  auto* divergence = std::get_if<Divergence>(&verdict);
-  if (divergence != nullptr && !is_raised_by_compiler(*divergence) &&
-      std::ranges::any_of(statements_of(subject.program), catches_an_error))
-    divergence->symptom = "Error of an operator gets past try and except";
-  return verdict;
 }
 
 // AOTAutograd traces the backward pass with the forward, so it raises at once what eager would raise if it were run.
@@ -186,26 +110,31 @@ class Judge {
         compiled_(compiled),
         evidence_(evidence),
         promised_(promised_steps(subject)),
-        traits_(traits_of(subject)) {}
+        may_draw_(subject.program.model || generators_of(subject).torch),
+        steered_by_data_(is_steered_by_data(subject.program)) {}
 
   Judgement run() {
     Judgement judgement;
     for (std::size_t step = 0; step < subject_.history.size(); ++step) {
       const Step& action = subject_.history[step];
-      if (std::holds_alternative<Restart>(action)) sides_ = {};
-      if (is_observed(action)) {
-        judgement.push_back({.step = step, .verdict = judge_step(step)});
-      }
+      if (std::holds_alternative<Restart>(action)) sides_ = {.process_start = step};
+      if (is_observed(action)) judgement.emplace_back(judge_step(step)).step = step;
     }
     blame_late_end(judgement);
     for (StepVerdict& step : judgement) {
-      if (auto* divergence = std::get_if<Divergence>(&step.verdict)) divergence->step = step.step;
+      const auto number = [&](Verdict& verdict) {
+        if (auto* divergence = std::get_if<Divergence>(&verdict)) divergence->step = step.step;
+      };
+      number(step.verdict);
+      for (ValueVerdict& value : step.values) number(value.verdict);
     }
     return judgement;
   }
 
  private:
   struct Sides {
+    std::size_t process_start = 0;
+    Draws draws = Draws::alike;
     bool state_differs = false;
     bool gradients_differ = false;  // Those of slots, which each backward adds to.
     bool call_differs = false;      // The latest call, which a backward starts from.
@@ -213,64 +142,89 @@ class Judge {
     const StepObservation* eager_call = nullptr;
   };
 
-  Verdict judge_step(std::size_t step) {
+  StepVerdict judge_step(std::size_t step) {
     if (!promised_[step]) {
       // Whatever went wrong from here on may be this step's doing.
       ending_judged_ = ending_judged_ || std::holds_alternative<Call>(subject_.history[step]) ||
                        find_step(compiled_, step) == nullptr;
-      return Abstain{Reason::outside_promise};
+      return {.verdict = Abstain{Reason::outside_promise}};
     }
     const StepObservation* eager = find_step(eager_, step);
-    if (eager == nullptr) return Abstain{reason_for_missing_reference(eager_.ending)};
+    if (eager == nullptr) return {.verdict = Abstain{reason_for_missing_reference(eager_.ending)}};
     const StepObservation* compiled = find_step(compiled_, step);
-    if (compiled == nullptr) return judge_missing_step(*eager);
+    if (compiled == nullptr) return {.verdict = judge_missing_step(*eager)};
 
     const auto* backward = std::get_if<Backward>(&subject_.history[step]);
+    if (backward == nullptr) sides_.eager_call = eager;
     const bool comparable =
         !sides_.state_differs && (backward == nullptr || (!sides_.call_differs && !sides_.gradients_differ));
-    Verdict verdict = comparable ? compare(*eager, *compiled, backward) : Abstain{Reason::state_differs};
-    if (const auto excuse = excuse_for(*compiled, subject_.options.path)) verdict = Abstain{*excuse};
+    const bool finished = !eager->error && !compiled->error;
+    StepVerdict values = compare(*eager, *compiled, backward, /*with_evidence=*/comparable && finished);
+    StepVerdict judged = values;
+    if (!comparable) {
+      judged = {.verdict = Abstain{Reason::state_differs}};
+    } else if (!finished) {
+      judged = {.verdict = judge_errors(*eager, *compiled)};
+    }
+    if (const auto excuse = excuse_for(*compiled, subject_.options.path)) judged = {.verdict = Abstain{*excuse}};
+    track_sides(values, judged.verdict, backward != nullptr, !comparable || !finished);
 
-    // Differences that rounding explains carry over into the evidence too, so they do not part the sides.
-    const bool parted = !comparable || eager->error || compiled->error || is_silent_or_loud(verdict);
-    if (parted && (hides_state(subject_) || !is_same_where(*eager, *compiled, outlives_call)))
-      sides_.state_differs = true;
-    if (backward == nullptr) {
+    // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
+    if (backward == nullptr) sides_.call_was_compiled = compiled->ran_compiled_code;
+    const bool ran_compiled_code = compiled->ran_compiled_code || sides_.call_was_compiled;
+    if (!ran_compiled_code && was_compared(judged) && !std::holds_alternative<Divergence>(judged.verdict)) {
+      return {.verdict = Abstain{Reason::not_compiled}, .wanted = std::move(judged.wanted)};
+    }
+    return judged;
+  }
+
+  void track_sides(const StepVerdict& values, const Verdict& verdict, bool is_backward, bool was_skipped) {
+    const bool parted = was_skipped || is_silent_or_loud(verdict);
+    if (parted && (hides_state(subject_) || differs_where(values, outlives_call))) sides_.state_differs = true;
+    if (!is_backward) {
       // Results that are right but for the memory that they share still have gradients to compare.
       const auto* divergence = std::get_if<Divergence>(&verdict);
       sides_.call_differs = parted && (divergence == nullptr || divergence->kind != Kind::aliasing);
-      sides_.call_was_compiled = compiled->ran_compiled_code;
-      sides_.eager_call = eager;
-    } else if ((parted || traits_.partial_backward) && !subject_.program.model) {  // A model's start from None.
-      sides_.gradients_differ = !is_same_where(*eager, *compiled, is_slot_gradient);
+    } else if (!subject_.program.model) {  // The gradients of a model are dropped after each backward pass.
+      sides_.gradients_differ = parted && differs_where(values, is_slot_gradient);
     }
-    // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
-    const bool ran_compiled_code = compiled->ran_compiled_code || sides_.call_was_compiled;
-    if (std::holds_alternative<Agree>(verdict) && !ran_compiled_code) return Abstain{Reason::not_compiled};
-    return verdict;
   }
 
-  Verdict compare(const StepObservation& eager, const StepObservation& compiled, const Backward* backward) {
-    traits_.partial_backward = backward != nullptr && sides_.eager_call != nullptr &&
-                               leaves_out_an_output(subject_.program, *backward, *sides_.eager_call);
+  // Without evidence, the verdicts serve only to tell which values are alike.
+  StepVerdict compare(const StepObservation& eager, const StepObservation& compiled, const Backward* backward,
+                      bool with_evidence) {
+    static const Evidence kNoEvidence;
+    if (!with_evidence) return compare_values(eager, compiled, {.all = &kNoEvidence}, {});
+    if (backward == nullptr) sides_.draws = std::max(sides_.draws, draws_of(eager, compiled));
+    const Program& program = subject_.program;
+    const StepObservation& call = sides_.eager_call != nullptr ? *sides_.eager_call : eager;
+    const bool has_state = program.model || !program.slots.empty() || may_draw_;
+    return compare_values(eager, compiled,
+                          evidence_for(evidence_, eager_, has_state ? sides_.process_start : call.step, eager.step),
+                          {.steered_by_data = steered_by_data_,
+                           .partial_backward = backward != nullptr && leaves_out_an_output(program, *backward, call),
+                           .is_model = program.model.has_value(),
+                           .draws = sides_.draws});
+  }
+
+  // PyTorch's own backends are held to eager's generator under torch.compile. A graph without guards may drop a draw
+  // whose result is unused, and a model may draw from NumPy, which Dynamo turns into draws of PyTorch's.
+  [[nodiscard]] Draws draws_of(const StepObservation& eager, const StepObservation& compiled) const {
+    if (!may_draw_) return Draws::alike;
+    const bool promised = promises_eagers_draws(subject_.options);
+    if (promised && !subject_.program.model && delivery_of(subject_.options.path).has_backend) return Draws::alike;
+    if (!drew_alike(eager, compiled)) return Draws::other;
+    if (promised || !eager.drew) return Draws::alike;
+    if (!evidence_.draws_alike) return Draws::unknown;
+    return *evidence_.draws_alike ? Draws::alike : Draws::other;
+  }
+
+  [[nodiscard]] Verdict judge_errors(const StepObservation& eager, const StepObservation& compiled) const {
     if (eager.error && subject_.program.model) return Abstain{Reason::rejected};
-    if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_.options);
-    if (compiled.error && foresees_spoilt_backward(*compiled.error, subject_, eager.step))
-      return Abstain{Reason::refused};
-    if (compiled.error) return with_uncaught_errors_alike(judge_error(*compiled.error, subject_.options), subject_);
-    Verdict verdict = compare_values(eager, compiled, evidence_for(evidence_, eager.step), traits_);
-    const auto* divergence = std::get_if<Divergence>(&verdict);
-    if (divergence != nullptr && follows_from_draws(*divergence, traits_) &&
-        (may_draw_differently(subject_) || skipped_draws(eager, compiled))) {
-      return Abstain{Reason::unspecified};
-    }
-    return verdict;
-  }
-
-  // A graph without guards may drop a draw whose result is unused, and then draws other numbers for the rest.
-  [[nodiscard]] bool skipped_draws(const StepObservation& eager, const StepObservation& compiled) const {
-    const auto is_generator = [](const std::string& path) { return path == kTorchGenerator; };
-    return !delivery_of(subject_.options.path).has_backend && !is_same_where(eager, compiled, is_generator);
+    if (eager.error) return judge_eager_error(eager, *eager.error, compiled, subject_);
+    const RaisedError error = compiled.error.value_or(RaisedError{});
+    if (foresees_spoilt_backward(error, subject_, eager.step)) return Abstain{Reason::refused};
+    return judge_error(error, subject_, eager.step);
   }
 
   // The first step that the compiled side did not reach answers for how its run ended.
@@ -279,13 +233,13 @@ class Judge {
     // A failed check inside a parallel loop cannot unwind, so it aborts where eager raises.
     const auto* crash = std::get_if<Crashed>(&compiled_.ending);
     if (eager.error && crash != nullptr && crash->cause == "SIGABRT") return Abstain{Reason::both_raised};
-    return judge_early_end(compiled_.ending, subject_.options);
+    return judge_early_end(compiled_.ending, subject_, eager.step);
   }
 
   // A run can fail after its last observed step: in a later step, or when it frees memory that a kernel has overrun.
   void blame_late_end(Judgement& judgement) const {
     if (ending_judged_ || judgement.empty() || !std::holds_alternative<Finished>(eager_.ending)) return;
-    Verdict late = judge_early_end(compiled_.ending, subject_.options);
+    Verdict late = judge_early_end(compiled_.ending, subject_, judgement.back().step);
     if (is_silent_or_loud(late) && !is_silent_or_loud(judgement.back().verdict)) {
       judgement.back().verdict = std::move(late);
     }
@@ -296,7 +250,8 @@ class Judge {
   const Observation& compiled_;
   const Evidence& evidence_;
   std::vector<bool> promised_;
-  StepTraits traits_;
+  bool may_draw_;
+  bool steered_by_data_;
   Sides sides_;
   bool ending_judged_ = false;
 };
@@ -312,14 +267,8 @@ Judgement judge(const Case& subject, const Observation& eager, const Observation
   return Judge(subject, expected, actual, evidence).run();
 }
 
-bool needs_evidence(const Judgement& judgement, const Evidence& evidence) {
-  return evidence.nudged.size() < kNudgedRuns && std::ranges::any_of(
-                                                     judgement,
-                                                     [](const StepVerdict& step) {
-                                                       const auto* abstention = std::get_if<Abstain>(&step.verdict);
-                                                       return abstention != nullptr &&
-                                                              abstention->reason == Reason::no_evidence;
-                                                     });
+bool needs_evidence(const Judgement& judgement) {
+  return std::ranges::any_of(judgement, [](const StepVerdict& step) { return !step.wanted.empty(); });
 }
 
 }  // namespace stalemate

@@ -13,6 +13,6 @@ Judgement judge(const Case& subject, const Observation& eager, const Observation
                 const Evidence& evidence = {});
 
 // Whether some step wants more runs, after which the caller should judge again.
-bool needs_evidence(const Judgement& judgement, const Evidence& evidence);
+bool needs_evidence(const Judgement& judgement);
 
 }  // namespace stalemate

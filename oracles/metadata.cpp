@@ -113,6 +113,11 @@ std::optional<Divergence> compare_metadata(const std::string& path, const Leaf* 
   return difference(path, Property::python_value, describe(eager), describe(compiled));
 }
 
+bool drew_alike(const StepObservation& one, const StepObservation& other) {
+  const std::string generator(kTorchGenerator);
+  return !compare_metadata(generator, leaf_at(one, generator), leaf_at(other, generator));
+}
+
 std::optional<Divergence> compare_aliasing(const StepObservation& eager, const StepObservation& compiled) {
   // The two sides group their tensors alike if each tensor has the same first member in its group.
   std::map<int, const std::string*> first_in_eager;

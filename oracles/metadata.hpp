@@ -16,6 +16,9 @@ Kind kind_at(const std::string& path, Property property);
 // for a value that is missing.
 std::optional<Divergence> compare_metadata(const std::string& path, const Leaf* eager, const Leaf* compiled);
 
+// Whether PyTorch's generator is in the same state after both steps.
+bool drew_alike(const StepObservation& one, const StepObservation& other);
+
 // Which results, arguments and slots share a storage.
 std::optional<Divergence> compare_aliasing(const StepObservation& eager, const StepObservation& compiled);
 

@@ -2,40 +2,36 @@
 #pragma once
 
 #include <variant>
-#include <vector>
 
-#include "harness/observation.hpp"
+#include "oracles/allowance.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {
 
-// One tensor as other correct runs computed it. Each has eager's shape; any may be missing.
-struct Witnesses {
-  const TensorData* referee = nullptr;    // In float64.
-  const TensorData* widened = nullptr;    // With half precision widened to float32.
-  std::vector<const TensorData*> nudged;  // See EagerVariant.
-};
-
 struct NumericalOptions {
-  // A zero in place of a tiny number counts, although the absolute tolerance would cover it.
-  bool watch_underflow = false;
-  // A NaN in the compiled tensor alone is one that PyTorch accepts.
-  bool excuse_nan = false;
-  // Rounding may move any element as far as it moves some element. After many layers each depends on every rounding
-  // before it, and among thousands a few are always beyond the witnesses of their own.
+  // Rounding may move an element as far as it moves another of like magnitude. After many layers each element depends
+  // on every rounding before it, and among thousands a few always go beyond their own runs.
   bool pools_noise = false;
+  // Too few nudged runs got through, so only an error far beyond any rounding is wrong.
+  bool gross_only = false;
+  // Rounding changes this tensor's shape, so its elements may have changed places. They are at most this large.
+  Real displaced = 0;
 };
 
-// Those of torch.testing.assert_close. Zero for integers and booleans.
-Tolerance default_tolerance(DType dtype);
+// Whether every element agrees, so that no further run is needed. The tensors have one dtype and shape, here and below.
+bool is_close(const TensorData& eager, const TensorData& compiled);
 
-// Whether every element is within the default tolerance, so that no witness is needed. The tensors have one dtype and
-// shape, here and below.
-bool is_close(const TensorData& eager, const TensorData& compiled, const NumericalOptions& options = {});
+struct NumericalVerdict {
+  // A report lists the elements that these references do not explain. More references can only explain more.
+  std::variant<Agree, Abstain, ElementReport> outcome;
+  bool bounded = true;     // At least one element was held to a bound.
+  bool wrong_nan = false;  // One of the wrong elements is a NaN.
+};
 
-// A report lists the elements that these witnesses do not explain. More witnesses can only explain more.
-using NumericalVerdict = std::variant<Agree, Abstain, ElementReport>;
-NumericalVerdict compare_elements(const TensorData& eager, const TensorData& compiled, const Witnesses& witnesses,
+NumericalVerdict compare_elements(const TensorData& eager, const TensorData& compiled, const References& references,
                                   const NumericalOptions& options = {});
+
+// The reason that speaks for two values, or two elements, together. Not being compared goes before rounding.
+Abstain weaker_of(const Abstain& one, const Abstain& other);
 
 }  // namespace stalemate

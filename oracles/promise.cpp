@@ -273,14 +273,14 @@ void forget_open_properties(Observation& observation, Path path) {
 }
 
 // AOTInductor returns tensors alone, so a Python number comes back in one without dimensions.
-void forget_boxed_numbers(StepObservation& eager, StepObservation& compiled) {
-  std::erase_if(compiled.values, [&](const auto& entry) {
-    const auto* number = std::get_if<PythonData>(leaf_at(eager, entry.first));
-    const auto* box = std::get_if<TensorData>(&entry.second);
-    const bool is_boxed = number != nullptr && as_scalar_tensor(*number) && box != nullptr && box->shape.empty();
-    if (is_boxed) eager.values.erase(entry.first);
-    return is_boxed;
-  });
+void unbox_numbers(const StepObservation& eager, StepObservation& compiled) {
+  for (auto& [path, leaf] : compiled.values) {
+    const auto* number = std::get_if<PythonData>(leaf_at(eager, path));
+    const auto* box = std::get_if<TensorData>(&leaf);
+    if (number == nullptr || !as_scalar_tensor(*number) || box == nullptr || !box->shape.empty()) continue;
+    const std::optional<Elements> elements = Elements::of(*box);
+    if (elements && elements->size() == 1) leaf = PythonData{.type = number->type, .repr = elements->print(0)};
+  }
 }
 
 }  // namespace
@@ -301,7 +301,7 @@ void keep_promised_part(Observation& eager, Observation& compiled, Path path) {
   forget_open_properties(eager, path);
   forget_open_properties(compiled, path);
   if (path != Path::aoti) return;
-  for (auto&& [expected, actual] : std::views::zip(eager.steps, compiled.steps)) forget_boxed_numbers(expected, actual);
+  for (auto&& [expected, actual] : std::views::zip(eager.steps, compiled.steps)) unbox_numbers(expected, actual);
 }
 
 bool hides_state(const Case& subject) { return !is_guarded(subject.options.path) && has_module(subject.program); }

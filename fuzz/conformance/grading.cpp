@@ -38,10 +38,8 @@ View view_of(const Cell& cell, const Assembly& shared, CaseResult& case_result) 
   view.compiled = part_of(case_result.compiled);
   view.judgement = judge(view.own.subject, view.eager, view.compiled);
 
-  Evidence evidence;
-  if (!needs_evidence(view.judgement, evidence)) return view;
-  evidence = transformed(case_result.evidence, part_of);
-  view.judgement = judge(view.own.subject, view.eager, view.compiled, evidence);
+  if (!needs_evidence(view.judgement)) return view;
+  view.judgement = judge(view.own.subject, view.eager, view.compiled, transformed(case_result.evidence, part_of));
   return view;
 }
 

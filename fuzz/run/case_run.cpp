@@ -1,28 +1,22 @@
 #include "fuzz/run/case_run.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <future>
-#include <iterator>
 #include <memory>
+#include <ranges>
 #include <utility>
 
+#include "fuzz/run/reference_runs.hpp"
 #include "harness/emitter/device.hpp"
 #include "oracles/judge.hpp"
 
 namespace stalemate {
 namespace {
 
-// With the two wider runs, this many nudged ones explain most differences, at a third of the cost of them all.
-constexpr std::size_t kFirstNudgedRuns = 2;
-
 // A slow compile on a busy machine is not a hang, so a run that times out gets a second chance, this much longer.
 constexpr int kPatience = 2;
 // AOTInductor builds a whole library in the job itself, with no shared build to wait for.
 constexpr int kAotiSlowness = 2;
-
-// Any that no call's inputs are drawn under.
-constexpr int kOtherSeed = 1000;
 
 // One case on its way to a verdict. The job in flight keeps it alive.
 class CaseRun : public std::enable_shared_from_this<CaseRun> {
@@ -36,15 +30,24 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
             .clean_process = options_.clean_process,
             .urgent = options_.urgent,
             .coverage = options_.coverage};
-    if (subject_.options.path == Path::aoti) job.time_limit *= kAotiSlowness;
-    if (timed_out_before_) job.time_limit *= kPatience;
     submit(std::move(job), &CaseRun::take_both_sides);
   }
 
+  void resume(CaseResult result) {
+    result_ = std::move(result);
+    decide();
+  }
+
  private:
+  [[nodiscard]] std::chrono::seconds time_limit(std::chrono::seconds usual) const {
+    if (subject_.options.path == Path::aoti) usual *= kAotiSlowness;
+    if (subject_.program.model) usual = kModelTimeLimit;
+    return options_.time_limit.value_or(usual) * (timed_out_before_ ? kPatience : 1);
+  }
+
   void submit(Job job, void (CaseRun::*take)(JobResult)) {
     job.followed = options_.urgent;
-    if (subject_.program.model) job.time_limit = kModelTimeLimit;
+    job.time_limit = time_limit(job.time_limit);
     for (Script& script : job.scripts) script = on_device(std::move(script), pool_.info().device);
     pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
       self->result_.cpu_s += result.cpu_s;
@@ -62,46 +65,27 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
   }
 
   void decide() {
-    result_.judgement = judge(subject_, result_.eager, result_.compiled, evidence_);
-    if (needs_evidence(result_.judgement, evidence_)) return fetch_evidence();
-    if (options_.keep_evidence) result_.evidence = std::move(evidence_);
+    result_.judgement = judge(subject_, result_.eager, result_.compiled, result_.evidence);
+    planned_ = plan_reference_runs(subject_, options_.variant, result_.judgement);
+    if (!planned_.empty()) return fetch_evidence();
+    if (!options_.keep_evidence) result_.evidence = {};
     done_(std::move(result_));
   }
 
   // Evidence is urgent because it is cheap, and the case holds its observations in memory until it comes.
   void fetch_evidence() {
     Job job{.executor = options_.executor, .urgent = true};
-    const bool first = !evidence_.referee;
-    if (first) {
-      job.scripts = {emit_eager(subject_, {.precision = Precision::float64}),
-                     emit_eager(subject_, {.precision = Precision::float32})};
-    }
-    const bool is_model = subject_.program.model.has_value();
-    if (first && is_model) {
-      job.scripts.insert(job.scripts.end(), {emit_eager(subject_, {.fill = 0}), emit_eager(subject_, {.fill = 1}),
-                                             emit_eager(subject_, {.fill = 0, .reseed = kOtherSeed})});
-    }
-    for (std::size_t run = evidence_.nudged.size(); run < (first ? kFirstNudgedRuns : kNudgedRuns); ++run) {
-      const int pattern = static_cast<int>(run);
-      job.scripts.push_back(
-          is_model ? emit_eager(subject_, {.nudge = pattern, .fill = pattern + 2, .reseed = kOtherSeed + pattern + 1})
-                   : emit_eager(subject_, {.nudge = pattern}));
+    for (ReferenceRun& run : planned_) {
+      job.scripts.push_back(std::move(run.script));
+      job.clean_process |= run.is_compiled && options_.clean_process;
     }
     submit(std::move(job), &CaseRun::take_evidence);
   }
 
   void take_evidence(JobResult result) {
-    auto next = result.observations.begin();
-    if (!evidence_.referee) {
-      evidence_.referee = std::move(*next++);
-      evidence_.widened = std::move(*next++);
-      if (subject_.program.model) {
-        evidence_.unnudged = std::move(*next++);
-        evidence_.refilled = std::move(*next++);
-        evidence_.reseeded.push_back(std::move(*next++));
-      }
+    for (auto&& [run, observation] : std::views::zip(planned_, result.observations)) {
+      run.keep(result_.evidence, std::move(observation));
     }
-    std::move(next, result.observations.end(), std::back_inserter(evidence_.nudged));
     decide();
   }
 
@@ -110,9 +94,18 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
   RunOptions options_;
   std::function<void(CaseResult)> done_;
   CaseResult result_;
-  Evidence evidence_;
+  std::vector<ReferenceRun> planned_;
   bool timed_out_before_ = false;
 };
+
+// `start` gets the function that takes the result.
+CaseResult wait_for(const auto& start) {
+  // Shared, because the pool's thread may still be inside set_value when the wait ends.
+  const auto promise = std::make_shared<std::promise<CaseResult>>();
+  std::future<CaseResult> future = promise->get_future();
+  start([promise](CaseResult case_result) { promise->set_value(std::move(case_result)); });
+  return future.get();
+}
 
 }  // namespace
 
@@ -126,12 +119,14 @@ void run_case(Pool& pool, Case subject, const RunOptions& options, std::function
 }
 
 CaseResult run_case(Pool& pool, Case subject, const RunOptions& options) {
-  // Shared, because the pool's thread may still be inside set_value when the wait ends.
-  const auto promise = std::make_shared<std::promise<CaseResult>>();
-  std::future<CaseResult> future = promise->get_future();
-  run_case(pool, std::move(subject), options,
-           [promise](CaseResult case_result) { promise->set_value(std::move(case_result)); });
-  return future.get();
+  return wait_for([&](auto done) { run_case(pool, std::move(subject), options, std::move(done)); });
+}
+
+CaseResult judge_again(Pool& pool, Case subject, CaseResult result) {
+  return wait_for([&](auto done) {
+    std::make_shared<CaseRun>(pool, std::move(subject), RunOptions{.keep_evidence = true}, std::move(done))
+        ->resume(std::move(result));
+  });
 }
 
 }  // namespace stalemate

@@ -35,7 +35,7 @@ std::vector<Number> numbers_of(const TensorData* tensor) {
   std::vector<Number> numbers;
   for (std::size_t index = 0; elements && index < std::min(elements->size(), kMostSampled); ++index) {
     const Real real = elements->at(index).real();
-    const bool whole = (kBool | kIntegers).contains(elements->dtype());
+    const bool whole = elements->is_discrete();
     numbers.push_back(whole ? Number(static_cast<std::int64_t>(real)) : Number(static_cast<double>(real)));
   }
   return numbers;

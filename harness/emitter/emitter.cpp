@@ -17,26 +17,9 @@
 namespace stalemate {
 namespace {
 
-// The worker would show neither what is inside these objects, nor the order of a dict's entries.
-constexpr std::string_view kOpened = R"(def opened(objects):
-    values = {}
-    for path, value in objects.items():
-        if isinstance(value, torch.nn.Module):
-            values |= value.state_dict(prefix=f"{path}.", keep_vars=True)
-        elif isinstance(value, torch.autocast):
-            values[f"{path}.fast_dtype"] = value.fast_dtype
-        else:
-            values[path] = repr(value) if isinstance(value, dict) else value
-    return values
-)";
-
-constexpr std::string_view kGradients = R"(def gradients(values):
-    return {
-        "grad." + path.removeprefix("state."): t.grad if t.is_leaf else None
-        for path, t in values.items()
-        if isinstance(t, torch.Tensor) and (t.is_floating_point() or t.is_complex())
-    }
-)";
+constexpr std::string_view kProgramValues = "from stalemate_worker.program_values import contents, gradients";
+constexpr std::string_view kZeroFeeding =
+    "from stalemate_worker.zero_feeding import ZeroFeeding\n\nfeeding = ZeroFeeding()";
 
 std::string write_knobs_function(bool for_model) {
   std::vector<std::string> entries;
@@ -45,12 +28,11 @@ std::string write_knobs_function(bool for_model) {
     entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, value));
   };
   for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
-  if (!for_model) add(kTorchRngName, kTorchRngDigest);
+  add(kTorchRngName, kTorchRngDigest);
   add(kPythonRngName, kPythonRngDigest);
   return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
 }
 
-// The draws of a user's model are open, and so is the state in which they leave the generator.
 const std::string& knobs_function(const Program& program) {
   static const std::string for_generated = write_knobs_function(false);
   static const std::string for_model = write_knobs_function(true);
@@ -82,6 +64,18 @@ class ScriptWriter {
     if (style.nudged && subject.program.model) call_contexts_.push_back(nudge_context(std::nullopt));
   }
 
+  // Each call also records what it starts from.
+  ScriptWriter& noting_writes() {
+    notes_writes_ = true;
+    return *this;
+  }
+
+  ScriptWriter& feeding_zeros() {
+    feeds_zeros_ = true;
+    call_contexts_.emplace_back("feeding");
+    return *this;
+  }
+
   Script write() {
     Script script;
     for (const StepRange process : processes_of(subject_)) script.parts.push_back(write_part(process));
@@ -95,14 +89,12 @@ class ScriptWriter {
     const std::optional<UserModel>& model = subject_.program.model;
     if (!model) body.add(state_function(subject_.program));
     body.add("args, returned = {}, {}");
-    bool has_backward = false;
     for (std::size_t index = process.first; index < process.last; ++index) {
       const Step& step = subject_.history[index];
       if (const auto* call = std::get_if<Call>(&step)) {
         write_call(body, *call, index);
       } else if (const auto* backward = std::get_if<Backward>(&step)) {
         write_backward(body, *backward, index);
-        has_backward = true;
       } else {
         body.add(history_.change(step));
       }
@@ -111,8 +103,8 @@ class ScriptWriter {
     Source out;
     for (const std::string_view piece :
          std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(subject_.program),
-                                                 model ? python_hosting(*model) : std::string(kOpened),
-                                                 has_backward && !model ? kGradients : "", history_.definitions()}) {
+                                                 model ? python_hosting(*model) : std::string(kProgramValues),
+                                                 feeds_zeros_ ? kZeroFeeding : "", history_.definitions()}) {
       out.add(piece);
       out.separate();
     }
@@ -136,20 +128,24 @@ class ScriptWriter {
     out.add(call.setup);
     if (!is_model) out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
     out.add(variant_.before_each_call);
+    const std::string_view values =
+        is_model ? "after_call(returned, args, kwargs, model)" : "returned | contents(args | state())";
+    if (notes_writes_) out.add(fmt::format("observe.before({} | knobs())", values));
     out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
                                               index < variant_.compile_from ? history_.entry() : "fn",
                                               fmt::join(call.arguments, ", ")));
-    record(out, is_model ? "after_call(returned, args, kwargs, model)" : "returned | opened(args | state())");
+    record(out, values);
   }
 
   void write_backward(Source& out, const Backward& step, std::size_t index) const {
     out.block(fmt::format("with observe({})", index), [&] {
       out.block("if returned", [&] {
         out.add(R"(result = returned["result"])");
-        out.add_within(backward_contexts_, history_.backward(step));
+        out.add_within(backward_contexts_, feeds_zeros_ ? "feeding.backward()" : history_.backward(step));
       });
     });
-    record(out, subject_.program.model ? "after_backward(args, kwargs, model)" : "gradients(opened(args | state()))");
+    record(out, subject_.program.model ? "after_backward(args, kwargs, model)" : "gradients(contents(args | state()))");
+    if (subject_.program.model) out.add("drop_gradients(model)");
   }
 
   static void record(Source& out, std::string_view values) {
@@ -163,6 +159,8 @@ class ScriptWriter {
   CompiledVariant variant_;
   std::vector<std::string> call_contexts_;
   std::vector<std::string> backward_contexts_;
+  bool notes_writes_ = false;
+  bool feeds_zeros_ = false;
 };
 
 }  // namespace
@@ -174,14 +172,34 @@ Script emit_eager(const Case& subject, const EagerVariant& variant) {
   std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
   if (variant.fill)
     preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
-  const std::string reseeding = variant.reseed == 0 ? "" : fmt::format("reseed({})", variant.reseed);
-  return ScriptWriter(subject, style, preamble, std::string(argument), {.before_each_call = reseeding}).write();
+  ScriptWriter writer(subject, style, preamble, std::string(argument),
+                      {.before_each_call = variant.reseed == 0 ? "" : python_reseeding(variant.reseed)});
+  if (variant == EagerVariant{}) writer.noting_writes();
+  if (variant.zero_fed) writer.feeding_zeros();
+  return writer.write();
+}
+
+std::string python_reseeding(int seed) {
+  return fmt::format("from stalemate_worker.draws import reseed\nreseed({})", seed);
 }
 
 Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
   const std::string delivery = python_delivery(subject.options, needs_of_delivery(subject));
   const std::string compile = delivery.empty() ? python_compile(subject.options) : std::string(kObservedDelivery);
   return ScriptWriter(subject, {.moved = true}, python_settings(subject) + delivery, compile, variant).write();
+}
+
+Script emit_draw_probe(const CompileOptions& options) {
+  return {.parts = {fmt::format(R"(import torch
+from stalemate_worker.draws import draws_alike
+
+torch._inductor.config.fallback_random = True
+returned = {{}}
+with observe(0):
+    returned["result"] = draws_alike({}, torch.device("cpu"))
+observe.record(returned)
+)",
+                                python_compile({.backend = options.backend}))}};
 }
 
 Script emit_survey(const UserModel& model, Precision precision) {

@@ -27,6 +27,8 @@ struct EagerVariant {
   std::optional<int> fill;  // Gives uninitialised memory the contents that this number fixes.
   int reseed = 0;           // Unless 0, PyTorch's generator gets this seed before each call.
   bool zero_fed = false;    // A backward pass starts from every tensor that its call made, with a gradient of zeros.
+
+  bool operator==(const EagerVariant&) const = default;
 };
 
 // A compiled run. The defaults give the subject; the rest are triage's experiments. The Python here is our own and
@@ -40,6 +42,9 @@ struct CompiledVariant {
 // The case must be well-formed.
 Script emit_eager(const Case& subject, const EagerVariant& variant = {});
 Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
+
+// Statements that seed the generators whose draws a compiler may change.
+std::string python_reseeding(int seed);
 
 // Records, as the result of step 0, whether the backend draws the random numbers that eager draws.
 Script emit_draw_probe(const CompileOptions& options);

@@ -17,9 +17,9 @@ namespace {
 constexpr std::size_t kIndent = 4;
 
 constexpr auto kStandardModules = std::to_array<std::string_view>(
-    {"collections", "contextlib", "copy",      "ctypes",   "dataclasses", "functools", "glob",
-     "inspect",     "io",         "itertools", "json",     "math",        "operator",  "os",
-     "random",      "signal",     "sys",       "tempfile", "traceback",   "types",     "typing"});
+    {"collections", "contextlib", "copy",      "ctypes",    "dataclasses", "enum",     "functools", "glob",
+     "inspect",     "io",         "itertools", "json",      "math",        "operator", "os",        "random",
+     "signal",      "sys",        "tempfile",  "traceback", "types",       "typing"});
 
 // What `import torch` alone does not bring into scope, by the text that uses it.
 constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::string_view>>({

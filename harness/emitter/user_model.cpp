@@ -71,15 +71,31 @@ struct Definition {
 std::vector<Definition> scaffold_definitions() {
   constexpr std::string_view kGap = "\n\n\n";
   constexpr std::string_view kKeyword = "def ";
-  const std::vector<EmbeddedFile> files = worker_files();
   std::vector<Definition> definitions;
-  for (const auto piece :
-       std::ranges::find(files, "scaffold.py", &EmbeddedFile::name)->text | std::views::split(kGap)) {
-    const std::string_view text(piece);
-    if (!text.starts_with(kKeyword)) continue;
-    definitions.push_back({.name = text.substr(kKeyword.size(), text.find('(') - kKeyword.size()), .text = text});
+  for (const EmbeddedFile& file : worker_files()) {
+    if (file.name != "opening.py" && file.name != "scaffold.py") continue;
+    for (const auto piece : file.text | std::views::split(kGap)) {
+      const std::string_view text(piece);
+      if (!text.starts_with(kKeyword)) continue;
+      definitions.push_back({.name = text.substr(kKeyword.size(), text.find('(') - kKeyword.size()), .text = text});
+    }
   }
   return definitions;
+}
+
+// Where the next way in angle brackets begins, which is not inside a key's quotes.
+std::size_t find_unspelled_way(std::string_view path) {
+  bool quoted = false;
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    if (path[at] == '\\') {
+      ++at;
+    } else if (path[at] == '"') {
+      quoted = !quoted;
+    } else if (path[at] == '<' && !quoted) {
+      return at;
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -127,13 +143,27 @@ std::string python_model_change(ModuleChange change) {
 std::string python_model_path(std::string_view path) {
   constexpr std::string_view kGradient = "grad.";
   constexpr std::string_view kState = "state";
-  if (path.starts_with(kGradient)) return python_model_path(path.substr(kGradient.size())) + ".grad";
-  return path.starts_with(kState) ? fmt::format("reached(model){}", path.substr(kState.size())) : std::string(path);
+  bool awaits_gradient = path.starts_with(kGradient);
+  if (awaits_gradient) path.remove_prefix(kGradient.size());
+  std::string expression;
+  if (path.starts_with(kState)) {
+    expression = "reached(model)";
+    path.remove_prefix(kState.size());
+  }
+  for (std::size_t at = 0; (at = find_unspelled_way(path)) != std::string_view::npos;) {
+    const std::string_view way = path.substr(at, path.find('>', at) + 1 - at);
+    expression += path.substr(0, at);
+    // The ways into a tensor begin with a dot. Those of a gradient's path lead into the gradient.
+    if (way.starts_with("<.") && std::exchange(awaits_gradient, false)) expression += ".grad";
+    expression = fmt::format("opened({})[{}]", expression, python_text(way));
+    path.remove_prefix(at + way.size());
+  }
+  return fmt::format("{}{}{}", expression, path, awaits_gradient ? ".grad" : "");
 }
 
 std::string python_hosting(const UserModel& model) {
   return fmt::format(
-      "from stalemate_worker.hosting import after_backward, after_call, readable, reseed\n"
+      "from stalemate_worker.model_values import after_backward, after_call, readable\n"
       "from stalemate_worker.scaffold import *\n\n"
       "load_file = observe.host({}).load_file\n",
       python_text(model.file));

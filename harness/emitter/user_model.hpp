@@ -1,5 +1,5 @@
-// The statements of a history whose program is a user's model. They use the definitions of harness/worker/scaffold.py,
-// and a function `load_file()` that runs the user's file afresh and returns it as a module.
+// The statements of a history whose program is a user's model. They use the definitions of scaffold.py and opening.py
+// in harness/worker, and a function `load_file()` that runs the user's file afresh and returns it as a module.
 #pragma once
 
 #include <string>
@@ -20,7 +20,7 @@ std::string python_model_change(ModuleChange change);
 
 inline constexpr std::string_view kModelBackward = "backward(result, model)";
 
-// A path of an observation as an expression, just after its step.
+// A path of an observation as an expression, just after its step. It may call functions of the scaffold.
 std::string python_model_path(std::string_view path);
 
 // The first lines of a worker's script, which bring `load_file` and the scaffold into scope.

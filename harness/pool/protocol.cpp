@@ -68,7 +68,10 @@ void attach_elements(StepEnded& step, std::string_view& elements) {
     auto* tensor = found == values.end() ? nullptr : std::get_if<TensorData>(&found->second);
     if (tensor == nullptr) throw DecodeError(fmt::format("elements came for {}, which is no tensor", extent.path));
     if (extent.size > elements.size()) throw DecodeError(fmt::format("the elements of {} are cut short", extent.path));
-    tensor->bytes = elements.substr(0, extent.size);
+    if (extent.before && extent.size != tensor->bytes.size()) {
+      throw DecodeError(fmt::format("{} had another number of elements before the call", extent.path));
+    }
+    (extent.before ? tensor->before : tensor->bytes) = elements.substr(0, extent.size);
     elements.remove_prefix(extent.size);
   }
   for (const auto& [path, leaf] : values) {

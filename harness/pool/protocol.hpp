@@ -130,6 +130,7 @@ struct StepBegan {
 struct Extent {
   std::string path;
   std::size_t size = 0;
+  bool before = false;  // They are those that it had before the call, and follow those that it has now.
 };
 
 struct StepEnded {

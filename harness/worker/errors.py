@@ -1,6 +1,8 @@
 """Describes an exception as a RaisedError of harness/observation.hpp."""
 
 import os
+import re
+import sysconfig
 import traceback
 
 import torch
@@ -15,6 +17,8 @@ MAX_CHARACTERS = 800
 MAX_TRACE_CHARACTERS = 8000
 
 _ALLOCATION_FAILURES = ("can't allocate memory", "std::bad_alloc", "Cannot allocate memory")
+# A request for this many bytes is a size that was worked out wrongly, and no lack of memory: see oracles/failures.cpp.
+_ABSURD_ALLOCATION = 1 << 36
 # These hide their cause with `from None`, or name it only in their text.
 _WRAP_THEIR_CONTEXT = ("LoweringException", "InternalTorchDynamoError", "TorchRuntimeError")
 _INTERPRETER_PREFACES = ("The following operation failed in the TorchScript", "Exception while executing node")
@@ -60,19 +64,29 @@ def _message(error: BaseException) -> str:
         return "<unprintable>"
 
 
-def _innermost_torch_frame(chain: list[BaseException]) -> str:
+def _is_backends(file: str) -> bool:
+    """Whether a file outside PyTorch is a user's or a library's, and not Python's, ours or a generated one."""
+    if file.startswith(sysconfig.get_path("stdlib")):
+        return "site-packages" in file
+    generated = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or os.devnull
+    return os.path.isabs(file) and not file.startswith((os.path.dirname(__file__), generated))
+
+
+def _innermost_frame(chain: list[BaseException]) -> str:
     for error in reversed(chain):
         for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
             code = frame.f_code
             if code.co_filename.startswith(TORCH_FOLDER):
                 return f"{code.co_filename.removeprefix(TORCH_FOLDER)}:{code.co_name}"
+            if _is_backends(code.co_filename):
+                return f"{os.path.basename(code.co_filename)}:{code.co_name}"
     return ""
 
 
 def describe_error(error: BaseException) -> Fields:
     chain = _chain(error)
     cause = chain[-1]
-    return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_torch_frame(chain)}
+    return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_frame(chain)}
 
 
 def users_trace(error: BaseException, script: str) -> str:
@@ -85,4 +99,7 @@ def users_trace(error: BaseException, script: str) -> str:
 
 def is_out_of_memory(error: BaseException) -> bool:
     cause = _chain(error)[-1]
+    asked = re.search(r"you tried to allocate (\d+) bytes", _message(cause))
+    if asked and int(asked[1]) >= _ABSURD_ALLOCATION:
+        return False
     return isinstance(cause, MemoryError) or any(failure in _message(cause) for failure in _ALLOCATION_FAILURES)

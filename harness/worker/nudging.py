@@ -1,67 +1,28 @@
 """Makes an eager run differ from the reference as much as another correct implementation might.
 
 It works below autograd, so it reaches the insides of layers, the tensors that autograd saves and the backward pass,
-and it changes no tensor's identity or aliasing.
+and it changes no tensor's identity or aliasing. What it knows of each operator comes from that operator's row in
+corpus/operators/numerics.cpp, as a set of traits.
 """
 
 import functools
+import itertools
 import math
-import random
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map
+from torch.utils._pytree import tree_map, tree_map_only
 
-# Operators that only move, select, compare or make elements, even inside a row that rounds.
-EXACT = {
-    "_unsafe_view", "clone", "cat", "stack", "flip", "roll", "repeat", "gather", "index", "index_select", "embedding",
-    "where", "masked_fill", "tril", "triu", "constant_pad_nd", "slice_backward", "select_backward", "fill", "zero",
-    "zeros", "zeros_like", "new_zeros", "ones", "ones_like", "new_ones", "full", "full_like", "new_full",
-    "scalar_tensor", "empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "lift_fresh_copy", "neg",
-    "abs", "sign", "sgn", "floor", "ceil", "trunc", "round", "copysign", "eq", "ne", "lt", "le", "gt", "ge", "nonzero",
-    "_local_scalar_dense", "bernoulli",
-}  # fmt: skip
+from .modes import OperatorMode
+from .noise import LARGE, WIDE_NUDGE, Noise, nudge_size, working_precision
 
-# Which zero these return from a tie between 0.0 and -0.0 is open, and so is the index that they give for a NaN.
-CHOOSING = {
-    "maximum", "minimum", "fmax", "fmin", "clamp", "clamp_min", "clamp_max", "relu", "hardtanh", "threshold", "max",
-    "min", "amax", "amin", "aminmax", "argmax", "argmin", "cummax", "cummin", "median", "nanmedian", "kthvalue", "mode",
-    "sort", "topk", "max_pool2d_with_indices", "max_pool3d_with_indices", "adaptive_max_pool2d", "adaptive_max_pool3d",
-    "softshrink", "hardshrink",
-}  # fmt: skip
-
-# The sign of a NaN is open. These read the sign of the operand at this place.
-READING_SIGN = {"copysign": 1, "signbit": 0}
-
-# Parts of the names of operators that add up squares. Eager often does so in float64, which nothing promises.
-SQUARING = ("var", "std", "norm", "dist")
-
-# Pointwise operators that cancel inside even for short operands, as logaddexp2(-1, -1) does.
-CANCELLING = {"logaddexp", "logaddexp2"}
-
-# Pointwise operators of several factors. The order in which they are multiplied decides whether a step overflows.
-REASSOCIATING = {"addcmul", "addcdiv", "lerp"}
-
-# In units of eps. Vectorised maths libraries promise 1 to 3.5 units in the last place. A half-precision result is
-# computed in float32 and rounded once, so it only needs to reach the next number.
-WIDE_NUDGE = 3.0
-HALF_NUDGE = 1.2
-
-# A nudge steps over the one value at which two numbers are equal. So every third run takes those within this many
-# nudges of each other to be equal: their operands' nudges, and their own.
+# A run that equates takes numbers within this many nudges of each other to be equal: their operands', and their own.
 NUDGES_TO_EQUALITY = 4
-
-# Noise is cut from a table at least this long, which costs far less than drawing it for each tensor.
-TABLE_SIZE = 4096
-# A larger tensor gets this much noise over and over, and only as a result, which keeps its copies few.
-LARGE = 1 << 20
 
 # The insides of an operator such as torch.cond pass unseen, so its results move as a sum of this many terms does.
 UNSEEN_TERMS = 256
-
-# Where no row says how an operator rounds, as in a user's model, these alone count as exact for short operands.
-ARITHMETIC = {"add", "sub", "rsub", "mul", "arange"}
 
 # For each dtype, an integer type of its size and a mask for the lower half of its significand.
 LOW_BITS = {
@@ -74,23 +35,21 @@ LOW_BITS = {
 COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
-def is_inexact(value: object) -> bool:
+def is_inexact(value: Any) -> bool:
     if not isinstance(value, torch.Tensor) or value.layout is not torch.strided or value.is_nested:
         return False
-    if value.numel() == 0 or value._is_zerotensor():
+    if value.numel() == 0 or value._is_zerotensor() or value.is_meta:
         return False
     return value.dtype in LOW_BITS or value.dtype in (torch.complex64, torch.complex128)
 
 
-def is_blending(name: str) -> bool:
-    return "convolution" in name or "grid_sampler" in name or ("upsample" in name and "nearest" not in name)
-
-
-def nudge_size(dtype: torch.dtype, terms: int = 1) -> float:
-    """Relative. The error of a sum in another order grows with the root of its number of terms."""
-    info = torch.finfo(dtype)
-    root = 1 << (terms.bit_length() // 2)
-    return float(info.eps * (HALF_NUDGE if info.bits < 32 else WIDE_NUDGE * root))
+def members(value: Any) -> Iterator[Any]:
+    """Itself, or what it holds if it is a list of operands or results."""
+    if isinstance(value, (tuple, list)):
+        for member in value:
+            yield from members(member)
+    else:
+        yield value
 
 
 def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
@@ -101,31 +60,33 @@ def has_many_bits(x: torch.Tensor) -> torch.Tensor | None:
     return x.view(integer).bitwise_and(mask).bool()
 
 
-def within_range_of_squares(x: torch.Tensor, overflow: float) -> torch.Tensor:
-    """Makes an element overflow or vanish where a sum of squares like its own would. Half types use float32."""
-    info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
-    size = x.abs().double()
-    return x.where(size < math.sqrt(info.max / x.numel()), x * overflow).masked_fill(size < math.sqrt(info.tiny), 0)
+def sums_exactly(x: torch.Tensor) -> bool:
+    """Whether its elements are so short, and so alike in size, that their order cannot matter."""
+    many = has_many_bits(x)
+    if many is None or many.any():
+        return False
+    sizes = x.abs()[x.isfinite() & x.bool()]
+    return len(sizes) == 0 or bool(sizes.max().double() <= sizes.min().double() * LOW_BITS[x.dtype][1])
 
 
-def could_overflow(x: torch.Tensor) -> torch.Tensor:
-    """Where a product of two elements like this one would. Half types use float32."""
-    info = torch.finfo(torch.promote_types(x.dtype, torch.float32))
-    return x.isfinite() & (x.abs().double() > math.sqrt(info.max))
+def square_overflows(x: torch.Tensor, terms: int = 1) -> torch.Tensor:
+    return x.abs().double() > math.sqrt(working_precision(x.dtype).max / terms)
 
 
-def cancel_within_noise(nudged: torch.Tensor, plain: torch.Tensor) -> None:
-    """A result that is mostly what rounding left of a cancellation may as well be zero."""
-    gap = (nudged - plain).abs()
-    nudged.masked_fill_(gap.isfinite() & (plain.abs() < NUDGES_TO_EQUALITY * gap), 0)
+def any_in_plane(where: torch.Tensor) -> torch.Tensor:
+    """For each sample and channel."""
+    return where.any(list(range(2, where.dim())), keepdim=True) if where.dim() > 2 else where
 
 
 def is_long_scalar(value: object) -> bool:
     return isinstance(value, float) and math.isfinite(value) and not (math.frexp(value)[0] * 2**12).is_integer()
 
 
-def is_half(value: object) -> bool:
-    return isinstance(value, float) and abs(value) == 0.5
+@functools.cache
+def parse_rows(table: str) -> dict[str, frozenset[str]]:
+    """From words such as "add:arithmetic,adds"."""
+    rows = (word.partition(":") for word in table.split())
+    return {name: frozenset(traits.split(",")) for name, _, traits in rows}
 
 
 @functools.cache
@@ -134,205 +95,269 @@ def is_composite(op: Any) -> bool:
 
 
 @functools.cache
+def places_of_arguments(op: Any) -> dict[str, int]:
+    return {formal.name: place for place, formal in enumerate(op._schema.arguments)}
+
+
+@functools.cache
 def read_only_operands(op: Any) -> list[bool]:
     """Batch norm's schema does not say that it writes to its running statistics."""
     return [formal.alias_info is None and not formal.name.startswith("running_") for formal in op._schema.arguments]
 
 
-class Noise:
-    """Patterns 2n and 2n + 1 move each element in opposite directions, so that two runs see both sides of an edge."""
+@dataclass(frozen=True)
+class Call:
+    op: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    traits: frozenset[str]
 
-    def __init__(self, pattern: int) -> None:
-        self._generator = torch.Generator().manual_seed(pattern // 2)
-        self._offsets = random.Random(pattern // 2)
-        self._direction = (-1) ** pattern
-        self.equates = pattern % 3 == 2
-        self._tables: dict[tuple[object, ...], torch.Tensor] = {}
+    def run(self) -> Any:
+        return self.op(*self.args, **self.kwargs)
 
-    def signs(self, like: torch.Tensor) -> torch.Tensor:
-        """Between 0.5 and 1 in size, with either sign."""
-        return self._cut(like, centre=0, size=1)
+    def changed(self, change: Any) -> "Call":
+        """With `change` applied to each floating operand."""
+        return replace(self, args=tree_map_only(torch.Tensor, lambda x: change(x) if is_inexact(x) else x, self.args))
 
-    def factors(self, like: torch.Tensor, terms: int) -> torch.Tensor:
-        """Near 1."""
-        return self._cut(like, centre=1, size=nudge_size(like.dtype, terms))
+    def named(self, name: str) -> Any:
+        place = places_of_arguments(self.op).get(name, len(self.args))
+        return self.args[place] if place < len(self.args) else self.kwargs.get(name)
 
-    def _cut(self, like: torch.Tensor, centre: float, size: float) -> torch.Tensor:
-        count = like.numel()
-        if count > LARGE:
-            period = self._cut(like.new_empty(LARGE - 3), centre, size)  # A prime, so that no two rows get the same.
-            return period.repeat(count // len(period) + 1)[:count].view(like.shape)
-        key = (like.dtype, like.device, centre, size)
-        if key not in self._tables or len(self._tables[key]) < 2 * count:
-            length = max(2 * count, TABLE_SIZE)
-            noise = torch.complex(self._draw(length), self._draw(length)) if like.is_complex() else self._draw(length)
-            self._tables[key] = (noise * size + centre).to(like.device, like.dtype)
-        start = self._offsets.randrange(len(self._tables[key]) - count)
-        return self._tables[key][start : start + count].view(like.shape)
+    def operands(self) -> list[torch.Tensor]:
+        return [x for x in members(self.args) if is_inexact(x)]
 
-    def _draw(self, length: int) -> torch.Tensor:
-        draws = torch.empty(length, dtype=torch.float64, device="cpu").uniform_(-0.5, 0.5, generator=self._generator)
-        return (draws + draws.sign() / 2) * self._direction
+    def outputs(self, result: Any) -> list[torch.Tensor]:
+        """An operator on lists that writes in place returns nothing, and batch norm keeps its running statistics."""
+        written = [self.named("running_mean"), self.named("running_var")] if self.named("training") else []
+        return [x for x in members([self.args[:1] if result is None else result, written]) if is_inexact(x)]
+
+    def terms(self, output: torch.Tensor, outputs: list[torch.Tensor]) -> int:
+        """How many numbers are added up for one element of an output."""
+        tensors = [x for x in self.args if isinstance(x, torch.Tensor) and not x.is_nested]
+        largest = max((x.numel() for x in tensors), default=1)
+        if "along_dim" in self.traits and tensors:
+            dim = self.named("dim")
+            if isinstance(dim, int):
+                return int(tensors[0].shape[dim]) if tensors[0].dim() else 1
+            return int(largest // min(x.numel() for x in outputs))
+        if "contracts" in self.traits:
+            weight = self.named("weight")
+            return int(tensors[-1].shape[-2:][0] if weight is None else weight.numel() // max(len(weight), 1))
+        return int(largest // output.numel())
 
 
-class Nudging(TorchDispatchMode):  # type: ignore[misc]
-    """Nudges as much as the Rounding of this name allows: see corpus/operators/operator.hpp. It may also be "unknown"."""
+class Nudging(OperatorMode):
+    """Nudges as much as the Rounding of this name allows: see corpus/operators/operator.hpp. It may be "unknown"."""
 
-    supports_higher_order_operators = True
-
-    def __init__(self, noise: Noise, rounding: str) -> None:
+    def __init__(self, noise: Noise, rows: dict[str, frozenset[str]], rounding: str) -> None:
         super().__init__()
         self.noise = noise
+        self.rows = rows
         self.rounding = rounding
 
-    def __torch_dispatch__(
-        self, op: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        kwargs = kwargs or {}
+    def apply(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if isinstance(op, torch._ops.HigherOrderOperator):
             return tree_map(self.after_unseen_steps, op(*args, **kwargs))
         # Inference mode lets composite operators through whole, and their results may be their operands.
         if is_composite(op):
             with self:
                 return op._op_dk(COMPOSITE, *args, **kwargs)
-        if torch._C._current_autograd_node() is not None and not op.is_view and not op._schema.is_mutable:
-            # The first operand is the incoming gradient, which is infinite only past a pole.
-            real = [(place, x) for place, x in enumerate(args) if is_inexact(x) and x.is_floating_point()]
-            undefined = [x.isnan() if place else ~x.isfinite() for place, x in real]
-            if any(where.any() for where in undefined):
-                return self.differentiate_at_nan(op(*args, **kwargs), undefined)
-        name = op.overloadpacket.__name__.removesuffix("_")
-        if name in READING_SIGN:
-            args = self.with_nans_of_either_sign(args, READING_SIGN[name])
-        if name in CHOOSING:
-            return self.choose(op, args, kwargs)
-        if self.noise.equates and name in ("add", "sub", "eq", "ne") and is_inexact(args[0]):
-            return self.equate(op, name, args, kwargs)
-        if self.rounding == "none" or name in EXACT or op.is_view or torch.Tag.inplace_view in op.tags:
+        if self.noise.is_silent or op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
-        if name in ("_to_copy", "copy"):
-            return self.cast(op, args, kwargs)
-        if is_blending(name) and not all(x.isfinite().all() for x in args if is_inexact(x)):
-            return self.blend_non_finite(op, name, args, kwargs)
-        return self.compute(op, name, args, kwargs)
+        name = op.overloadpacket.__name__.removeprefix("_foreach_").removesuffix("_")
+        call = Call(op, args, kwargs, self.rows.get(name, frozenset()))
+        result = self.evaluate(call)
+        if torch._C._current_autograd_node() is not None and not op._schema.is_mutable:
+            self.open_undefined_gradients(call, result)
+        return result
 
-    def factors(self, x: torch.Tensor, where: torch.Tensor | None, terms: int = 1) -> torch.Tensor:
-        factors = self.noise.factors(x, terms)
-        return factors if where is None else factors.where(where, 1)
+    def evaluate(self, call: Call) -> Any:
+        traits = call.traits
+        if "reads_sign" in traits and is_inexact(x := call.args[-1]):
+            call = replace(call, args=(*call.args[:-1], x.copysign(self.noise.signs(x)).where(x.isnan(), x)))
+        if "chooses" in traits:
+            return self.choose(call)
+        if self.noise.equates and traits & {"adds", "subtracts", "equal", "unequal"} and is_inexact(call.args[0]):
+            return self.equate(call)
+        if self.rounding == "none" or "exact" in traits:
+            return call.run()
+        if "casts" in traits:
+            return self.cast(call)
+        if "blends" in traits and not all(x.isfinite().all() for x in call.operands()):
+            return self.blend_non_finite(call)
+        return self.compute(call)
+
+    @staticmethod
+    def can_copy(call: Call) -> bool:
+        """Whether it can run on copies of its operands, and more than once."""
+        return all(read_only_operands(call.op)) and torch.Tag.nondeterministic_seeded not in call.op.tags
 
     def after_unseen_steps(self, x: Any) -> Any:
-        return x * self.factors(x, None, UNSEEN_TERMS) if is_inexact(x) else x
+        return x * self.noise.factors(x, terms=UNSEEN_TERMS) if is_inexact(x) and not self.noise.is_silent else x
 
-    def arbitrary(self, like: torch.Tensor) -> torch.Tensor:
-        """Zero or infinity in each place, as the noise has it."""
-        return (self.noise.signs(like) * math.inf).relu()
+    def leave_open(self, output: torch.Tensor, where: torch.Tensor) -> None:
+        output.copy_(self.noise.arbitrary(output).where(where, output))
 
     def scramble_zeros(self, x: torch.Tensor) -> None:
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
 
     def step_denormals(self, x: torch.Tensor) -> None:
-        """Denormals are evenly spaced, so a factor near 1 leaves them where they are."""
+        """Denormals are evenly spaced, so a factor near 1 leaves them alone. Maths libraries may also flush them."""
         if x.is_floating_point():
-            denormal = x.bool() & (x.abs() < torch.finfo(x.dtype).tiny)
-            x.copy_(x.nextafter(self.noise.signs(x) * math.inf).where(denormal, x))
+            size = x.abs()
+            stepped = x.nextafter(self.noise.signs(x) * math.inf).where(
+                x.bool() & (size < torch.finfo(x.dtype).tiny), x
+            )
+            x.copy_(stepped.masked_fill(size < working_precision(x.dtype).tiny, 0) if self.noise.equates else stepped)
 
-    def with_nans_of_either_sign(self, args: tuple[Any, ...], place: int) -> tuple[Any, ...]:
-        x = args[place]
-        if not is_inexact(x):
-            return args
-        return (*args[:place], x.copysign(self.noise.signs(x)).where(x.isnan(), x), *args[place + 1 :])
-
-    def differentiate_at_nan(self, result: Any, undefined: list[torch.Tensor]) -> Any:
+    def open_undefined_gradients(self, call: Call, result: Any) -> None:
         """Autograd documents the gradient as arbitrary where a function is not defined, as at a NaN."""
-        for output in result if isinstance(result, (tuple, list)) else (result,):
-            if not isinstance(output, torch.Tensor) or not (output.is_floating_point() or output.dtype == torch.bool):
+        # The first operand is the incoming gradient, which is infinite only past a pole.
+        real = [(place, x) for place, x in enumerate(call.args) if is_inexact(x) and x.is_floating_point()]
+        undefined = [where for place, x in real if (where := x.isnan() if place else ~x.isfinite()).any()]
+        for output in members(result) if undefined else ():
+            if not isinstance(output, torch.Tensor) or not (is_inexact(output) or output.dtype == torch.bool):
                 continue
             aligned = (where for where in undefined if where.shape == output.shape)
             is_open = functools.reduce(torch.logical_or, aligned, output.isnan())
             # Where it stays NaN, the next operator's result is open too.
             stays = self.noise.equates and output.is_floating_point()
-            other = torch.full_like(output, math.nan) if stays else self.arbitrary(is_open.float()).to(output.dtype)
-            output.copy_(other.where(is_open, output))
-        return result
+            other = torch.full_like(output, math.nan) if stays else self.noise.arbitrary(is_open.float())
+            output.copy_(other.to(output.dtype).where(is_open, output))
 
-    def choose(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = op(*args, **kwargs)
-        outputs = result if isinstance(result, tuple) else (result,)
-        for output in filter(is_inexact, outputs):
+    def choose(self, call: Call) -> Any:
+        result = call.run()
+        for output in call.outputs(result):
             self.scramble_zeros(output)
-        x, indices = args[0], outputs[-1]
-        if is_inexact(x) and indices.dtype == torch.int64 and not op._schema.is_mutable and x.isnan().any():
-            other = op(torch.where(x.isnan(), self.noise.signs(x) * math.inf, x), *args[1:], **kwargs)
-            indices.copy_(other[-1] if isinstance(other, tuple) else other)
+        x, indices = call.args[0], list(members(result))[-1]
+        if is_inexact(x) and self.can_copy(call) and indices.dtype == torch.int64 and x.isnan().any():
+            other = call.changed(lambda x: torch.where(x.isnan(), self.noise.signs(x) * math.inf, x)).run()
+            indices.copy_(list(members(other))[-1])
         return result
 
-    def cast(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def cast(self, call: Call) -> Any:
         """A compiler may skip a cast to half precision, and so the rounding."""
-        source = args[1] if op._schema.is_mutable else args[0]
-        result = op(*args, **kwargs)
+        source = call.args[1 if call.op._schema.is_mutable else 0]
+        result = call.run()
         if is_inexact(source) and is_inexact(result) and result.element_size() == 2 < source.element_size():
-            result.mul_(self.factors(result, result.to(source.dtype) != source))
+            result.mul_(self.noise.factors(result, result.to(source.dtype) != source))
         return result
 
-    def equate(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        x = args[0].resolve_conj().resolve_neg()
-        gap = (torch.add if name == "add" else torch.sub)(x, args[1] * kwargs.get("alpha", 1)).abs()
+    def equate(self, call: Call) -> Any:
+        x, other = call.args[0].resolve_conj().resolve_neg(), call.args[1] * call.kwargs.get("alpha", 1)
+        gap = (x + other if "adds" in call.traits else x - other).abs()
         near = gap < x.abs() * (NUDGES_TO_EQUALITY * nudge_size(x.dtype))
-        return op(*args, **kwargs).masked_fill_(near, name == "eq")
+        return call.run().masked_fill_(near, "equal" in call.traits)
 
-    def blend_non_finite(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def blend_non_finite(self, call: Call) -> Any:
         """What an infinity or a NaN spoils, and how, depends on whether zero weights and padding are skipped."""
+
+        def replaced(value: float) -> Call:
+            return call.changed(lambda x: x.where(x.isfinite(), value))
+
         # Where they are, the result is an ordinary number, which a later operator may find equal to another.
+        result = self.compute(replaced(0))
         if self.noise.equates:
-            finite = tuple(x.where(x.isfinite(), 0) if is_inexact(x) else x for x in args)
-            return self.compute(op, name, finite, kwargs)
-        result = op(*args, **kwargs)
-        for output in filter(is_inexact, result if isinstance(result, tuple) else (result,)):
-            output.copy_(self.arbitrary(output.real))
+            return result
+        # A weight of zero can carry a NaN further, but not out of its plane.
+        planes = call.changed(lambda x: x.masked_fill(any_in_plane(~x.isfinite()), math.nan))
+        trials = [each.outputs(each.run()) for each in (planes, replaced(0), replaced(1), replaced(math.nan), call)]
+        for output, reach, without, *others in zip(call.outputs(result), *trials, strict=True):
+            touched = functools.reduce(torch.logical_or, (other != without for other in others))
+            output.masked_fill_(any_in_plane(reach.isnan()) & (self.noise.signs(output.real) > 0), math.nan)
+            self.leave_open(output, touched)
         return result
 
-    def compute(self, op: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        approximate = self.rounding == "approximate" or (self.rounding == "unknown" and name not in ARITHMETIC)
-        approximate = approximate or any(map(is_long_scalar, (*args, *kwargs.values())))
-        pointwise = torch.Tag.pointwise in op.tags
-        squares = any(part in name for part in SQUARING)
+    def compute(self, call: Call) -> Any:
+        approximate = self.rounding == "approximate" or (self.rounding == "unknown" and "arithmetic" not in call.traits)
+        approximate = approximate or any(map(is_long_scalar, (*call.args, *call.kwargs.values())))
+        pointwise = torch.Tag.pointwise in call.op.tags or "_foreach_" in call.op.name()
+        if not pointwise and not approximate:
+            approximate = not all(x.numel() <= LARGE and sums_exactly(x) for x in call.operands())
 
-        # Nudged operands show cancellation inside the operator. A short one stays where it may be an exponent or a
-        # divisor. At this depth, nothing resolves the conjugate and negative bits unasked.
-        operands = list(args)
-        for place, (x, read_only) in enumerate(zip(args, read_only_operands(op), strict=False)):
-            if read_only and is_inexact(x) and x.numel() <= LARGE:
-                where = None if (approximate and not pointwise) or name in CANCELLING else has_many_bits(x)
-                operands[place] = x.resolve_conj().resolve_neg() * self.factors(x, where)
-                if squares:
-                    # A running mean, as in Welford's method, turns an infinity into NaN.
-                    overflow = math.nan if self.noise.equates else math.inf
-                    operands[place] = within_range_of_squares(operands[place], overflow)
-        repeatable = all(read_only_operands(op)) and torch.Tag.nondeterministic_seeded not in op.tags
-        plain = op(*args, **kwargs) if self.noise.equates and repeatable else None
-        # Eager takes a root for these exponents, which differs from pow at -0.0 and at minus infinity.
-        if name == "pow" and self.noise.equates and is_inexact(args[0]) and is_half(args[1]):
-            op, operands[1] = op.overloadpacket, torch.full_like(args[0], args[1])
-        huge = [could_overflow(x) for x in args if name in REASSOCIATING and is_inexact(x)]
-        result = op(*operands, **kwargs)
+        # All of this reads the operands, which the operator may be about to overwrite.
+        plain = call.run() if self.noise.equates and self.can_copy(call) else None
+        floor = self.cancelled_size(call)
+        overflows = self.order_decides_overflow(call) if "multiplies" in call.traits else None
+        spoilt = self.spoilt_by_squares(call) if "squares" in call.traits else []
+        result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
+
         if is_inexact(plain):
-            cancel_within_noise(result, plain)
-        for where in huge:
-            result.copy_(self.arbitrary(result.real).where(where, result))
-        sums_infinity = squares and is_inexact(args[0]) and args[0].isinf().any()
-
-        largest = max((x.numel() for x in args if isinstance(x, torch.Tensor)), default=1)
-        for output in filter(is_inexact, result if isinstance(result, (tuple, list)) else (result,)):
-            terms = largest if "cum" in name else largest // output.numel()
-            if sums_infinity:
-                output.copy_(self.arbitrary(output.real).where(output.isnan(), output))
-            if output.numel() > LARGE:
-                output.mul_(self.factors(output, None, terms))
-                continue
-            output.mul_(self.factors(output, None if approximate else has_many_bits(output), terms))
-            if approximate:
+            # A result that is mostly what rounding left of a cancellation may as well be zero.
+            gap = (result - plain).abs()
+            result.masked_fill_(gap.isfinite() & (plain.abs() < NUDGES_TO_EQUALITY * gap), 0)
+        outputs = call.outputs(result)
+        for output in outputs:
+            is_large = output.numel() > LARGE
+            where = None if approximate or is_large else has_many_bits(output)
+            output.mul_(self.noise.factors(output, where, call.terms(output, outputs)))
+            if approximate and not is_large:
                 self.step_denormals(output)
-            if not pointwise:
+            if not pointwise and not is_large:
                 self.scramble_zeros(output)
+        if floor is not None and outputs:
+            outputs[0].add_(self.noise.signs(outputs[0]) * floor * math.sqrt(call.terms(outputs[0], outputs)))
+        if overflows is not None and outputs:
+            self.leave_open(outputs[0], overflows)
+        for output, where in zip(outputs, spoilt, strict=False):
+            self.leave_open(output, where)
         return result
+
+    def with_nudged_operands(self, call: Call, everywhere: bool) -> Call:
+        """They show cancellation inside the operator. A short one stays where it may be an exponent or a divisor."""
+
+        def nudged(x: Any) -> Any:
+            if isinstance(x, list):
+                return [nudged(member) for member in x]
+            if not is_inexact(x) or x.numel() > LARGE:
+                return x
+            return x * self.noise.factors(x, None if everywhere else has_many_bits(x))
+
+        kept = read_only_operands(call.op)
+        args = tuple(nudged(x) if read_only else x for x, read_only in zip(call.args, kept, strict=False))
+        # Eager takes a root for these exponents, which differs from pow at -0.0 and at minus infinity.
+        is_root = "powers" in call.traits and isinstance(args[1], float) and abs(args[1]) == 0.5
+        if is_root and self.noise.equates and is_inexact(args[0]):
+            exponent = torch.full_like(args[0], args[1])
+            return replace(call, op=call.op.overloadpacket, args=(args[0], exponent))
+        return replace(call, args=args)
+
+    def cancelled_size(self, call: Call) -> torch.Tensor | float | None:
+        """The rounding error of the terms that cancel in the operator's usual formula, if its row says that some do."""
+        operands = call.operands()
+        if not call.traits & {"cancels_near_one", "cancels_near_operand"} or not operands:
+            return None
+        eps = WIDE_NUDGE * float(working_precision(operands[0].dtype).eps)
+        if "cancels_near_one" in call.traits:
+            return eps
+        return operands[0].abs().nan_to_num(0, 0, 0) * eps
+
+    def order_decides_overflow(self, call: Call) -> torch.Tensor | None:
+        """Where the sum, product or quotient of two operands overflows, and one of them is huge."""
+        operands = [x for x in call.args if is_inexact(x)]
+        if not any((x.isfinite() & square_overflows(x)).any() for x in operands):
+            return None
+        most = working_precision(operands[0].dtype).max
+        sizes = [x.abs().double().nan_to_num(0, 0, 0) for x in operands]
+        sizes += [
+            sizes[0].new_tensor(abs(x)) for x in (*call.args, *call.kwargs.values()) if isinstance(x, (int, float))
+        ]
+        pairs = itertools.permutations(sizes, 2)
+        return functools.reduce(
+            torch.logical_or, ((a + b > most) | (a * b > most) | (b.bool() & (a / b > most)) for a, b in pairs)
+        )
+
+    def spoilt_by_squares(self, call: Call) -> list[torch.Tensor]:
+        """For each output, where a square that overflows has spoilt eager's own result."""
+        if not any(square_overflows(x, x.numel()).any() for x in call.operands()[:1]):
+            return []
+        narrow = call.changed(torch.clone)
+        wide = call.changed(lambda x: x.to(torch.promote_types(x.dtype, torch.float64), copy=True))
+        wide = replace(wide, kwargs={name: x for name, x in call.kwargs.items() if name not in ("out", "dtype")})
+        if wide.kwargs.keys() != call.kwargs.keys():
+            wide = replace(wide, op=call.op.overloadpacket)
+        return [
+            ~x.isfinite() | ~torch.isclose(x.to(truth.dtype), truth, rtol=0.1, atol=0)
+            for x, truth in zip(narrow.outputs(narrow.run()), wide.outputs(wide.run()), strict=True)
+        ]

@@ -13,6 +13,8 @@ from .hosting import Host
 from .leaves import Leaves
 from .witness import Witness, read_counters
 
+GENERATOR = "knob.torch_rng"
+
 
 class Observer:
     def __init__(self, channel: Channel, witness: Witness, models: dict[str, Host]) -> None:
@@ -23,6 +25,7 @@ class Observer:
         self._step: Fields | None = None  # The one that has begun and is not yet sent.
         self._counters_before: dict[str, int] = {}
         self._call_ran_compiled_code = False
+        self._before: Leaves | None = None
 
     def __call__(self, step: int) -> "Observer":
         self.finish()
@@ -63,13 +66,24 @@ class Observer:
         self.is_hosting = True
         return self._models[name]
 
+    def before(self, values: dict[str, object]) -> None:
+        """Notes the values that the next call starts from, so that its record can say what it wrote and drew."""
+        self._before = Leaves(values)
+
     def record(self, values: dict[str, object]) -> None:
         if self._step is None:
             raise RuntimeError("observe.record must follow an observed step")
         leaves = Leaves(values)
         self._step["values"] = leaves.by_path
-        self._channel.send("step_ended", {"observed": self._step, "extents": leaves.extents}, b"".join(leaves.elements))
-        self._step = None
+        written: dict[str, bytes] = {}
+        if self._before is not None:
+            written = leaves.written_since(self._before)
+            self._step["drew"] = leaves.by_path.get(GENERATOR) != self._before.by_path.get(GENERATOR)
+        extents = [{"path": path, "size": len(data)} for path, data in leaves.elements.items()]
+        extents += [{"path": path, "size": len(data), "before": True} for path, data in written.items()]
+        elements = b"".join((*leaves.elements.values(), *written.values()))
+        self._channel.send("step_ended", {"observed": self._step, "extents": extents}, elements)
+        self._step = self._before = None
 
     def finish(self) -> None:
         """Sends a step for which the script recorded nothing."""

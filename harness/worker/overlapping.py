@@ -3,8 +3,9 @@
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+
+from .modes import OperatorMode
 
 
 def _extent(x: torch.Tensor) -> range:
@@ -19,11 +20,8 @@ def _clash(op: Any, written: torch.Tensor, read: torch.Tensor) -> bool:
     return first.start < second.stop and second.start < first.stop
 
 
-class RefusingOverlap(TorchDispatchMode):  # type: ignore[misc]
-    supports_higher_order_operators = True
-
-    def __torch_dispatch__(self, op: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
+class RefusingOverlap(OperatorMode):
+    def apply(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if isinstance(op, torch._ops.OpOverload) and op._schema.is_mutable:
             operands: dict[bool, list[torch.Tensor]] = {True: [], False: []}
             for place, formal in enumerate(op._schema.arguments):

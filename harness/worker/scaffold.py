@@ -1,7 +1,7 @@
 """What the scripts of a user's model are made of: see harness/emitter/user_model.hpp.
 
 A reproducer carries the definitions that it uses, so each is at top level, after two blank lines, and needs nothing but
-the others and the modules that harness/emitter/source.cpp can import.
+the others, those of opening.py, and the modules that harness/emitter/source.cpp can import.
 """
 
 import contextlib
@@ -17,6 +17,8 @@ import types
 import typing
 
 import torch
+
+from .opening import fields_of, items_of, tensors_in
 
 
 def seed_all(seed: int) -> None:
@@ -233,7 +235,7 @@ def attributes_of(value: typing.Any) -> list[tuple[str, typing.Any]]:
     methods = [each for kind in kinds for each in vars(kind).values() if isinstance(each, types.FunctionType)]
     codes = [getattr(inspect.unwrap(each), "__code__", each.__code__) for each in methods]
     named = {name for code in codes for name in names_in(code) if not name.endswith("__")}
-    held = getattr(value, "__dict__", {}).items()
+    held = (vars(value) if isinstance(value, type) else fields_of(value)).items()
     return [(key, each) for key, each in held if not key.startswith("_") or key in named or key == "__call__"]
 
 
@@ -253,15 +255,21 @@ def references(name: str, value: typing.Any) -> list[tuple[str, typing.Any]]:
     held = []
     if isinstance(value, torch.nn.Module):
         held = [*value._parameters.items(), *value._buffers.items(), *value._modules.items()]
-    if isinstance(value, torch.nn.Module) or is_users(value):
+    library = type(value).__module__.partition(".")[0]
+    if isinstance(value, (torch.nn.Module, types.SimpleNamespace)) or is_users(value):
         held += attributes_of(value)
+    elif isinstance(value, torch.optim.Optimizer):
+        held = [("state", list(value.state.values()))]
+    elif library not in (*sys.stdlib_module_names, "torch") and not callable(value):
+        # A library's own numbers may be times or addresses.
+        held = [(key, each) for key, each in fields_of(value).items() if not isinstance(each, (int, float))]
     kinds = [(kind.__name__, kind) for kind in type(value).__mro__ if is_users(kind)]
-    inner = [(name + way, member) for way, _, member in members(value)[:1000]]
+    inner = [(name + way, member) for way, member in items_of(value)[:1000]]
     return [*((f"{name}.{key}", each) for key, each in held), *inner, *kinds]
 
 
 def reached(model: object) -> dict[str, typing.Any]:
-    """The modules, tensors and numbers that the model holds, or reaches through globals and closures."""
+    """The modules, tensors, arrays and numbers that the model holds, or reaches through globals and closures."""
     found: dict[str, typing.Any] = {}
     seen: dict[int, object] = {}
     waiting = [("model", model)]
@@ -270,7 +278,7 @@ def reached(model: object) -> dict[str, typing.Any]:
             found.setdefault(name, value)
         elif id(value) not in seen:
             seen[id(value)] = value
-            if isinstance(value, (torch.Tensor, torch.nn.Module)):
+            if isinstance(value, (torch.Tensor, torch.nn.Module)) or type(value).__name__ == "ndarray":
                 found[name + "'" * (name in found)] = value
             waiting += references(name, value)
     return found
@@ -296,12 +304,16 @@ def convert_model(model: object, to: torch.dtype | torch.device) -> None:
             x.data = convert(x.data)
 
 
-def backward(result: object, model: object) -> None:
-    """From every result that allows it, with weights of 1 to 5. Earlier gradients are dropped."""
+def drop_gradients(model: object) -> None:
     for x in reached(model).values():
         if isinstance(x, torch.Tensor) and x.is_leaf:
             x.grad = None
-    outputs = [y for y in leaves_of(([result], {})).values() if isinstance(y, torch.Tensor) and y.requires_grad]
+
+
+def backward(result: object, model: object) -> None:
+    """From every result that allows it, with weights of 1 to 5. Earlier gradients are dropped."""
+    drop_gradients(model)
+    outputs = [y for y in tensors_in(result) if y.requires_grad]
     weights = [torch.arange(1, 6).to(y).repeat(y.numel() // 5 + 1)[: y.numel()].view(y.shape) for y in outputs]
     if not outputs:
         raise ValueError("no result requires grad")
@@ -323,16 +335,3 @@ def register_containers(file: types.ModuleType, inputs: typing.Any) -> None:
             torch.export.register_dataclass(kind, serialized_type_name=name)
         elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
             torch.utils._pytree._register_namedtuple(kind, serialized_type_name=name)
-
-
-def sampled(x: torch.Tensor, count: int) -> torch.Tensor:
-    """Stands for a large tensor: its two ends, elements from all over it, and the extremes of every stretch."""
-    flat, part = x.detach().reshape(-1), count // 8
-    generator = torch.Generator().manual_seed(0)
-    places = torch.randint(len(flat), (count - 4 * part,), generator=generator, device="cpu").to(x.device)
-    stretches = flat[: len(flat) // part * part].view(part, -1)
-    try:
-        extremes = [stretches.amin(1), stretches.amax(1)]
-    except RuntimeError:  # Complex numbers have no order, and float8 has no such kernel.
-        extremes = [stretches[:, 0], stretches[:, -1]]
-    return torch.cat([flat[:part], flat[places], *extremes, flat[-part:]])

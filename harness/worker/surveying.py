@@ -10,8 +10,9 @@ from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from .hosting import reseed
-from .leaves import Sampled, Summary
+from .draws import reseed
+from .leaves import Sampled, Summary, is_plain_tensor
+from .opening import tensors_in
 from .scaffold import leaves_of, members, reached, register_containers
 
 READING_ELEMENTS = {"item", "tolist", "numpy", "equal", "allclose", "is_nonzero", "__array__", "__contains__"} | {
@@ -92,7 +93,7 @@ def _changed(before: dict[str, object], values: dict[str, Any]) -> set[str]:
 
 def _outline(value: object) -> object:
     if isinstance(value, torch.Tensor):
-        return Sampled(value, LEAST_SAMPLE) if not value.is_nested and value.numel() > LEAST_SAMPLE else value
+        return Sampled(value, LEAST_SAMPLE) if is_plain_tensor(value) and value.numel() > LEAST_SAMPLE else value
     return value if type(value) in (bool, int, float) else Summary("other", "")
 
 
@@ -138,7 +139,7 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None
         "training": any(module.training for module in modules),
         "draws": not torch.equal(generator, torch.get_rng_state()),
         "writes": bool(written),
-        "differentiable": any(getattr(y, "requires_grad", False) for y in leaves_of(([result], {})).values()),
+        "differentiable": any(y.requires_grad for y in tensors_in(result)),
         "capturable": (knobs_before, numpy_before) == (knobs(), _numpy_state())
         and all(id(now.get(name)) in own and now[name] is state.get(name) for name in _changed(state_before, now))
         and all(separate and isinstance(leaves.get(path), torch.Tensor) for path in written),

@@ -8,6 +8,7 @@ from .runner import Runner
 # Inference and training, static and dynamic shapes, a graph break, a mutation and a module.
 _SCRIPT = """
 import torch
+from stalemate_worker import draws, filling, model_values, nudging, program_values, zero_feeding
 
 layer = torch.nn.Linear(8, 8)
 

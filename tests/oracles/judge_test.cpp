@@ -20,6 +20,8 @@ namespace {
 using Values = std::map<std::string, Leaf>;
 using Summaries = std::vector<std::string>;
 
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+
 PythonData none() { return {.type = "NoneType", .repr = "None"}; }
 PythonData text(std::string repr) { return {.type = "str", .repr = std::move(repr)}; }
 
@@ -131,19 +133,21 @@ TEST(Judge, NeverTakesAnEagerFallbackForAgreement) {
   EXPECT_EQ(verdict(eager, {.values = {{"result", floats({2})}}}), "value:result");
 }
 
-TEST(Judge, AsksForEvidenceUntilItIsCompleteAndAbstainsIfItFailed) {
+TEST(Judge, AsksForEvidenceUntilItIsCompleteAndCatchesOnlyGrossErrorsIfItFailed) {
   const Observation eager = run_of({shows({{"result", floats({1})}})});
   const Observation compiled = run_of({shows({{"result", floats({2})}})});
-  EXPECT_FALSE(needs_evidence(judge(calls(1), eager, eager), {}));
-  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled), {}));
+  EXPECT_FALSE(needs_evidence(judge(calls(1), eager, eager)));
+  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled)));
 
   const Evidence part{.referee = eager, .nudged = {eager}};
-  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled, part), part));
-  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, {.nudged = {compiled}})), Summaries{"ill_conditioned"});
+  EXPECT_TRUE(needs_evidence(judge(calls(1), eager, compiled, part)));
+  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, {.nudged = {compiled}})), Summaries{"rounding"});
 
   const Evidence failed = steady(run_of({raises("RuntimeError")}));
-  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, failed)), Summaries{"no_evidence"});
-  EXPECT_FALSE(needs_evidence(judge(calls(1), eager, compiled, failed), failed));
+  EXPECT_EQ(summarize(judge(calls(1), eager, compiled, failed)), Summaries{"value:result"});
+  const Judgement slight = judge(calls(1), eager, run_of({shows({{"result", floats({1.001F})}})}), failed);
+  EXPECT_EQ(summarize(slight), Summaries{"no_evidence"});
+  EXPECT_FALSE(needs_evidence(slight));
 }
 
 TEST(Judge, IgnoresARefereeThatDrewOtherRandomNumbers) {
@@ -155,14 +159,44 @@ TEST(Judge, IgnoresARefereeThatDrewOtherRandomNumbers) {
   EXPECT_EQ(summarize(judge(calls(1), drew(1, "a"), drew(2, "a"), evidence)), Summaries{"value:result"});
 }
 
-TEST(Judge, HoldsOnlyPyTorchsOwnBackendsToEagersRandomNumbers) {
+TEST(Judge, TakesNoEvidenceFromARunThatRaisedEarlier) {
+  const auto gives = [](StepObservation call, float gradient) {
+    return run_of({std::move(call), shows({{"grad.args[0]", floats({gradient})}})});
+  };
+  const Case subject{.history = {Call{}, Backward{.results = {0}}}};
+  Evidence evidence = steady(gives(shows({}), 1));
+  evidence.nudged.back() = gives(raises("ValueError"), 0);
+  EXPECT_EQ(summarize(judge(subject, gives(shows({}), 1), gives(shows({}), 2), evidence)).at(1),
+            "gradient:grad.args[0]");
+}
+
+TEST(Judge, HoldsABackendToEagersRandomNumbersIfAProbeShowsThatItDrawsThem) {
   Case subject = calls(1);
   subject.program.main.body = {Apply{.result = "v0", .op = "bernoulli"}};
-  const StepObservation eager = shows({{"result", floats({0})}});
-  EXPECT_EQ(verdict(eager, shows({{"result", floats({1})}}), subject), "value:result");
+  const auto drew = [](float value) {
+    Observation run = run_of({shows({{"result", floats({value})}})});
+    run.steps.front().drew = true;
+    return run;
+  };
+  EXPECT_EQ(verdicts(subject, drew(0), drew(1)), Summaries{"value:result"});
+
   subject.options.backend = "vendor";
-  EXPECT_EQ(verdict(eager, shows({{"result", floats({1})}}), subject), "unspecified");
-  EXPECT_EQ(verdict(eager, shows({{"result", doubles({1})}}), subject), "dtype:result");
+  Evidence evidence = steady(drew(0));
+  EXPECT_EQ(judge(subject, drew(0), drew(1), evidence).at(0).wanted, std::set{Rerun::draw_probe});
+  evidence.draws_alike = true;
+  EXPECT_EQ(summarize(judge(subject, drew(0), drew(1), evidence)), Summaries{"value:result"});
+  evidence.draws_alike = false;
+  evidence.reseeded = {drew(0), drew(1), drew(1)};
+  EXPECT_EQ(summarize(judge(subject, drew(0), drew(1), evidence)), Summaries{"other_draws"});
+}
+
+TEST(Judge, LetsAStepAgreeOnlyIfEveryValueDoes) {
+  const StepObservation step = shows({{"result[0]", floats({1})}, {"result[1]", PythonData{.opaque = true}}});
+  const StepVerdict judged = judge(calls(1), run_of({step}), run_of({step})).at(0);
+  EXPECT_EQ(summarize({judged}), Summaries{"opaque"});
+  EXPECT_TRUE(was_compared(judged));
+  const Observation alone = run_of({shows({{"result", PythonData{.opaque = true}}, {"args[0]", floats({1})}})});
+  EXPECT_FALSE(was_compared(judge(calls(1), alone, alone).at(0)));
 }
 
 TEST(Judge, AbstainsOnAShapeThatRoundingDecides) {
@@ -183,8 +217,19 @@ TEST(Judge, TellsRefusalsFromInternalErrors) {
   EXPECT_EQ(verdict(shows({}), raises("Unsupported"), fullgraph), "refused");
   EXPECT_EQ(verdict(shows({}), raises("FailOnRecompileLimitHit"), fullgraph), "refused");
   EXPECT_EQ(verdict(shows({}), raises("Unsupported")), "exception:");
-  EXPECT_EQ(verdict(shows({}), raises("ConstraintViolationError")), "refused");
-  EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode")), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("RuntimeError", "AOTAutograd does not support this, please file a bug")),
+            "exception:");
+
+  // A refusal counts only if the case does what is refused.
+  Case asks = calls(1);
+  asks.program.main.body = {Apply{.result = "v0", .op = "nonzero"}};
+  EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode"), asks), "refused");
+  EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode")), "exception:");
+  EXPECT_EQ(verdict(shows({}), raises("ConstraintViolationError")), "exception:");
+  EXPECT_EQ(verdict(shows({}),
+                    raises("RuntimeError",
+                           "DefaultCPUAllocator: can't allocate memory: you tried to allocate 999999999999 bytes")),
+            "exception:");
   EXPECT_EQ(verdict(shows({}), raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory")), "out_of_memory");
 }
 
@@ -230,20 +275,24 @@ TEST(Judge, SkipsTheBackwardOfAWrongCallButNotTheNextCall) {
   EXPECT_EQ(verdicts(subject, gives(1), gives(2)), (Summaries{"value:result", "state_differs", "agree"}));
 }
 
-TEST(Judge, ExcusesANanGradientOnlyIfTheBackwardMayLeaveOutAnOutput) {
+TEST(Judge, ExcusesANanGradientOnlyIfFeedingZerosToAnUnusedOutputGivesOne) {
   const TensorData tracked = ones_with([](auto& one) { one.requires_grad = true; });
   const auto gives = [&](float gradient) {
     return run_of({shows({{"result[0]", tracked}, {"result[1]", tracked}}), shows({{"grad.s0", floats({gradient})}})});
   };
-  const auto from = [&](std::vector<std::size_t> results, Block body = {}) {
+  const auto from = [&](std::vector<std::size_t> results, Block body = {}, float fed = kNan) {
     const Case subject{.program = {.main = {.body = std::move(body)}},
                        .history = {Call{}, Backward{.results = std::move(results)}}};
-    return verdicts(subject, gives(1), gives(std::numeric_limits<float>::quiet_NaN())).at(1);
+    Evidence evidence = steady(gives(1));
+    const bool asks = judge(subject, gives(1), gives(kNan), evidence).at(1).wanted.contains(Rerun::zero_fed);
+    if (asks) evidence.zero_fed = {gives(fed)};
+    return summarize(judge(subject, gives(1), gives(kNan), evidence)).at(1);
   };
   EXPECT_EQ(from({0}), "unspecified");
   EXPECT_EQ(from({0, 1}, {GraphBreak{}}), "unspecified");
   EXPECT_EQ(from({0, 1}, {Apply{.result = "v0", .op = "index.mask"}}), "unspecified");
   EXPECT_EQ(from({0, 1}), "gradient:grad.s0");
+  EXPECT_EQ(from({0}, {}, 0), "gradient:grad.s0");
 }
 
 TEST(Symptom, HoldsNothingThatVariesBetweenCases) {

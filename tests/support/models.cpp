@@ -1,29 +1,30 @@
 #include "tests/support/models.hpp"
 
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "harness/emitter/emitter.hpp"
-#include "tests/support/targets.hpp"
 
 namespace stalemate {
 
-Pool& models_pool() {
-  static Pool pool([] {
-    PoolOptions options{.target = {.python = provision_torch(kOldTorch), .imports = {"tests/fuzz/small_errors.py"}},
-                        .jobs = 2,
-                        .warm_inductor = false,
-                        .knob_reset = emit_knob_reset(),
-                        .knob_probe = emit_knob_probe()};
-    for (const auto& file : std::filesystem::directory_iterator(std::filesystem::absolute("tests/models"))) {
-      if (file.path().extension() == ".py") options.target.models.push_back(file);
-    }
-    return options;
-  }());
-  return pool;
+Pool& models_pool(std::string_view version) {
+  static std::map<std::string, Pool, std::less<>> pools;
+  if (const auto found = pools.find(version); found != pools.end()) return found->second;
+  PoolOptions options{.target = {.python = provision_torch(version),
+                                 .imports = {"tests/oracles/small_errors.py", "tests/oracles/gross_errors.py",
+                                             "tests/bench/controls/other_order.py"}},
+                      .jobs = 2,
+                      .warm_inductor = false,
+                      .knob_reset = emit_knob_reset(),
+                      .knob_probe = emit_knob_probe()};
+  for (const auto& file : std::filesystem::directory_iterator(std::filesystem::absolute("tests/models"))) {
+    if (file.path().extension() == ".py") options.target.models.push_back(file);
+  }
+  return pools.try_emplace(std::string(version), options).first->second;
 }
 
 History history_of(const UserModel& model, std::string_view title, const CompileOptions& options) {

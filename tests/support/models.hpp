@@ -9,11 +9,12 @@
 
 #include "fuzz/check/histories.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/targets.hpp"
 
 namespace stalemate {
 
-// On the one PyTorch that has every path. It may run every file in that folder.
-Pool& models_pool();
+// It may run every file in that folder, and has the backends of tests/oracles. The old PyTorch has every path.
+Pool& models_pool(std::string_view version = kOldTorch);
 
 // Throws unless the model runs and has a history of this title.
 History history_of(const UserModel& model, std::string_view title, const CompileOptions& options);

@@ -106,3 +106,8 @@ def plain_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> tuple[torch.Tensor
 @plant(aten.softshrink_backward)
 def masks_by_product(gradient: torch.Tensor, x: torch.Tensor, limit: float) -> torch.Tensor:
     return gradient * (x.abs() > limit)
+
+
+@plant(aten.elu)
+def elu_by_exp(x: torch.Tensor, alpha: float = 1, scale: float = 1) -> torch.Tensor:
+    return torch.where(x > 0, x, alpha * (x.exp() - 1)) * scale

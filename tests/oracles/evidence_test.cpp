@@ -1,6 +1,4 @@
 // The oracles and their evidence together, against real PyTorch.
-#include "fuzz/run/case_run.hpp"
-
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -10,21 +8,13 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "harness/pool/provision.hpp"
+#include "fuzz/run/case_run.hpp"
+#include "tests/support/models.hpp"
 
 namespace stalemate {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-Pool& pool_with_backends() {
-  static Pool pool({.target = {.python = provision_torch(kNewestTorch),
-                               .imports = {"tests/fuzz/small_errors.py", "tests/bench/controls/other_order.py"}},
-                    .warm_inductor = false,
-                    .knob_reset = emit_knob_reset(),
-                    .knob_probe = emit_knob_probe()});
-  return pool;
-}
 
 TensorSpec input(std::vector<Number> values, DType dtype = DType::float32) {
   const auto size = static_cast<std::int64_t>(values.size());
@@ -58,7 +48,9 @@ Case program(const std::string& backend, const std::vector<Line>& lines, std::ve
           .history = {Call{.arguments = std::move(arguments)}}};
 }
 
-Verdict last_verdict(const Case& subject) { return run_case(pool_with_backends(), subject).judgement.back().verdict; }
+Verdict last_verdict(const Case& subject) {
+  return run_case(models_pool(kNewestTorch), subject).judgement.back().verdict;
+}
 
 ElementReport wrong_elements(const Case& subject, Kind kind = Kind::value) {
   const auto divergence = std::get<Divergence>(last_verdict(subject));
@@ -73,12 +65,12 @@ const Ref kY{"x1"};
 const Ref kFirst{"v0"};
 const Ref kSecond{"v1"};
 
-TEST(CaseRun, AgreesWithACorrectBackend) {
+TEST(Evidence, AgreesWithACorrectBackend) {
   const Case subject = program("other_order", {{"tanh", {kX}}, {"sum.all", {kFirst, None{}}}}, {ramp(9, 0.1)});
   EXPECT_TRUE(std::holds_alternative<Agree>(last_verdict(subject)));
 }
 
-TEST(CaseRun, CatchesAGradientThatIsOnePercentHigh) {
+TEST(Evidence, CatchesAGradientThatIsOnePercentHigh) {
   TensorSpec tracked = ramp(8, -1.2);
   tracked.requires_grad = true;
   Case subject = program("high_gradient", {{"sin", {kX}}, {"tanh", {kFirst}}, {"exp", {kSecond}}}, {tracked});
@@ -88,7 +80,7 @@ TEST(CaseRun, CatchesAGradientThatIsOnePercentHigh) {
   EXPECT_LT(report.tolerance.rtol, 0.01);
 }
 
-TEST(CaseRun, CatchesOneWrongLaneEvenInHalfPrecision) {
+TEST(Evidence, CatchesOneWrongLaneEvenInHalfPrecision) {
   for (const DType dtype : {DType::float32, DType::bfloat16}) {
     const ElementReport report = wrong_elements(program("wrong_last_lane", {{"exp", {kX}}}, {ramp(17, -5.5, dtype)}));
     EXPECT_EQ(report.differing, 1);
@@ -96,64 +88,64 @@ TEST(CaseRun, CatchesOneWrongLaneEvenInHalfPrecision) {
   }
 }
 
-TEST(CaseRun, CatchesADroppedNan) {
+TEST(Evidence, CatchesADroppedNan) {
   const Case subject = program("dropped_nan", {{"log", {kX}}, {"maximum", {kFirst, kX}}}, {input({-1.0, 2.0})});
   EXPECT_EQ(wrong_elements(subject).worst.at(0).eager, "nan");
 }
 
-TEST(CaseRun, CatchesAnIntegerQuotientThatIsOffByOne) {
+TEST(Evidence, CatchesAnIntegerQuotientThatIsOffByOne) {
   const Case subject = program("truncated_quotient", {{"floor_divide", {kX, kY}}},
                                {input({-7, 7}, DType::int64), input({2, 2}, DType::int64)});
   EXPECT_EQ(wrong_elements(subject).worst.at(0).compiled, "-3");
 }
 
-TEST(CaseRun, CatchesABiasedVarianceOfManyElements) {
+TEST(Evidence, CatchesABiasedVarianceOfManyElements) {
   EXPECT_EQ(wrong_elements(program("biased_variance", {{"var.all", {kX, None{}}}}, {ramp(256, -40)})).differing, 1);
 }
 
-TEST(CaseRun, JudgesAnEdgeExactlyWhenTheArithmeticBeforeItIsExact) {
+TEST(Evidence, JudgesAnEdgeExactlyWhenTheArithmeticBeforeItIsExact) {
   const Case subject =
       program("halves_rounded_up", {{"mul.number", {kX, 0.5}}, {"round", {kFirst}}}, {input({1.0, 3.0})});
   EXPECT_EQ(wrong_elements(subject).differing, 1);
 }
 
-TEST(CaseRun, CatchesADenormalFlushedBeforeAHugeFactor) {
+TEST(Evidence, CatchesADenormalFlushedBeforeAHugeFactor) {
   const Case subject = program("flushed_denormals", {{"mul", {kX, kY}}}, {input({1e-40}), input({1e38})});
   EXPECT_EQ(wrong_elements(subject).worst.at(0).compiled, "0");
 }
 
-TEST(CaseRun, AbstainsWhenRoundingFlipsAFloor) {
+TEST(Evidence, AbstainsWhenRoundingFlipsAFloor) {
   // 41 times its reciprocal is just below 1 in float32, while eager and the referee both divide exactly.
   const Case subject = program("other_order", {{"div", {kX, kY}}, {"floor", {kFirst}}}, {input({41.0}), input({41.0})});
-  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+  EXPECT_EQ(abstention(subject), Reason::rounding);
 }
 
-TEST(CaseRun, AbstainsWhenRoundingMakesTwoNumbersEqual) {
+TEST(Evidence, AbstainsWhenRoundingMakesTwoNumbersEqual) {
   const double just_below_one = 1 - 0x1p-24;
   const Case subject =
       program("other_order", {{"div", {kX, kX}}, {"eq", {kFirst, kY}}}, {input({41.0}), input({just_below_one})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsWhenRoundingChangesAShape) {
+TEST(Evidence, AbstainsWhenRoundingChangesAShape) {
   const Case subject = program("other_order", {{"div", {kX, kY}}, {"floor", {kFirst}}, {"nonzero", {kSecond}}},
                                {input({41.0}), input({41.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnAFloat64ResultOfFloat32Intermediates) {
+TEST(Evidence, AbstainsOnAFloat64ResultOfFloat32Intermediates) {
   const Case subject = program("other_order", {{"div", {kX, kY}}, {"to.double", {kFirst}}, {"exp", {kSecond}}},
                                {input({41.0 * 64}), input({41.0})});
-  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+  EXPECT_EQ(abstention(subject), Reason::rounding);
 }
 
-TEST(CaseRun, AbstainsWhenOnlyEagersNarrowIntermediateOverflows) {
+TEST(Evidence, AbstainsWhenOnlyEagersNarrowIntermediateOverflows) {
   const Case subject =
       program("other_order", {{"mul", {kX, kX}}, {"sqrt", {kFirst}}}, {input({300.0}, DType::float16)});
   EXPECT_EQ(abstention(subject), Reason::closer_to_float64);
 }
 
-TEST(CaseRun, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
+TEST(Evidence, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
   // The referee does not help: its nan_to_num gives the limit of float64, which overflows just the same.
   const Case subject =
       program("eager", {{"nan_to_num", {kX, None{}, None{}, None{}}}, {"addcdiv", {kX, kFirst, kX, 5.25}}},
@@ -161,7 +153,7 @@ TEST(CaseRun, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnAnEqualityAfterBlendingThatANanMayOrMayNotReach) {
+TEST(Evidence, AbstainsOnAnEqualityAfterBlendingThatANanMayOrMayNotReach) {
   const TensorSpec image{
       .dtype = DType::bfloat16, .shape = {1, 2, 2, 2}, .values = {kNan, 0.0, 0.0, 0.0, 2.5, -1.0, -1.0, -3.5}};
   const Case subject = program(
@@ -169,7 +161,7 @@ TEST(CaseRun, AbstainsOnAnEqualityAfterBlendingThatANanMayOrMayNotReach) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
+TEST(Evidence, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
   TensorSpec tracked = ramp(3, 1);
   tracked.requires_grad = true;
   Case subject = program("aot_eager", {{"mul", {kX, kY}}, {"neg", {kX}}}, {ramp(3, 2), tracked});
@@ -178,19 +170,19 @@ TEST(CaseRun, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
   EXPECT_EQ(abstention(subject), Reason::refused);
 }
 
-TEST(CaseRun, AbstainsWhenTermsInsideAnOperatorMayCancelExactly) {
+TEST(Evidence, AbstainsWhenTermsInsideAnOperatorMayCancelExactly) {
   // Eager fuses the multiplication and the subtraction, which leaves a residue. Its decomposition does not.
   const Case subject = program("aot_eager_decomp_partition", {{"cross", {kX, kX}}, {"xlogy", {kFirst, kY}}},
                                {input({0.296, 0.296, 0.296}, DType::float64), input({-1.0}, DType::float64)});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnTheSignOfARectifiedZero) {
+TEST(Evidence, AbstainsOnTheSignOfARectifiedZero) {
   const Case subject = program("negative_zeros", {{"relu", {kX}}, {"reciprocal", {kFirst}}}, {input({-0.0, 2.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsWhereEagerIsTheOneToDepartFromTheMathematics) {
+TEST(Evidence, AbstainsWhereEagerIsTheOneToDepartFromTheMathematics) {
   const double infinity = std::numeric_limits<double>::infinity();
   EXPECT_EQ(abstention(program("general_power", {{"pow.scalar", {kX, -0.5}}}, {input({-0.0, 4.0})})),
             Reason::ill_conditioned);
@@ -198,7 +190,7 @@ TEST(CaseRun, AbstainsWhereEagerIsTheOneToDepartFromTheMathematics) {
   EXPECT_EQ(abstention(program("plain_mean", {mean}, {input({-infinity, -infinity})})), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnAllThatFollowsANanInABackwardPass) {
+TEST(Evidence, AbstainsOnAllThatFollowsANanInABackwardPass) {
   TensorSpec tracked = input({0.25});
   tracked.requires_grad = true;
   Case subject = program("masks_by_product", {{"softshrink", {kX, None{}}}, {"logaddexp", {kFirst, kY}}},
@@ -207,22 +199,22 @@ TEST(CaseRun, AbstainsOnAllThatFollowsANanInABackwardPass) {
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnTheIndexOfANan) {
+TEST(Evidence, AbstainsOnTheIndexOfANan) {
   const Case subject = program("nan_is_least", {{"argmax.all", {kX}}}, {input({1.0, kNan, 3.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsWhenRoundingMovesADenormal) {
+TEST(Evidence, AbstainsWhenRoundingMovesADenormal) {
   const Case subject = program("one_step_high", {{"tanh", {kX}}, {"eq", {kFirst, kX}}}, {input({1e-39})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
-TEST(CaseRun, AbstainsOnTheSignOfANan) {
+TEST(Evidence, AbstainsOnTheSignOfANan) {
   const Case subject = program("nan_of_other_sign", {{"log", {kX}}, {"copysign", {kX, kFirst}}}, {input({-1.0, 2.0})});
-  EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
+  EXPECT_EQ(abstention(subject), Reason::rounding);
 }
 
-TEST(CaseRun, AbstainsOnTheGradientAtANanAndStillJudgesItsNeighbours) {
+TEST(Evidence, AbstainsOnTheGradientAtANanAndStillJudgesItsNeighbours) {
   TensorSpec tracked = input({1.0, kNan, -3.0});
   tracked.requires_grad = true;
   const auto differentiated = [&](const std::string& backend, const std::string& op) {
@@ -230,11 +222,34 @@ TEST(CaseRun, AbstainsOnTheGradientAtANanAndStillJudgesItsNeighbours) {
     subject.history.emplace_back(Backward{.results = {0}});
     return subject;
   };
-  EXPECT_EQ(abstention(differentiated("nan_is_inactive", "relu")), Reason::ill_conditioned);
+  EXPECT_EQ(abstention(differentiated("nan_is_inactive", "relu")), Reason::rounding);
   EXPECT_EQ(wrong_elements(differentiated("high_gradient", "tanh"), Kind::gradient).differing, 2);
 }
 
-TEST(CaseRun, TakesAGraphBreakUnderFullgraphForARefusal) {
+TEST(Evidence, CatchesAWrongElementBesideOneThatIsOpen) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  const TensorSpec planes{.shape = {1, 2, 1, 2}, .values = {infinity, 1.0, 2.5, -1.0}};
+  EXPECT_EQ(
+      wrong_elements(program("doubled", {{"upsample_bicubic2d", {kX, std::int64_t{3}, true}}}, {planes})).differing, 9);
+}
+
+TEST(Evidence, CatchesAWrongVarianceBesideOneThatOverflows) {
+  const TensorSpec rows{.shape = {2, 2}, .values = {1e30, -3e30, 1.0, 4.0}};
+  const Line norms{"var", {kX, std::int64_t{1}, None{}, None{}}};
+  EXPECT_EQ(wrong_elements(program("doubled", {norms}, {rows})).worst.at(0).index, Ints{1});
+}
+
+TEST(Evidence, CatchesAWrongProductOfAHugeFactorThatCannotOverflow) {
+  const Line product{"addcmul", {kY, kX, kY, 2.0}};
+  EXPECT_EQ(wrong_elements(program("doubled", {product}, {input({1e25}), input({3.0})})).differing, 1);
+}
+
+TEST(Evidence, HoldsAnOperatorWhoseTermsCancelToTheRoundingOfThoseTerms) {
+  EXPECT_EQ(abstention(program("elu_by_exp", {{"selu", {kX}}}, {input({-1e-4})})), Reason::rounding);
+  EXPECT_EQ(wrong_elements(program("doubled", {{"selu", {kX}}}, {input({-1e-4})})).differing, 1);
+}
+
+TEST(Evidence, TakesAGraphBreakUnderFullgraphForARefusal) {
   Case subject = program("eager", {{"sin", {kX}}}, {input({1.0})});
   subject.program.main.body.emplace_back(GraphBreak{});
   subject.options.fullgraph = true;

@@ -1,0 +1,188 @@
+// Measures the share of spoilt values that the oracles catch. See docs/benchmarks.md.
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+#include <ranges>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <magic_enum/magic_enum.hpp>
+
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
+#include "fuzz/check/histories.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "harness/pool/provision.hpp"
+#include "oracles/failures.hpp"
+#include "tests/support/saboteur.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr double kLeastShareCaught = 0.99;
+
+// The models of tests/models that Dynamo compiles, and whose results are all defined.
+constexpr auto kModels = std::to_array<std::pair<const char*, const char*>>({{"conv_net.py", "Model"},
+                                                                             {"marked.py", "totals"},
+                                                                             {"nested.py", "products"},
+                                                                             {"tanh_net.py", "Model"},
+                                                                             {"transformer_block.py", "Model"},
+                                                                             {"assorted.py", "Counts"},
+                                                                             {"delicate.py", "Autoencoder"},
+                                                                             {"delicate.py", "Policy"},
+                                                                             {"delicate.py", "masked_logits"},
+                                                                             {"delicate.py", "training_step"}});
+
+struct Options {
+  std::string torch{kNewestTorch};
+  Target target;
+  std::string backend = "aot_eager";
+  std::uint64_t cases = 600;
+  std::size_t histories = 1;
+  std::uint64_t seed = 1;
+  bool spoils = true;
+  std::filesystem::path keep;
+};
+
+struct Tally {
+  std::int64_t total = 0;
+  std::map<std::string, std::int64_t> outcomes;
+
+  [[nodiscard]] std::int64_t count(const std::string& outcome) const {
+    return outcomes.contains(outcome) ? outcomes.at(outcome) : 0;
+  }
+  [[nodiscard]] double share_caught() const {
+    return static_cast<double>(count("diverges")) / static_cast<double>(std::max<std::int64_t>(total, 1));
+  }
+};
+
+constexpr std::string_view kFull = "Float32, float64, complex and integers, where eager agrees with its referee";
+
+// The first error that only a nudged run has. Such a run is lost as evidence.
+const RaisedError* error_of_nudging(const CaseResult& result) {
+  for (const Observation& run : result.evidence.nudged) {
+    for (const auto& [nudged, eager] : std::views::zip(run.steps, result.eager.steps)) {
+      if (nudged.error && !eager.error) return &*nudged.error;
+    }
+  }
+  return nullptr;
+}
+
+class Measurement {
+ public:
+  Measurement(Pool& pool, const Options& options) : pool_(&pool), options_(&options) {}
+
+  void add(const Case& subject, const std::string& name, std::string_view source) {
+    CaseResult result = run_case(*pool_, subject, {.keep_evidence = true});
+    if (const Divergence* own = main_divergence(result.judgement); own != nullptr && own->elements) {
+      keep(subject, name,
+           fmt::format("diverges unspoilt in step {} at {}: {} against {}", own->step, own->path, own->compiled,
+                       own->eager));
+    }
+    if (const RaisedError* error = error_of_nudging(result))
+      keep(subject, name, "a nudged run raises " + describe(*error));
+    if (!options_->spoils) return;
+    for (const SpoiltStep& step : sabotage(*pool_, subject, std::move(result), fingerprint(subject))) {
+      const std::string_view spoiling = magic_enum::enum_name(step.spoiling);
+      std::string_view group = step.is_half_precision() ? "Half precision, where eager agrees with its referee" : kFull;
+      if (!step.is_refereed) group = "Where eager and its referee differ, or there is no referee";
+      for (const std::string& row : {std::string("all"), fmt::format("by spoiling: {}", spoiling),
+                                     fmt::format("by value: {}", step.role), fmt::format("from {}", source)}) {
+        Tally& tally = groups_[group][row];
+        ++tally.total;
+        ++tally.outcomes[step.outcome];
+      }
+      if (step.outcome == "agrees" || (group == kFull && step.outcome != "diverges")) {
+        keep(subject, name, fmt::format("{} in step {} at {} is {}", spoiling, step.step, step.path, step.outcome));
+      }
+    }
+  }
+
+  // Returns whether enough is caught, and nothing agrees.
+  bool print() {
+    for (const auto& [group, rows] : groups_) {
+      fmt::println("{}:", group);
+      for (const auto& [row, tally] : rows) {
+        fmt::print("  {:<28}{:>6} spoilt {:>6.1f}% caught", row, tally.total, 100 * tally.share_caught());
+        for (const auto& [outcome, count] : tally.outcomes) {
+          if (outcome != "diverges") fmt::print(", {} {}", count, outcome);
+        }
+        fmt::println("");
+      }
+    }
+    const Tally& full = groups_[kFull]["all"];
+    return !options_->spoils || (full.share_caught() >= kLeastShareCaught && full.count("agrees") == 0);
+  }
+
+ private:
+  void keep(const Case& subject, const std::string& name, const std::string& remark) const {
+    if (options_->keep.empty()) return;
+    write_file(options_->keep / (name + ".json"), print_case(subject));
+    fmt::println("{}: {}", name, remark);
+  }
+
+  Pool* pool_;
+  const Options* options_;
+  std::map<std::string_view, std::map<std::string, Tally>> groups_;
+};
+
+void add_models(Measurement& measurement, Pool& pool, const Options& options) {
+  for (const auto& [file, name] : kModels) {
+    for (const DType dtype : {DType::float32, DType::bfloat16}) {
+      const Survey found = survey(pool, {.file = file, .name = name, .dtype = dtype}).value();
+      const std::vector<History> histories = design_histories(found, {.backend = options.backend});
+      for (const auto& [index, history] : std::views::enumerate(histories | std::views::take(options.histories))) {
+        measurement.add(history.subject, fmt::format("{}-{}-{}-{}", file, name, name_of(dtype), index), "models");
+      }
+    }
+  }
+}
+
+int measure(int argc, char** argv) {
+  Options options;
+  CLI::App app("Spoils one value of a correct run at a time, and counts how many the oracles catch.");
+  app.add_option("--cases", options.cases, "How many cases to generate")->capture_default_str();
+  app.add_option("--histories", options.histories, "How many of each model, in each of two dtypes")
+      ->capture_default_str();
+  app.add_option("--seed", options.seed)->capture_default_str();
+  app.add_option("--backend", options.backend)->capture_default_str();
+  app.add_option("--import", options.target.imports);
+  app.add_option("--torch", options.torch)->capture_default_str();
+  app.add_option("--keep", options.keep, "Lists each miss, and each case that diverges unspoilt, and saves it here");
+  app.add_flag("!--no-spoiling", options.spoils, "With --keep, looks for false alarms alone");
+  CLI11_PARSE(app, argc, argv);
+
+  setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (!options.keep.empty()) std::filesystem::create_directories(options.keep);
+  options.target.python = provision_torch(options.torch);
+  for (const auto& file : std::filesystem::directory_iterator(MODELS_FOLDER)) {
+    if (file.path().extension() == ".py") options.target.models.push_back(file);
+  }
+  Pool pool({.target = options.target,
+             .warm_inductor = options.backend == "inductor",
+             .knob_reset = emit_knob_reset(),
+             .knob_probe = emit_knob_probe()});
+  Measurement measurement(pool, options);
+  for (std::uint64_t index = 0; index < options.cases; ++index) {
+    const std::uint64_t seed = (options.seed << 32U) + index;
+    measurement.add(generate_case(seed, {.backend = options.backend}), fmt::format("{}-{}", options.seed, index),
+                    "generated cases");
+  }
+  if (options.histories > 0) add_models(measurement, pool, options);
+  const bool holds = measurement.print();
+  fmt::println("It took {:.0f} CPU seconds.", pool.cpu_s());
+  return holds ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace stalemate
+
+int main(int argc, char** argv) {
+  try {
+    return stalemate::measure(argc, argv);
+  } catch (const std::exception& error) {
+    fmt::println(stderr, "{}", error.what());
+    return 2;
+  }
+}
