@@ -118,6 +118,7 @@ std::span<const AtenNumerics> aten_numerics() {
       {"addcdiv", {multiplies}},
       {"lerp", {multiplies}},
       {"pow", {powers}},
+      {"atanh", {cancels_near_one}},
       {"erf", {cancels_near_one}},
       {"elu", {cancels_near_one}},
       {"celu", {cancels_near_one}},

@@ -12,7 +12,7 @@ HALF_NUDGE = 1.2
 
 # Noise is cut from a table at least this long, which costs far less than drawing it for each tensor.
 TABLE_SIZE = 4096
-# A larger tensor gets this much noise over and over, and only as a result, which keeps its copies few.
+# A larger tensor gets this much noise over and over, and none of the finer steps, which keeps its copies few.
 LARGE = 1 << 20
 
 

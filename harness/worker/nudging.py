@@ -310,9 +310,9 @@ class Nudging(OperatorMode):
         def nudged(x: Any) -> Any:
             if isinstance(x, list):
                 return [nudged(member) for member in x]
-            if not is_inexact(x) or x.numel() > LARGE:
+            if not is_inexact(x):
                 return x
-            return x * self.noise.factors(x, None if everywhere else has_many_bits(x))
+            return x * self.noise.factors(x, None if everywhere or x.numel() > LARGE else has_many_bits(x))
 
         kept = read_only_operands(call.op)
         args = tuple(nudged(x) if read_only else x for x, read_only in zip(call.args, kept, strict=False))

@@ -1,6 +1,5 @@
 // Measures the share of spoilt values that the oracles catch. See docs/benchmarks.md.
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <map>
 #include <ranges>
@@ -20,25 +19,31 @@
 namespace stalemate {
 namespace {
 
+constexpr int kMostListed = 8;  // Of the values that diverge in one case.
 constexpr double kLeastShareCaught = 0.99;
 
 // The models of tests/models that Dynamo compiles, and whose results are all defined.
-constexpr auto kModels = std::to_array<std::pair<const char*, const char*>>({{"conv_net.py", "Model"},
-                                                                             {"marked.py", "totals"},
-                                                                             {"nested.py", "products"},
-                                                                             {"tanh_net.py", "Model"},
-                                                                             {"transformer_block.py", "Model"},
-                                                                             {"assorted.py", "Counts"},
-                                                                             {"delicate.py", "Autoencoder"},
-                                                                             {"delicate.py", "Policy"},
-                                                                             {"delicate.py", "masked_logits"},
-                                                                             {"delicate.py", "training_step"}});
+std::vector<std::string> usual_models() {
+  std::vector<std::string> models;
+  for (const char* model : {"conv_net.py:Model", "marked.py:totals", "nested.py:products", "tanh_net.py:Model",
+                            "transformer_block.py:Model", "assorted.py:Counts", "delicate.py:Autoencoder",
+                            "delicate.py:Policy", "delicate.py:masked_logits", "delicate.py:training_step"}) {
+    models.push_back(fmt::format("{}/{}", MODELS_FOLDER, model));
+  }
+  return models;
+}
+
+std::filesystem::path file_of(const std::string& model) {
+  return std::filesystem::absolute(model.substr(0, model.rfind(':')));
+}
 
 struct Options {
   std::string torch{kNewestTorch};
   Target target;
   std::string backend = "aot_eager";
   std::uint64_t cases = 600;
+  std::vector<std::string> models = usual_models();
+  std::vector<std::string> dtypes = {"float32", "bfloat16"};
   std::size_t histories = 1;
   std::uint64_t seed = 1;
   bool spoils = true;
@@ -59,6 +64,8 @@ struct Tally {
 
 constexpr std::string_view kFull = "Float32, float64, complex and integers, where eager agrees with its referee";
 
+bool is_about_elements(const Divergence* divergence) { return divergence->elements.has_value(); }
+
 // The first error that only a nudged run has. Such a run is lost as evidence.
 const RaisedError* error_of_nudging(const CaseResult& result) {
   for (const Observation& run : result.evidence.nudged) {
@@ -75,7 +82,8 @@ class Measurement {
 
   void add(const Case& subject, const std::string& name, std::string_view source) {
     CaseResult result = run_case(*pool_, subject, {.keep_evidence = true});
-    if (const Divergence* own = main_divergence(result.judgement); own != nullptr && own->elements) {
+    for (const Divergence* own :
+         all_divergences(result.judgement) | std::views::filter(is_about_elements) | std::views::take(kMostListed)) {
       keep(subject, name,
            fmt::format("diverges unspoilt in step {} at {}: {} against {}", own->step, own->path, own->compiled,
                        own->eager));
@@ -128,12 +136,14 @@ class Measurement {
 };
 
 void add_models(Measurement& measurement, Pool& pool, const Options& options) {
-  for (const auto& [file, name] : kModels) {
-    for (const DType dtype : {DType::float32, DType::bfloat16}) {
-      const Survey found = survey(pool, {.file = file, .name = name, .dtype = dtype}).value();
+  for (const std::string& model : options.models) {
+    const std::string file = file_of(model).filename();
+    const std::string name = model.substr(model.rfind(':') + 1);
+    for (const std::string& dtype : options.dtypes) {
+      const Survey found = survey(pool, {.file = file, .name = name, .dtype = dtype_named(dtype)}).value();
       const std::vector<History> histories = design_histories(found, {.backend = options.backend});
       for (const auto& [index, history] : std::views::enumerate(histories | std::views::take(options.histories))) {
-        measurement.add(history.subject, fmt::format("{}-{}-{}-{}", file, name, name_of(dtype), index), "models");
+        measurement.add(history.subject, fmt::format("{}-{}-{}-{}", file, name, dtype, index), "models");
       }
     }
   }
@@ -143,8 +153,9 @@ int measure(int argc, char** argv) {
   Options options;
   CLI::App app("Spoils one value of a correct run at a time, and counts how many the oracles catch.");
   app.add_option("--cases", options.cases, "How many cases to generate")->capture_default_str();
-  app.add_option("--histories", options.histories, "How many of each model, in each of two dtypes")
-      ->capture_default_str();
+  app.add_option("--histories", options.histories, "How many of each model, in each dtype")->capture_default_str();
+  app.add_option("--model", options.models, "FILE.py:NAME, in place of those in tests/models");
+  app.add_option("--dtype", options.dtypes, "For the models")->delimiter(',')->capture_default_str();
   app.add_option("--seed", options.seed)->capture_default_str();
   app.add_option("--backend", options.backend)->capture_default_str();
   app.add_option("--import", options.target.imports);
@@ -156,8 +167,8 @@ int measure(int argc, char** argv) {
   setvbuf(stdout, nullptr, _IOLBF, 0);
   if (!options.keep.empty()) std::filesystem::create_directories(options.keep);
   options.target.python = provision_torch(options.torch);
-  for (const auto& file : std::filesystem::directory_iterator(MODELS_FOLDER)) {
-    if (file.path().extension() == ".py") options.target.models.push_back(file);
+  for (const std::string& model : options.models) {
+    if (!std::ranges::contains(options.target.models, file_of(model))) options.target.models.push_back(file_of(model));
   }
   Pool pool({.target = options.target,
              .warm_inductor = options.backend == "inductor",
