@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/erase.hpp>
@@ -17,9 +16,9 @@ namespace {
 constexpr auto kNamespaces = std::to_array<std::string_view>(
     {"torch", "ops", "aten", "prims", "nn", "functional", "f", "tensor", "special", "linalg", "fft"});
 
-// What ATen adds to the name of a public function, without underscores.
+// What ATen and torch.nn add to the name of a public function, without underscores, in the order of taking it off.
 constexpr auto kPrefixes = std::to_array<std::string_view>({"native", "special", "linalg", "fft", "unsafe"});
-constexpr auto kSuffixes = std::to_array<std::string_view>({"nd", "withindices", "backward", "copy"});
+constexpr auto kSuffixes = std::to_array<std::string_view>({"copy", "data", "backward", "withindices", "nd", "notraining", "legit", "loss", "1d", "2d", "3d"});
 
 // Without underscores, so that "LayerNorm" in lower case is "layer_norm", and "_softmax" is "softmax".
 std::string folded(std::string_view name) {
@@ -64,7 +63,7 @@ std::vector<std::string> operators_meant_by(std::string_view typed) {
   for (const std::string_view prefix : kPrefixes) {
     if (found.empty() && name.starts_with(prefix)) found = operators_called(name.erase(0, prefix.size()));
   }
-  for (const std::string_view suffix : kSuffixes | std::views::reverse) {
+  for (const std::string_view suffix : kSuffixes) {
     if (found.empty() && name.ends_with(suffix)) found = operators_called(name.erase(name.size() - suffix.size()));
   }
   return found;

@@ -132,9 +132,9 @@ Selection resolved(Selection selection) {
   std::set<std::string_view> knobs = {"none"};
   for (const Knob& knob : all_knobs()) knobs.insert(knob.name);
   for (const std::string& typed : std::exchange(selection.ops, {})) {
-    Names meant = matches_any(typed, ops) ? Names() : operators_meant_by(typed);
-    std::erase_if(meant, [&](const std::string& name) { return !ops.contains(name); });
-    if (meant.empty()) meant = {typed};
+    Names meant = matches_any(bare_name(typed), ops) ? Names{bare_name(typed)} : operators_meant_by(typed);
+    std::erase_if(meant, [&](const std::string& name) { return !matches_any(name, ops); });
+    if (meant.empty() || matches_any(typed, ops)) meant = {typed};
     std::ranges::move(meant, std::back_inserter(selection.ops));
   }
   require_matches("--ops", selection.ops, ops);
