@@ -16,6 +16,9 @@ constexpr std::size_t kWorstShown = 5;
 // That of torch.testing.assert_close for float32. A reproducer uses it wherever the bug exceeds it, as readers expect.
 constexpr double kFamiliarAtol = 1e-5;
 
+// A fixed backend still draws its own numbers. Rounded up, this stays below the margin beyond which a draw is wrong.
+constexpr Real kDrawsMargin = 1.5;
+
 // The least of 1, 2 and 5 times a power of ten that is not below `value`, for a reproducer that reads well.
 double round_up(Real value) {
   if (value <= 0) return 0;
@@ -41,9 +44,10 @@ class ElementReporter {
   ElementReporter(const Elements& eager, const Elements& compiled, const Allowances& allowances,
                   std::span<const std::size_t> wrong)
       : eager_(eager), compiled_(compiled), allowances_(&allowances), wrong_(wrong.begin(), wrong.end()) {
+    const Real draws = kDrawsMargin * allowances.spread_of_draws();
     for (std::size_t index = 0; index < eager.size(); ++index) {
       shown_.push_back(std::ranges::binary_search(wrong, index) ? 0 : error_at(index));
-      possible_.push_back(std::max(shown_.back(), allowances.spread(index)));
+      possible_.push_back(std::max({shown_.back(), allowances.spread(index), draws}));
     }
     std::ranges::stable_sort(wrong_, std::greater{}, [&](std::size_t index) { return error_at(index); });
   }

@@ -18,7 +18,8 @@ constexpr auto kNamespaces = std::to_array<std::string_view>(
 
 // What ATen and torch.nn add to the name of a public function, without underscores, in the order of taking it off.
 constexpr auto kPrefixes = std::to_array<std::string_view>({"native", "special", "linalg", "fft", "unsafe"});
-constexpr auto kSuffixes = std::to_array<std::string_view>({"copy", "data", "backward", "withindices", "nd", "notraining", "legit", "loss", "1d", "2d", "3d"});
+constexpr auto kSuffixes = std::to_array<std::string_view>(
+    {"copy", "data", "backward", "withindices", "nd", "notraining", "legit", "loss", "1d", "2d", "3d"});
 
 // Without underscores, so that "LayerNorm" in lower case is "layer_norm", and "_softmax" is "softmax".
 std::string folded(std::string_view name) {

@@ -48,11 +48,9 @@ std::string python_member(std::string_view key) {
 }
 
 Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
-  // No plain Python reaches a member of a set, or a part of a nested or sparse tensor.
-  if (program.model && path.contains('<')) return {.object = python_model_path(path)};
-  if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
   if (consume(path, "knob.")) return {.object = knob_getter(path)};
   if (program.model) return {.object = python_model_path(path)};
+  if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
   if (consume(path, "grad.")) return {.object = locate(program, path, arguments).expression() + ".grad"};
   if (consume(path, "args[")) {
     const std::size_t close = path.find(']');
@@ -80,15 +78,13 @@ std::string python_value_probe(const Program& program, const Divergence& diverge
     return divergence.eager.starts_with(text) || divergence.compiled.starts_with(text);
   };
   if (divergence.path.starts_with("knob.") || float_tolerance(divergence)) return located.expression();
+  if (program.model) return fmt::format("outline(lambda: {})", located.expression());
   const bool is_missing = either_shows("missing");
   if (located.object == "result" && program.main.results.size() > 1 && (is_missing || located.member.empty())) {
     return "[type(item) for item in result] if isinstance(result, tuple) else type(result)";
   }
-  if (is_missing && program.model) return fmt::format("sorted(leaves_of(([{}], {{}})))", located.object);
   if (is_missing) return fmt::format("repr({})", located.object);
-  if (either_shows("a tensor"))
-    return fmt::format("type({}){}", located.expression(), program.model ? ".__name__" : "");
-  return fmt::format("repr({})", located.expression());
+  return fmt::format("{}({})", either_shows("a tensor") ? "type" : "repr", located.expression());
 }
 
 std::string checked_elements(std::string tensor, const ElementReport& elements) {

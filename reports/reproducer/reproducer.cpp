@@ -101,8 +101,7 @@ std::string verdict_of(const Case& subject, const Divergence& divergence) {
   };
   const bool is_model = subject.program.model.has_value();
   const auto check_values = [&](const std::string& condition, const std::string& what) {
-    return (uses(condition, "widened(") ? part("widened") + "\n" : "") +
-           part(is_model ? "run_both_apart" : "run_both") +
+    return part(is_model ? "run_both_apart" : "run_both") +
            part("check_values", {{"CONDITION", condition}, {"WHAT", in_f_string(what)}}) + was_compiled;
   };
   const std::string run = fmt::format("run({})\n", compile) + was_compiled;
@@ -152,8 +151,12 @@ std::string standalone(const Case& subject, const std::string& definitions, cons
   // The kernels need libsleef in this process, and Inductor's probe for vector instructions needs it in another.
   if (options.needs_vector_code) preamble.add(snippet("load_sleef"));
   preamble.add(python_settings(subject));
+  std::string helpers;
+  for (const std::string_view name : {"widened", "outline"}) {
+    if (uses(definitions + check, fmt::format("{}(", name))) helpers += snippet(name);
+  }
   const std::string body =
-      on_device(joined_sections({definitions, delivery_definitions(subject), check}), options.device);
+      on_device(joined_sections({definitions, delivery_definitions(subject), helpers, check}), options.device);
 
   const std::string script = joined_sections({preamble.text(), user_files(subject, body, options), body});
   return joined_sections({imports_for(script), script});

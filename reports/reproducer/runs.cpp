@@ -155,6 +155,7 @@ class RunWriter {
                            (call_ == nullptr ? !subject_.program.model : !call_->can_run_backward) ||
                            delivery_of(subject_.options.path).inference_only;
     write_step(out, {}, history_.backward(step), index, may_raise);
+    if (subject_.program.model && divergence_ != nullptr && !diverges_at(index)) out.add("drop_gradients(model)");
   }
 
   void write_step(Source& out, std::vector<std::string> contexts, const std::string& statements, std::size_t index,

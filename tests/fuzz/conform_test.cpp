@@ -144,7 +144,9 @@ TEST(Conform, TakesPyTorchsNamesForOperators) {
                                                {"aten::native_layer_norm", "layer_norm"},
                                                {"F.scaled_dot_product_attention", "sdpa"},
                                                {"nn.MaxPool2d", "max_pool2d"},
-                                               {"BatchNorm2d", "batch_norm"},{"aten.Conv*", "conv1d"},{"aten.add_.Tensor", "add"}}) {
+                                               {"BatchNorm2d", "batch_norm"},
+                                               {"aten.Conv*", "conv1d"},
+                                               {"aten.add_.Tensor", "add"}}) {
     EXPECT_EQ(select_cells({.ops = {typed}, .dtypes = {"float32"}, .knobs = {"none"}}).at(0).heading.op, meant);
   }
   EXPECT_TRUE(run_stalemate({"conform", "--ops", "aten.Sofmax"}).err.contains("Did you mean softmax?"));

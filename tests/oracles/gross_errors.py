@@ -25,6 +25,11 @@ def doubled(y):
 
 
 @on_outputs
+def without_results(y):
+    return None
+
+
+@on_outputs
 def all_zeros(y):
     return y * 0
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,11 @@
 #include <gtest/gtest.h>
 
 #include "corpus/storage/files.hpp"
+#include "fuzz/run/case_run.hpp"
 #include "harness/emitter/source.hpp"
 #include "reports/text/scrubber.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/models.hpp"
 #include "tests/support/small_cases.hpp"
 #include "tests/support/targets.hpp"
 
@@ -233,6 +236,57 @@ torch._dynamo.register_backend(lambda graph, _: lambda *xs: passes.spoil(graph(*
   const std::string shared = Scrubber().python(script);
   EXPECT_TRUE(shared.contains(R"(find_file("net.py", folder="."))") && !shared.contains(scratch.path().string()))
       << shared;
+}
+
+struct WrongModel {
+  std::string file;
+  std::string name;
+  std::string wrong;  // A backend.
+  std::string right = "other_order";
+  std::vector<Step> history = {Call{}};
+  std::size_t divergences = 1;  // How many get a script.
+};
+
+TEST(Reproducer, OfAModelFailsOnTheWrongBackendAndPassesOnARightOne) {
+  const std::vector<Step> trained = {Call{}, Backward{}};
+  const std::vector<WrongModel> models = {
+      {"holders.py", "objects", "doubled", "eager", {Call{}}, 8},
+      {"holders.py", "Remembers", "without_results", "eager"},
+      {"holders.py", "special_tensors", "doubled", "eager", {Call{}}, 3},
+      {"holders.py", "rare_dtypes", "doubled", "eager", {Call{}}, 4},
+      {"holders.py", "Remembers", "doubled", "eager", {Call{}}, 2},
+      {"delicate.py", "Autoencoder", "widest_too_large", "aot_eager"},
+      {"delicate.py", "Autoencoder", "other_draws_too_large", "other_draws"},
+      {"delicate.py", "partly_random", "other_draws_shifted", "other_draws"},
+      {"delicate.py", "masked_logits", "wrong_where_unmasked"},
+      {"delicate.py", "wide_softmax", "all_zeros"},
+      {"delicate.py", "training_step", "high_roots"},
+      {"delicate.py", "complex_inverse", "aot_eager", "eager"},
+      {"delicate.py", "Policy", "huge_gradients", "other_order", trained},
+      {"tanh_net.py", "Model", "nan_gradients", "other_order", trained},
+      {"recomputed.py", "drops", "aot_eager", "eager", trained},
+  };
+  std::vector<std::string> scripts;
+  for (const WrongModel& model : models) {
+    Case subject{.program = {.model = UserModel{.file = model.file, .name = model.name}},
+                 .options = {.backend = model.wrong},
+                 .history = model.history};
+    const Judgement judgement = run_case(models_pool(kNewestTorch), subject).judgement;
+    const std::vector<const Divergence*> divergences = all_divergences(judgement);
+    ASSERT_GE(divergences.size(), model.divergences) << model.name;
+    for (const Divergence* divergence : divergences | std::views::take(model.divergences)) {
+      for (const std::string& backend : {model.wrong, model.right}) {
+        subject.options.backend = backend;
+        scripts.push_back(
+            write_reproducer(subject, *divergence, reproducer_options(subject, models_target(kNewestTorch))));
+      }
+    }
+  }
+  const std::vector<Completed> runs = run_scripts(scripts);
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    EXPECT_EQ(runs[index].exit_code, index % 2 == 0 ? 1 : 0)
+        << scripts[index].substr(scripts[index].find("def run(")) << runs[index].out;
+  }
 }
 
 TEST(Reproducer, RunsInABareInterpreterWithVectorCodeAndLeavesNothingBehind) {

@@ -11,19 +11,24 @@
 
 namespace stalemate {
 
+Target models_target(std::string_view version) {
+  Target target{.python = provision_torch(version),
+                .imports = {"tests/oracles/small_errors.py", "tests/oracles/gross_errors.py",
+                            "tests/bench/controls/other_order.py"}};
+  for (const auto& file : std::filesystem::directory_iterator(std::filesystem::absolute("tests/models"))) {
+    if (file.path().extension() == ".py") target.models.push_back(file);
+  }
+  return target;
+}
+
 Pool& models_pool(std::string_view version) {
   static std::map<std::string, Pool, std::less<>> pools;
   if (const auto found = pools.find(version); found != pools.end()) return found->second;
-  PoolOptions options{.target = {.python = provision_torch(version),
-                                 .imports = {"tests/oracles/small_errors.py", "tests/oracles/gross_errors.py",
-                                             "tests/bench/controls/other_order.py"}},
-                      .jobs = 2,
-                      .warm_inductor = false,
-                      .knob_reset = emit_knob_reset(),
-                      .knob_probe = emit_knob_probe()};
-  for (const auto& file : std::filesystem::directory_iterator(std::filesystem::absolute("tests/models"))) {
-    if (file.path().extension() == ".py") options.target.models.push_back(file);
-  }
+  const PoolOptions options{.target = models_target(version),
+                            .jobs = 2,
+                            .warm_inductor = false,
+                            .knob_reset = emit_knob_reset(),
+                            .knob_probe = emit_knob_probe()};
   return pools.try_emplace(std::string(version), options).first->second;
 }
 

@@ -14,6 +14,7 @@
 namespace stalemate {
 
 // It may run every file in that folder, and has the backends of tests/oracles. The old PyTorch has every path.
+Target models_target(std::string_view version);
 Pool& models_pool(std::string_view version = kOldTorch);
 
 // Throws unless the model runs and has a history of this title.

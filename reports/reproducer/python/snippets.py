@@ -19,6 +19,9 @@ import torch
 # The generated part of a script defines `run`. It takes COMPILE on the compiled side, and EAGER on the other.
 run = COMPILE = EAGER = RUNS = CONDITION = SECONDS = FILE = FOLDER = GRAPH_COUNT = typing.cast(typing.Any, None)
 
+# A script of a model also has those of harness/worker/opening.py.
+is_plain = opened = typing.cast(typing.Any, None)
+
 # snippet: other_failures_exit_two
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.
 
@@ -132,10 +135,20 @@ os.wait()
 # snippet: widened
 def widened(value: object) -> torch.Tensor:
     """allclose takes neither arrays nor every dtype."""
-    x = torch.as_tensor(value)
-    return (
-        x if x.dtype in (torch.int64, torch.uint64) else x.cpu().to(torch.cdouble if x.is_complex() else torch.double)
-    )
+    x = torch.as_tensor(value).cpu()
+    return x if x.dtype in (torch.int64, torch.uint64) else x.to(torch.cdouble if x.is_complex() else torch.double)
+
+
+# snippet: outline
+def outline(find: typing.Callable[[], object]) -> object:
+    """What a value is and holds, without addresses and without the digits of tensors, which rounding may change."""
+    try:
+        value = find()
+    except (AttributeError, LookupError, TypeError):
+        return "missing"
+    if isinstance(value, torch.Tensor):
+        return str(value.layout), value.dtype, value.is_nested or value.shape, value.requires_grad, list(opened(value))
+    return repr(value) if is_plain(value) else (type(value).__name__, getattr(value, "__name__", list(opened(value))))
 
 
 # snippet: check_values
