@@ -11,37 +11,52 @@
 #include <fmt/ranges.h>
 
 #include "corpus/tables/delivery.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/lower_backends.hpp"
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
-#include "fuzz/triage/ingredients.hpp"
+#include "fuzz/reduce/changes.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
 namespace {
 
-// One way to take a layer's memory away.
+// One way to take a part of the compiler away.
 struct Remedy {
   std::string_view trial;
-  std::string_view layer;  // Empty: the backend's own.
+  std::string_view layer;  // Empty for the backend's own layer.
   std::string_view python;
+  std::string_view need;  // What a bug that this cures is said to need.
   bool before_each_call = false;
 };
 
-constexpr Remedy kNoAotCache{.trial = "AOTAutograd cache off", .layer = kAotCacheLayer, .python = kAotCacheOff};
+constexpr Remedy kNoAotCache{.trial = "AOTAutograd cache off",
+                             .layer = "aotautograd-cache",
+                             .python = "torch._functorch.config.enable_autograd_cache = False",
+                             .need = "the AOTAutograd cache"};
 // The AOTAutograd cache cannot work without this one.
-constexpr Remedy kNoGraphCaches{
-    .trial = "graph caches off", .layer = "fx-graph-cache", .python = "torch._inductor.config.fx_graph_cache = False"};
+constexpr Remedy kNoGraphCaches{.trial = "graph caches off",
+                                .layer = "fx-graph-cache",
+                                .python = "torch._inductor.config.fx_graph_cache = False",
+                                .need = "the graph caches"};
 constexpr Remedy kNoFakeCache{.trial = "fake tensor cache off",
                               .layer = "fake-tensor-cache",
-                              .python = "torch._dynamo.config.fake_tensor_cache_enabled = False"};
+                              .python = "torch._dynamo.config.fake_tensor_cache_enabled = False",
+                              .need = "the fake tensor cache"};
 constexpr Remedy kNoAutomaticDynamic{.trial = "automatic dynamic shapes off",
                                      .python = "torch._dynamo.config.automatic_dynamic_shapes = False"};
 constexpr Remedy kReset{.trial = "reset before each call",
-                        .layer = "dynamo-guard",
+                        .layer = kGuardLayer,
                         .python = "torch._dynamo.reset()  # before each call",
+                        .need = "the guards",
                         .before_each_call = true};
 // No processor has vectors of one bit, so Inductor falls back to scalar code.
-constexpr Remedy kScalarCode{.trial = "scalar code", .python = "torch._inductor.config.cpp.simdlen = 1"};
+constexpr Remedy kScalarCode{
+    .trial = "scalar code", .python = "torch._inductor.config.cpp.simdlen = 1", .need = "vector code"};
+constexpr std::array kRemedies = {kNoAotCache, kNoGraphCaches, kNoFakeCache, kReset, kScalarCode};
+
+// Programs that are tried, to see whether the inner graph cache misses a change too. Each costs two compiles.
+constexpr std::uint64_t kProbePrograms = 12;
 
 constexpr std::array kBackends = {"eager", "aot_eager", "inductor"};
 
@@ -56,41 +71,30 @@ std::string describe(const Judgement& judgement, const Divergence& wanted) {
   return other == nullptr ? "no verdict" : fmt::format("differs otherwise: {}", name_of(other->kind));
 }
 
-Experiment with_remedy(Case subject, std::string_view python, bool before_each_call) {
-  if (python == kScalarCode.python) subject.options.settings.erase("vector_width");
+Experiment with_remedy(Case subject, const Remedy& remedy) {
+  if (remedy.need == kScalarCode.need) subject.options.settings.erase("vector_width");
   Experiment experiment{.subject = std::move(subject)};
-  (before_each_call ? experiment.variant.before_each_call : experiment.variant.at_start) = python;
+  (remedy.before_each_call ? experiment.variant.before_each_call : experiment.variant.at_start) = remedy.python;
   return experiment;
 }
 
-// The same changes of knobs, around operators that reach Inductor with something still left to global state: type
-// promotion, a matrix product and a reduction.
-Case with_open_ended_program(const Case& subject) {
-  const Block body = {Apply{.result = "v0", .op = "div.number", .operands = {Ref{"x0"}, std::int64_t{2}}},
-                      Apply{.result = "v1", .op = "matmul.operator", .operands = {Ref{"x1"}, Ref{"x1"}}},
-                      Apply{.result = "v2", .op = "sum.all", .operands = {Ref{"x1"}, None{}}}};
-  const std::vector<Argument> arguments = {TensorSpec{.dtype = DType::int64, .shape = {2}, .values = {1, 2}},
-                                           TensorSpec{.shape = {2, 2}, .values = {1, 2, 3}}};
-  Case other{.program = {.main = {.name = Name(kMainFunction),
-                                  .parameters = {"x0", "x1"},
-                                  .body = body,
-                                  .results = {"v0", "v1", "v2"}}}};
+// The case's changes of knobs, around a generated operator that depends on this knob.
+Case with_other_program(const Case& subject, const Knob& knob, std::uint64_t seed) {
+  const Case drawn = generate_case(seed, {.operators = 1, .theme = Theme::knob, .knob = &knob});
+  Case other{.program = drawn.program};
   for (const Step& step : subject.history) {
     if (const auto* call = std::get_if<Call>(&step))
-      other.history.emplace_back(Call{.arguments = arguments, .contexts = call->contexts});
+      other.history.emplace_back(
+          Call{.arguments = steps_of<Call>(drawn).front()->arguments, .contexts = call->contexts});
     if (std::holds_alternative<SetKnob>(step) || std::holds_alternative<Restart>(step)) other.history.push_back(step);
   }
   return other;
 }
 
-class Prosecutor {
+class LayerBlame {
  public:
-  Prosecutor(Laboratory& laboratory, const Specimen& specimen, const Reading& reading, Finding& finding)
-      : laboratory_(laboratory),
-        subject_(specimen.subject),
-        wanted_(specimen.divergence),
-        reading_(reading),
-        finding_(finding) {}
+  LayerBlame(ExperimentRunner& runner, const FailingCase& failing, const RunResult& result, Finding& finding)
+      : runner_(runner), subject_(failing.subject), wanted_(failing.divergence), result_(result), finding_(finding) {}
 
   void run() {
     finding_.layer = layer_of(route_of(subject_.options));
@@ -116,9 +120,9 @@ class Prosecutor {
 
   // Only a guard can let stale code through, and of the other paths only precompile promises to have them.
   void examine_path() {
-    for (const Case& rung : rungs_below(subject_))
-      record(name_of_rung(rung.options), laboratory_.run(Experiment{rung}));
-    finding_.trials.push_back({.what = name_of_rung(subject_.options), .result = "diverges"});
+    for (const Case& lower : lower_backends(subject_))
+      record(name_of_backend(lower.options), runner_.run(Experiment{lower}));
+    finding_.trials.push_back({.what = name_of_backend(subject_.options), .result = "diverges"});
     finding_.stale = subject_.options.path == Path::precompile && is_stale();
     if (!finding_.stale && uses_inductor()) note_scalar_code(try_remedies({kScalarCode}).front());
   }
@@ -128,9 +132,9 @@ class Prosecutor {
     for (const char* backend : kBackends) {
       if (backend != subject_.options.backend) experiments.push_back({.subject = on_backend(subject_, backend)});
     }
-    const std::vector<Reading> readings = laboratory_.run(experiments);
-    for (std::size_t index = 0; index < readings.size(); ++index) {
-      record("backend " + experiments[index].subject.options.backend, readings[index]);
+    const std::vector<RunResult> results = runner_.run(experiments);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      record("backend " + experiments[index].subject.options.backend, results[index]);
     }
     const std::string& own = subject_.options.backend;
     const auto place = std::ranges::find(kBackends, own) - kBackends.begin();
@@ -139,13 +143,13 @@ class Prosecutor {
 
   bool is_stale() {
     if (steps_of<Call>(subject_).size() < 2) return false;
-    const Reading afresh = laboratory_.run(Experiment{.subject = subject_, .variant = {.compile_from = call()}});
+    const RunResult afresh = runner_.run(Experiment{.subject = subject_, .variant = {.compile_from = call()}});
     return record("compiled afresh for the last call", afresh) == TrialOutcome::agrees;
   }
 
   void find_stale_layer() {
     // Then no cache below Dynamo was asked, whatever it would have answered.
-    const bool guards_passed = counted(reading_, call(), "stats.unique_graphs") == 0 && wanted_.kind != Kind::crash &&
+    const bool guards_passed = counted(result_, call(), "stats.unique_graphs") == 0 && wanted_.kind != Kind::crash &&
                                !has_recompile_reasons() && !follows_fresh_start();
     if (guards_passed) {
       finding_.layer = kReset.layer;
@@ -154,7 +158,7 @@ class Prosecutor {
       return;
     }
     if (uses_inductor() && blame_first_cure({kNoAotCache, kNoGraphCaches})) {
-      if (finding_.layer == kAotCacheLayer) look_behind_aot_cache();
+      if (finding_.layer == kNoAotCache.layer) look_behind_aot_cache();
       return;
     }
     if (blame_first_cure({kNoFakeCache})) return;
@@ -166,23 +170,30 @@ class Prosecutor {
   // The AOTAutograd key is the FX graph key and more. If the FX graph cache is stale by itself after the same change,
   // the omission is in its key, although this program's graph happens to spell the change out and so gets past it.
   void look_behind_aot_cache() {
-    const Case other = with_open_ended_program(subject_);
-    if (knob_changes(subject_).empty() || !is_valid(other)) return;
-    const Reading reading = laboratory_.run(with_remedy(other, kAotCacheOff, false));
-    const Divergence* found = main_divergence(reading.judgement);
-    if (found == nullptr || counted(reading, found->step, "inductor.fxgraph_cache_hit") == 0) return;
-    finding_.layer = kNoGraphCaches.layer;
-    finding_.workaround = kNoGraphCaches.python;
-    finding_.evidence.push_back(fmt::format(
-        "with the AOTAutograd cache off, (ints / 2, x @ x, x.sum()) hits the FX graph cache after the same change and "
-        "has a wrong {}; the AOTAutograd key inherits that cache's key",
-        name_of(found->kind)));
+    const std::vector<KnobChange> changes = knob_changes(subject_);
+    for (std::uint64_t seed = 0; !changes.empty() && seed < kProbePrograms; ++seed) {
+      const Case other = with_other_program(subject_, *find_knob(changes.front().knob), seed);
+      if (!is_valid(other)) continue;
+      Experiment experiment = with_remedy(other, kNoAotCache);
+      const RunResult result = runner_.run(experiment);
+      const Divergence* found = main_divergence(result.judgement);
+      if (found == nullptr || counted(result, found->step, "inductor.fxgraph_cache_hit") == 0) continue;
+      experiment.variant.compile_from = found->step;
+      if (outcome_of(runner_.run(experiment).judgement, *found) != TrialOutcome::agrees) continue;
+      finding_.layer = kNoGraphCaches.layer;
+      finding_.workaround = kNoGraphCaches.python;
+      finding_.evidence.push_back(fmt::format(
+          "with the AOTAutograd cache off, {} hits the FX graph cache after the same change and has a wrong "
+          "{}; the AOTAutograd key inherits that cache's key",
+          fmt::join(operators_in(other), ", "), name_of(found->kind)));
+      return;
+    }
   }
 
   // A compile that raises counts no graph, so the counter alone cannot show that there was none.
   [[nodiscard]] bool has_recompile_reasons() const {
-    const auto step = std::ranges::find(reading_.steps, call(), &StepObservation::step);
-    return step == reading_.steps.end() || !step->recompile_reasons.empty();
+    const auto step = std::ranges::find(result_.steps, call(), &StepObservation::step);
+    return step == result_.steps.end() || !step->recompile_reasons.empty();
   }
 
   [[nodiscard]] bool follows_fresh_start() const {
@@ -207,27 +218,26 @@ class Prosecutor {
   std::vector<TrialOutcome> try_remedies(const std::vector<Remedy>& remedies) {
     std::vector<Experiment> experiments;
     experiments.reserve(remedies.size());
-    for (const Remedy& remedy : remedies)
-      experiments.push_back(with_remedy(subject_, remedy.python, remedy.before_each_call));
+    for (const Remedy& remedy : remedies) experiments.push_back(with_remedy(subject_, remedy));
     std::vector<TrialOutcome> outcomes;
-    for (const Reading& reading : laboratory_.run(experiments)) {
-      outcomes.push_back(record(std::string(remedies[outcomes.size()].trial), reading));
+    for (const RunResult& result : runner_.run(experiments)) {
+      outcomes.push_back(record(std::string(remedies[outcomes.size()].trial), result));
     }
     return outcomes;
   }
 
-  TrialOutcome record(std::string what, const Reading& reading) {
-    finding_.trials.push_back({.what = std::move(what), .result = describe(reading.judgement, wanted_)});
-    return outcome_of(reading.judgement, wanted_);
+  TrialOutcome record(std::string what, const RunResult& result) {
+    finding_.trials.push_back({.what = std::move(what), .result = describe(result.judgement, wanted_)});
+    return outcome_of(result.judgement, wanted_);
   }
 
   void quote_counters() {
     int number = 0;
-    for (const StepObservation& step : reading_.steps) {
+    for (const StepObservation& step : result_.steps) {
       if (!std::holds_alternative<Call>(subject_.history.at(step.step))) continue;
       std::vector<std::string> moved;
       for (const char* counter : kCacheCounters) {
-        if (const auto count = counted(reading_, step.step, counter))
+        if (const auto count = counted(result_, step.step, counter))
           moved.push_back(fmt::format("{} +{}", counter, count));
       }
       if (moved.empty()) moved.emplace_back("no new graph");
@@ -238,10 +248,10 @@ class Prosecutor {
     }
   }
 
-  Laboratory& laboratory_;
+  ExperimentRunner& runner_;
   const Case& subject_;
   const Divergence& wanted_;
-  const Reading& reading_;
+  const RunResult& result_;
   Finding& finding_;
 };
 
@@ -252,13 +262,25 @@ std::string layer_of(const std::string& backend) {
   return backend == "aot_eager" ? "aotautograd" : backend;
 }
 
-std::optional<Experiment> with_workaround(const Finding& finding, const Case& subject) {
-  if (finding.workaround.empty()) return std::nullopt;
-  return with_remedy(subject, finding.workaround, finding.workaround == kReset.python);
+std::optional<Need> compiler_need_of(const Finding& finding) {
+  const auto* remedy = std::ranges::find(kRemedies, finding.workaround, &Remedy::python);
+  if (remedy == kRemedies.end()) return std::nullopt;
+  return Need{.kind = remedy->layer.empty() ? NeedKind::vector_code : NeedKind::memory,
+              .name = std::string(remedy->need)};
 }
 
-void blame_layer(Laboratory& laboratory, const Specimen& specimen, const Reading& reading, Finding& finding) {
-  Prosecutor(laboratory, specimen, reading, finding).run();
+std::string workaround_for(const Need& need) {
+  const auto* remedy = std::ranges::find(kRemedies, need.name, &Remedy::need);
+  return std::string(remedy == kRemedies.end() ? "" : remedy->python);
+}
+
+std::optional<Experiment> without_compiler_part(const Need& need, const Case& subject) {
+  const auto* remedy = std::ranges::find(kRemedies, need.name, &Remedy::need);
+  return remedy == kRemedies.end() ? std::nullopt : std::optional(with_remedy(subject, *remedy));
+}
+
+void blame_layer(ExperimentRunner& runner, const FailingCase& failing, const RunResult& result, Finding& finding) {
+  LayerBlame(runner, failing, result, finding).run();
 }
 
 }  // namespace stalemate

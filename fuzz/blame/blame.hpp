@@ -5,13 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "fuzz/triage/laboratory.hpp"
+#include "fuzz/run/experiments.hpp"
 #include "reports/finding.hpp"
 
 namespace stalemate {
 
-inline constexpr std::string_view kAotCacheLayer = "aotautograd-cache";
-inline constexpr std::string_view kAotCacheOff = "torch._functorch.config.enable_autograd_cache = False";
+inline constexpr std::string_view kGuardLayer = "dynamo-guard";
 
 // Inductor's decompositions and partitioner, with the graphs run eagerly.
 inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partition";
@@ -19,11 +18,15 @@ inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partit
 // The first layer that this backend adds to the one below it. A custom backend or a path is its own layer.
 std::string layer_of(const std::string& backend);
 
-// The experiment that applies a finding's workaround to any case. Empty if it has none.
-std::optional<Experiment> with_workaround(const Finding& finding, const Case& subject);
+// The part of the compiler, a cache or vector code, whose removal cured a finding that has been blamed.
+std::optional<Need> compiler_need_of(const Finding& finding);
 
-// Sets `stale`, `layer`, `needs_vector_code`, `trials`, `evidence` and `workaround`. The specimen's backend is the
-// lowest that shows it, and `reading` is of a run in which it did.
-void blame_layer(Laboratory& laboratory, const Specimen& specimen, const Reading& reading, Finding& finding);
+// The Python that takes such a need away, and the experiment that does so to a case. Empty for any other need.
+std::string workaround_for(const Need& need);
+std::optional<Experiment> without_compiler_part(const Need& need, const Case& subject);
+
+// Sets `stale`, `layer`, `needs_vector_code`, `trials`, `evidence` and `workaround`. The case's backend is the
+// lowest that shows it, and `result` is of a run in which it did.
+void blame_layer(ExperimentRunner& runner, const FailingCase& failing, const RunResult& result, Finding& finding);
 
 }  // namespace stalemate

@@ -14,18 +14,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/storage/embedded.hpp"
 #include "fuzz/blame/blame.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
+
+std::vector<EmbeddedFile> blame_files();  // fuzz/blame/*.py
+
 namespace {
 
-constexpr std::string_view kHook = R"(import re
-from torch._inductor.compiler_bisector import CompilerBisector
-CompilerBisector.disable_subsystem = lambda backend, subsystem, name=str: )";
-// One pass may run in several stages, where each would redo the work of the other. A node's name ends in a number that
-// only tells it from others of the same operator.
-constexpr std::string_view kPartName = R"((subsystem.split("_")[-1] + " " + re.sub(r"_\d+$", "", name())))";
 constexpr std::string_view kCounterPrefix = "parts.";
 
 constexpr std::string_view kDecomposition = "the decomposition of ";
@@ -37,23 +35,28 @@ constexpr std::size_t kFewParts = 4;
 
 using Parts = std::vector<std::string>;  // As "lowerings maximum" or "passes remove_noop_ops".
 
-std::string turning_off(const Parts& parts) { return fmt::format("{}{} in {}", kHook, kPartName, parts); }
+// Python that turns off each `part` for which the expression is true.
+std::string turning_off_if(std::string_view expression) {
+  return fmt::format("{}\n\nturn_off(lambda part: {})", blame_files().front().text, expression);
+}
+
+std::string turning_off(const Parts& parts) { return turning_off_if(fmt::format("part in {}", parts)); }
 
 std::string_view name_of_part(std::string_view part) { return part.substr(part.find(' ') + 1); }
 
-struct Guilty {
+struct Cure {
   Parts parts;         // Turning these off cures it.
   bool alone = false;  // There is one, and no other would do.
 };
 
 class Bisector {
  public:
-  Bisector(Laboratory& laboratory, Case subject, const Divergence& wanted)
-      : laboratory_(laboratory), subject_(std::move(subject)), wanted_(wanted) {
-    const std::string census = fmt::format(R"({}torch._dynamo.utils.counters["parts"].update([{}]))", kHook, kPartName);
-    const Reading reading = laboratory.run(Experiment{.subject = subject_, .variant = {.at_start = census}});
-    diverges_ = outcome_of(reading.judgement, wanted) == TrialOutcome::diverges;
-    for (const StepObservation& step : reading.steps) {
+  Bisector(ExperimentRunner& runner, Case subject, const Divergence& wanted)
+      : runner_(runner), subject_(std::move(subject)), wanted_(wanted) {
+    const std::string census = turning_off_if(R"(torch._dynamo.utils.counters["parts"].update([part]))");
+    const RunResult result = runner.run(Experiment{.subject = subject_, .variant = {.at_start = census}});
+    diverges_ = outcome_of(result.judgement, wanted) == TrialOutcome::diverges;
+    for (const StepObservation& step : result.steps) {
       for (const std::string& counter : std::views::keys(step.counters)) {
         if (counter.starts_with(kCounterPrefix)) reached_.insert(counter.substr(kCounterPrefix.size()));
       }
@@ -63,7 +66,7 @@ class Bisector {
   [[nodiscard]] bool diverges() const { return diverges_; }
 
   // Among the parts of one sort: "decomposition", "passes" or "lowerings".
-  std::optional<Guilty> search(std::string_view sort) {
+  std::optional<Cure> search(std::string_view sort) {
     Parts parts;
     for (const std::string_view part : reached_) {
       // Without the passes that expand higher-order operators, nothing can be lowered.
@@ -75,9 +78,9 @@ class Bisector {
     for (bool first = true;; first = false) {
       const std::vector<Parts> cures = curing(split(parts));
       if (cures.empty() && first && parts.size() <= kFewParts) return std::nullopt;
-      if (cures.size() != 1) return Guilty{.parts = cures.empty() ? parts : cures.front()};
+      if (cures.size() != 1) return Cure{.parts = cures.empty() ? parts : cures.front()};
       parts = cures.front();
-      if (parts.size() == 1) return Guilty{.parts = parts, .alone = true};
+      if (parts.size() == 1) return Cure{.parts = parts, .alone = true};
     }
   }
 
@@ -94,48 +97,48 @@ class Bisector {
     experiments.reserve(groups.size());
     for (const Parts& group : groups)
       experiments.push_back({.subject = subject_, .variant = {.at_start = turning_off(group)}});
-    const std::vector<Reading> readings = laboratory_.run(experiments);
+    const std::vector<RunResult> results = runner_.run(experiments);
     std::vector<Parts> cures;
     for (std::size_t index = 0; index < groups.size(); ++index) {
-      if (outcome_of(readings[index].judgement, wanted_) == TrialOutcome::agrees) cures.push_back(groups[index]);
+      if (outcome_of(results[index].judgement, wanted_) == TrialOutcome::agrees) cures.push_back(groups[index]);
     }
     return cures;
   }
 
-  Laboratory& laboratory_;
+  ExperimentRunner& runner_;
   Case subject_;
   const Divergence& wanted_;
   bool diverges_ = false;
   std::set<std::string> reached_;
 };
 
-std::string describe(const Guilty& guilty, std::string_view single, std::string_view several) {
-  std::string_view name = name_of_part(guilty.parts.front());
+std::string describe(const Cure& cure, std::string_view single, std::string_view several) {
+  std::string_view name = name_of_part(cure.parts.front());
   // A decomposition goes by its operator's repr: <OpOverload(op='aten.silu', overload='default')>
   if (const std::size_t quote = name.find('\''); quote != std::string_view::npos) {
     name.remove_prefix(quote + 1);
     name = name.substr(0, name.find('\''));
   }
-  if (!guilty.alone) return std::string(several);
+  if (!cure.alone) return std::string(several);
   return name.contains("pattern") ? "the pattern matcher" : fmt::format("{}{}", single, name);
 }
 
-void convict(Finding& finding, const Guilty& guilty, std::string culprit) {
+void set_culprit(Finding& finding, const Cure& cure, std::string culprit) {
   finding.culprit = std::move(culprit);
-  if (finding.workaround.empty()) finding.workaround = turning_off(guilty.parts);
+  if (finding.workaround.empty()) finding.workaround = turning_off(cure.parts);
 }
 
 // False if the decomposed graph is right.
-bool blame_decomposition(Laboratory& laboratory, const Specimen& specimen, Finding& finding) {
-  Bisector bisector(laboratory, on_backend(specimen.subject, std::string(kDecomposingBackend)), specimen.divergence);
+bool blame_decomposition(ExperimentRunner& runner, const FailingCase& failing, Finding& finding) {
+  Bisector bisector(runner, on_backend(failing.subject, std::string(kDecomposingBackend)), failing.divergence);
   if (!bisector.diverges()) return false;
   finding.trials.push_back({.what = fmt::format("backend {}", kDecomposingBackend), .result = "diverges"});
-  const std::optional<Guilty> guilty = bisector.search("decomposition");
-  if (!guilty) return true;
-  finding.culprit = describe(*guilty, kDecomposition, "its decompositions");
+  const std::optional<Cure> cure = bisector.search("decomposition");
+  if (!cure) return true;
+  finding.culprit = describe(*cure, kDecomposition, "its decompositions");
   // Inductor may be unable to do without the decomposition.
-  const Experiment spared{.subject = specimen.subject, .variant = {.at_start = turning_off(guilty->parts)}};
-  if (outcome_of(laboratory.run(spared).judgement, specimen.divergence) == TrialOutcome::agrees) {
+  const Experiment spared{.subject = failing.subject, .variant = {.at_start = turning_off(cure->parts)}};
+  if (outcome_of(runner.run(spared).judgement, failing.divergence) == TrialOutcome::agrees) {
     finding.workaround = spared.variant.at_start;
   }
   return true;
@@ -143,19 +146,16 @@ bool blame_decomposition(Laboratory& laboratory, const Specimen& specimen, Findi
 
 }  // namespace
 
-void blame_culprit(Laboratory& laboratory, const Specimen& specimen, Finding& finding) {
-  if (!finding.needs_vector_code && blame_decomposition(laboratory, specimen, finding)) return;
-  Bisector bisector(laboratory, specimen.subject, specimen.divergence);
+void blame_culprit(ExperimentRunner& runner, const FailingCase& failing, Finding& finding) {
+  if (!finding.needs_vector_code && blame_decomposition(runner, failing, finding)) return;
+  Bisector bisector(runner, failing.subject, failing.divergence);
   // A pass goes first, because an operator that it has wrongly rewritten is often cured by a fallback too.
   if (const auto pass = finding.needs_vector_code ? std::nullopt : bisector.search("passes")) {
-    convict(finding, *pass, describe(*pass, kPass, "its graph passes"));
+    set_culprit(finding, *pass, describe(*pass, kPass, "its graph passes"));
   } else if (const auto lowering = bisector.search("lowerings")) {
-    convict(finding, *lowering, describe(*lowering, kLowering, "the code generated for several operators together"));
+    set_culprit(finding, *lowering,
+                describe(*lowering, kLowering, "the code generated for several operators together"));
   }
-}
-
-bool is_single_part(std::string_view culprit) {
-  return culprit.starts_with(kDecomposition) || culprit.starts_with(kLowering) || culprit.starts_with(kPass);
 }
 
 }  // namespace stalemate

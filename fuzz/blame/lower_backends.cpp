@@ -7,33 +7,44 @@
 
 namespace stalemate {
 
-std::vector<Case> rungs_below(const Case& subject) {
+std::vector<Case> lower_backends(const Case& subject) {
   const CompileOptions& options = subject.options;
-  std::vector<Case> rungs;
+  std::vector<Case> cases;
   for (const char* backend : {"eager", "aot_eager"}) {
     if (backend == route_of(options)) break;
-    rungs.push_back(on_backend(subject, backend));
+    cases.push_back(on_backend(subject, backend));
   }
-  if (options.path == Path::compile) return rungs;
+  if (options.path == Path::compile) return cases;
 
   const auto add_path = [&](Path path, bool reloaded) {
-    rungs.push_back(subject);
-    rungs.back().options.reloaded = reloaded;
-    rungs.back().options = on_path(rungs.back().options, path);
+    cases.push_back(subject);
+    cases.back().options.reloaded = reloaded;
+    cases.back().options = on_path(cases.back().options, path);
   };
   if (delivery_of(options.path).exports && options.path != Path::exported) add_path(Path::exported, false);
   // NativeRT reads the archive that export saves.
   if (options.path == Path::nativert) add_path(Path::exported, true);
   if (uses_inductor(options)) {
-    rungs.push_back(on_backend(subject, "inductor"));
+    cases.push_back(on_backend(subject, "inductor"));
   } else if (delivery_of(options.path).has_backend && options.backend != "eager" && options.backend != "aot_eager") {
-    rungs.push_back(on_backend(subject, options.backend));
+    cases.push_back(on_backend(subject, options.backend));
   }
   if (options.reloaded) add_path(options.path, false);
-  return rungs;
+  return cases;
 }
 
-std::string name_of_rung(const CompileOptions& options) {
+std::optional<FailingCase> on_lower_backend(ExperimentRunner& runner, const FailingCase& failing) {
+  // An error from within Inductor cannot show without it, and a run of a whole program is not cheap on any backend.
+  const std::string& symptom = failing.divergence.symptom;
+  const bool is_inductors = symptom.contains("_inductor/") && !symptom.contains("decomposition");
+  for (Case& lower : lower_backends(failing.subject)) {
+    if (is_inductors && !uses_inductor(lower.options)) continue;
+    if (auto found = runner.showing(std::move(lower), failing.divergence)) return found;
+  }
+  return std::nullopt;
+}
+
+std::string name_of_backend(const CompileOptions& options) {
   if (options.path == Path::compile) return "backend " + options.backend;
   return fmt::format("path {}{}{}", name_of(options.path), options.strict ? ", strict" : "",
                      options.reloaded ? ", saved and loaded" : "");

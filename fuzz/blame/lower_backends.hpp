@@ -2,17 +2,21 @@
 // it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "corpus/ir/case.hpp"
+#include "fuzz/run/experiments.hpp"
 
 namespace stalemate {
 
 // The case on each of them, the lowest first: torch.compile's backends, then export, then its own path unsaved.
-std::vector<Case> rungs_below(const Case& subject);
+std::vector<Case> lower_backends(const Case& subject);
+
+// The case on the lowest of them that shows its symptom, if any does.
+std::optional<FailingCase> on_lower_backend(ExperimentRunner& runner, const FailingCase& failing);
 
 // As the table of trials names it: "backend aot_eager", "path export, strict".
-std::string name_of_rung(const CompileOptions& options);
+std::string name_of_backend(const CompileOptions& options);
 
 }  // namespace stalemate

@@ -6,8 +6,8 @@
 
 namespace stalemate {
 
-// A fifth of it. Early on nearly every divergence is a new bug and someone is watching, so triage gets more for a
-// while. Little of what it leaves unused is saved up, or a quiet start would let it take over later.
+// Up to three tenths of it. Early on nearly every divergence is a new bug and someone is watching, so triage gets more
+// for a while. Little of what it leaves unused is saved up, or a quiet start would let it take over later.
 class TriageAllowance {
  public:
   // A resumed campaign has had its head start, or part of it.
@@ -21,14 +21,9 @@ class TriageAllowance {
     return allowed_s_;
   }
 
-  // The part of it that may go to repeats and known issues. The head start is not for them.
-  static double for_familiar(double campaign_cpu_s) { return kFirstFindingsS + (kFamiliarShare * campaign_cpu_s); }
-
  private:
-  static constexpr double kShare = 0.2;
-  static constexpr double kFamiliarShare = 0.15;
-  static constexpr double kFirstFindingsS = 15;
-  static constexpr double kEarlyShare = 0.4;
+  static constexpr double kShare = 0.3;
+  static constexpr double kEarlyShare = 0.3;
   static constexpr double kHeadStartS = 300;
   static constexpr double kMostSavedS = 45;  // Enough for a few findings in a row.
 

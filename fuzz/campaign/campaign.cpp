@@ -13,11 +13,11 @@
 #include "fuzz/campaign/campaign_state.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/peers.hpp"
-#include "fuzz/campaign/waiting_room.hpp"
+#include "fuzz/campaign/queue_folder.hpp"
 #include "fuzz/run/runs_in_flight.hpp"
 #include "fuzz/search/search.hpp"
 #include "fuzz/search/statistics.hpp"
-#include "fuzz/triage/triage.hpp"
+#include "fuzz/triage/triage_queue.hpp"
 #include "harness/os/process.hpp"
 #include "harness/pool/availability.hpp"
 #include "harness/pool/housekeeping.hpp"
@@ -58,9 +58,11 @@ class Campaign {
         summary_(campaign_state.summary()),
         earlier_(campaign_state.earlier()),
         peers_(std::move(peers)),
-        waiting_(options.folder),
+        waiting_(options.folder, pool.info().torch_version),
         runs_(pool),
-        search_(options, pool_.info(), earlier_.cases),
+        search_({options.folder, options.seed, options.backend, options.path, options.executor, options.guided,
+                 options.seeds},
+                pool_.info(), earlier_.cases),
         triage_(pool_, {.target = options.target,
                         .campaign = options.folder,
                         .known_issues = options.known_issues,
@@ -80,7 +82,7 @@ class Campaign {
     if (const auto seconds = campaign_state_.seconds()) triage_.finish_within(*seconds);
     try {
       look_at_peers();
-      resume_suspects();
+      resume_waiting();
       review();
       search_until(stop);
     } catch (const std::exception&) {
@@ -124,17 +126,17 @@ class Campaign {
   }
 
   // A run that counts its cases waits for triage to finish, which with all that was left before could take hours.
-  void resume_suspects() {
-    std::vector<Suspect> suspects = waiting_.resume([this](const Suspect& suspect) {
-      const CompileOptions& compiled = suspect.subject.options;
+  void resume_waiting() {
+    std::vector<FailingCase> resumed = waiting_.resume([this](const FailingCase& failing) {
+      const CompileOptions& compiled = failing.subject.options;
       return (options_->drain || !options_->cases) && compiled.path == options_->path.value_or(compiled.path) &&
              compiled.backend == options_->backend.value_or(compiled.backend) &&
              !why_unavailable(pool_.info(), compiled);
     });
-    if (suspects.empty()) return;
-    status_.say(fmt::format("Taking up {} for triage", counted(std::ssize(suspects), "earlier divergence")));
-    campaign_state_.reopen_suspects(std::ssize(suspects));
-    for (Suspect& suspect : suspects) triage_.offer(std::move(suspect));
+    if (resumed.empty()) return;
+    status_.say(fmt::format("Taking up {} for triage", counted(std::ssize(resumed), "earlier divergence")));
+    campaign_state_.reopen_waiting(std::ssize(resumed));
+    for (FailingCase& failing : resumed) triage_.offer(std::move(failing));
   }
 
   void look_at_peers() {
@@ -192,22 +194,19 @@ class Campaign {
     campaign_state_.note(case_result);
     search_.learn(candidate, case_result);
     case_cpu_s_ += (case_result.cpu_s - case_cpu_s_) / pool_.capacity();
-    const Divergence* divergence = main_divergence(case_result.judgement);
-    if (divergence == nullptr) return;
+    std::optional<FailingCase> failing = failing_case(candidate.subject, case_result.judgement);
+    if (!failing) return;
     // Eager refused what the model took for a valid program. That is the model's fault, and no fair test of the
     // compiler.
-    if (!valid && divergence->kind == Kind::missed_error) {
+    if (!valid && failing->divergence.kind == Kind::missed_error) {
       ++summary_.abstentions["invalid_case"];
       return;
     }
     ++summary_.divergences;
-    const auto step = std::ranges::find(case_result.compiled.steps, divergence->step, &StepObservation::step);
-    Suspect suspect{.subject = candidate.subject,
-                    .divergence = *divergence,
-                    .seen_s = earlier_.elapsed_s + elapsed_s(),
-                    .counters = step == case_result.compiled.steps.end() ? Counters{} : step->counters};
-    waiting_.add(suspect);
-    triage_.offer(std::move(suspect));
+    failing->seen_s = earlier_.elapsed_s + elapsed_s();
+    failing->seen_on = pool_.info().build;
+    waiting_.add(*failing);
+    triage_.offer(std::move(*failing));
   }
 
   void review() {
@@ -237,7 +236,7 @@ class Campaign {
     if (search_is_over()) {
       triage_.allow(std::numeric_limits<double>::infinity());
     } else {
-      triage_.allow(allowance_.after(cpu_s, counts.cpu_s), TriageAllowance::for_familiar(cpu_s));
+      triage_.allow(allowance_.after(cpu_s, counts.cpu_s));
     }
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
@@ -265,10 +264,10 @@ class Campaign {
   Summary& summary_;
   const Summary& earlier_;
   std::optional<Peers> peers_;
-  WaitingRoom waiting_;
+  QueueFolder waiting_;
   RunsInFlight<Candidate> runs_;
   Search search_;
-  Triage triage_;
+  TriageQueue triage_;
   TriageAllowance allowance_{earlier_.cpu_s};
   Clock::time_point started_;
   double set_up_cpu_s_;

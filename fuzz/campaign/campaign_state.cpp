@@ -173,7 +173,7 @@ void CampaignState::count_findings() {
   summary_.fixed_findings = std::ranges::count_if(reports_, [](const auto& report) { return report.finding.fixed; });
 }
 
-void CampaignState::reopen_suspects(std::int64_t count) {
+void CampaignState::reopen_waiting(std::int64_t count) {
   const std::int64_t counted_before = std::min(count, earlier_.untriaged);
   earlier_.untriaged -= counted_before;
   summary_.divergences += count - counted_before;

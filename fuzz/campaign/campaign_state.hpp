@@ -37,8 +37,8 @@ class CampaignState {
   // Takes note of a case that has been counted in the summary, to tell whether this run has compared anything.
   void note(const CaseResult& case_result);
 
-  // This run takes over suspects that earlier ones counted as untriaged, or were killed before they could.
-  void reopen_suspects(std::int64_t count);
+  // This run takes over divergences that earlier ones counted as untriaged, or were killed before they could.
+  void reopen_waiting(std::int64_t count);
 
   // Adds a sample to the timeline, and writes the summary and the page.
   void save();

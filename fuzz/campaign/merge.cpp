@@ -14,7 +14,7 @@
 #include "fuzz/campaign/target_name.hpp"
 #include "fuzz/campaign/totals.hpp"
 #include "fuzz/search/corpus.hpp"
-#include "fuzz/triage/signature.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/recheck.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/storage/campaign_report.hpp"

@@ -15,10 +15,9 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/tables/delivery.hpp"
-#include "fuzz/check/hearing.hpp"
-#include "fuzz/check/inquest.hpp"
+#include "fuzz/check/history_run.hpp"
 #include "fuzz/check/rows.hpp"
-#include "fuzz/triage/laboratory.hpp"
+#include "fuzz/run/experiments.hpp"
 #include "reports/text/status.hpp"
 
 namespace stalemate {
@@ -36,10 +35,10 @@ constexpr std::int64_t kProcessMemory = std::int64_t{120} << 20;
 
 constexpr std::chrono::milliseconds kWatchEvery{100};
 
-struct Appointment {
+struct PlannedHistory {
   History history;
   std::size_t rank = 0;  // Among those of its dtype and path.
-  std::optional<Hearing> hearing;
+  std::optional<HistoryResult> outcome;
 };
 
 std::string label_of(const UserModel& model) { return fmt::format("{}:{}", model.file, model.name); }
@@ -51,7 +50,7 @@ class Checker {
         options_(&options),
         stop_(&stop),
         set_up_cpu_s_(pool.cpu_s()),
-        inquest_(pool, options.triage, [this] { return seconds_left(); }) {}
+        pipeline_(pool, options.triage, [this] { return seconds_left(); }) {}
 
   CheckResult run() {
     const std::jthread watch([this](const std::stop_token& done) {
@@ -63,7 +62,7 @@ class Checker {
     for (std::int64_t count = width(); count > 0; --count)
       workers.push_back(std::async(std::launch::async, [this] { work(); }));
     for (std::future<void>& worker : workers) worker.get();
-    explain_charges();
+    explain_divergences();
     pool_->check_alive();
     return gather();
   }
@@ -101,8 +100,8 @@ class Checker {
       }
     }
     if (failures.size() == options_->dtypes.size()) throw InputError(failures.front());
-    for (Appointment& appointment : appointments_) waiting_.push_back(&appointment);
-    std::ranges::stable_sort(waiting_, {}, &Appointment::rank);
+    for (PlannedHistory& planned : planned_) waiting_.push_back(&planned);
+    std::ranges::stable_sort(waiting_, {}, &PlannedHistory::rank);
   }
 
   void plan_for(const Survey& found, const std::string& in_dtype) {
@@ -114,29 +113,29 @@ class Checker {
     for (const CompileOptions& delivery : options_->deliveries) {
       cpu_budget_s_ += kUsualCpuSeconds;
       for (std::size_t rank = 0; History& history : design_histories(found, delivery)) {
-        appointments_.push_back({.history = std::move(history), .rank = rank++});
+        planned_.push_back({.history = std::move(history), .rank = rank++});
       }
     }
   }
 
-  Appointment* next() {
+  PlannedHistory* next() {
     const bool is_spent = !options_->seconds && elapsed_s() > kUsualSeconds &&
-                          pool_->cpu_s() - set_up_cpu_s_ - inquest_.cpu_s() > cpu_budget_s_;
+                          pool_->cpu_s() - set_up_cpu_s_ - pipeline_.cpu_s() > cpu_budget_s_;
     const std::scoped_lock lock(mutex_);
     if (waiting_.empty() || seconds_left() <= 0 || (is_spent && waiting_.front()->rank > 0)) return nullptr;
-    Appointment* appointment = waiting_.front();
+    PlannedHistory* planned = waiting_.front();
     waiting_.pop_front();
-    return appointment;
+    return planned;
   }
 
   void work() {
     try {
-      while (Appointment* appointment = next()) {
-        Hearing hearing = hear(*pool_, appointment->history, options_->triage.executor);
+      while (PlannedHistory* planned = next()) {
+        HistoryResult outcome = run_history(*pool_, planned->history, options_->triage.executor);
         // A run that was cut short in its evidence has given up on calls that it would have judged.
-        if (seconds_left() <= 0 && hearing.charges.empty()) return;
-        enter(*appointment, std::move(hearing));
-        explain_charges();
+        if (seconds_left() <= 0 && outcome.diverging.empty()) return;
+        enter(*planned, std::move(outcome));
+        explain_divergences();
       }
     } catch (const Abandoned&) {
       return;
@@ -146,36 +145,36 @@ class Checker {
     }
   }
 
-  void enter(Appointment& appointment, Hearing hearing) {
+  void enter(PlannedHistory& planned, HistoryResult outcome) {
     const std::scoped_lock lock(mutex_);
-    Hearing& kept = appointment.hearing.emplace(std::move(hearing));
-    for (Charge& charge : kept.charges) {
-      charge.suspect.seen_s = elapsed_s();
-      charges_.push_back(&charge);
+    HistoryResult& kept = planned.outcome.emplace(std::move(outcome));
+    for (DivergingStep& diverged : kept.diverging) {
+      diverged.failing.seen_s = elapsed_s();
+      unexplained_.push_back(&diverged);
     }
     if (kept.judgement.empty()) return;
-    const CheckRow& row = kept.charges.empty() ? kept.row : kept.charges.front().rows.front();
+    const CheckRow& row = kept.diverging.empty() ? kept.row : kept.diverging.front().rows.front();
     status_.say(fmt::format("{}{}{}, {}: {}", row.path, row.dtype.empty() ? "" : ", ", row.dtype, row.history,
-                            kept.charges.empty() ? row.verdict : "diverges"));
+                            kept.diverging.empty() ? row.verdict : "diverges"));
   }
 
-  Charge* next_charge() {
+  DivergingStep* next_diverging_step() {
     const std::scoped_lock lock(mutex_);
-    if (charges_.empty()) return nullptr;
-    Charge* charge = charges_.front();
-    charges_.pop_front();
-    return charge;
+    if (unexplained_.empty()) return nullptr;
+    DivergingStep* diverged = unexplained_.front();
+    unexplained_.pop_front();
+    return diverged;
   }
 
-  // One thread at a time, so that each suspect is compared with all the findings before it.
-  void explain_charges() {
-    const std::unique_lock turn(inquest_mutex_, std::try_to_lock);
+  // One thread at a time, so that each divergence is compared with all the findings before it.
+  void explain_divergences() {
+    const std::unique_lock turn(triage_mutex_, std::try_to_lock);
     if (!turn.owns_lock()) return;
-    while (Charge* charge = next_charge()) {
-      const std::optional<Finding> finding = inquest_.explain(charge->suspect);
-      for (CheckRow& row : charge->rows) {
+    while (DivergingStep* diverged = next_diverging_step()) {
+      const std::optional<Finding> finding = pipeline_.explain(diverged->failing);
+      for (CheckRow& row : diverged->rows) {
         if (finding) {
-          mark_explained(row, *finding, severity_of(charge->suspect.divergence.kind));
+          mark_explained(row, *finding, severity_of(diverged->failing.divergence.kind));
         } else {
           mark_unconfirmed(row);
         }
@@ -200,21 +199,21 @@ class Checker {
         .line = {.model = label_of(options_->model), .torch_version = pool_->info().torch_version, .notes = notes_},
         .summary = {.elapsed_s = elapsed_s(),
                     .cpu_s = pool_->cpu_s() - set_up_cpu_s_,
-                    .triage_cpu_s = inquest_.cpu_s(),
+                    .triage_cpu_s = pipeline_.cpu_s(),
                     .vectorized = !pool_->info().vector_isa.empty(),
                     .target = pool_->info()},
-        .reports = inquest_.reports()};
+        .reports = pipeline_.reports()};
     CheckLine& line = result.line;
-    for (const auto& [history, rank, hearing] : appointments_) {
-      if (!hearing) {
+    for (const auto& [history, rank, outcome] : planned_) {
+      if (!outcome) {
         const CheckRow heading = heading_of(history);
         line.not_reached.push_back({.path = heading.path, .dtype = heading.dtype, .history = heading.history});
-      } else if (!hearing->judgement.empty()) {
-        count_steps(hearing->judgement, result.summary);
+      } else if (!outcome->judgement.empty()) {
+        count_steps(outcome->judgement, result.summary);
         ++result.summary.cases_by_backend[route_of(history.subject.options)];
-        if (hearing->charges.empty()) line.rows.push_back(hearing->row);
-        for (const Charge& charge : hearing->charges)
-          line.rows.insert(line.rows.end(), charge.rows.begin(), charge.rows.end());
+        if (outcome->diverging.empty()) line.rows.push_back(outcome->row);
+        for (const DivergingStep& diverged : outcome->diverging)
+          line.rows.insert(line.rows.end(), diverged.rows.begin(), diverged.rows.end());
       }
     }
     line.histories = result.summary.cases;
@@ -234,14 +233,14 @@ class Checker {
   double cpu_budget_s_ = 0;
   std::int64_t footprint_ = 0;
   std::vector<std::string> notes_;
-  std::vector<Appointment> appointments_;
+  std::vector<PlannedHistory> planned_;
 
-  std::mutex inquest_mutex_;
-  Inquest inquest_;
+  std::mutex triage_mutex_;
+  Pipeline pipeline_;
 
   std::mutex mutex_;  // For all that follows.
-  std::deque<Appointment*> waiting_;
-  std::deque<Charge*> charges_;
+  std::deque<PlannedHistory*> waiting_;
+  std::deque<DivergingStep*> unexplained_;
   Status status_;
 };
 

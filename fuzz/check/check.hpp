@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/triage/triage.hpp"
+#include "fuzz/triage/pipeline.hpp"
 #include "reports/text/check_report.hpp"
 
 namespace stalemate {

@@ -9,7 +9,7 @@
 
 #include "corpus/overloaded.hpp"
 #include "fuzz/run/case_run.hpp"
-#include "fuzz/triage/laboratory.hpp"
+#include "fuzz/run/experiments.hpp"
 #include "harness/emitter/device.hpp"
 #include "harness/emitter/emitter.hpp"
 #include "oracles/failures.hpp"

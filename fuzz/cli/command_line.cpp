@@ -329,6 +329,15 @@ void describe(CLI::App& app, PromoteCommand& command) {
   add_version_options(app, command.target, command.versions);
 }
 
+void describe(CLI::App& app, DeriveCommand& command) {
+  app.name("derive")->description("Find by experiment what each known issue needs, and keep that in its file");
+  app.footer(R"(Examples:
+  stalemate derive known
+  stalemate derive corpus/regressions --torch 2.14.1 --torch 2.10.0)");
+  add_text(app, "PATH", command.paths, "", "Case files or folders of them")->required();
+  add_version_options(app, command.target, command.versions);
+}
+
 void describe(CLI::App& app, ExportCommand& command) {
   app.name("export")->description("Write findings and cases as a pytest file that needs only torch");
   app.footer(R"(Examples:

@@ -94,6 +94,12 @@ struct PromoteCommand {
   bool force = false;
 };
 
+struct DeriveCommand {
+  TargetOptions target;
+  std::vector<Version> versions;
+  std::vector<std::filesystem::path> paths;
+};
+
 struct ExportCommand {
   TargetOptions target;
   std::vector<Version> versions;
@@ -130,6 +136,7 @@ ExitCode run(const MergeCommand& command);
 ExitCode run(const SubmitCommand& command);
 ExitCode run(const ReplayCommand& command);
 ExitCode run(const PromoteCommand& command);
+ExitCode run(const DeriveCommand& command);
 ExitCode run(const ExportCommand& command);
 ExitCode run(const ReduceCommand& command);
 ExitCode run(const ShowCommand& command);

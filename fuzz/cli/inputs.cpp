@@ -61,6 +61,11 @@ std::vector<Case> load_known_issues(std::span<const fs::path> paths) {
             "{} is expected to diverge on no version, so no finding can match it. See stalemate promote --help",
             stored.file.string()));
       } else {
+        if (stored.subject.issue->causes.empty()) {
+          complain(
+              fmt::format("{} does not say what its bug needs, so each run finds that out. See stalemate derive --help",
+                          stored.file.string()));
+        }
         issues.push_back(std::move(stored.subject));
       }
     }

@@ -11,6 +11,7 @@
 #include "corpus/storage/files.hpp"
 #include "corpus/validation/validation.hpp"
 #include "fuzz/cli/commands.hpp"
+#include "fuzz/cli/derive.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/witnesses.hpp"
@@ -25,7 +26,7 @@ std::optional<KnownIssue> issue_of(const Witness& witness, const PromoteCommand&
   std::optional<KnownIssue> issue = witness.stored.subject.issue;
   if (!issue && witness.finding && witness.finding->known) {
     issue = witness.finding->known;
-    issue->signatures.clear();  // They are another witness's.
+    issue->signatures.clear();  // They are another example's.
   }
   if (!issue && command.title.empty() && command.upstream.empty() && !command.intended) return std::nullopt;
   if (!issue) issue.emplace(KnownIssue{.title = witness.finding ? witness.finding->signature : witness.name});
@@ -87,7 +88,7 @@ void warn_of_surprises(const Witness& witness, const Case& promoted) {
 }
 
 // Measures the case in row `row` of the columns. Throws InputError if they give it no expectation.
-Promoted promote(StoredCase draft, const Witness& witness, std::span<const VersionColumn> columns, std::size_t row) {
+void measure(StoredCase& draft, std::span<const VersionColumn> columns, std::size_t row) {
   std::vector<Measurement> measurements;
   std::vector<std::string> seen;
   for (const VersionColumn& column : columns) {
@@ -102,10 +103,7 @@ Promoted promote(StoredCase draft, const Witness& witness, std::span<const Versi
   }
   if (measurements.empty()) throw InputError(fmt::format("it was {}", fmt::join(seen, ", ")));
   draft.subject.expectations = expectations_from(std::move(measurements));
-  write_file(draft.file, print_case(draft.subject));
   fmt::println("{}", one_line(fmt::format("{}: {}", draft.file.string(), fmt::join(seen, ", "))));
-  warn_of_surprises(witness, draft.subject);
-  return {.file = draft.file, .expectations = std::move(draft.subject.expectations)};
 }
 
 }  // namespace
@@ -113,17 +111,25 @@ Promoted promote(StoredCase draft, const Witness& witness, std::span<const Versi
 ExitCode run(const PromoteCommand& command) {
   const auto [witnesses, unreadable] = gather_witnesses(command.paths);
   if (witnesses.empty()) return ExitCode::bad_input;
-  const std::vector<StoredCase> drafts = drafts_of(witnesses, command);
+  std::vector<StoredCase> drafts = drafts_of(witnesses, command);
   const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, drafts);
 
   PromoteLine line{.left_out = unreadable};
+  std::vector<std::size_t> measured;
   for (std::size_t row = 0; row < drafts.size(); ++row) {
     try {
-      line.promoted.push_back(promote(drafts[row], witnesses[row], columns, row));
+      measure(drafts[row], columns, row);
+      measured.push_back(row);
     } catch (const InputError& error) {
       complain(fmt::format("{} is not promoted: {}", witnesses[row].stored.file.string(), error.what()));
       ++line.left_out;
     }
+  }
+  derive(drafts, columns, command.target);
+  for (const std::size_t row : measured) {
+    write_file(drafts[row].file, print_case(drafts[row].subject));
+    warn_of_surprises(witnesses[row], drafts[row].subject);
+    line.promoted.push_back({.file = drafts[row].file, .expectations = drafts[row].subject.expectations});
   }
   if (command.target.json) print_json(line);
   return line.left_out == 0 ? ExitCode::done : ExitCode::bad_input;

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -7,9 +9,10 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/triage/triage.hpp"
+#include "fuzz/triage/pipeline.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/finding_store.hpp"
+#include "reports/text/escaping.hpp"
 
 namespace stalemate {
 
@@ -29,16 +32,25 @@ ExitCode run(const ReduceCommand& command) {
     throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));
   }
   fmt::println(stderr, "Reducing {} on PyTorch {}", command.subject.string(), pool.info().torch_version);
-  const auto report = investigate(pool, options, subject);
+  Pipeline pipeline(pool, options);
+  pipeline.run_and_explain(subject);
   pool.check_alive();
-  if (!report) {
+  std::vector<FindingReport> reports = pipeline.reports();
+  if (reports.empty()) {
     throw InputError(fmt::format("{} does not diverge on PyTorch {} with {}, so there is nothing to reduce",
                                  command.subject.string(), pool.info().torch_version, route_of(subject.options)));
   }
 
-  const ReduceLine line{.folder = save_finding(command.folder, *report), .signature = report->finding.signature};
-  fmt::println("{}\n  {}", line.signature, line.folder);
-  if (command.target.json) print_json(line);
+  std::ranges::stable_sort(reports, {}, [](const FindingReport& report) {
+    return std::pair(report.finding.known.has_value(), report.finding.severity);
+  });
+  for (const FindingReport& report : reports) {
+    const Finding& finding = report.finding;
+    fmt::println("{}\n  {}", one_line(finding.signature), finding_folder(command.folder, finding).string());
+  }
+  const Finding& first = reports.front().finding;
+  if (command.target.json)
+    print_json(ReduceLine{.folder = finding_folder(command.folder, first), .signature = first.signature});
   return ExitCode::done;
 }
 

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 #include <rapidcheck/shrinkable/Create.h>
 
+#include "corpus/errors.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/validation/validation.hpp"
 #include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/knob_choice.hpp"
@@ -17,6 +19,9 @@
 
 namespace stalemate {
 namespace {
+
+// Nearly every draw is valid, so this many failures mean that none can be.
+constexpr int kMostDraws = 1000;
 
 Program blank_program(Rng& rng, const SwarmConfig& swarm) {
   return {.main = {.name = Name(kMainFunction),
@@ -103,7 +108,13 @@ rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
     const GeneratorOptions plan = draw_plan(rng, options);
     // Each step has been checked as it was added. This catches the rare case that is at fault as a whole.
     Case subject = draw_case(rng, plan);
-    while (!is_valid(subject)) subject = draw_case(rng, plan);
+    for (int draws = 1; !is_valid(subject); ++draws) {
+      if (draws == kMostDraws) {
+        throw InputError(fmt::format("cannot generate a valid case: {}",
+                                     find_flaw(subject).value_or("the reference model rejects each one")));
+      }
+      subject = draw_case(rng, plan);
+    }
     return rc::shrinkable::just(std::move(subject));
   };
 }

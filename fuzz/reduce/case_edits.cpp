@@ -135,6 +135,17 @@ std::vector<Apply*> applies_of(Case& subject) {
   return applies;
 }
 
+std::vector<DType*> dtypes_of(Case& subject) {
+  std::vector<DType*> dtypes;
+  for (TensorSpec* tensor : tensors_of(subject)) dtypes.push_back(&tensor->dtype);
+  for (Apply* apply : applies_of(subject)) {
+    for (Operand& operand : apply->operands) {
+      if (auto* dtype = std::get_if<DType>(&operand)) dtypes.push_back(dtype);
+    }
+  }
+  return dtypes;
+}
+
 void set_results(Case& subject, std::vector<Name> results) {
   const std::vector<Name> before = std::exchange(subject.program.main.results, std::move(results));
   const std::vector<Name>& after = subject.program.main.results;

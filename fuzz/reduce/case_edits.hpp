@@ -24,6 +24,9 @@ std::vector<TensorSpec*> tensors_of(Case& subject);
 // Every Apply, those of twins included.
 std::vector<Apply*> applies_of(Case& subject);
 
+// The dtypes of the tensors above, and those that operators take as operands.
+std::vector<DType*> dtypes_of(Case& subject);
+
 // A Backward keeps those of its results that remain, and goes if none does.
 void set_results(Case& subject, std::vector<Name> results);
 

@@ -84,17 +84,6 @@ void turn_parameter_into_literal(Case& subject, const Name& name) {
       steps_of<Call>(subject).back()->arguments[index]);
 }
 
-std::vector<DType*> dtypes_of(Case& subject) {
-  std::vector<DType*> dtypes;
-  for (TensorSpec* tensor : tensors_of(subject)) dtypes.push_back(&tensor->dtype);
-  for (Apply* apply : applies_of(subject)) {
-    for (Operand& operand : apply->operands) {
-      if (auto* dtype = std::get_if<DType>(&operand)) dtypes.push_back(dtype);
-    }
-  }
-  return dtypes;
-}
-
 Edit replace_dtype(DType before, DType after) {
   return [=](Case& subject) {
     for (DType* dtype : dtypes_of(subject)) {
@@ -149,8 +138,8 @@ void count_up(TensorSpec& tensor) {
 
 }  // namespace
 
-Edits simplify_inputs(const Specimen& specimen) {
-  const Program& program = specimen.subject.program;
+Edits simplify_inputs(const FailingCase& failing) {
+  const Program& program = failing.subject.program;
   Edits edits;
   for (std::size_t index = 0; index < program.main.parameters.size(); ++index) {
     edits.emplace_back([=](Case& subject) {
@@ -171,8 +160,8 @@ Edits simplify_inputs(const Specimen& specimen) {
   return edits;
 }
 
-Edits simplify_dtypes(const Specimen& specimen) {
-  Case copy = specimen.subject;
+Edits simplify_dtypes(const FailingCase& failing) {
+  Case copy = failing.subject;
   std::set<DType> present;
   for (const DType* dtype : dtypes_of(copy)) present.insert(*dtype);
   Edits edits;
@@ -183,11 +172,11 @@ Edits simplify_dtypes(const Specimen& specimen) {
   return edits;
 }
 
-Edits simplify_values(const Specimen& specimen) {
-  const Program& program = specimen.subject.program;
+Edits simplify_values(const FailingCase& failing) {
+  const Program& program = failing.subject.program;
   Edits edits;
   edit_each_input(program, edits, count_up);
-  if (const auto& elements = specimen.divergence.elements; elements && !elements->worst.empty()) {
+  if (const auto& elements = failing.divergence.elements; elements && !elements->worst.empty()) {
     edit_each_input(program, edits,
                     [index = elements->worst.front().index](TensorSpec& tensor) { keep_value_at(tensor, index); });
   }
@@ -196,8 +185,8 @@ Edits simplify_values(const Specimen& specimen) {
   return edits;
 }
 
-Edits shrink_shapes(const Specimen& specimen) {
-  Case copy = specimen.subject;
+Edits shrink_shapes(const FailingCase& failing) {
+  Case copy = failing.subject;
   std::set<std::int64_t> sizes;
   for (const TensorSpec* tensor : tensors_of(copy)) sizes.insert(tensor->shape.begin(), tensor->shape.end());
   for (const Apply* apply : applies_of(copy)) {

@@ -6,8 +6,8 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/passes.hpp"
-#include "fuzz/triage/ingredients.hpp"
 
 namespace stalemate {
 namespace {
@@ -23,9 +23,9 @@ bool fold(Program& program, const Step& step) {
 }
 
 // The program as it stands at the diverging call, with that call and what follows it as the whole history.
-Case last_call_alone(const Specimen& specimen) {
-  Case subject = specimen.subject;
-  const auto call = subject.history.begin() + static_cast<std::ptrdiff_t>(call_of(subject, specimen.divergence.step));
+Case last_call_alone(const FailingCase& failing) {
+  Case subject = failing.subject;
+  const auto call = subject.history.begin() + static_cast<std::ptrdiff_t>(call_of(subject, failing.divergence.step));
   for (const Step& step : std::ranges::subrange(subject.history.begin(), call)) fold(subject.program, step);
   subject.history.erase(subject.history.begin(), call);
   std::get<Call>(subject.history.front()).contexts.clear();
@@ -33,9 +33,9 @@ Case last_call_alone(const Specimen& specimen) {
 }
 
 // Keeps every change of state, but of the calls before the diverging one only `kept`.
-Case without_other_calls(const Specimen& specimen, std::optional<std::size_t> kept) {
-  Case subject = specimen.subject;
-  for (std::size_t index = call_of(subject, specimen.divergence.step); index-- > 0;) {
+Case without_other_calls(const FailingCase& failing, std::optional<std::size_t> kept) {
+  Case subject = failing.subject;
+  for (std::size_t index = call_of(subject, failing.divergence.step); index-- > 0;) {
     const Step& step = subject.history[index];
     const bool runs = is_observed(step);
     if (runs && call_of(subject, index) != kept) erase_at(subject.history, index);
@@ -86,10 +86,10 @@ Case around_one_change(Case alone, const Knob& knob, std::string_view before, st
   return alone;
 }
 
-void add_single_changes(const Specimen& specimen, std::vector<Case>& guesses) {
-  const Case alone = last_call_alone(specimen);
+void add_single_changes(const FailingCase& failing, std::vector<Case>& guesses) {
+  const Case alone = last_call_alone(failing);
   std::vector<Case> longer;
-  for (const KnobChange& change : knob_changes(specimen.subject)) {
+  for (const KnobChange& change : knob_changes(failing.subject)) {
     const Knob& knob = *find_knob(change.knob);
     const std::string_view initial = knob.values.front().name;
     guesses.push_back(around_one_change(alone, knob, initial, change.after == initial ? change.before : change.after));
@@ -134,42 +134,48 @@ void turn_contexts_into_setters(Case& subject) {
 
 }  // namespace
 
-std::vector<Case> short_histories(const Specimen& specimen) {
-  const Case& subject = specimen.subject;
+std::vector<Case> short_histories(const FailingCase& failing) {
+  const Case& subject = failing.subject;
   const std::size_t calls = steps_of<Call>(subject).size();
-  std::vector<Case> guesses = {last_call_alone(specimen)};
+  std::vector<Case> guesses = {last_call_alone(failing)};
   if (calls == 1) return guesses;
 
-  const Case single = without_other_calls(specimen, std::nullopt);
+  const Case single = without_other_calls(failing, std::nullopt);
   if (!knobs_in(single).empty()) guesses.push_back(single);
-  add_single_changes(specimen, guesses);
+  add_single_changes(failing, guesses);
   if (turns_dynamic(subject)) {
     guesses.push_back(with_dynamic_shapes(single));
     guesses.push_back(with_marks(single, subject));
   }
   if (calls > 2)
-    guesses.push_back(without_other_calls(specimen, call_of(subject, call_of(subject, specimen.divergence.step) - 1)));
+    guesses.push_back(without_other_calls(failing, call_of(subject, call_of(subject, failing.divergence.step) - 1)));
   std::erase_if(guesses, [&](const Case& guess) {
     return guess.history.size() > std::max<std::size_t>(subject.history.size(), 4);
   });
   return guesses;
 }
 
-Edits remove_steps(const Specimen& specimen) {
-  const std::vector<Step>& history = specimen.subject.history;
+Case first_and_last_call(const FailingCase& failing) {
+  const std::vector<Step>& history = failing.subject.history;
+  const auto first = std::ranges::find_if(history, is_observed);
+  return without_other_calls(failing, static_cast<std::size_t>(first - history.begin()));
+}
+
+Edits remove_steps(const FailingCase& failing) {
+  const std::vector<Step>& history = failing.subject.history;
   Edits edits;
   for (std::size_t index = history.size(); index-- > 0;) {
     const auto* call = std::get_if<Call>(&history[index]);
     for (std::size_t context = call != nullptr ? call->contexts.size() : 0; context-- > 0;) {
       edits.emplace_back([=](Case& subject) { erase_at(std::get<Call>(subject.history[index]).contexts, context); });
     }
-    if (index != specimen.divergence.step) edits.emplace_back([=](Case& subject) { erase_at(subject.history, index); });
+    if (index != failing.divergence.step) edits.emplace_back([=](Case& subject) { erase_at(subject.history, index); });
   }
   return edits;
 }
 
-Edits remove_variations(const Specimen& specimen) {
-  const std::vector<Step>& history = specimen.subject.history;
+Edits remove_variations(const FailingCase& failing) {
+  const std::vector<Step>& history = failing.subject.history;
   Edits edits = {[](Case& subject) {
     subject.program.model = subject.program.model.transform([](UserModel model) {
       model.dtype.reset();
@@ -188,19 +194,19 @@ Edits remove_variations(const Specimen& specimen) {
   return edits;
 }
 
-Edits remove_options(const Specimen& specimen) {
+Edits remove_options(const FailingCase& failing) {
   Edits edits = {[](Case& subject) { subject.options.fullgraph = false; },
                  [](Case& subject) { subject.options.dynamic.reset(); }};
-  if (specimen.subject.options.strict) edits.emplace_back([](Case& subject) { subject.options.strict = false; });
-  for (const std::string& name : std::views::keys(specimen.subject.options.settings)) {
+  if (failing.subject.options.strict) edits.emplace_back([](Case& subject) { subject.options.strict = false; });
+  for (const std::string& name : std::views::keys(failing.subject.options.settings)) {
     edits.emplace_back([=](Case& subject) { subject.options.settings.erase(name); });
   }
   return edits;
 }
 
-Edits simplify_steps(const Specimen& specimen) {
+Edits simplify_steps(const FailingCase& failing) {
   Edits edits;
-  for (std::size_t index = specimen.subject.history.size(); index-- > 0;) {
+  for (std::size_t index = failing.subject.history.size(); index-- > 0;) {
     edits.emplace_back([=](Case& subject) {
       Step& step = subject.history[index];
       if (auto* backward = std::get_if<Backward>(&step)) backward->weighted = false;
@@ -209,9 +215,9 @@ Edits simplify_steps(const Specimen& specimen) {
     });
   }
   // Whatever still differs between the calls after this is something that the bug needs.
-  for (std::size_t from_end = 1; from_end < steps_of<Call>(specimen.subject).size(); ++from_end) {
+  for (std::size_t from_end = 1; from_end < steps_of<Call>(failing.subject).size(); ++from_end) {
     edits.push_back(edit_call(from_end, [](Call& call, const Call& last) { call.arguments = last.arguments; }));
-    for (std::size_t index = 0; index < specimen.subject.program.main.parameters.size(); ++index) {
+    for (std::size_t index = 0; index < failing.subject.program.main.parameters.size(); ++index) {
       edits.push_back(
           edit_call(from_end, [=](Call& call, const Call& last) { call.arguments[index] = last.arguments[index]; }));
     }

@@ -18,26 +18,27 @@ using Samples = std::vector<std::vector<std::vector<Number>>>;
 using Sampler = std::function<Samples(const Case&)>;
 
 // History and options.
-std::vector<Case> short_histories(const Specimen& specimen);  // Alternatives, the boldest first.
-Edits remove_steps(const Specimen& specimen);
-Edits remove_options(const Specimen& specimen);
-Edits simplify_steps(const Specimen& specimen);
-Edits remove_variations(const Specimen& specimen);  // Of a user's model, and its cast too.
+std::vector<Case> short_histories(const FailingCase& failing);  // Alternatives, the boldest first.
+Case first_and_last_call(const FailingCase& failing);           // With every change of state between them.
+Edits remove_steps(const FailingCase& failing);
+Edits remove_options(const FailingCase& failing);
+Edits simplify_steps(const FailingCase& failing);
+Edits remove_variations(const FailingCase& failing);  // Of a user's model, and its cast too.
 
 // The program.
 std::optional<Case> with_intermediates_returned(const Case& subject);  // And without Backward steps.
-std::vector<Case> earlier_results(const Specimen& specimen);           // Alternatives, the boldest first.
-Edits remove_results(const Specimen& specimen);
-Edits remove_statements(const Specimen& specimen);                      // Then the parameters, slots and helpers.
-Edits flatten(const Specimen& specimen);                                // Blocks, helpers, graph breaks, the module.
-Edits feed_operators(const Specimen& specimen, const Sampler& sample);  // A new input takes an operator's place.
-Edits bypass_operators(const Specimen& specimen);                       // One of its operands does.
-Edits simplify_operators(const Specimen& specimen);
+std::vector<Case> earlier_results(const FailingCase& failing);         // Alternatives, the boldest first.
+Edits remove_results(const FailingCase& failing);
+Edits remove_statements(const FailingCase& failing);                      // Then the parameters, slots and helpers.
+Edits flatten(const FailingCase& failing);                                // Blocks, helpers, graph breaks, the module.
+Edits feed_operators(const FailingCase& failing, const Sampler& sample);  // A new input takes an operator's place.
+Edits bypass_operators(const FailingCase& failing);                       // One of its operands does.
+Edits simplify_operators(const FailingCase& failing);
 
 // The data.
-Edits simplify_inputs(const Specimen& specimen);  // Slots, aliasing, layouts, marks, requires_grad.
-Edits simplify_dtypes(const Specimen& specimen);
-Edits simplify_values(const Specimen& specimen);
-Edits shrink_shapes(const Specimen& specimen);
+Edits simplify_inputs(const FailingCase& failing);  // Slots, aliasing, layouts, marks, requires_grad.
+Edits simplify_dtypes(const FailingCase& failing);
+Edits simplify_values(const FailingCase& failing);
+Edits shrink_shapes(const FailingCase& failing);
 
 }  // namespace stalemate

@@ -200,9 +200,9 @@ std::optional<Case> with_intermediates_returned(const Case& subject) {
   return results.empty() ? std::nullopt : std::optional(exposed);
 }
 
-std::vector<Case> earlier_results(const Specimen& specimen) {
-  const Case& subject = specimen.subject;
-  const bool with_backward = std::holds_alternative<Backward>(subject.history[specimen.divergence.step]);
+std::vector<Case> earlier_results(const FailingCase& failing) {
+  const Case& subject = failing.subject;
+  const bool with_backward = std::holds_alternative<Backward>(subject.history[failing.divergence.step]);
   const auto size_of = [](const Case& guess) { return statements_of(guess.program).size(); };
   std::vector<Case> guesses;
   for (const Name& name : lasting_variables(subject.program)) {
@@ -218,9 +218,9 @@ std::vector<Case> earlier_results(const Specimen& specimen) {
   return chosen;
 }
 
-Edits remove_results(const Specimen& specimen) {
+Edits remove_results(const FailingCase& failing) {
   Edits edits;
-  for (const Name& name : specimen.subject.program.main.results | std::views::reverse) {
+  for (const Name& name : failing.subject.program.main.results | std::views::reverse) {
     edits.emplace_back([=](Case& subject) {
       std::vector<Name> results = subject.program.main.results;
       if (const auto found = std::ranges::find(results, name); found != results.end()) results.erase(found);
@@ -230,10 +230,10 @@ Edits remove_results(const Specimen& specimen) {
   return edits;
 }
 
-Edits remove_statements(const Specimen& specimen) {
+Edits remove_statements(const FailingCase& failing) {
   Edits edits;
-  for (const Site& site : sites_of(specimen.subject.program)) edits.push_back(edit_at(site, erase_statement));
-  for (const Name& name : unread_names(specimen.subject)) {
+  for (const Site& site : sites_of(failing.subject.program)) edits.push_back(edit_at(site, erase_statement));
+  for (const Name& name : unread_names(failing.subject)) {
     edits.emplace_back([=](Case& subject) {
       remove_parameter(subject, name);
       remove_slot(subject, name);
@@ -243,9 +243,9 @@ Edits remove_statements(const Specimen& specimen) {
   return edits;
 }
 
-Edits flatten(const Specimen& specimen) {
+Edits flatten(const FailingCase& failing) {
   Edits edits;
-  for (const Site& site : sites_of(specimen.subject.program)) {
+  for (const Site& site : sites_of(failing.subject.program)) {
     const Statement& original = *site.original;
     for (std::size_t block = 0; block < blocks_of(original).size(); ++block) {
       edits.push_back(edit_at(site, [=](Case& /*subject*/, Function& function, Statement& statement) {
@@ -261,17 +261,17 @@ Edits flatten(const Specimen& specimen) {
   return edits;
 }
 
-Edits feed_operators(const Specimen& specimen, const Sampler& sample) {
-  const std::optional<Case> exposed = with_intermediates_returned(specimen.subject);
+Edits feed_operators(const FailingCase& failing, const Sampler& sample) {
+  const std::optional<Case> exposed = with_intermediates_returned(failing.subject);
   if (!exposed || statements_of(exposed->program).size() < 2) return {};
   const Prediction prediction = predict(*exposed).value();
   const Samples samples = sample ? sample(*exposed) : Samples{};
   const std::vector<Name>& variables = exposed->program.main.results;
   Edits edits;
-  for (const Site& site : sites_of(specimen.subject.program)) {
+  for (const Site& site : sites_of(failing.subject.program)) {
     const auto variable = std::ranges::find(variables, target_or_nothing(*site.original));
     if (site.function != kMainFunction || variable == variables.end() ||
-        std::ranges::contains(specimen.subject.program.main.results, *variable)) {
+        std::ranges::contains(failing.subject.program.main.results, *variable)) {
       continue;
     }
     auto arguments = arguments_like(static_cast<std::size_t>(variable - variables.begin()), prediction, samples);
@@ -280,8 +280,8 @@ Edits feed_operators(const Specimen& specimen, const Sampler& sample) {
   return edits;
 }
 
-Edits bypass_operators(const Specimen& specimen) {
-  const Program& program = specimen.subject.program;
+Edits bypass_operators(const FailingCase& failing) {
+  const Program& program = failing.subject.program;
   // With no operator left there is no graph, and so no verdict.
   if (statements_of(program).size() < 2) return {};
   Edits edits;
@@ -297,9 +297,9 @@ Edits bypass_operators(const Specimen& specimen) {
   return edits;
 }
 
-Edits simplify_operators(const Specimen& specimen) {
+Edits simplify_operators(const FailingCase& failing) {
   Edits edits;
-  for (const Site& site : sites_of(specimen.subject.program)) {
+  for (const Site& site : sites_of(failing.subject.program)) {
     const auto* original = std::get_if<Apply>(site.original);
     if (original == nullptr) continue;
     for (std::size_t index = 0; index < original->operands.size(); ++index) {

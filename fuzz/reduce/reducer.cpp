@@ -98,7 +98,7 @@ class EditSelection {
 
 class Reducer {
  public:
-  Reducer(Specimen specimen, const Tester& tester) : tester_(tester) { adopt(std::move(specimen)); }
+  Reducer(FailingCase failing, const Tester& tester) : tester_(tester) { adopt(std::move(failing)); }
 
   // A run of Inductor costs about a second, so the order is the one that needs the fewest: bold guesses while the case
   // is large, and the passes that must try every edit alone once it is small.
@@ -118,7 +118,7 @@ class Reducer {
     polish();
     while (remove_anything()) {
     }
-    return {.specimen = std::move(best_), .minimal = !stopped_};
+    return {.failing = std::move(best_), .minimal = !stopped_};
   }
 
  private:
@@ -130,7 +130,7 @@ class Reducer {
       select(remove_steps(best_));
       select(remove_variations(best_));
     }
-    return {.specimen = std::move(best_), .minimal = !stopped_};
+    return {.failing = std::move(best_), .minimal = !stopped_};
   }
 
   void shrink_program() {
@@ -231,9 +231,9 @@ class Reducer {
     }
   }
 
-  void adopt(Specimen specimen) {
-    specimen.subject = truncated(specimen);
-    best_ = std::move(specimen);
+  void adopt(FailingCase failing) {
+    failing.subject = truncated(failing);
+    best_ = std::move(failing);
   }
 
   bool may_spend(Effort needed) {
@@ -244,12 +244,12 @@ class Reducer {
   }
 
   const Tester& tester_;
-  Specimen best_;
+  FailingCase best_;
   bool stopped_ = false;
 };
 
 }  // namespace
 
-Reduction reduce(Specimen specimen, const Tester& tester) { return Reducer(std::move(specimen), tester).run(); }
+Reduction reduce(FailingCase failing, const Tester& tester) { return Reducer(std::move(failing), tester).run(); }
 
 }  // namespace stalemate

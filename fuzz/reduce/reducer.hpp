@@ -22,17 +22,17 @@ enum class Effort : std::uint8_t {
 struct Tester {
   // For each candidate, its divergence if that is the wanted symptom. Candidates are always valid.
   std::function<std::vector<std::optional<Divergence>>(std::span<const Case>, const Divergence& wanted)> test;
-  Sampler sample;                                 // Optional.
-  std::function<Effort(const Specimen&)> effort;  // Optional. Asked before each test, with the best case so far.
-  std::size_t width = 1;                          // The most candidates in one test.
+  Sampler sample;                                    // Optional.
+  std::function<Effort(const FailingCase&)> effort;  // Optional. Asked before each test, with the best case so far.
+  std::size_t width = 1;                             // The most candidates in one test.
 };
 
 struct Reduction {
-  Specimen specimen;
+  FailingCase failing;
   bool minimal = false;  // No single statement or step can be removed.
 };
 
-// The result is valid, and has passed the test or is `specimen` itself, but for steps after the diverging one.
-Reduction reduce(Specimen specimen, const Tester& tester);
+// The result is valid, and has passed the test or is `failing` itself, but for steps after the diverging one.
+Reduction reduce(FailingCase failing, const Tester& tester);
 
 }  // namespace stalemate

@@ -159,33 +159,33 @@ bool is_checked(const Divergence& divergence, std::string_view path) {
 }
 
 // The parameters and slots that the failed check looks at after the call.
-std::set<Name> checked_state(const Specimen& specimen) {
-  const Program& program = specimen.subject.program;
+std::set<Name> checked_state(const FailingCase& failing) {
+  const Program& program = failing.subject.program;
   std::set<Name> names;
   for (std::size_t index = 0; index < program.main.parameters.size(); ++index) {
-    if (is_checked(specimen.divergence, fmt::format("args[{}]", index))) names.insert(program.main.parameters[index]);
+    if (is_checked(failing.divergence, fmt::format("args[{}]", index))) names.insert(program.main.parameters[index]);
   }
   for (const Slot& slot : program.slots) {
-    if (is_checked(specimen.divergence, "state." + slot.name)) names.insert(slot.name);
+    if (is_checked(failing.divergence, "state." + slot.name)) names.insert(slot.name);
   }
   return names;
 }
 
-std::vector<Name> checked_results(const Specimen& specimen) {
-  const Function& main = specimen.subject.program.main;
-  const auto* backward = std::get_if<Backward>(&specimen.subject.history.at(specimen.divergence.step));
+std::vector<Name> checked_results(const FailingCase& failing) {
+  const Function& main = failing.subject.program.main;
+  const auto* backward = std::get_if<Backward>(&failing.subject.history.at(failing.divergence.step));
   std::vector<Name> names;
   for (std::size_t index = 0; index < main.results.size(); ++index) {
     if (backward != nullptr ? std::ranges::contains(backward->results, index)
-                            : is_checked(specimen.divergence, fmt::format("result[{}]", index))) {
+                            : is_checked(failing.divergence, fmt::format("result[{}]", index))) {
       names.push_back(main.results[index]);
     }
   }
   if (!names.empty()) return names;
   // A write to a tensor argument makes a graph by itself. For a change to Python state, some result must make one.
-  const Call& call = std::get<Call>(specimen.subject.history.at(call_of(specimen.subject, specimen.divergence.step)));
+  const Call& call = std::get<Call>(failing.subject.history.at(call_of(failing.subject, failing.divergence.step)));
   for (std::size_t index = 0; index < main.parameters.size(); ++index) {
-    if (specimen.divergence.kind == Kind::mutation && specimen.divergence.path == fmt::format("args[{}]", index) &&
+    if (failing.divergence.kind == Kind::mutation && failing.divergence.path == fmt::format("args[{}]", index) &&
         !std::holds_alternative<Container>(call.arguments[index])) {
       return {main.parameters[index]};
     }
@@ -225,17 +225,17 @@ void sweep(Case& subject, const std::set<Name>& spared) {
   }
 }
 
-Case truncated(const Specimen& specimen) {
-  Case subject = specimen.subject;
-  subject.history.resize(std::min(subject.history.size(), specimen.divergence.step + 1));
+Case truncated(const FailingCase& failing) {
+  Case subject = failing.subject;
+  subject.history.resize(std::min(subject.history.size(), failing.divergence.step + 1));
   return subject;
 }
 
-std::vector<Case> slices_of(const Specimen& specimen) {
-  if (specimen.subject.program.model) return {truncated(specimen)};
-  const std::set<Name> state = checked_state(specimen);
-  Case focused = truncated(specimen);
-  set_results(focused, checked_results(specimen));
+std::vector<Case> slices_of(const FailingCase& failing) {
+  if (failing.subject.program.model) return {truncated(failing)};
+  const std::set<Name> state = checked_state(failing);
+  Case focused = truncated(failing);
+  set_results(focused, checked_results(failing));
 
   Case cautious = focused;
   sweep(cautious, state);
@@ -245,7 +245,7 @@ std::vector<Case> slices_of(const Specimen& specimen) {
 
   std::vector<Case> slices = {std::move(bold), std::move(cautious), std::move(focused)};
   std::erase_if(slices, [](const Case& slice) { return !is_valid(slice); });
-  slices.push_back(truncated(specimen));
+  slices.push_back(truncated(failing));
   return slices;
 }
 

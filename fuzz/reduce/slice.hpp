@@ -15,9 +15,9 @@ std::set<Name> unread_names(const Case& subject);
 void sweep(Case& subject, const std::set<Name>& spared = {});
 
 // The history up to the diverging step.
-Case truncated(const Specimen& specimen);
+Case truncated(const FailingCase& failing);
 
 // Valid cases that hold little but what the failed check depends on, the boldest first. The last is `truncated`.
-std::vector<Case> slices_of(const Specimen& specimen);
+std::vector<Case> slices_of(const FailingCase& failing);
 
 }  // namespace stalemate

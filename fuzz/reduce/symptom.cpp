@@ -5,7 +5,6 @@
 #include "oracles/paths.hpp"
 
 namespace stalemate {
-namespace {
 
 bool is_same_check(const Divergence& found, const Divergence& wanted) {
   if (found.kind != wanted.kind) return false;
@@ -13,12 +12,13 @@ bool is_same_check(const Divergence& found, const Divergence& wanted) {
   return found.kind != Kind::exception || found.symptom == wanted.symptom;
 }
 
-// The compiled side ran, and nothing could be held against it.
-bool is_acquittal(Reason reason) {
-  return reason == Reason::both_raised || reason == Reason::closer_to_float64 || reason == Reason::ill_conditioned;
+std::optional<FailingCase> failing_case(const Case& subject, const Judgement& judgement) {
+  const Divergence* main = main_divergence(judgement);
+  if (main == nullptr) return std::nullopt;
+  FailingCase failing{.subject = subject, .divergence = *main};
+  for (const Divergence* other : all_divergences(judgement)) failing.others.push_back(*other);
+  return failing;
 }
-
-}  // namespace
 
 Kind basic_kind(Kind kind) { return kind == Kind::gradient || kind == Kind::mutation ? Kind::value : kind; }
 
@@ -33,23 +33,28 @@ bool could_explain(const Divergence& found, const Divergence& wanted) {
 }
 
 const Divergence* find_symptom(const Judgement& judgement, const Divergence& wanted) {
-  for (const StepVerdict& step : judgement) {
-    const auto* found = std::get_if<Divergence>(&step.verdict);
-    if (found == nullptr) continue;
-    if (&step == &judgement.back() ? could_explain(*found, wanted) : is_same_check(*found, wanted)) return found;
+  const Divergence* chosen = nullptr;
+  for (const Divergence* found : all_divergences(judgement)) {
+    if (chosen != nullptr && found->step > chosen->step) break;
+    const bool fits =
+        found->step == judgement.back().step ? could_explain(*found, wanted) : is_same_check(*found, wanted);
+    if (fits && (chosen == nullptr || found->kind < chosen->kind)) chosen = found;
   }
-  return nullptr;
+  return chosen;
 }
 
 TrialOutcome outcome_of(const Judgement& judgement, const Divergence& wanted) {
   if (find_symptom(judgement, wanted) != nullptr) return TrialOutcome::diverges;
-  const auto step = std::ranges::find(judgement, wanted.step, &StepVerdict::step);
-  if (step == judgement.end()) return TrialOutcome::unclear;
-  if (const auto* abstain = std::get_if<Abstain>(&step->verdict)) {
-    return is_acquittal(abstain->reason) ? TrialOutcome::agrees : TrialOutcome::unclear;
+  if (judgement.empty()) return TrialOutcome::unclear;
+  const StepVerdict& last = judgement.back();
+  if (const auto* other = std::get_if<Divergence>(&last.verdict)) {
+    // Every value of a step is judged by itself, unless the step fails as a whole.
+    return severity_of(other->kind) == Severity::loud ? TrialOutcome::unclear : TrialOutcome::agrees;
   }
-  const auto* other = std::get_if<Divergence>(&step->verdict);
-  return other == nullptr || other->kind == Kind::strides ? TrialOutcome::agrees : TrialOutcome::unclear;
+  const auto* abstain = std::get_if<Abstain>(&last.verdict);
+  const bool agrees = abstain == nullptr || was_compared(last) || abstain->reason == Reason::both_raised ||
+                      abstain->reason == Reason::ill_conditioned;
+  return agrees ? TrialOutcome::agrees : TrialOutcome::unclear;
 }
 
 }  // namespace stalemate

@@ -6,15 +6,26 @@
 #include <map>
 #include <vector>
 
-#include "fuzz/campaign/campaign.hpp"
 #include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
 #include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
+#include "reports/finding.hpp"
 
 namespace stalemate {
+
+// See CampaignOptions for each.
+struct SearchOptions {
+  std::filesystem::path folder;
+  std::uint64_t seed = 0;
+  std::optional<std::string> backend;
+  std::optional<Path> path;
+  Executor executor = Executor::fast;
+  bool guided = true;
+  std::vector<Case> seeds;
+};
 
 struct Candidate {
   Case subject;
@@ -24,13 +35,13 @@ struct Candidate {
 
 class Search {
  public:
-  // The scheduler must have been started. `cases_so_far` keeps a resumed campaign from making the same cases again.
-  Search(const CampaignOptions& options, const TargetInfo& target, std::int64_t cases_so_far);
+  // The parent picker must have been started. `cases_so_far` keeps a resumed campaign from making the same cases again.
+  Search(SearchOptions options, const TargetInfo& target, std::int64_t cases_so_far);
 
   Candidate next();
   void learn(const Candidate& candidate, const CaseResult& case_result);
 
-  // From now on, cases that have what this finding needs are less welcome.
+  // From now on, cases that have what this finding needs are seldom chosen.
   void learn(const FindingReport& report);
 
   // Takes as parents the cases of another campaign that show something new here. Returns how many there were.
@@ -39,18 +50,13 @@ class Search {
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
 
  private:
-  struct Avoided {
-    std::vector<std::string> ops;
-    std::vector<std::string> knobs;
-  };
-
   std::optional<Candidate> next_seed();
   [[nodiscard]] Path next_path() const;
   std::optional<Case> next_parent(Path path, const std::string& backend);
   Candidate most_novel(Path path);
-  [[nodiscard]] double welcome(const Case& subject) const;
+  [[nodiscard]] double repeat_penalty(const Case& subject) const;
 
-  const CampaignOptions* options_;
+  SearchOptions options_;
   TargetInfo target_;
   Rng rng_;
   Corpus corpus_;
@@ -58,10 +64,10 @@ class Search {
   PathShares paths_;
   std::size_t seeds_used_ = 0;
   std::deque<CaseId> parents_;
-  double barren_ = 0;  // The share of recent cases that showed nothing new.
+  double stall_rate_ = 0;  // The share of recent cases that showed nothing new.
   Novelty novelty_;
-  std::map<std::string, Usage> usage_;  // By route.
-  std::vector<Avoided> avoided_;
+  std::map<std::string, Usage> usage_;      // By route.
+  std::vector<std::vector<Need>> avoided_;  // The needs of each cause that has been met.
 };
 
 }  // namespace stalemate

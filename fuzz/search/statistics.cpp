@@ -82,7 +82,8 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
   summary.valid_cases += static_cast<int>(valid);
   summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
   for (const StepVerdict& judged : case_result.judgement) {
-    if (const auto* abstention = std::get_if<Abstain>(&judged.verdict)) {
+    if (const auto* abstention = std::get_if<Abstain>(&judged.verdict);
+        abstention != nullptr && !was_compared(judged)) {
       ++summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))];
     } else {
       enter_comparison(summary, subject, call_of(prediction, judged.step), judged.step);

@@ -99,11 +99,13 @@ Process start(const fs::path& python, const Scratch& scratch, const Descriptor& 
 }  // namespace
 
 BareRun run_bare(const fs::path& python, const std::string& script, const std::function<bool()>& give_up,
-                 std::optional<bool> vectorizes, std::span<const fs::path> models) {
+                 std::optional<bool> vectorizes, std::span<const fs::path> models,
+                 std::span<const std::string> hidden) {
   const Scratch scratch;
   write_file(scratch.script(), script);
   const auto [our_lifeline, their_lifeline] = socket_pair();
   Environment environment = bare_environment(python, scratch.lasting(), vectorizes);
+  for (const std::string& name : hidden) environment.erase(name);
   for (const fs::path& model : models) {
     environment["PYTHONPATH"].insert(0, fmt::format("{}:.:", model.parent_path().string()));
     environment["PYTHONDONTWRITEBYTECODE"] = "1";

@@ -1,22 +1,18 @@
 #include "fuzz/triage/investigation.hpp"
 
 #include <algorithm>
-#include <optional>
-#include <set>
 #include <utility>
 
-#include "corpus/ir/walk.hpp"
+#include <fmt/format.h>
+
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
-#include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/lower_backends.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/reducer.hpp"
 #include "fuzz/reduce/slice.hpp"
-#include "fuzz/triage/bare_run.hpp"
-#include "fuzz/triage/carriers.hpp"
-#include "fuzz/triage/signature.hpp"
-#include "reports/reproducer/reproducer.hpp"
+#include "fuzz/triage/cause.hpp"
 
 namespace stalemate {
 namespace {
@@ -25,9 +21,8 @@ namespace {
 constexpr double kPolishBudget = 20;
 constexpr double kReductionBudget = 90;
 
-// Wall seconds, on a machine that is busy with the search.
-constexpr double kSecondsToPolish = 10;  // Under Inductor.
-constexpr double kSecondsToSave = 1;     // And for the campaign to collect the finding.
+// The wall seconds that tidying takes under Inductor, on a machine that is busy with the search.
+constexpr double kSecondsToPolish = 10;
 
 // Candidates at once. Inductor's share one run of the C++ compiler; on other backends a spare one is only waste.
 constexpr std::size_t kInductorWidth = 3;
@@ -36,241 +31,179 @@ constexpr std::size_t kInductorWidth = 3;
 constexpr int kFirstReruns = 2;
 constexpr int kMostReruns = 5;
 
-// A specimen this close to a cause's witness has no room left for a second bug.
-constexpr std::size_t kSpareStatements = 1;
+Case without_records(Case subject) {
+  subject.expectations.clear();
+  subject.issue.reset();
+  return subject;
+}
 
-// A case with more statements was cut short, and to try a stand-in for each would take too long.
-constexpr std::size_t kMostStatementsToSubstitute = 8;
+KnownIssue label_of(KnownIssue issue) {
+  issue.causes.clear();
+  return issue;
+}
 
-// Then no other backend is worth a run, which on a whole program costs as much as one of Inductor.
-bool is_raised_after_decomposition(const Divergence& divergence) {
-  return divergence.symptom.contains("_inductor/") && !divergence.symptom.contains("decomposition");
+// The boldest slice that shows the symptom, on the cheapest backend that does.
+std::optional<FailingCase> first_slice(ExperimentRunner& runner, const FailingCase& original) {
+  std::vector<Case> slices = slices_of(original);
+  if (original.subject.program.model) slices.insert(slices.begin(), first_and_last_call(original));
+  for (const Case& slice : slices) {
+    if (auto lower = on_lower_backend(runner, {slice, original.divergence})) return lower;
+    if (auto same = runner.showing(slice, original.divergence)) return same;
+  }
+  // The bug may need stock Inductor, or a process to itself.
+  const RunResult result = runner.run_afresh(original.subject);
+  const Divergence* found = find_symptom(result.judgement, original.divergence);
+  return found == nullptr ? std::nullopt : std::optional(FailingCase{original.subject, *found});
 }
 
 class Investigation {
  public:
-  Investigation(Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
+  Investigation(ExperimentRunner& runner, KnownCauses& causes, const TriageOptions& options,
                 const std::function<double()>& seconds_left)
-      : laboratory_(laboratory), casebook_(casebook), options_(options), seconds_left_(seconds_left) {}
+      : runner_(runner), causes_(causes), seconds_left_(seconds_left), in_campaign_(options.in_campaign) {}
 
-  Conclusion run(const Suspect& suspect) {
-    const std::optional<Specimen> slice = first_slice({suspect.subject, suspect.divergence});
-    if (!slice) return Unconfirmed{};
-    Reduction reduction = reduce_cheaply(*slice);
-    if (repeated_) return Repeated{repeated_};
+  Conclusion run(FailingCase original) {
+    original.subject = without_records(truncated(original));
+    // A user who asks about one case gets that case reduced, even if its bug is a known one.
+    Recognition recognition{.with_known_issues = in_campaign_};
+    if (causes_.recognise_by_symptom(runner_, original, recognition)) return {.known = recognition.cause};
+    std::optional<FailingCase> slice = first_slice(runner_, original);
+    if (!slice) return not_seen_again(original, kFirstReruns);
+    if (causes_.recognise(runner_, *slice, recognition)) return {.known = recognition.cause};
+    const Reduction reduction = reduce_until_recognised(recognition.remainder.value_or(*slice), recognition);
+    if (recognition.cause) return {.known = recognition.cause};
 
-    Specimen specimen = on_lowest_backend(std::move(reduction.specimen));
-    specimen.subject = canonical(std::move(specimen.subject));
-    finding_ = {.first_seen_s = suspect.seen_s, .minimal = reduction.minimal, .target = laboratory_.target()};
-    const std::optional<Reading> reading = confirm(specimen);
-    if (!reading) return Unconfirmed{};
+    FailingCase failing = on_lower_backend(runner_, reduction.failing).value_or(reduction.failing);
+    failing.subject = canonical(std::move(failing.subject));
+    recognition = {};
+    if (causes_.recognise(runner_, failing, recognition) && (in_campaign_ || recognition.cause->finding))
+      return {.known = recognition.cause};
 
-    explain(specimen, *reading);
-    laboratory_.check_not_cancelled();
-    finding_.known = find_known_issue(finding_, specimen.subject, options_.known_issues);
-    if (auto earlier = casebook_.add(finding_, specimen.subject)) return Repeated{std::move(earlier)};
-    std::string reproducer = reproduce(specimen);
-    finding_.triage_cpu_s = laboratory_.cpu_s();
-    return FindingReport{
-        .finding = finding_, .reduced = std::move(specimen.subject), .reproducer = std::move(reproducer)};
+    Finding finding{.minimal = reduction.minimal, .target = runner_.target()};
+    const std::optional<RunResult> result = confirm(failing, finding);
+    if (!result) {
+      // What the fast executor shows every time, and stock PyTorch never, is a fault of that executor.
+      const RunResult fast = runner_.run_afresh(failing.subject, Executor::fast);
+      return find_symptom(fast.judgement, failing.divergence) != nullptr ? Conclusion{}
+                                                                         : not_seen_again(original, finding.reruns);
+    }
+    find_cause(runner_, failing, *result, finding);
+    runner_.check_not_cancelled();
+    CausePointer known = recognition.cause;
+    if (!known && finding.needs) known = causes_.known_issue_with(runner_, cause_of(finding, failing.subject));
+    if (known && in_campaign_) return {.known = known};
+    if (known) finding.known = known->example.issue.transform(label_of);
+    return {.report = FindingReport{.finding = std::move(finding), .reduced = std::move(failing.subject)}};
   }
 
  private:
-  std::optional<Specimen> showing(Case subject, const Divergence& wanted, const CompiledVariant& variant = {}) {
-    const Reading reading = laboratory_.run(Experiment{.subject = subject, .variant = variant});
-    const Divergence* found = find_symptom(reading.judgement, wanted);
-    return found == nullptr ? std::nullopt : std::optional(Specimen{std::move(subject), *found});
+  // A race or a read of stale memory may show only once. What another build showed may have been fixed instead.
+  [[nodiscard]] Conclusion not_seen_again(const FailingCase& original, int reruns) const {
+    if (original.seen_on != runner_.target().build) return {};
+    FindingReport report = report_unreduced(original, runner_.target(), "seen once");
+    report.finding.flaky = true;
+    report.finding.reruns = reruns;
+    return {.report = std::move(report)};
   }
 
-  std::optional<Specimen> on_a_lower_backend(const Specimen& specimen) {
-    for (Case& rung : rungs_below(specimen.subject)) {
-      if (is_raised_after_decomposition(specimen.divergence) && !uses_inductor(rung.options)) continue;
-      if (auto lower = showing(std::move(rung), specimen.divergence)) return lower;
-    }
-    return std::nullopt;
-  }
-
-  Specimen on_lowest_backend(Specimen specimen) { return on_a_lower_backend(specimen).value_or(std::move(specimen)); }
-
-  // The boldest slice that shows the symptom, on the cheapest backend that does.
-  std::optional<Specimen> first_slice(Specimen specimen) {
-    specimen.subject.expectations.clear();
-    specimen.subject.issue.reset();
-    for (const Case& slice : slices_of(specimen)) {
-      if (auto lower = on_a_lower_backend({slice, specimen.divergence})) return lower;
-      if (auto same = showing(slice, specimen.divergence)) return same;
-    }
-    // A flaky one gets another chance, whole.
-    const Reading reading = laboratory_.run_on_stock(specimen.subject);
-    const Divergence* found = find_symptom(reading.judgement, specimen.divergence);
-    return found == nullptr ? std::nullopt : std::optional(Specimen{specimen.subject, *found});
-  }
-
-  // A bug in a decomposition can be reduced without generating any code.
-  Reduction reduce_cheaply(const Specimen& slice) {
-    if (route_of(slice.subject.options) != "inductor" || is_repeat(slice)) return reduce_with(slice, {});
-    if (is_raised_after_decomposition(slice.divergence)) return reduce_with(slice, deepest_cache_variant(slice));
-    if (const auto decomposed =
-            showing(on_backend(slice.subject, std::string(kDecomposingBackend)), slice.divergence)) {
-      Reduction reduction = reduce_with(*decomposed, {});
-      if (repeated_) return reduction;
-      if (auto back = showing(on_backend(reduction.specimen.subject, "inductor"), reduction.specimen.divergence)) {
-        return {.specimen = std::move(*back), .minimal = reduction.minimal};
-      }
-    }
-    return reduce_with(slice, deepest_cache_variant(slice));
-  }
-
-  // Where both graph caches are stale, some smaller programs are wrong in the outer one only. Turning that one off
-  // keeps the reduction from sliding to them.
-  CompiledVariant deepest_cache_variant(const Specimen& slice) {
-    const Reading reading = laboratory_.run(Experiment{.subject = slice.subject});
-    const std::size_t call = call_of(slice.subject, slice.divergence.step);
-    const CompiledVariant inner{.at_start = std::string(kAotCacheOff)};
-    const bool hit = counted(reading, call, "aot_autograd.autograd_cache_hit") > 0;
-    return hit && showing(slice.subject, slice.divergence, inner) ? inner : CompiledVariant{};
-  }
-
-  Reduction reduce_with(const Specimen& specimen, const CompiledVariant& variant) {
+  // A long program often shows that it has a cause's needs only once an operator's operands have become inputs.
+  Reduction reduce_until_recognised(const FailingCase& failing, Recognition& recognition) {
     const auto test = [&](std::span<const Case> candidates, const Divergence& wanted) {
       std::vector<Experiment> experiments;
-      for (const Case& candidate : candidates) experiments.push_back({.subject = candidate, .variant = variant});
+      for (const Case& candidate : candidates) experiments.push_back({.subject = candidate});
       std::vector<std::optional<Divergence>> divergences;
-      for (const Reading& reading : laboratory_.run(experiments)) {
-        const Divergence* found = find_symptom(reading.judgement, wanted);
+      for (const RunResult& result : runner_.run(experiments)) {
+        const Divergence* found = find_symptom(result.judgement, wanted);
         divergences.push_back(found == nullptr ? std::nullopt : std::optional(*found));
       }
       return divergences;
     };
-    return reduce(
-        specimen,
-        {.test = test,
-         .sample = [&](const Case& subject) { return laboratory_.sample(subject); },
-         .effort = [&](const Specimen& best) { return effort_for(best); },
-         .width =
-             route_of(specimen.subject.options) == "inductor" && !specimen.subject.program.model ? kInductorWidth : 1});
+    const bool is_batched = route_of(failing.subject.options) == "inductor" && !failing.subject.program.model;
+    return reduce(failing, {.test = test,
+                            .sample = [&](const Case& subject) { return runner_.sample(subject); },
+                            .effort =
+                                [&](const FailingCase& best) {
+                                  return causes_.recognise(runner_, best, recognition) ? Effort::stop
+                                                                                       : effort_for(best.subject);
+                                },
+                            .width = is_batched ? kInductorWidth : 1});
   }
 
-  Effort effort_for(const Specimen& best) {
-    const double spare_s = seconds_left_() - seconds_to_conclude(best.subject);
-    if (is_repeat(best) || laboratory_.cpu_s() > kReductionBudget || spare_s < 0) return Effort::stop;
-    const bool hurried = uses_inductor(best.subject.options) && spare_s < kSecondsToPolish;
-    return hurried || laboratory_.cpu_s() > kPolishBudget ? Effort::essential : Effort::full;
+  [[nodiscard]] Effort effort_for(const Case& best) const {
+    const double spare_s = seconds_left_() - seconds_to_conclude(best);
+    if (runner_.cpu_s() > kReductionBudget || spare_s < 0) return Effort::stop;
+    const bool hurried = uses_inductor(best.options) && spare_s < kSecondsToPolish;
+    return hurried || runner_.cpu_s() > kPolishBudget ? Effort::essential : Effort::full;
   }
 
-  bool is_repeat(Specimen specimen) {
-    if (repeated_) return true;
-    if (specimen.subject.options.backend == kDecomposingBackend) specimen.subject.options.backend = "inductor";
-    const Description description(specimen);
-    const auto causes = casebook_.resembled_by(description);
-    const auto found = std::ranges::find_if(causes, [&](const auto& cause) {
-      return !cleared_.contains(cause) && has_cause(specimen, description, cause);
-    });
-    if (found != causes.end()) repeated_ = *found;
-    return repeated_ != nullptr;
-  }
-
-  // To resemble a cause is not enough, or an old bug would mask every new one in a program that holds its operator.
-  bool has_cause(const Specimen& specimen, const Description& description,
-                 const std::shared_ptr<const PastFinding>& cause) {
-    if (is_proved_by_resemblance(*cause)) return true;
-    const Finding& finding = cause->finding;
-    if (description.backend != cause->witness.backend) return false;
-    // One workaround cures an operator's bugs for both, so the reduction must first show that the integers can go.
-    if (is_of_arithmetic(finding) && description.ingredients.contains(kIntegerInput) &&
-        !cause->needs.contains(kIntegerInput))
-      return false;
-    const bool small = description.statements <= cause->witness.statements + kSpareStatements;
-    // A workaround for stale code cures whatever is stale in that layer, so all other changes must be gone first.
-    if (finding.stale && description.changes != cause->witness.changes) return false;
-    // Scalar code, too, cures many bugs.
-    if (!small && (finding.needs_vector_code || cause->needs.empty())) return false;
-    const std::optional<Experiment> spared = with_workaround(finding, specimen.subject);
-    if (!spared) return small && !finding.stale && !cause->needs.empty() && description.changes.empty();
-    const bool cured = outcome_of(laboratory_.run(*spared).judgement, specimen.divergence) == TrialOutcome::agrees;
-    if (!cured) cleared_.insert(cause);
-    return cured;
-  }
-
-  // Updates the specimen's divergence. Empty if the case never diverges on stock.
-  std::optional<Reading> confirm(Specimen& specimen) {
-    std::optional<Reading> diverged;
-    while (finding_.reruns < (finding_.reruns_diverged == finding_.reruns ? kFirstReruns : kMostReruns)) {
-      Reading reading = laboratory_.run_on_stock(specimen.subject);
-      ++finding_.reruns;
-      if (const Divergence* found = find_symptom(reading.judgement, specimen.divergence)) {
-        ++finding_.reruns_diverged;
-        specimen.divergence = *found;
-        diverged = std::move(reading);
+  // Updates the case's divergence. Empty if the case never diverges on stock.
+  std::optional<RunResult> confirm(FailingCase& failing, Finding& finding) {
+    std::optional<RunResult> diverged;
+    while (finding.reruns < (finding.reruns_diverged == finding.reruns ? kFirstReruns : kMostReruns)) {
+      RunResult result = runner_.run_afresh(failing.subject);
+      ++finding.reruns;
+      if (const Divergence* found = find_symptom(result.judgement, failing.divergence)) {
+        ++finding.reruns_diverged;
+        failing.divergence = *found;
+        diverged = std::move(result);
       }
     }
-    finding_.flaky = finding_.reruns_diverged < finding_.reruns;
-    specimen.subject = truncated(specimen);
+    finding.flaky = finding.reruns_diverged < finding.reruns;
+    failing.subject = truncated(failing);
     return diverged;
   }
 
-  void explain(const Specimen& specimen, const Reading& reading) {
-    finding_.divergence = specimen.divergence;
-    finding_.path = specimen.subject.options.path;
-    finding_.kind = specimen.divergence.kind;
-    finding_.severity = severity_of(finding_.kind);
-    blame_layer(laboratory_, specimen, reading, finding_);
-    const bool small = statements_of(specimen.subject.program).size() <= kMostStatementsToSubstitute;
-    const bool substitute = small && !finding_.flaky && is_signed_by_operators(finding_, specimen.subject);
-    sign(finding_, specimen.subject,
-         substitute ? needed_operators(laboratory_, specimen) : operators_in(specimen.subject));
-    // Each of the search's dozen runs would compile the whole of a user's model.
-    const bool affordable = !specimen.subject.program.model || laboratory_.cpu_s() < kPolishBudget;
-    if (finding_.layer == "inductor" && !finding_.stale && !finding_.flaky && affordable &&
-        seconds_left_() > seconds_to_conclude(specimen.subject)) {
-      blame_culprit(laboratory_, specimen, finding_);
-    }
-  }
-
-  std::string reproduce(const Specimen& specimen) {
-    ReproducerOptions wanted = reproducer_options(specimen.subject, options_.target);
-    wanted.needs_vector_code = finding_.needs_vector_code;
-    for (const std::filesystem::path& file : options_.target.imports) finding_.imports.push_back(file.filename());
-    std::string script = write_reproducer(specimen.subject, specimen.divergence, wanted);
-    const bool agrees = try_reproducer(script, wanted).agrees;
-    // Blame tries scalar code for plain bugs only.
-    if (agrees && !wanted.needs_vector_code && uses_inductor(specimen.subject.options) &&
-        finding_.target.preloads_sleef) {
-      wanted.needs_vector_code = true;
-      std::string vectorised = write_reproducer(specimen.subject, specimen.divergence, wanted);
-      finding_.needs_vector_code = try_reproducer(vectorised, wanted).diverges;
-      if (finding_.needs_vector_code) return vectorised;
-    }
-    return script;
-  }
-
-  BareRun try_reproducer(const std::string& script, const ReproducerOptions& written) {
-    const auto run_with = [&](std::optional<bool> vectorizes) {
-      const BareRun run = run_bare(
-          options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes,
-          options_.target.models);
-      laboratory_.charge(run.cpu_s);
-      return run;
-    };
-    const TargetInfo& target = finding_.target;
-    const bool vectorizes = !target.vector_isa.empty() && (written.needs_vector_code || !target.preloads_sleef);
-    BareRun run = run_with(vectorizes);
-    // Without its probes, Inductor may choose instructions that the C++ compiler does not know.
-    if (vectorizes && !run.diverges) run = run_with(std::nullopt);
-    finding_.reproduces = run.diverges;
-    return run;
-  }
-
-  Laboratory& laboratory_;
-  Casebook& casebook_;
-  const TriageOptions& options_;
+  ExperimentRunner& runner_;
+  KnownCauses& causes_;
   const std::function<double()>& seconds_left_;
-  std::shared_ptr<const PastFinding> repeated_;
-  std::set<std::shared_ptr<const PastFinding>> cleared_;  // Their workarounds did not cure this suspect.
-  Finding finding_;
+  bool in_campaign_;
 };
 
 }  // namespace
+
+Conclusion investigate(const FailingCase& failing, ExperimentRunner& runner, KnownCauses& causes,
+                       const TriageOptions& options, const std::function<double()>& seconds_left) {
+  return Investigation(runner, causes, options, seconds_left).run(failing);
+}
+
+CausePointer recognise_unreduced(const FailingCase& failing, ExperimentRunner& runner, KnownCauses& causes) {
+  Recognition recognition;
+  const FailingCase original{without_records(truncated(failing)), failing.divergence};
+  if (const auto slice = first_slice(runner, original)) causes.recognise(runner, *slice, recognition);
+  return recognition.cause;
+}
+
+FindingReport report_unreduced(const FailingCase& failing, const TargetInfo& target, std::string_view remark) {
+  const Divergence& divergence = failing.divergence;
+  FindingReport report{.finding = {.kind = divergence.kind,
+                                   .severity = severity_of(divergence.kind),
+                                   .divergence = divergence,
+                                   .target = target,
+                                   .path = failing.subject.options.path},
+                       .reduced = without_records(truncated(failing))};
+  sign(report.finding, report.reduced);
+  report.finding.signature = fmt::format("{} on {}, {}{}", name_of(divergence.kind), route_of(failing.subject.options),
+                                         remark, divergence.kind == Kind::exception ? ": " + divergence.symptom : "");
+  return report;
+}
+
+FindingReport report_known_issue(const KnownCause& known, const TargetInfo& target) {
+  FindingReport report = report_unreduced({known.example, known.shown}, target, "");
+  Finding& finding = report.finding;
+  finding.stale = known.cause.stale;
+  finding.layer = known.cause.layer;
+  finding.needs = known.cause.needs;
+  finding.reruns = finding.reruns_diverged = 1;
+  finding.minimal = true;
+  finding.trials = known.trials;
+  finding.known = known.example.issue.transform(label_of);
+  for (const Need& need : known.cause.needs) {
+    if (is_of_compiler(need)) finding.workaround = workaround_for(need);
+    if (need.kind == NeedKind::vector_code) finding.needs_vector_code = true;
+  }
+  sign(finding, report.reduced);
+  return report;
+}
 
 double seconds_to_conclude(const Case& subject) {
   constexpr double kWithKernels = 20;
@@ -278,11 +211,6 @@ double seconds_to_conclude(const Case& subject) {
   constexpr double kWithLibraries = 60;
   if (subject.options.path == Path::aoti) return kWithLibraries;
   return uses_inductor(subject.options) ? kWithKernels : kWithout;
-}
-
-Conclusion conclude(const Suspect& suspect, Laboratory& laboratory, Casebook& casebook, const TriageOptions& options,
-                    const std::function<double()>& seconds_left) {
-  return Investigation(laboratory, casebook, options, seconds_left).run(suspect);
 }
 
 }  // namespace stalemate

@@ -19,10 +19,10 @@ double share_taken(int from_s, int until_s, int earlier_s = 0) {
 
 TEST(TriageAllowance, IsLargeAtFirstAndCannotBeSavedUpForLater) {
   EXPECT_GT(share_taken(0, 300), 0.55);
-  EXPECT_NEAR(share_taken(kHalfS, 2 * kHalfS), 0.225, 0.01);
+  EXPECT_NEAR(share_taken(kHalfS, 2 * kHalfS), 0.325, 0.01);
 }
 
-TEST(TriageAllowance, DoesNotStartAfreshWhenACampaignResumes) { EXPECT_LT(share_taken(0, kHalfS, kHalfS), 0.25); }
+TEST(TriageAllowance, DoesNotStartAfreshWhenACampaignResumes) { EXPECT_LT(share_taken(0, kHalfS, kHalfS), 0.35); }
 
 }  // namespace
 }  // namespace stalemate

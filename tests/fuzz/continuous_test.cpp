@@ -11,7 +11,7 @@
 #include "fuzz/campaign/campaign_state.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/minimize.hpp"
-#include "fuzz/campaign/waiting_room.hpp"
+#include "fuzz/campaign/queue_folder.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "harness/os/folders.hpp"
 #include "harness/pool/housekeeping.hpp"
@@ -34,7 +34,7 @@ void make_old(const fs::path& path, int hours) {
   fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(hours));
 }
 
-TEST(Continuous, AKilledCampaignLeavesNoProcessAndItsSuspectIsTriagedLater) {
+TEST(Continuous, AKilledCampaignLeavesNoProcessAndItsDivergenceIsTriagedLater) {
   const ScratchFolder scratch;
   const fs::path out = scratch / "out";
   fs::create_directory(scratch / "tmp");
@@ -90,18 +90,19 @@ TEST(Continuous, DraftsOfADeadRunAreSweptAndAWholeFindingAmongThemIsRescued) {
   EXPECT_TRUE(is_there(folder / ".stalemate-draft-1-0") && is_there(folder / ".draft-2026-paper/paper.tex"));
 }
 
-TEST(WaitingRoom, KeepsUnsettledSuspectsWithinItsBound) {
+TEST(QueueFolder, KeepsUnsettledCasesWithinItsBound) {
   const ScratchFolder folder;
-  const auto all = [](const Suspect&) { return true; };
-  const Suspect wanted{.subject = unary_case("abs"), .divergence = {.kind = Kind::dtype}, .seen_s = 7};
-  WaitingRoom first(folder.path());
+  const auto all = [](const FailingCase&) { return true; };
+  const FailingCase wanted{.subject = unary_case("abs"), .divergence = {.kind = Kind::dtype}, .seen_s = 7};
+  QueueFolder first(folder.path(), "2.14.1");
   first.add(wanted);
   first.add({.subject = unary_case("abs", "inductor")});
   first.add({.subject = unary_case("neg"), .divergence = {.step = 99}});
   write_file(folder / "waiting/0.suspect", "{");
 
-  WaitingRoom second(folder.path());
-  const auto resumed = second.resume([](const Suspect& suspect) { return suspect.subject.options.backend == "eager"; });
+  QueueFolder second(folder.path(), "2.14.1");
+  const auto resumed =
+      second.resume([](const FailingCase& failing) { return failing.subject.options.backend == "eager"; });
   ASSERT_EQ(resumed.size(), 1U);
   EXPECT_EQ(fingerprint(resumed[0].subject), fingerprint(wanted.subject));
   EXPECT_EQ(resumed[0].divergence.kind, Kind::dtype);
@@ -109,10 +110,10 @@ TEST(WaitingRoom, KeepsUnsettledSuspectsWithinItsBound) {
   second.keep_only({fingerprint(wanted.subject)});
   EXPECT_EQ(entries_of(folder / "waiting").size(), 2U);
   second.keep_only({});
-  EXPECT_EQ(WaitingRoom(folder.path()).resume(all).size(), 1U);
+  EXPECT_EQ(QueueFolder(folder.path(), "2.14.1").resume(all).size(), 1U);
 
   for (int index = 0; index < 600; ++index) second.add({.subject = unary_case("abs", fmt::format("backend{}", index))});
-  EXPECT_EQ(WaitingRoom(folder.path()).resume(all).size(), 512U);
+  EXPECT_EQ(QueueFolder(folder.path(), "2.14.1").resume(all).size(), 512U);
   EXPECT_EQ(entries_of(folder / "waiting").size(), 512U);
 }
 

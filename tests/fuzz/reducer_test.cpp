@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
+#include <set>
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/storage/codec.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/slice.hpp"
-#include "fuzz/triage/ingredients.hpp"
 #include "oracles/reference/model.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 
@@ -19,6 +21,10 @@ namespace stalemate {
 namespace {
 
 using Predicate = std::function<bool(const Case&)>;
+
+std::set<Need> needs_in(const Case& subject) {
+  return possible_needs(subject) | std::views::keys | std::ranges::to<std::set>();
+}
 
 Divergence at_last_call(const Case& subject) {
   return {.step = call_of(subject, subject.history.size() - 1), .path = "result[0]"};
@@ -37,11 +43,11 @@ Tester tester_of(const Predicate& holds, std::size_t width = 1) {
           .width = width};
 }
 
-Specimen generated(std::uint64_t seed) {
-  Specimen specimen{.subject = generate_case(seed, {.operators = 8})};
-  specimen.divergence = at_last_call(specimen.subject);
-  specimen.subject = truncated(specimen);
-  return specimen;
+FailingCase generated(std::uint64_t seed) {
+  FailingCase failing{.subject = generate_case(seed, {.operators = 8})};
+  failing.divergence = at_last_call(failing.subject);
+  failing.subject = truncated(failing);
+  return failing;
 }
 
 std::vector<Case> with_one_statement_or_step_removed(const Case& subject) {
@@ -64,13 +70,13 @@ std::uint64_t any_seed() {
 
 TEST(Reducer, GivesAValidMinimalCaseThatStillPasses) {
   EXPECT_TRUE(rc::check([] {
-    const Specimen specimen = generated(any_seed());
-    const Ingredients all = ingredients_of(specimen.subject);
-    const Ingredients needed = {*rc::gen::elementOf(all), *rc::gen::elementOf(all)};
-    const Predicate holds = [&](const Case& subject) { return std::ranges::includes(ingredients_of(subject), needed); };
+    const FailingCase failing = generated(any_seed());
+    const std::set<Need> all = needs_in(failing.subject);
+    const std::set<Need> needed = {*rc::gen::elementOf(all), *rc::gen::elementOf(all)};
+    const Predicate holds = [&](const Case& subject) { return std::ranges::includes(needs_in(subject), needed); };
 
-    const Reduction reduction = reduce(specimen, tester_of(holds, *rc::gen::element(1U, 3U)));
-    const Case& reduced = reduction.specimen.subject;
+    const Reduction reduction = reduce(failing, tester_of(holds, *rc::gen::element(1U, 3U)));
+    const Case& reduced = reduction.failing.subject;
     RC_ASSERT(reduction.minimal);
     RC_ASSERT(is_valid(reduced));
     RC_ASSERT(holds(reduced));
@@ -80,13 +86,23 @@ TEST(Reducer, GivesAValidMinimalCaseThatStillPasses) {
   }));
 }
 
-TEST(Reducer, RenamingKeepsACaseValidAndItsIngredients) {
+TEST(Reducer, RenamingKeepsACaseValidAndWhatItCouldNeed) {
   EXPECT_TRUE(rc::check([] {
     const Case subject = generate_case(any_seed());
     const Case renamed = canonical(subject);
     RC_ASSERT(is_valid(renamed));
-    RC_ASSERT(ingredients_of(renamed) == ingredients_of(subject));
+    RC_ASSERT(needs_in(renamed) == needs_in(subject));
     RC_ASSERT(fingerprint(canonical(renamed)) == fingerprint(renamed));
+  }));
+}
+
+TEST(Needs, TakingOneOutLeavesAValidCaseThatDiffers) {
+  EXPECT_TRUE(rc::check([] {
+    const Case subject = generated(any_seed()).subject;
+    if (const auto rest = without(*rc::gen::elementOf(needs_in(subject)), subject)) {
+      RC_ASSERT(is_valid(rest->subject));
+      RC_ASSERT(fingerprint(rest->subject) != fingerprint(subject));
+    }
   }));
 }
 
@@ -99,7 +115,7 @@ TEST(Reducer, FindsOneOperatorInALongChainInFewTests) {
     ++tests;
     return operators_in(candidate).contains("tanh");
   };
-  const Case reduced = reduce({subject, at_last_call(subject)}, tester_of(holds)).specimen.subject;
+  const Case reduced = reduce({subject, at_last_call(subject)}, tester_of(holds)).failing.subject;
   EXPECT_EQ(statements_of(reduced.program).size(), 1U);
   EXPECT_EQ(operators_in(reduced), Ingredients{"tanh"});
   EXPECT_LE(tests, 25);
@@ -113,7 +129,7 @@ TEST(Reducer, TurnsAContextIntoOneSetterBetweenTwoCalls) {
                      SetKnob{"deterministic", "on"},      inside};
   const Predicate holds = [](const Case& candidate) { return changes_in(candidate).contains("grad_mode"); };
 
-  const Case reduced = reduce({subject, at_last_call(subject)}, tester_of(holds)).specimen.subject;
+  const Case reduced = reduce({subject, at_last_call(subject)}, tester_of(holds)).failing.subject;
   ASSERT_EQ(reduced.history.size(), 3U);
   EXPECT_EQ(std::get<SetKnob>(reduced.history[1]), (SetKnob{"grad_mode", "off"}));
   EXPECT_EQ(changes_in(reduced), Ingredients{"grad_mode"});
@@ -122,10 +138,10 @@ TEST(Reducer, TurnsAContextIntoOneSetterBetweenTwoCalls) {
 TEST(Reducer, SaysWhenItWasStopped) {
   const Case subject = samples::chain({"sin", "cos"});
   Tester tester = tester_of([](const Case&) { return true; });
-  tester.effort = [](const Specimen&) { return Effort::stop; };
+  tester.effort = [](const FailingCase&) { return Effort::stop; };
   const Reduction reduction = reduce({subject, at_last_call(subject)}, tester);
   EXPECT_FALSE(reduction.minimal);
-  EXPECT_EQ(fingerprint(reduction.specimen.subject), fingerprint(subject));
+  EXPECT_EQ(fingerprint(reduction.failing.subject), fingerprint(subject));
 }
 
 TEST(Slice, KeepsAWriteThatReachesTheResultAndNoOther) {

@@ -8,7 +8,6 @@
 #include "fuzz/campaign/peers.hpp"
 #include "fuzz/campaign/slurm.hpp"
 #include "fuzz/search/corpus.hpp"
-#include "fuzz/triage/triage.hpp"
 #include "fuzz/versions/recheck.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/storage/campaign_report.hpp"
@@ -74,20 +73,6 @@ TEST(Shards, SeeEachFindingOfTheirOwnTargetOnce) {
   ASSERT_EQ(news.findings.size(), 1U);
   EXPECT_EQ(news.findings[0].finding.signature, "value in dynamo with abs");
   EXPECT_TRUE(peers.look(own).findings.empty());
-}
-
-TEST(Shards, AnothersFindingSettlesAWaitingSuspect) {
-  const Divergence raised{.kind = Kind::exception, .property = Property::raises, .symptom = "KeyError in a.py:f"};
-  FindingReport report = made_up_finding("abs");
-  report.finding.kind = Kind::exception;
-  report.finding.divergence = raised;
-
-  Triage triage(shared_pool(), {});
-  triage.offer({.subject = unary_case("neg"), .divergence = raised});
-  EXPECT_EQ(triage.unsettled(), std::set{fingerprint(unary_case("neg"))});
-  triage.learn(report);
-  EXPECT_TRUE(triage.unsettled().empty());
-  EXPECT_EQ(triage.counts().repeats, 1);
 }
 
 TEST(Merge, CanBeRepeatedAndCountsEachCampaignOnce) {

@@ -1,17 +1,19 @@
 // Each theme must really bring its program and its history together.
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <set>
 
 #include <gtest/gtest.h>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/slice.hpp"
-#include "fuzz/triage/ingredients.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
@@ -34,15 +36,17 @@ double share_with(Theme theme, const Property& property) {
 Property changes(const std::string& words) {
   return [words](Case subject) {
     for (; !steps_of<Call>(subject).empty(); subject.history.pop_back()) {
-      if (std::ranges::any_of(changes_in(subject), [&](const auto& change) { return change.contains(words); }))
+      if (std::ranges::any_of(changes_in(subject), [&](const auto& change) { return change.first.contains(words); }))
         return true;
     }
     return false;
   };
 }
 
-Property has(const std::string& ingredient) {
-  return [ingredient](const Case& subject) { return ingredients_of(subject).contains(ingredient); };
+Property has(const std::string& name) {
+  return [name](const Case& subject) {
+    return std::ranges::contains(std::views::keys(possible_needs(subject)), name, &Need::name);
+  };
 }
 
 Property either(Property first, Property second) {
@@ -61,7 +65,7 @@ TEST(Theme, ChangesWhatItIsNamedFor) {
 TEST(Theme, PutsWhatItIsNamedForInTheProgram) {
   EXPECT_GT(share_with(Theme::writes, has("an in-place write")), 0.85);
   EXPECT_GT(share_with(Theme::errors, has("an operator that raises")), 0.85);
-  EXPECT_GT(share_with(Theme::integers, has("integer input")), 0.85);
+  EXPECT_GT(share_with(Theme::integers, has("integers")), 0.85);
   EXPECT_GT(share_with(Theme::draws, has("a random draw")), 0.85);
   EXPECT_GT(share_with(Theme::contexts, [](const Case& subject) { return !knobs_in(subject).empty(); }), 0.85);
 }

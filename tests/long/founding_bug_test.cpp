@@ -5,7 +5,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "fuzz/triage/bare_run.hpp"
-#include "fuzz/triage/triage.hpp"
+#include "fuzz/triage/pipeline.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
@@ -32,9 +32,9 @@ TEST(FoundingBug, IsTracedBackFromAWrongValueAndReproducesOnTheOldPyTorchAlone) 
   subject.history.insert(subject.history.begin(),
                          {SetKnob{"grad_mode", "off"}, Call{.arguments = {samples::floats({2, 2})}}, Reset{}});
 
-  const std::optional<FindingReport> report =
-      investigate(shared_pool(kOldTorch), {.target = {.python = provision_torch(kOldTorch)}}, subject);
-  ASSERT_TRUE(report);
+  Pipeline pipeline(shared_pool(kOldTorch), {.target = {.python = provision_torch(kOldTorch)}});
+  ASSERT_TRUE(pipeline.run_and_explain(subject));
+  const std::optional<FindingReport> report = pipeline.reports().front();
   const Finding& finding = report->finding;
   EXPECT_EQ(finding.signature, "stale dtype in fx-graph-cache after default_dtype");
   EXPECT_EQ(finding.knobs, std::vector<std::string>{"default_dtype"});

@@ -4,24 +4,25 @@
 #include <vector>
 
 #include "fuzz/check/histories.hpp"
-#include "fuzz/triage/triage.hpp"
+#include "fuzz/reduce/symptom.hpp"
+#include "harness/pool/pool.hpp"
 #include "reports/text/check_report.hpp"
 
 namespace stalemate {
 
 // A diverging step, with a row for each value that differs there and at no step before.
-struct Charge {
-  Suspect suspect;
+struct DivergingStep {
+  FailingCase failing;
   std::vector<CheckRow> rows;
 };
 
-struct Hearing {
+struct HistoryResult {
   Judgement judgement;  // Empty if eager rejects all that the history was for.
-  std::vector<Charge> charges;
-  CheckRow row;  // For a history without charges.
+  std::vector<DivergingStep> diverging;
+  CheckRow row;  // For a history in which no step diverges.
 };
 
 // The calls that eager rejects are left out. Throws Abandoned if the pool is cancelled.
-Hearing hear(Pool& pool, const History& history, Executor executor);
+HistoryResult run_history(Pool& pool, const History& history, Executor executor);
 
 }  // namespace stalemate

@@ -1,4 +1,4 @@
-#include "fuzz/triage/laboratory.hpp"
+#include "fuzz/run/experiments.hpp"
 
 #include <algorithm>
 #include <future>
@@ -24,7 +24,7 @@ std::future<CaseResult> begin(Pool& pool, const Case& subject, const RunOptions&
   return promise->get_future();
 }
 
-Reading reading_of(CaseResult case_result) {
+RunResult result_of(CaseResult case_result) {
   if (was_cancelled(case_result)) throw Abandoned();
   for (StepObservation& step : case_result.compiled.steps) step.values.clear();
   return {.judgement = std::move(case_result.judgement), .steps = std::move(case_result.compiled.steps)};
@@ -43,19 +43,19 @@ std::vector<Number> numbers_of(const TensorData* tensor) {
 
 }  // namespace
 
-std::int64_t counted(const Reading& reading, std::size_t step, const std::string& counter) {
-  const auto found = std::ranges::find(reading.steps, step, &StepObservation::step);
-  return found != reading.steps.end() && found->counters.contains(counter) ? found->counters.at(counter) : 0;
+std::int64_t counted(const RunResult& result, std::size_t step, const std::string& counter) {
+  const auto found = std::ranges::find(result.steps, step, &StepObservation::step);
+  return found != result.steps.end() && found->counters.contains(counter) ? found->counters.at(counter) : 0;
 }
 
-std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments) {
+std::vector<RunResult> ExperimentRunner::run(const std::vector<Experiment>& experiments) {
   if (stop_) throw Abandoned();
   std::vector<Key> keys;
   std::map<Key, std::future<CaseResult>> running;
   for (const auto& [subject, variant] : experiments) {
     const Key& key =
         keys.emplace_back(fingerprint(subject), variant.compile_from, variant.at_start, variant.before_each_call);
-    if (readings_.contains(key) || running.contains(key)) continue;
+    if (results_.contains(key) || running.contains(key)) continue;
     // What `at_start` patches would otherwise stay behind for the next job.
     running[key] =
         begin(pool_, subject,
@@ -65,23 +65,35 @@ std::vector<Reading> Laboratory::run(const std::vector<Experiment>& experiments)
   for (auto& [key, future] : running) {
     CaseResult case_result = future.get();
     charge(case_result.cpu_s);
-    readings_[key] = reading_of(std::move(case_result));
+    results_[key] = result_of(std::move(case_result));
   }
-  std::vector<Reading> readings;
-  readings.reserve(keys.size());
-  for (const Key& key : keys) readings.push_back(readings_.at(key));
-  return readings;
+  std::vector<RunResult> results;
+  results.reserve(keys.size());
+  for (const Key& key : keys) results.push_back(results_.at(key));
+  return results;
 }
 
-Reading Laboratory::run_on_stock(const Case& subject) {
+std::optional<FailingCase> ExperimentRunner::showing(Case subject, const Divergence& wanted) {
+  const RunResult result = run(Experiment{.subject = subject});
+  const Divergence* found = find_symptom(result.judgement, wanted);
+  return found == nullptr ? std::nullopt : std::optional(FailingCase{std::move(subject), *found});
+}
+
+std::vector<TrialOutcome> ExperimentRunner::outcomes(const std::vector<Experiment>& experiments,
+                                                     const Divergence& wanted) {
+  std::vector<TrialOutcome> found;
+  for (const RunResult& result : run(experiments)) found.push_back(outcome_of(result.judgement, wanted));
+  return found;
+}
+
+RunResult ExperimentRunner::run_afresh(const Case& subject, Executor executor) {
   if (stop_) throw Abandoned();
-  CaseResult case_result =
-      run_case(pool_, subject, {.executor = Executor::stock, .clean_process = true, .urgent = true});
+  CaseResult case_result = run_case(pool_, subject, {.executor = executor, .clean_process = true, .urgent = true});
   charge(case_result.cpu_s);
-  return reading_of(std::move(case_result));
+  return result_of(std::move(case_result));
 }
 
-Samples Laboratory::sample(const Case& subject) {
+Samples ExperimentRunner::sample(const Case& subject) {
   const std::size_t results = subject.program.main.results.size();
   Samples samples;
   for (const StepObservation& step : run_script(emit_eager(subject)).steps) {
@@ -93,14 +105,14 @@ Samples Laboratory::sample(const Case& subject) {
   return samples;
 }
 
-void Laboratory::check_not_cancelled() { run_script({.parts = {"pass\n"}}); }
+void ExperimentRunner::check_not_cancelled() { run_script({.parts = {"pass\n"}}); }
 
-void Laboratory::charge(double cpu_s) {
+void ExperimentRunner::charge(double cpu_s) {
   cpu_s_ += cpu_s;
   total_cpu_s_ += cpu_s;
 }
 
-Observation Laboratory::run_script(Script script) {
+Observation ExperimentRunner::run_script(Script script) {
   JobResult result =
       pool_.run({.scripts = {std::move(script)}, .executor = executor_, .urgent = true, .followed = true});
   charge(result.cpu_s);

@@ -1,24 +1,21 @@
-#include "fuzz/triage/ingredients.hpp"
+#include "fuzz/reduce/changes.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>
 #include <ranges>
-
-#include <fmt/format.h>
-#include <magic_enum/magic_enum.hpp>
+#include <set>
+#include <utility>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
-#include "fuzz/reduce/slice.hpp"
 
 namespace stalemate {
 namespace {
 
-constexpr const char* kDynamicShapes = "dynamic shapes";
 constexpr const char* kOtherShapes = "other shapes";
 constexpr const char* kOtherStrides = "other strides";
 constexpr const char* kOtherRequiresGrad = "other requires_grad";
@@ -28,39 +25,8 @@ constexpr const char* kOtherZero = "a zero of the other sign";
 constexpr const char* kOtherFloat = "another float argument";
 constexpr const char* kOtherPythonValue = "another Python argument";
 
+using Changes = std::set<std::string>;
 using KnobState = std::map<std::string, std::string>;
-
-template <class Enum>
-std::string words_of(Enum value) {
-  std::string words(magic_enum::enum_name(value));
-  std::ranges::replace(words, '_', ' ');
-  return words;
-}
-
-void add_statement_features(const Statement& statement, Ingredients& features) {
-  const auto* apply = std::get_if<Apply>(&statement);
-  if (apply != nullptr && is_write(*apply) && find_operator(apply->op)->family != Family::python) {
-    features.insert("an in-place write");
-  }
-  if (std::holds_alternative<If>(statement)) features.insert("a branch");
-  if (std::holds_alternative<Repeat>(statement)) features.insert("a loop");
-  if (std::holds_alternative<Try>(statement)) features.insert("a caught exception");
-  if (std::holds_alternative<GraphBreak>(statement)) features.insert("a graph break");
-}
-
-void add_argument_features(const Argument& argument, Ingredients& features) {
-  if (std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument) ||
-      std::holds_alternative<Ref>(argument)) {
-    features.insert(kAliasedArguments);
-  }
-  if (const auto* layer = std::get_if<Layer>(&argument)) features.insert(layer->type + " layer");
-  if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {
-    for (const Mark& mark : tensor->marks) {
-      if (mark.kind == MarkKind::unbacked) features.insert("unbacked sizes");
-      if (mark.kind == MarkKind::dynamic || mark.kind == MarkKind::maybe_dynamic) features.insert(kDynamicShapes);
-    }
-  }
-}
 
 // The knobs that have been set, as they stand at each call.
 std::vector<KnobState> knobs_at_calls(const Case& subject) {
@@ -84,7 +50,7 @@ std::string value_in(const KnobState& state, const std::string& knob) {
   return found == state.end() ? std::string(find_knob(knob)->values.front().name) : found->second;
 }
 
-void add_argument_changes(const Argument& before, const Argument& after, Ingredients& changes) {
+void add_argument_changes(const Argument& before, const Argument& after, Changes& changes) {
   const auto note = [&](bool differs, const char* change) {
     if (differs) changes.insert(change);
   };
@@ -132,7 +98,7 @@ std::vector<Wanted> variations_of(const Call& call) {
 }
 
 // An input that a call leaves alone is taken to differ from any value that another call gives it.
-void add_replacement_changes(const Call& one, const Call& other, Ingredients& changes) {
+void add_replacement_changes(const Call& one, const Call& other, Changes& changes) {
   const std::vector<Replace> others = variations_of<Replace>(other);
   const auto as_argument = [](auto number) { return Argument(number); };
   for (const Replace& replace : variations_of<Replace>(one)) {
@@ -148,7 +114,7 @@ void add_replacement_changes(const Call& one, const Call& other, Ingredients& ch
   }
 }
 
-void add_variation_changes(const Call& before, const Call& after, Ingredients& changes) {
+void add_variation_changes(const Call& before, const Call& after, Changes& changes) {
   if (variations_of<Resize>(before) != variations_of<Resize>(after)) changes.insert(kOtherShapes);
   if (variations_of<Relayout>(before) != variations_of<Relayout>(after)) changes.insert(kOtherStrides);
   if (variations_of<RequireGrad>(before) != variations_of<RequireGrad>(after)) changes.insert(kOtherRequiresGrad);
@@ -163,7 +129,7 @@ void add_variation_changes(const Call& before, const Call& after, Ingredients& c
   add_replacement_changes(after, before, changes);
 }
 
-void add_step_change(const Program& program, const Step& step, Ingredients& changes) {
+void add_step_change(const Program& program, const Step& step, Changes& changes) {
   if (const auto* set = std::get_if<SetSlot>(&step)) {
     const bool autocast = std::holds_alternative<AutocastObject>(set->value);
     const Slot& slot = *find_slot(program, set->slot);
@@ -182,65 +148,6 @@ void add_step_change(const Program& program, const Step& step, Ingredients& chan
 
 }  // namespace
 
-Ingredients features_of(const Case& subject) {
-  Ingredients features = knobs_in(subject);
-  for (const std::string& setting : std::views::keys(subject.options.settings)) features.insert(setting);
-  if (subject.options.dynamic.value_or(turns_dynamic(subject))) features.insert(kDynamicShapes);
-  for (const Statement* statement : statements_of(subject.program)) add_statement_features(*statement, features);
-  for (const Function* function : functions_of(subject.program)) {
-    if (function->kind != FunctionKind::plain) features.insert(words_of(function->kind));
-  }
-  for (const Slot& slot : subject.program.slots) {
-    if (slot.place != Place::global && slot.place != Place::submodule) features.insert(words_of(slot.place));
-  }
-  Case copy = subject;
-  for (const Argument* argument : arguments_of(copy)) add_argument_features(*argument, features);
-  for (const Call* call : steps_of<Call>(subject)) {
-    if (!variations_of<Share>(*call).empty()) features.insert(kAliasedArguments);
-  }
-  return features;
-}
-
-Ingredients data_of(const Case& subject) {
-  Ingredients data;
-  Case copy = subject;
-  for (const TensorSpec* tensor : tensors_of(copy)) {
-    if (tensor->dtype == DType::boolean) data.insert("bool input");
-    if (kIntegers.contains(tensor->dtype)) data.insert(kIntegerInput);
-    if (kHalves.contains(tensor->dtype)) data.insert("half-precision input");
-    if (kComplex.contains(tensor->dtype)) data.insert("complex input");
-    if (tensor->layout != Layout::contiguous) data.insert(words_of(tensor->layout) + " input");
-    if (numel(tensor->shape) == 0) data.insert("empty input");
-  }
-  if (const auto& model = subject.program.model; model && model->dtype) data.emplace(name_of(*model->dtype));
-  for (const Call* call : steps_of<Call>(subject)) {
-    for (const Relayout& relayout : variations_of<Relayout>(*call)) data.insert(words_of(relayout.layout) + " input");
-  }
-  return data;
-}
-
-std::optional<std::string> any_of_family(const Operator& row) {
-  if (row.family == Family::python && row.writes) return "a change to a container";
-  static const std::map<Family, std::string> phrases = {
-      {Family::view, "a view"},       {Family::reduction, "a reduction"}, {Family::scatter, "a scatter"},
-      {Family::factory, "a factory"}, {Family::random, "a random draw"},  {Family::raising, "an operator that raises"}};
-  const auto found = phrases.find(row.family);
-  return found == phrases.end() ? std::nullopt : std::optional(found->second);
-}
-
-Ingredients ingredients_of(const Case& subject) {
-  Ingredients ingredients = features_of(subject);
-  ingredients.merge(data_of(subject));
-  ingredients.merge(operators_in(subject));
-  for (const Statement* statement : statements_of(subject.program)) {
-    const auto* apply = std::get_if<Apply>(statement);
-    if (apply == nullptr) continue;
-    if (apply->spelling == Spelling::out) ingredients.insert(kOutArgument);
-    if (const auto phrase = any_of_family(*find_operator(apply->op))) ingredients.insert(*phrase);
-  }
-  return ingredients;
-}
-
 std::vector<KnobChange> knob_changes(const Case& subject) {
   const std::vector<KnobState> states = knobs_at_calls(subject);
   std::vector<KnobChange> changes;
@@ -255,25 +162,62 @@ std::vector<KnobChange> knob_changes(const Case& subject) {
   return changes;
 }
 
-Ingredients changes_in(const Case& subject) {
-  Ingredients changes;
-  for (const KnobChange& change : knob_changes(subject)) changes.insert(change.knob);
-  const std::vector<const Call*> calls = steps_of<Call>(subject);
-  for (const Call* earlier : calls) {
-    add_variation_changes(*earlier, *calls.back(), changes);
-    for (std::size_t index = 0; index < earlier->arguments.size(); ++index) {
-      add_argument_changes(earlier->arguments[index], calls.back()->arguments[index], changes);
+std::map<std::string, Edits> changes_in(const Case& subject) {
+  std::map<std::string, Edits> undoing;
+  for (const KnobChange& change : knob_changes(subject)) {
+    undoing[change.knob] = {[change](Case& edited) { hold_knob(edited, change.knob, change.after); }};
+  }
+  const auto note = [&](Changes& changes, const Edit& edit) {
+    for (const std::string& change : std::exchange(changes, {})) undoing[change].push_back(edit);
+  };
+  Changes changes;
+  const Call last = *steps_of<Call>(subject).back();
+  const auto first_call = static_cast<std::size_t>(
+      std::ranges::find_if(subject.history, [](const Step& step) { return std::holds_alternative<Call>(step); }) -
+      subject.history.begin());
+  for (std::size_t step = subject.history.size(); step-- > first_call;) {
+    add_step_change(subject.program, subject.history[step], changes);
+    note(changes, [step](Case& edited) {
+      const bool twin = std::holds_alternative<Redefine>(edited.history[step]);
+      // A function is still defined again, so that only its difference goes.
+      if (twin) edited.history[step] = Redefine{.function = std::get<Redefine>(edited.history[step]).function};
+      if (!twin) erase_at(edited.history, step);
+    });
+    const auto* call = std::get_if<Call>(&subject.history[step]);
+    if (call == nullptr) continue;
+    add_variation_changes(*call, last, changes);
+    note(changes, [step, variations = last.variations](Case& edited) {
+      std::get<Call>(edited.history[step]).variations = variations;
+    });
+    for (std::size_t index = 0; index < call->arguments.size(); ++index) {
+      add_argument_changes(call->arguments[index], last.arguments[index], changes);
+      note(changes, [step, index, argument = last.arguments[index]](Case& edited) {
+        std::get<Call>(edited.history[step]).arguments[index] = argument;
+      });
     }
   }
-  const auto first_call =
-      std::ranges::find_if(subject.history, [](const Step& step) { return std::holds_alternative<Call>(step); });
-  for (const Step& step : std::ranges::subrange(first_call, subject.history.end()))
-    add_step_change(subject.program, step, changes);
-  return changes;
+  return undoing;
+}
+
+void hold_knob(Case& subject, const std::string& name, const std::string& value) {
+  std::erase_if(subject.history, [&](const Step& step) {
+    const auto* set = std::get_if<SetKnob>(&step);
+    return set != nullptr && set->knob == name;
+  });
+  for (Call* call : steps_of<Call>(subject))
+    std::erase_if(call->contexts, [&](const SetKnob& context) { return context.knob == name; });
+  const Knob& knob = *find_knob(name);
+  if (value == knob.values.front().name) return;
+  const SetKnob setting{.knob = name, .value = value};
+  if (knob.setter.empty()) {
+    for (Call* call : steps_of<Call>(subject)) call->contexts.push_back(setting);
+  } else {
+    subject.history.emplace(subject.history.begin(), setting);
+  }
 }
 
 bool turns_dynamic(const Case& subject) {
-  const Ingredients changes = changes_in(subject);
+  const auto changes = changes_in(subject);
   return changes.contains(kOtherShapes) || changes.contains(kOtherFloat) || changes.contains(kOtherPythonValue) ||
          !steps_of<SetSlot>(subject).empty();
 }

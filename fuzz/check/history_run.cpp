@@ -1,4 +1,4 @@
-#include "fuzz/check/hearing.hpp"
+#include "fuzz/check/history_run.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -8,7 +8,7 @@
 #include "corpus/ir/walk.hpp"
 #include "fuzz/check/rows.hpp"
 #include "fuzz/run/case_run.hpp"
-#include "fuzz/triage/laboratory.hpp"
+#include "fuzz/run/experiments.hpp"
 #include "harness/pool/housekeeping.hpp"
 #include "oracles/paths.hpp"
 
@@ -23,7 +23,7 @@ bool shares_memory(const Call* call) {
                              [](const Variation& each) { return std::holds_alternative<Share>(each); });
 }
 
-Observation rehearse(Pool& pool, const History& history) {
+Observation run_eagerly(Pool& pool, const History& history) {
   Script script = emit_eager(history.subject);
   if (std::ranges::any_of(steps_of<Call>(history.subject), shares_memory)) {
     script.parts.front().insert(0, "from stalemate_worker.overlapping import *\nRefusingOverlap().__enter__()\n");
@@ -58,14 +58,14 @@ bool is_pointless(const Case& subject, const Case& designed) {
 
 }  // namespace
 
-Hearing hear(Pool& pool, const History& history, Executor executor) {
-  const Observation rehearsal = rehearse(pool, history);
-  const Case subject = screened(history.subject, rehearsal);
+HistoryResult run_history(Pool& pool, const History& history, Executor executor) {
+  const Observation eager_run = run_eagerly(pool, history);
+  const Case subject = screened(history.subject, eager_run);
   if (is_pointless(subject, history.subject)) {
-    if (std::holds_alternative<Finished>(rehearsal.ending)) return {};
+    if (std::holds_alternative<Finished>(eager_run.ending)) return {};
     CheckRow row = heading_of(history);
     row.verdict = "no verdict";
-    row.detail = "in eager: " + failure_of(rehearsal.ending, /*with_trace=*/false);
+    row.detail = "in eager: " + failure_of(eager_run.ending, /*with_trace=*/false);
     return {.judgement = {{.verdict = Abstain{Reason::eager_failed}}}, .row = std::move(row)};
   }
   const CaseResult case_result = run_case(pool, subject, {.executor = executor, .keep_evidence = true});
@@ -73,19 +73,19 @@ Hearing hear(Pool& pool, const History& history, Executor executor) {
   if (was_cancelled(case_result)) throw Abandoned();
 
   const CheckRow heading = heading_of(history);
-  Hearing hearing{.judgement = case_result.judgement, .row = row_for_history(case_result, heading)};
+  HistoryResult outcome{.judgement = case_result.judgement, .row = row_for_history(case_result, heading)};
   std::set<std::pair<std::string, Kind>> shown;
   for (const StepVerdict& step : case_result.judgement) {
     const auto* first = std::get_if<Divergence>(&step.verdict);
     if (first == nullptr) continue;
-    Charge& charge = hearing.charges.emplace_back(Suspect{.subject = subject, .divergence = *first});
+    DivergingStep& diverged = outcome.diverging.emplace_back(FailingCase{.subject = subject, .divergence = *first});
     const Judgement alone = {step};
     for (const Divergence* divergence : all_divergences(alone) | std::views::take(kMostRowsOfStep)) {
       if (shown.emplace(divergence->path, divergence->kind).second)
-        charge.rows.push_back(row_for_divergence(*divergence, heading));
+        diverged.rows.push_back(row_for_divergence(*divergence, heading));
     }
   }
-  return hearing;
+  return outcome;
 }
 
 }  // namespace stalemate

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -15,7 +16,7 @@
 
 namespace stalemate {
 
-// The pool was cancelled, so nothing that was learnt since can be trusted.
+// The pool was cancelled, so nothing that was learnt since then can be trusted.
 struct Abandoned : std::exception {};
 
 struct Experiment {
@@ -23,27 +24,33 @@ struct Experiment {
   CompiledVariant variant;
 };
 
-struct Reading {
+struct RunResult {
   Judgement judgement;
   std::vector<StepObservation> steps;  // Of the compiled side, without their values.
 };
 
 // How far a counter such as "stats.unique_graphs" moved at a step.
-std::int64_t counted(const Reading& reading, std::size_t step, const std::string& counter);
+std::int64_t counted(const RunResult& result, std::size_t step, const std::string& counter);
 
 // For one thread. Whatever runs something throws Abandoned once the pool is cancelled or `stop` is set.
-class Laboratory {
+class ExperimentRunner {
  public:
   // All CPU time is added to `total_cpu_s` as it is spent.
-  Laboratory(Pool& pool, Executor executor, const std::atomic<bool>& stop, std::atomic<double>& total_cpu_s)
+  ExperimentRunner(Pool& pool, Executor executor, const std::atomic<bool>& stop, std::atomic<double>& total_cpu_s)
       : pool_(pool), executor_(executor), stop_(stop), total_cpu_s_(total_cpu_s) {}
 
   // All at once, so that their kernels are built together. An experiment that has been run before is not run again.
-  std::vector<Reading> run(const std::vector<Experiment>& experiments);
-  Reading run(const Experiment& experiment) { return run(std::vector{experiment}).front(); }
+  std::vector<RunResult> run(const std::vector<Experiment>& experiments);
+  RunResult run(const Experiment& experiment) { return run(std::vector{experiment}).front(); }
 
-  // A new run, in a clean process on the stock executor.
-  Reading run_on_stock(const Case& subject);
+  // The case with its own divergence, if that has the symptom of `wanted`.
+  std::optional<FailingCase> showing(Case subject, const Divergence& wanted);
+
+  // What becomes of `wanted` in each experiment.
+  std::vector<TrialOutcome> outcomes(const std::vector<Experiment>& experiments, const Divergence& wanted);
+
+  // A new run in a clean process, whatever has been run before.
+  RunResult run_afresh(const Case& subject, Executor executor = Executor::stock);
 
   Samples sample(const Case& subject);
 
@@ -62,7 +69,7 @@ class Laboratory {
   const std::atomic<bool>& stop_;
   std::atomic<double>& total_cpu_s_;
   double cpu_s_ = 0;
-  std::map<Key, Reading> readings_;
+  std::map<Key, RunResult> results_;
 };
 
 }  // namespace stalemate

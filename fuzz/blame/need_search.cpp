@@ -1,0 +1,175 @@
+#include "fuzz/blame/need_search.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "corpus/tables/knobs.hpp"
+#include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/stand_ins.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "oracles/failures.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+// One stand-in could have a bug of its own, so an operator counts as replaceable only if this many show the bug.
+constexpr std::size_t kStandIns = 2;
+
+// The case with another knob, at a value other than its first, wherever the program uses the knob of this need.
+Case with_other_knob(Case subject, const Need& need, const Knob& knob) {
+  for (Statement* statement : statements_of(subject.program)) {
+    auto* with = std::get_if<With>(statement);
+    SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
+    if (setting != nullptr && setting->knob == need.name)
+      *setting = {.knob = std::string(knob.name), .value = std::string(knob.values.at(1).name)};
+  }
+  return subject;
+}
+
+class NeedSearch {
+ public:
+  NeedSearch(ExperimentRunner& runner, const FailingCase& failing, const Finding& finding)
+      : runner_(runner), subject_(failing.subject), wanted_(failing.divergence), finding_(finding) {}
+
+  std::vector<Need> run() && {
+    std::vector<Need> changes;
+    std::vector<Need> others;
+    for (const Need& need : std::views::keys(possible_needs(subject_))) {
+      if (!is_of_operator(need)) (need.kind == NeedKind::change ? changes : others).push_back(need);
+    }
+    const std::optional<Need> part = compiler_need_of(finding_);
+    const bool is_remembered = part && part->kind == NeedKind::memory;
+    if (finding_.stale) keep_needed(changes);
+
+    // A guard or a cache key that misses a change does so in every program, and this one only makes it visible.
+    const auto is_knob = [](const Need& need) { return find_knob(need.name) != nullptr; };
+    const bool is_missed_change =
+        is_remembered && !needs_.empty() && (finding_.layer == kGuardLayer || std::ranges::any_of(needs_, is_knob));
+    std::erase_if(others, [&](const Need& need) {
+      if (is_missed_change) return need.kind != NeedKind::context && need.kind != NeedKind::setter;
+      return need.kind == NeedKind::knob && needs_.contains({.kind = NeedKind::change, .name = need.name});
+    });
+    keep_needed(others);
+    if (!is_missed_change) {
+      keep_redundant_data(others);
+      for (std::size_t place = 0; place < applies_of(subject_).size(); ++place) try_operator(place);
+    }
+    drop_implied(is_remembered);
+    if (part) needs_.insert(*part);
+    return needs_ | std::views::transform([&](const Need& need) { return with_alternatives(need); }) |
+           std::ranges::to<std::vector>();
+  }
+
+ private:
+  // A run that gives no verdict leaves the need in, since a cause with too few needs would match too much.
+  void keep_needed(const std::vector<Need>& candidates) {
+    std::vector<Experiment> experiments;
+    std::vector<Need> tried;
+    for (const Need& need : candidates) {
+      if (std::optional<Experiment> experiment = without(need, subject_)) {
+        experiments.push_back(std::move(*experiment));
+        tried.push_back(need);
+      }
+    }
+    const std::vector<RunResult> results = runner_.run(experiments);
+    for (const auto& [need, result] : std::views::zip(tried, results)) {
+      if (outcome_without(need, result, wanted_) != TrialOutcome::diverges) needs_.insert(need);
+    }
+  }
+
+  // If either of two classes of values shows the bug, neither is needed alone, and the two make one need.
+  void keep_redundant_data(const std::vector<Need>& candidates) {
+    std::vector<std::string> names;
+    for (const Need& need : candidates) {
+      if (need.kind == NeedKind::data && !needs_.contains(need)) names.push_back(need.name);
+    }
+    const auto any_of = [](const std::vector<std::string>& all) {
+      return Need{.kind = NeedKind::data, .name = all.front(), .also = {all.begin() + 1, all.end()}};
+    };
+    const auto cures = [&](const std::vector<std::string>& all) {
+      const std::optional<Experiment> experiment = all.size() < 2 ? std::nullopt : without(any_of(all), subject_);
+      return experiment && !all_show({experiment->subject});
+    };
+    if (!cures(names)) return;
+    for (const std::string& name : std::vector(names)) {
+      std::vector<std::string> fewer = names;
+      std::erase(fewer, name);
+      if (cures(fewer)) names = std::move(fewer);
+    }
+    needs_.insert(any_of(names));
+  }
+
+  bool all_show(const std::vector<Case>& cases) {
+    return !cases.empty() &&
+           std::ranges::all_of(cases, [&](const Case& other) { return runner_.showing(other, wanted_).has_value(); });
+  }
+
+  void try_operator(std::size_t place) {
+    const Operator& row = *find_operator(applies_of(subject_)[place]->op);
+    const Need own{.kind = NeedKind::op, .name = std::string(operator_of_row(row.name))};
+    // The reducer has already tried to remove each statement of a minimal case.
+    const std::optional<Case> rest = finding_.minimal ? std::nullopt : without_apply(subject_, place);
+    if (needs_.contains(own) || (rest && all_show({*rest}))) return;
+    if (all_show(with_stand_ins(subject_, place, StandIn::neutral, kStandIns))) return;
+    const std::optional<std::string> family = family_phrase(row);
+    // Each check that eager makes is lost in a way of its own, and an error inside try is itself the need.
+    if (row.family == Family::raising && needs_.contains(construct(kErrorInsideTry))) return;
+    const bool any_will_do = family && wanted_.kind != Kind::missed_error &&
+                             all_show(with_stand_ins(subject_, place, StandIn::same_family, 1));
+    needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
+  }
+
+  static Need construct(std::string_view name) { return {.kind = NeedKind::construct, .name = std::string(name)}; }
+
+  void drop_implied(bool is_remembered) {
+    if (needs_.contains(construct(kErrorInsideTry))) needs_.erase(construct("a try block"));
+    // If dynamic code is wrong and nothing stale is served, a change only makes the code dynamic, as a mark would.
+    if (!is_remembered && needs_.contains(construct(kDynamicShapes)))
+      std::erase_if(needs_, [](const Need& need) { return need.kind == NeedKind::change; });
+  }
+
+  // A layer that leaks one knob out of a program usually leaks every knob that it handles in the same way.
+  Need with_alternatives(Need need) {
+    if (wanted_.kind != Kind::state_leak || finding_.stale ||
+        (need.kind != NeedKind::context && need.kind != NeedKind::setter))
+      return need;
+    for (const Knob& knob : all_knobs()) {
+      if (!knob.inside_programs || knob.name == need.name) continue;
+      const Case other = with_other_knob(subject_, need, knob);
+      if (!is_valid(other)) continue;
+      const RunResult result = runner_.run(Experiment{.subject = other});
+      const Divergence* found = main_divergence(result.judgement);
+      if (found != nullptr && found->kind == Kind::state_leak) need.also.emplace_back(knob.name);
+    }
+    return need;
+  }
+
+  ExperimentRunner& runner_;
+  Case subject_;
+  const Divergence& wanted_;
+  const Finding& finding_;
+  std::set<Need> needs_;
+};
+
+}  // namespace
+
+std::vector<Need> find_needs(ExperimentRunner& runner, const FailingCase& failing, const Finding& finding) {
+  return NeedSearch(runner, failing, finding).run();
+}
+
+TrialOutcome outcome_without(const Need& need, const RunResult& result, const Divergence& wanted) {
+  const TrialOutcome outcome = outcome_of(result.judgement, wanted);
+  if (need.name != kErrorInsideTry) return outcome;
+  // The error is the program's own only if the compiled code still raises it once nothing would catch it.
+  const bool is_own =
+      outcome == TrialOutcome::agrees && std::ranges::any_of(result.steps, [&](const StepObservation& step) {
+        return step.error && symptom_of(*step.error) == wanted.symptom;
+      });
+  return is_own ? TrialOutcome::agrees : TrialOutcome::diverges;
+}
+
+}  // namespace stalemate

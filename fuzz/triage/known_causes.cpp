@@ -1,0 +1,277 @@
+#include "fuzz/triage/known_causes.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/expectations.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/blame/lower_backends.hpp"
+#include "fuzz/blame/need_search.hpp"
+#include "fuzz/blame/needs.hpp"
+#include "fuzz/reduce/slice.hpp"
+#include "fuzz/triage/cause.hpp"
+#include "fuzz/versions/seen.hpp"
+#include "harness/pool/availability.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+// A case is run without this many of a cause's needs, the narrowest first.
+constexpr std::size_t kNeedsTried = 3;
+
+// In a longer program, replacing an operator changes so many values that it could cure some other bug by chance.
+constexpr std::size_t kSpareStatements = 3;
+
+CausePointer make_cause(Cause cause, Case example, std::optional<Finding> finding = std::nullopt) {
+  auto known = std::make_shared<KnownCause>();
+  known->cause = std::move(cause);
+  known->example = std::move(example);
+  known->finding = std::move(finding);
+  return known;
+}
+
+bool computes_with_integers(const Case& subject) {
+  return std::ranges::any_of(predict(subject).value_or(Prediction{}), [](const CallPrediction& call) {
+    return std::ranges::any_of(call.live, [](const OperatorUse& use) {
+      return use.row->family == Family::pointwise && kIntegers.contains(use.dtype.value_or(DType::float32));
+    });
+  });
+}
+
+// The needs by which a cause is recognised. An error's message says more than the operator that happened to raise it.
+std::vector<Need> telling_needs(const Cause& cause) {
+  std::vector<Need> needs = cause.needs;
+  if (kind_of(cause) == Kind::exception && !std::ranges::all_of(needs, is_of_operator))
+    std::erase_if(needs, is_of_operator);
+  return needs;
+}
+
+bool is_nearly_as_small(const Case& subject, const Case& example) {
+  return statements_of(subject.program).size() <= statements_of(example.program).size() + kSpareStatements;
+}
+
+// The filter that needs no run.
+bool could_have(const FailingCase& failing, const PossibleNeeds& possible, const KnownCause& known) {
+  const std::vector<Need> needs = telling_needs(known.cause);
+  if (known.cause.route != route_of(failing.subject.options) || std::ranges::all_of(needs, is_of_compiler) ||
+      !has_needs(possible, needs))
+    return false;
+  if (std::ranges::none_of(needs, is_of_operator)) return true;
+  // An operator's code for integers is not its code for floats. If the bug is in both, reduction makes the case float.
+  if (failing.divergence.property == Property::elements && computes_with_integers(failing.subject) &&
+      !computes_with_integers(known.example))
+    return false;
+  return is_nearly_as_small(failing.subject, known.example);
+}
+
+struct Removal {
+  Need need;
+  Experiment experiment;
+  RunResult result;
+  TrialOutcome outcome = TrialOutcome::unclear;
+};
+
+// Runs the case once without each of the cause's narrowest needs.
+std::vector<Removal> take_out_needs(ExperimentRunner& runner, const Cause& cause, const FailingCase& failing) {
+  std::vector<Removal> removals;
+  std::vector<Experiment> experiments;
+  for (const Need& need : telling_needs(cause)) {
+    // Scalar code cures many bugs, so it is tried only where little else can be.
+    if (removals.size() >= kNeedsTried - static_cast<std::size_t>(need.kind == NeedKind::vector_code)) break;
+    if (const std::optional<Experiment> experiment = without(need, failing.subject)) {
+      removals.push_back({.need = need, .experiment = *experiment});
+      experiments.push_back(*experiment);
+    }
+  }
+  std::vector<RunResult> results = runner.run(experiments);
+  for (auto&& [removal, result] : std::views::zip(removals, results)) {
+    removal.outcome = outcome_without(removal.need, result, failing.divergence);
+    removal.result = std::move(result);
+  }
+  return removals;
+}
+
+// A cause holds on a target if its example goes wrong there as it was seen to, and is still cured without its needs.
+// Otherwise the target has another bug in that place, or none.
+bool check_example(ExperimentRunner& runner, KnownCause& known) {
+  if (why_cannot_run(runner.target(), known.example)) return false;
+  const RunResult result = runner.run_afresh(known.example);
+  const Expectation* expected = expectation_for(known.example, runner.target().torch_version);
+  if (expected != nullptr && !is_as_seen(result.judgement, *expected)) return false;
+  const std::vector<const Divergence*> divergences = all_divergences(result.judgement);
+  const auto shown =
+      std::ranges::find_if(divergences, [&](const Divergence* each) { return could_show_as(known.cause, *each); });
+  if (shown == divergences.end()) return false;
+  const Divergence* main = main_divergence(result.judgement);
+  known.shown = could_show_as(known.cause, *main) ? *main : **shown;
+
+  FailingCase failing{.subject = truncated({known.example, known.shown}), .divergence = known.shown};
+  for (Case& lower : lower_backends(failing.subject)) {
+    if (route_of(lower.options) == known.cause.route && route_of(failing.subject.options) != known.cause.route)
+      failing.subject = std::move(lower);
+  }
+  known.trials.clear();
+  for (const Removal& removal : take_out_needs(runner, known.cause, failing)) {
+    if (removal.outcome == TrialOutcome::diverges) return false;
+    known.trials.push_back({.what = "without " + removal.need.name,
+                            .result = removal.outcome == TrialOutcome::agrees ? "agrees" : "no verdict"});
+  }
+  return true;
+}
+
+bool holds(ExperimentRunner& runner, KnownCause& known) {
+  const std::scoped_lock lock(known.mutex);
+  if (!known.holds) known.holds = check_example(runner, known);
+  return *known.holds;
+}
+
+bool is_refuted(KnownCause& known) {
+  const std::scoped_lock lock(known.mutex);
+  return known.holds == false;
+}
+
+// Whether a stored case, whose needs are not known, is worth the runs that it takes to derive them.
+bool may_be_related(const KnownCause& stored, const FailingCase& failing) {
+  const Kind kind = failing.divergence.kind;
+  if (severity_of(kind) != severity_of(kind_of(stored.cause))) return false;
+  if (kind == Kind::exception || stored.example.program.model) return true;
+  const PossibleNeeds possible = possible_needs(failing.subject);
+  return is_nearly_as_small(failing.subject, stored.example) &&
+         std::ranges::any_of(std::views::keys(possible_needs(stored.example)),
+                             [&](const Need& need) { return need.kind != NeedKind::data && possible.contains(need); });
+}
+
+// Empty if the needs cannot be trusted. A reduction leaves an extreme value only where the bug needs it, so if the
+// example now goes wrong without, this target has a wider bug in the same place.
+std::optional<Cause> derive_as_stored(ExperimentRunner& runner, const KnownCause& stored) {
+  if (why_cannot_run(runner.target(), stored.example)) return std::nullopt;
+  std::optional<Cause> cause = derive_cause(runner, stored.example);
+  if (!cause || cause->kind != stored.cause.kind) return std::nullopt;
+  const bool is_wider = std::ranges::any_of(std::views::keys(possible_needs(stored.example)), is_extreme_data) &&
+                        !std::ranges::contains(cause->needs, NeedKind::data, &Need::kind);
+  return is_wider ? std::nullopt : cause;
+}
+
+bool depends_on(ExperimentRunner& runner, const FailingCase& failing, const KnownCause& known,
+                Recognition& recognition) {
+  const std::vector<Removal> removals = take_out_needs(runner, known.cause, failing);
+  for (const Removal& removal : removals) {
+    if (removal.outcome != TrialOutcome::diverges) continue;
+    const Divergence* found = find_symptom(removal.result.judgement, failing.divergence);
+    if (found != nullptr && !is_of_compiler(removal.need)) recognition.remainder = {removal.experiment.subject, *found};
+    return false;
+  }
+  // A need that cannot be taken out, or whose removal leaves nothing to compare, is passed over only if the case has no
+  // more statements than the example, and so no room for another bug.
+  const auto cured = static_cast<std::size_t>(std::ranges::count(removals, TrialOutcome::agrees, &Removal::outcome));
+  const bool is_as_small = !failing.subject.program.model &&
+                           statements_of(failing.subject.program).size() <= statements_of(known.example.program).size();
+  return is_as_small || cured >= std::min(kNeedsTried - 1, telling_needs(known.cause).size());
+}
+
+}  // namespace
+
+KnownCauses::KnownCauses(const std::vector<Case>& known_issues, const std::string& torch_version,
+                         std::function<void(const Finding&)> on_derived)
+    : on_derived_(std::move(on_derived)) {
+  for (const Case& example : known_issues) {
+    const Expectation* expected = expectation_for(example, torch_version);
+    if (!example.issue || expected == nullptr || expected->diverges.empty()) continue;
+    for (const Cause& cause : example.issue->causes) causes_.push_back(make_cause(cause, example));
+    if (example.issue->causes.empty()) underived_.push_back(make_cause({.kind = expected->diverges}, example));
+  }
+}
+
+CausePointer KnownCauses::add(const FindingReport& report, bool unchecked) {
+  const Finding& finding = report.finding;
+  CausePointer known = make_cause(cause_of(finding, report.reduced), report.reduced, finding);
+  if (!unchecked) known->holds = true;
+  const std::scoped_lock lock(mutex_);
+  if (finding.needs || is_located_error(known->cause)) {
+    causes_.push_back(known);
+  } else if (finding.minimal && !finding.flaky) {
+    underived_.push_back(known);
+  }
+  return known;
+}
+
+void KnownCauses::derive_stored(ExperimentRunner& runner, const FailingCase& failing) {
+  const std::scoped_lock turn(deriving_);
+  std::unique_lock lock(mutex_);
+  for (const CausePointer& stored : std::vector(underived_)) {
+    if (!may_be_related(*stored, failing)) continue;
+    lock.unlock();
+    const std::optional<Cause> cause = derive_as_stored(runner, *stored);
+    if (cause && stored->finding) {
+      stored->finding->needs = cause->needs;
+      if (on_derived_) on_derived_(*stored->finding);
+    }
+    lock.lock();
+    std::erase(underived_, stored);
+    if (cause) causes_.push_back(make_cause(*cause, stored->example, stored->finding));
+  }
+}
+
+std::vector<CausePointer> KnownCauses::causes_for(ExperimentRunner& runner, const FailingCase& failing,
+                                                  const Recognition& recognition) {
+  derive_stored(runner, failing);
+  const std::scoped_lock lock(mutex_);
+  const auto name_of_model = [](const Case& subject) {
+    return subject.program.model.transform([](const UserModel& model) { return std::pair(model.file, model.name); });
+  };
+  std::vector<CausePointer> causes;
+  std::ranges::copy_if(causes_, std::back_inserter(causes), [&](const CausePointer& known) {
+    return (recognition.with_known_issues || known->finding) && !recognition.ruled_out.contains(known) &&
+           could_show_as(known->cause, failing.divergence) &&
+           (!known->example.program.model || name_of_model(known->example) == name_of_model(failing.subject));
+  });
+  // The cause that says the most is the likeliest.
+  std::ranges::stable_sort(causes, std::greater(), [](const CausePointer& known) { return known->cause.needs.size(); });
+  return causes;
+}
+
+bool KnownCauses::recognise_by_symptom(ExperimentRunner& runner, const FailingCase& failing, Recognition& recognition) {
+  for (const CausePointer& known : causes_for(runner, failing, recognition)) {
+    // A model that goes wrong with nothing to take out does so in every history.
+    const bool is_always_wrong = known->example.program.model &&
+                                 std::ranges::all_of(known->cause.needs, is_of_compiler) && !known->cause.stale &&
+                                 known->cause.route == route_of(failing.subject.options);
+    if ((is_located_error(known->cause) || is_always_wrong) && holds(runner, *known)) {
+      recognition.cause = known;
+      break;
+    }
+  }
+  return recognition.cause != nullptr;
+}
+
+bool KnownCauses::recognise(ExperimentRunner& runner, const FailingCase& failing, Recognition& recognition) {
+  if (recognition.cause || recognise_by_symptom(runner, failing, recognition)) return true;
+  const PossibleNeeds possible = possible_needs(failing.subject);
+  for (const CausePointer& known : causes_for(runner, failing, recognition)) {
+    if (!could_have(failing, possible, *known) || is_refuted(*known)) continue;
+    if (depends_on(runner, failing, *known, recognition) && holds(runner, *known)) {
+      recognition.cause = known;
+      return true;
+    }
+    recognition.ruled_out.insert(known);
+  }
+  return false;
+}
+
+CausePointer KnownCauses::known_issue_with(ExperimentRunner& runner, const Cause& cause) {
+  std::unique_lock lock(mutex_);
+  const std::vector<CausePointer> causes = causes_;
+  lock.unlock();
+  const auto found = std::ranges::find_if(causes, [&](const CausePointer& known) {
+    return known->example.issue && known->cause == cause && holds(runner, *known);
+  });
+  return found == causes.end() ? nullptr : *found;
+}
+
+}  // namespace stalemate

@@ -1,0 +1,244 @@
+#include "fuzz/triage/pipeline.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <ranges>
+#include <utility>
+
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/blame/culprit.hpp"
+#include "fuzz/blame/needs.hpp"
+#include "fuzz/reduce/slice.hpp"
+#include "fuzz/triage/bare_run.hpp"
+#include "fuzz/triage/cause.hpp"
+#include "fuzz/triage/investigation.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/reproducer/reproducer.hpp"
+#include "reports/storage/finding_store.hpp"
+#include "reports/storage/provenance.hpp"
+
+namespace stalemate {
+namespace {
+
+// More causes than this in one generated program mean a target that is wrong nearly everywhere.
+constexpr int kMostFollowed = 8;
+
+// The wall seconds that it takes to save a finding, and for the campaign to collect it.
+constexpr double kSecondsToSave = 1;
+
+// The search for a culprit compiles the whole of a user's model a dozen times, so it is left out past this CPU time.
+constexpr double kModelBudget = 20;
+
+// The divergences of one case that have yet to be explained.
+class OpenDivergences {
+ public:
+  explicit OpenDivergences(const FailingCase& failing) {
+    add(failing, failing.divergence);
+    for (const Divergence& other : failing.others) add(failing, other);
+  }
+
+  std::optional<FailingCase> take() {
+    if (open_.empty()) return std::nullopt;
+    FailingCase next = std::move(open_.front());
+    open_.pop_front();
+    return next;
+  }
+
+  // Takes a need of the finding out of the case and runs what is left, so that one bug cannot hide another. If the same
+  // finding explains what is left, its next need goes. Operators go last, since the other needs are more exact.
+  void take_out(const FailingCase& explained, const Finding& finding, ExperimentRunner& runner) {
+    const std::vector<Need> all = finding.needs.value_or(std::vector<Need>{});
+    std::vector<Need> needs = all;
+    std::erase_if(needs, is_of_compiler);
+    std::ranges::stable_partition(needs, std::not_fn(is_of_operator));
+    std::optional<Experiment> rest;
+    for (std::size_t& next = needs_used_[finding.signature]; !rest && next < needs.size(); ++next)
+      rest = without(needs[next], explained.subject);
+    // A value that has the needs too is opened again below, if it still diverges without them.
+    std::erase_if(open_, [&](const FailingCase& other) {
+      if (needs.empty()) return is_same_check(other.divergence, explained.divergence);
+      return rest && has_needs(possible_needs(slices_of(other).front()), all);
+    });
+    if (!rest) return;
+    const RunResult result = runner.run(*rest);
+    FailingCase remainder = explained;
+    remainder.subject = std::move(rest->subject);
+    for (const Divergence* divergence : all_divergences(result.judgement)) add(remainder, *divergence);
+  }
+
+ private:
+  // A value that diverges at several steps is followed up at the first.
+  void add(const FailingCase& from, const Divergence& divergence) {
+    const bool is_open = std::ranges::any_of(open_, [&](const FailingCase& other) {
+      return other.divergence.path == divergence.path && is_same_check(other.divergence, divergence);
+    });
+    if (!is_open)
+      open_.push_back(
+          {.subject = from.subject, .divergence = divergence, .seen_s = from.seen_s, .seen_on = from.seen_on});
+  }
+
+  std::deque<FailingCase> open_;
+  std::map<std::string, std::size_t> needs_used_;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(Pool& pool, TriageOptions options, std::function<double()> seconds_left)
+    : pool_(&pool),
+      options_(std::move(options)),
+      seconds_left_(std::move(seconds_left)),
+      causes_(options_.known_issues, pool.info().torch_version, [this](const Finding& finding) {
+        // Another shard's finding is not ours to change.
+        if (is_there(finding_folder(options_.campaign, finding))) update_finding(options_.campaign, finding);
+      }) {
+  for (const FindingReport& report : options_.earlier) learn(report);
+}
+
+void Pipeline::learn(const FindingReport& report) {
+  // A known issue is recognised by its own stored needs.
+  if (!report.finding.known) causes_.add(report, /*unchecked=*/true);
+  const std::scoped_lock lock(mutex_);
+  findings_.push_back(report.finding);
+}
+
+std::vector<FindingReport> Pipeline::reports(std::size_t skipped) const {
+  const std::scoped_lock lock(mutex_);
+  return reports_ | std::views::drop(skipped) | std::ranges::to<std::vector>();
+}
+
+std::optional<Finding> Pipeline::run_and_explain(const Case& subject) {
+  try {
+    const RunResult result =
+        ExperimentRunner(*pool_, options_.executor, stop_, cpu_s_).run(Experiment{.subject = subject});
+    return failing_case(subject, result.judgement).and_then([&](FailingCase failing) {
+      return explain(std::move(failing));
+    });
+  } catch (const Abandoned&) {
+    pool_->check_alive();
+    return std::nullopt;
+  }
+}
+
+std::optional<Finding> Pipeline::explain(FailingCase failing) {
+  failing.seen_on = pool_->info().build;
+  return follow_up(std::move(failing)).finding;
+}
+
+Pipeline::Explanation Pipeline::follow_up(FailingCase failing) {
+  ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
+  OpenDivergences open(failing);
+  Explanation whole;
+  for (int count = 0; count < kMostFollowed; ++count) {
+    const std::optional<FailingCase> next = open.take();
+    if (!next) break;
+    const Explanation part = conclude(*next);
+    whole = {.finding = count == 0 ? part.finding : whole.finding, .added = whole.added || part.added};
+    // `check` brings each diverging step of a model by itself, and a case that hangs is not run again.
+    if (next->subject.program.model || next->divergence.kind == Kind::hang) break;
+    if (part.finding) open.take_out(*next, *part.finding, runner);
+  }
+  return whole;
+}
+
+Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
+  ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
+  const auto keep_unreduced = [&] {
+    return keep(report_unreduced(failing, pool_->info(), "not reduced"), failing, runner);
+  };
+  // Each experiment on a hang would wait for the whole time limit.
+  if (failing.divergence.kind == Kind::hang) return keep_unreduced();
+  try {
+    Recognition recognition{.with_known_issues = false};
+    const bool is_late = !options_.in_campaign && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
+    if (is_late && !causes_.recognise_by_symptom(runner, failing, recognition)) return keep_unreduced();
+    auto [known, report] = investigate(failing, runner, causes_, options_, seconds_left_);
+    if (report) return keep(std::move(*report), failing, runner);
+    if (!known) return {};
+    Explanation explanation{.finding = known->finding};
+    if (!known->finding) explanation = keep(report_known_issue(*known, pool_->info()), failing, runner);
+    if (explanation.finding) explanation.finding->needs = known->cause.needs;
+    return explanation;
+  } catch (const Abandoned&) {
+    if (options_.in_campaign) throw;
+    pool_->check_alive();
+    return keep_unreduced();
+  }
+}
+
+Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner) {
+  Finding& finding = report.finding;
+  add_provenance(report, options_.target);
+  const bool is_stored_example = options_.in_campaign && finding.known;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto earlier =
+        std::ranges::find_if(findings_, [&](const Finding& other) { return have_one_cause(other, finding); });
+    if (earlier != findings_.end()) {
+      Finding same = *earlier;
+      same.needs = finding.needs;
+      // This is one more form that the earlier finding can take.
+      if (!is_stored_example && finding.needs && !finding.known && !same.known)
+        causes_.add({finding, report.reduced}, false);
+      return {.finding = std::move(same)};
+    }
+    findings_.push_back(finding);
+  }
+  if (!is_stored_example) causes_.add(report, /*unchecked=*/false);
+  finding.first_seen_s = failing.seen_s;
+  finish(report, runner);
+  finding.triage_cpu_s = runner.cpu_s();
+  if (!options_.campaign.empty()) save_finding(options_.campaign, report);
+  const std::scoped_lock lock(mutex_);
+  return {.finding = reports_.emplace_back(std::move(report)).finding, .added = true};
+}
+
+// Adds what only a new finding is worth: the culprit within Inductor, and a run of the reproducer.
+void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
+  Finding& finding = report.finding;
+  const Case& subject = report.reduced;
+  const TargetInfo& target = finding.target;
+  for (const std::filesystem::path& file : options_.target.imports) finding.imports.push_back(file.filename());
+  const bool is_investigated = finding.reruns_diverged > 0 && !(options_.in_campaign && finding.known);
+  if (is_investigated && finding.layer == "inductor" && !finding.stale && !finding.flaky &&
+      (!subject.program.model || runner.cpu_s() < kModelBudget) && seconds_left_() > seconds_to_conclude(subject)) {
+    try {
+      blame_culprit(runner, {subject, finding.divergence}, finding);
+    } catch (const Abandoned&) {
+      finding.culprit.clear();
+    }
+  }
+
+  const auto write = [&](bool needs_vector_code) {
+    ReproducerOptions wanted = reproducer_options(subject, options_.target);
+    wanted.needs_vector_code = needs_vector_code;
+    return write_reproducer(subject, finding.divergence, wanted);
+  };
+  const auto run = [&](const std::string& script, bool needs_vector_code) {
+    const auto run_with = [&](std::optional<bool> vectorizes) {
+      const BareRun bare = run_bare(
+          options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes,
+          options_.target.models, target.ignored_variables);
+      runner.charge(bare.cpu_s);
+      return bare;
+    };
+    const bool vectorizes = !target.vector_isa.empty() && (needs_vector_code || !target.preloads_sleef);
+    const BareRun bare = run_with(vectorizes);
+    // Without its probes, Inductor may choose instructions that the C++ compiler does not know.
+    return vectorizes && !bare.diverges ? run_with(std::nullopt) : bare;
+  };
+  // Blame tries scalar code for plain bugs only, and on this build a reproducer gets vector code only if it asks.
+  const bool may_need_vector_code = uses_inductor(subject.options) && target.preloads_sleef;
+  const bool is_blamed = finding.reruns_diverged > 0;
+  report.reproducer = write(finding.needs_vector_code || (may_need_vector_code && !is_blamed));
+  if (!is_investigated) return;
+  const BareRun first = run(report.reproducer, finding.needs_vector_code);
+  finding.reproduces = first.diverges;
+  if (first.agrees && !finding.needs_vector_code && may_need_vector_code && run(write(true), true).diverges) {
+    finding.reproduces = finding.needs_vector_code = true;
+    report.reproducer = write(true);
+  }
+}
+
+}  // namespace stalemate

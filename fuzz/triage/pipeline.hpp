@@ -1,0 +1,77 @@
+// Turns a failing case into findings, for every command.
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "fuzz/triage/known_causes.hpp"
+
+namespace stalemate {
+
+struct TriageOptions {
+  Target target;
+  std::filesystem::path campaign;      // Each finding is saved here, unless this is empty.
+  std::vector<Case> known_issues;      // Cases with an `issue`.
+  std::vector<FindingReport> earlier;  // What the campaign had found before it was resumed.
+  Executor executor = Executor::fast;  // For experiments. Findings are always confirmed on stock.
+  int jobs = 1;
+  // In a campaign, a known issue is written up from its stored example, and a case for which time runs out is left for
+  // the next run. Otherwise the user's own case is always written up, unreduced if need be.
+  bool in_campaign = false;
+};
+
+// Safe to use from any thread.
+class Pipeline {
+ public:
+  Pipeline(
+      Pool& pool, TriageOptions options,
+      std::function<double()> seconds_left = [] { return std::numeric_limits<double>::infinity(); });
+
+  struct Explanation {
+    std::optional<Finding> finding;  // For the case's main divergence. Empty if that says nothing of this target.
+    bool added = false;              // Some divergence of the case gave a finding that there was not before.
+  };
+
+  // Follows up each divergence of the case, and then whatever still diverges with their causes taken out. In a
+  // campaign, throws Abandoned if the pool is cancelled.
+  Explanation follow_up(FailingCase failing);
+
+  // The same for a case that this target has just shown.
+  std::optional<Finding> explain(FailingCase failing);
+
+  // Runs the case first. Empty if it does not diverge.
+  std::optional<Finding> run_and_explain(const Case& subject);
+
+  // From now on, what has the cause of this finding, which was made elsewhere, is a repeat.
+  void learn(const FindingReport& report);
+
+  // Whatever is under way is abandoned at its next run.
+  void stop() { stop_ = true; }
+
+  // The findings made so far, in order, but for the first `skipped`.
+  [[nodiscard]] std::vector<FindingReport> reports(std::size_t skipped = 0) const;
+  [[nodiscard]] double cpu_s() const { return cpu_s_; }
+
+ private:
+  Explanation conclude(const FailingCase& failing);
+  Explanation keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner);
+  void finish(FindingReport& report, ExperimentRunner& runner);
+
+  Pool* pool_;
+  TriageOptions options_;
+  std::function<double()> seconds_left_;
+  KnownCauses causes_;
+  std::atomic<bool> stop_ = false;
+  std::atomic<double> cpu_s_ = 0;
+
+  mutable std::mutex mutex_;       // For all that follows.
+  std::vector<Finding> findings_;  // Those of earlier runs and of other shards too, and those being written.
+  std::vector<FindingReport> reports_;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,166 @@
+#include "fuzz/triage/triage_queue.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "corpus/errors.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "fuzz/reduce/changes.hpp"
+#include "fuzz/reduce/slice.hpp"
+
+namespace stalemate {
+namespace {
+
+// More cases at once than this would mostly be the same bugs, found before either could tell the other.
+constexpr int kMostThreads = 8;
+
+// More than a campaign ever gets through, and few enough to rank them all at each offer.
+constexpr std::size_t kCapacity = 256;
+
+// With less time left than this, a case would give only an unreduced finding. A short campaign settles for that.
+constexpr double kLeastSeconds = 25;
+
+// The weights of priority. One unit is about what a dozen more statements cost to reduce.
+constexpr double kPerStatement = 1.0 / 12;
+constexpr double kPerSeverity = 3;
+constexpr double kStaleBonus = 6;  // Stale bugs are rare, and no other fuzzer finds them.
+constexpr double kPerRepeat = 1;
+constexpr double kUnderWay = 4;  // Two threads would probably reduce the same bug.
+
+double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+TriageOptions for_campaign(TriageOptions options) {
+  options.in_campaign = true;
+  return options;
+}
+
+}  // namespace
+
+template <class Change>
+void TriageQueue::update(const Change& change) {
+  const std::scoped_lock lock(mutex_);
+  change();
+  changed_.notify_all();
+}
+
+TriageQueue::TriageQueue(Pool& pool, TriageOptions options)
+    : pipeline_(pool, for_campaign(options), [this] { return seconds_left(); }) {
+  for (int count = std::clamp(options.jobs, 1, kMostThreads); count > 0; --count) {
+    threads_.emplace_back([this] {
+      while (const std::optional<Entry> entry = wait_for_case()) handle(*entry);
+    });
+  }
+}
+
+void TriageQueue::stop() {
+  pipeline_.stop();
+  update([&] { stop_ = true; });
+  threads_.clear();
+}
+
+void TriageQueue::offer(FailingCase failing) {
+  const Case slice = slices_of(failing).front();
+  const Divergence& divergence = failing.divergence;
+  Entry entry{.id = fingerprint(failing.subject),
+              .profile = {divergence.kind, route_of(slice.options), divergence.symptom},
+              .priority = (changes_in(slice).empty() ? 0 : kStaleBonus) -
+                          (kPerSeverity * std::to_underlying(severity_of(divergence.kind))) -
+                          (kPerStatement * static_cast<double>(statements_of(slice.program).size()))};
+  entry.failing = std::move(failing);
+  update([&] {
+    ++counts_.untriaged;
+    queue_.push_back(std::move(entry));
+    if (queue_.size() > kCapacity)
+      queue_.erase(std::ranges::min_element(queue_, {}, [&](const Entry& each) { return priority_of(each); }));
+  });
+}
+
+std::set<std::uint64_t> TriageQueue::unsettled() const {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::uint64_t> ids = taken_;
+  for (const Entry& entry : queue_) ids.insert(entry.id);
+  return ids;
+}
+
+void TriageQueue::allow(double cpu_s) {
+  update([&] { allowed_cpu_s_ = cpu_s; });
+}
+
+void TriageQueue::finish_within(double seconds) {
+  update([&] {
+    deadline_s_ = now_s() + seconds;
+    least_s_ = std::min(kLeastSeconds, seconds / 3);
+  });
+}
+
+std::vector<std::string> TriageQueue::take_errors() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(errors_, {});
+}
+
+std::vector<FindingReport> TriageQueue::take_new() {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  std::vector<FindingReport> reports = pipeline_.reports(reports_taken_);
+  reports_taken_ += reports.size();
+  return reports;
+}
+
+TriageCounts TriageQueue::counts() const {
+  const std::scoped_lock lock(mutex_);
+  TriageCounts counts = counts_;
+  counts.idle = counts.active == 0 && queue_.empty();
+  counts.cpu_s = pipeline_.cpu_s();
+  return counts;
+}
+
+double TriageQueue::seconds_left() const { return stop_ ? 0 : deadline_s_ - now_s(); }
+
+double TriageQueue::priority_of(const Entry& entry) const {
+  const auto penalty = retry_penalty_.find(entry.profile);
+  return entry.priority - (penalty == retry_penalty_.end() ? 0 : penalty->second);
+}
+
+std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] {
+    return stop_ || (pipeline_.cpu_s() < allowed_cpu_s_ && !queue_.empty() && seconds_left() > least_s_);
+  });
+  if (stop_) return std::nullopt;
+  const auto best = std::ranges::max_element(queue_, {}, [&](const Entry& each) { return priority_of(each); });
+  Entry entry = std::move(*best);
+  queue_.erase(best);
+  taken_.insert(entry.id);
+  retry_penalty_[entry.profile] += kUnderWay;
+  ++counts_.active;
+  return entry;
+}
+
+void TriageQueue::handle(const Entry& entry) {
+  try {
+    const auto [finding, added] = pipeline_.follow_up(entry.failing);
+    update([&] {
+      retry_penalty_[entry.profile] += (added ? 0 : kPerRepeat) - kUnderWay;
+      taken_.erase(entry.id);
+      --counts_.untriaged;
+      if (!added) ++(finding ? counts_.repeats : counts_.unconfirmed);
+    });
+  } catch (const Abandoned&) {
+    update([&] { retry_penalty_[entry.profile] -= kUnderWay; });  // The case stays unsettled, for the next run.
+  } catch (const InputError&) {
+    update([&] { failure_ = std::current_exception(); });
+  } catch (const TargetError&) {
+    update([&] { failure_ = std::current_exception(); });
+  } catch (const std::exception& error) {
+    update([&] {
+      taken_.erase(entry.id);
+      errors_.emplace_back(error.what());
+    });
+  }
+  update([&] { --counts_.active; });
+}
+
+}  // namespace stalemate
