@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/settings.hpp"
 
 namespace stalemate {
@@ -60,7 +61,7 @@ std::string route_of(const CompileOptions& options) {
 }
 
 bool uses_inductor(const CompileOptions& options) {
-  return delivery_of(options.path).has_backend ? options.backend == "inductor" : options.path == Path::aoti;
+  return delivery_of(options.path).has_backend ? backend_of(options.backend).has_kernels : options.path == Path::aoti;
 }
 
 CompileOptions on_path(CompileOptions options, Path path) {

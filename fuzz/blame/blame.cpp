@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/lower_backends.hpp"
@@ -58,8 +59,6 @@ constexpr std::array kRemedies = {kNoAotCache, kNoGraphCaches, kNoFakeCache, kRe
 // Programs that are tried, to see whether the inner graph cache misses a change too. Each costs two compiles.
 constexpr std::uint64_t kProbePrograms = 12;
 
-constexpr std::array kBackends = {"eager", "aot_eager", "inductor"};
-
 constexpr std::array kCacheCounters = {"stats.unique_graphs", "aot_autograd.autograd_cache_hit",
                                        "aot_autograd.autograd_cache_miss", "inductor.fxgraph_cache_hit",
                                        "inductor.fxgraph_cache_miss"};
@@ -97,7 +96,9 @@ class LayerBlame {
       : runner_(runner), subject_(failing.subject), wanted_(failing.divergence), result_(result), finding_(finding) {}
 
   void run() {
-    finding_.layer = layer_of(route_of(subject_.options));
+    // A backend of the user's, and each path but compile, is a layer of its own.
+    const std::string route = route_of(subject_.options);
+    finding_.layer = backend_of(route).layer.empty() ? route : backend_of(route).layer;
     if (subject_.options.path != Path::compile) return examine_path();
     try_backends();
     finding_.stale = is_stale();
@@ -129,15 +130,16 @@ class LayerBlame {
 
   void try_backends() {
     std::vector<Experiment> experiments;
-    for (const char* backend : kBackends) {
-      if (backend != subject_.options.backend) experiments.push_back({.subject = on_backend(subject_, backend)});
+    for (const Backend& backend : stock_backends()) {
+      if (backend.name != subject_.options.backend)
+        experiments.push_back({.subject = on_backend(subject_, std::string(backend.name))});
     }
     const std::vector<RunResult> results = runner_.run(experiments);
     for (std::size_t index = 0; index < results.size(); ++index) {
       record("backend " + experiments[index].subject.options.backend, results[index]);
     }
     const std::string& own = subject_.options.backend;
-    const auto place = std::ranges::find(kBackends, own) - kBackends.begin();
+    const auto place = std::ranges::find(stock_backends(), own, &Backend::name) - stock_backends().begin();
     finding_.trials.insert(finding_.trials.begin() + place, {.what = "backend " + own, .result = "diverges"});
   }
 
@@ -256,11 +258,6 @@ class LayerBlame {
 };
 
 }  // namespace
-
-std::string layer_of(const std::string& backend) {
-  if (backend == "eager") return "dynamo";
-  return backend == "aot_eager" ? "aotautograd" : backend;
-}
 
 std::optional<Need> compiler_need_of(const Finding& finding) {
   const auto* remedy = std::ranges::find(kRemedies, finding.workaround, &Remedy::python);

@@ -15,9 +15,6 @@ inline constexpr std::string_view kGuardLayer = "dynamo-guard";
 // Inductor's decompositions and partitioner, with the graphs run eagerly.
 inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partition";
 
-// The first layer that this backend adds to the one below it. A custom backend or a path is its own layer.
-std::string layer_of(const std::string& backend);
-
 // The part of the compiler, a cache or vector code, whose removal cured a finding that has been blamed.
 std::optional<Need> compiler_need_of(const Finding& finding);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 
@@ -10,9 +11,9 @@ namespace stalemate {
 std::vector<Case> lower_backends(const Case& subject) {
   const CompileOptions& options = subject.options;
   std::vector<Case> cases;
-  for (const char* backend : {"eager", "aot_eager"}) {
-    if (backend == route_of(options)) break;
-    cases.push_back(on_backend(subject, backend));
+  for (const Backend& backend : stock_backends()) {
+    if (backend.name == route_of(options) || backend.has_kernels) break;
+    cases.push_back(on_backend(subject, std::string(backend.name)));
   }
   if (options.path == Path::compile) return cases;
 
@@ -25,8 +26,8 @@ std::vector<Case> lower_backends(const Case& subject) {
   // NativeRT reads the archive that export saves.
   if (options.path == Path::nativert) add_path(Path::exported, true);
   if (uses_inductor(options)) {
-    cases.push_back(on_backend(subject, "inductor"));
-  } else if (delivery_of(options.path).has_backend && options.backend != "eager" && options.backend != "aot_eager") {
+    cases.push_back(on_backend(subject, std::string(backend_at(Stage::code_generation).name)));
+  } else if (delivery_of(options.path).has_backend && backend_of(options.backend).name.empty()) {
     cases.push_back(on_backend(subject, options.backend));
   }
   if (options.reloaded) add_path(options.path, false);

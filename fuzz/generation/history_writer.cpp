@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 
 namespace stalemate {
@@ -135,7 +136,7 @@ bool HistoryWriter::play(const Episode& episode) {
 void HistoryWriter::extend() {
   int episodes = rng_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
   if (const std::optional<Episode> themed = of_theme(); themed && (themed->times == 0 || play(*themed)))
-    episodes = subject_->options.backend == "inductor" ? static_cast<int>(rng_->chance(0.15)) : episodes - 1;
+    episodes = backend_of(subject_->options.backend).is_costly ? static_cast<int>(rng_->chance(0.15)) : episodes - 1;
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
     episodes -= static_cast<int>(play(choose_episode()));
   for (auto repeats = rng_->between(2, 3); repeats > 0; --repeats) {
@@ -148,7 +149,7 @@ void HistoryWriter::extend() {
 
 // After one of these Dynamo has forgotten the function, so that only the caches below it stand between two calls.
 void HistoryWriter::add_cache_step(Move& move) {
-  const bool has_disk_caches = subject_->options.backend == "inductor";
+  const bool has_disk_caches = backend_of(subject_->options.backend).has_disk_caches;
   const double usual = swarm_->theme == Theme::twins ? 0.7 : 0.25;
   if (!rng_->chance(has_disk_caches ? usual : 0.03)) return;
   move.steps.push_back(has_disk_caches ? rng_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
@@ -179,7 +180,7 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
        [&] { return of_arguments(change_of_aliasing(*rng_, latest_), 2); }},
       {passes_slot ? 15 : swarm_->slots, [&] { return of_arguments(change_of_identity(*rng_, latest_, program), 1); }},
       {0.2 + swarm_->marks, [&] { return of_arguments(add_mark, 1); }},
-      {(subject_->options.backend == "inductor" ? 1 : 0.3) + when(!program.helpers.empty(), 4),
+      {(backend_of(subject_->options.backend).has_disk_caches ? 1 : 0.3) + when(!program.helpers.empty(), 4),
        [&] { return of_twin(); }},
   })();
 }
@@ -238,7 +239,7 @@ HistoryWriter::Episode HistoryWriter::of_python_values() {
     if (is_python_value(slot.initial)) changes.push_back(of_slot(slot).change);
   }
   rng_->shuffle(changes);
-  const bool costly = subject_->options.backend == "inductor";
+  const bool costly = backend_of(subject_->options.backend).is_costly;
   const bool together = rng_->chance(costly ? 0.85 : 0.35);
   const auto change = [changes, together, first = calls_, this](Move& move) {
     if (changes.empty()) return false;

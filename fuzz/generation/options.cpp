@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/settings.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/swarm_config.hpp"
@@ -23,7 +24,7 @@ CompileOptions draw_options(Rng& rng, const std::string& backend, const Program&
   options.fullgraph = !breaks && rng.chance(0.12);
 
   for (const Setting& setting : all_settings()) {
-    if ((backend == "inductor" || !setting.inductor_only) && rng.chance(setting.share)) {
+    if ((backend_of(backend).has_kernels || !setting.inductor_only) && rng.chance(setting.share)) {
       options.settings.emplace(setting.name, rng.pick(setting.values).name);
     }
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/swarm_config.hpp"
@@ -105,7 +106,9 @@ class Fitter {
 
 }  // namespace
 
-std::string backend_like(Path path) { return uses_inductor({.path = path}) ? "inductor" : "aot_eager"; }
+std::string backend_like(Path path) {
+  return std::string(backend_at(uses_inductor({.path = path}) ? Stage::code_generation : Stage::autograd).name);
+}
 
 bool fit_to_path(Case& subject, Path path, Rng& rng) {
   if (path == Path::compile) return true;

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "corpus/tables/backends.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/usage.hpp"
 
@@ -75,7 +76,7 @@ const Knob& next_knob(Rng& rng, const Usage* usage) {
 // Much of an Inductor compile is fixed cost, so a long program tests more operators for the same CPU. A change in the
 // history costs a whole compile, so a short program tests more changes, and one bug in it hides no other.
 int draw_length(Rng& rng, const std::string& backend) {
-  const bool costly = backend == "inductor";
+  const bool costly = backend_of(backend).is_costly;
   const auto [least, most] = rng.weighted<std::pair<int, int>>(
       {{costly ? 1 : 3, {1, 5}}, {costly ? 1 : 4, {6, 12}}, {costly ? 10 : 2, {32, 64}}});
   return static_cast<int>(rng.between(least, most));

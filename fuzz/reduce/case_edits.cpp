@@ -9,6 +9,7 @@
 
 #include "corpus/ir/value.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
 
@@ -230,7 +231,7 @@ void substitute(Case& subject, Function& function, const Name& name, const Opera
 
 Case on_backend(Case subject, std::string backend) {
   subject.options = on_path(std::move(subject.options), Path::compile);
-  if (backend != "inductor") {
+  if (!backend_of(backend).has_kernels) {
     std::erase_if(subject.options.settings, [](const auto& entry) { return find_setting(entry.first)->inductor_only; });
   }
   subject.options.backend = std::move(backend);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+
+#include "corpus/tables/backends.hpp"
 
 namespace stalemate {
 namespace {
@@ -13,13 +16,11 @@ constexpr double kMostSwing = 2;
 
 }  // namespace
 
-// Most bugs are Inductor's. The other two reach what Dynamo and AOTAutograd decide at a fraction of the cost.
-BackendShares::BackendShares(const std::optional<std::string>& only, bool adaptive)
-    : accounts_(only ? std::vector<Account>{{.backend = *only}}
-                     : std::vector<Account>{{.backend = "inductor", .usual_share = 0.76, .case_cpu_s = 1.5},
-                                            {.backend = "aot_eager", .usual_share = 0.16, .case_cpu_s = 0.3},
-                                            {.backend = "eager", .usual_share = 0.08, .case_cpu_s = 0.1}}),
-      adaptive_(adaptive) {}
+BackendShares::BackendShares(const std::optional<std::string>& only, bool adaptive) : adaptive_(adaptive) {
+  for (const Backend& row : stock_backends() | std::views::reverse)
+    accounts_.push_back({.backend = std::string(row.name), .usual_share = row.cpu_share, .case_cpu_s = row.case_cpu_s});
+  if (only) accounts_ = {{.backend = *only}};
+}
 
 BackendShares::Account* BackendShares::find(const std::string& backend) {
   const auto found = std::ranges::find(accounts_, backend, &Account::backend);

@@ -9,6 +9,7 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 
@@ -41,7 +42,7 @@ std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t ind
 double graphs_compiled(const Case& subject, const StepObservation& step) {
   const auto counted = [&](const char* name) { return step.counters.contains(name) ? step.counters.at(name) : 0; };
   if (subject.options.path != Path::compile) return static_cast<double>(counted("delivery.captured"));
-  return static_cast<double>(subject.options.backend == "inductor"
+  return static_cast<double>(backend_of(subject.options.backend).has_disk_caches
                                  ? counted("inductor.fxgraph_cache_miss") + counted("inductor.fxgraph_cache_bypass")
                                  : counted("stats.unique_graphs"));
 }

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
 #include "fuzz/blame/lower_backends.hpp"
@@ -118,7 +119,7 @@ class Investigation {
       }
       return divergences;
     };
-    const bool is_batched = route_of(failing.subject.options) == "inductor" && !failing.subject.program.model;
+    const bool is_batched = backend_of(route_of(failing.subject.options)).has_kernels && !failing.subject.program.model;
     return reduce(failing, {.test = test,
                             .sample = [&](const Case& subject) { return runner_.sample(subject); },
                             .effort =
