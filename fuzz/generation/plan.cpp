@@ -35,16 +35,6 @@ constexpr std::array kShares = {
     ThemeShare{Theme::integers, 2, 0, 0, 32, 48},
 };
 
-// The cases that a theme has had beyond its share, by the time a backend has had so many.
-double head_start(Theme theme, const std::string& backend, double turns) {
-  // A few knobs reach every program and every cache key.
-  if (theme == Theme::knob) return std::min(5.0, turns / 2);
-  // Enough to go once through every gradient that Inductor decomposes or lowers.
-  if (theme == Theme::gradients && backend == "inductor") return std::min(8.0, turns / 6);
-  if (theme == Theme::integers && backend == "inductor") return std::min(2.0, turns / 12);
-  return 0;
-}
-
 double weight_of(const ThemeShare& share, const std::string& backend) {
   if (backend == "inductor") return share.inductor;
   return backend == "eager" ? share.eager : share.traced;
@@ -57,11 +47,8 @@ const ThemeShare& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.usage == nullptr)
     return kShares.at(rng.weighted(kShares | std::views::transform(weight) | std::ranges::to<std::vector>()));
   const double turns = options.usage->turns() + 1;
-  double shared = turns;
-  for (const ThemeShare& share : kShares) shared -= head_start(share.theme, options.backend, turns);
   return *std::ranges::max_element(kShares, {}, [&](const ThemeShare& share) {
-    const double due = (weight(share) / 100 * shared) + head_start(share.theme, options.backend, turns);
-    return due - options.usage->turns_of(share.theme);
+    return (weight(share) / 100 * turns) - options.usage->turns_of(share.theme);
   });
 }
 

@@ -60,21 +60,15 @@ RC_GTEST_PROP(Mutator, LeavesAValidCaseThatDiffersThroughGenerations, ()) {
   }
 }
 
-TEST(Plan, GivesEveryThemeItsTurnAfterAShortRunOfKnobs) {
+TEST(Plan, GivesEveryThemeAndTheWeightiestKnobsTheirTurn) {
   Rng rng{rc::Random(1)};
   Usage usage;
-  const auto take_turns_until = [&](int turns) {
-    while (usage.turns() < turns) {
-      const GeneratorOptions plan = draw_plan(rng, {.usage = &usage});
-      usage.add_turn(plan.theme, plan.knob);
-    }
-  };
-  take_turns_until(10);
+  while (usage.turns() < 60) {
+    const GeneratorOptions plan = draw_plan(rng, {.usage = &usage});
+    usage.add_turn(plan.theme, plan.knob);
+  }
   for (const char* knob : {"default_dtype", "grad_mode", "autocast"})
     EXPECT_GE(usage.turns_of(*find_knob(knob)), 1) << knob;
-  take_turns_until(60);
-  EXPECT_GE(usage.turns_of(*find_knob("inference_mode")), 1);
-  EXPECT_LE(usage.turns_of(Theme::knob), 12);
   for (const Theme theme : magic_enum::enum_values<Theme>())
     EXPECT_EQ(usage.turns_of(theme) > 0, theme != Theme::python_state) << magic_enum::enum_name(theme);
 }
