@@ -15,7 +15,7 @@
 #include "fuzz/generation/options.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/statement_writer.hpp"
-#include "fuzz/generation/themed_swarm.hpp"
+#include "fuzz/generation/themes.hpp"
 
 namespace stalemate {
 namespace {
@@ -50,10 +50,6 @@ void make_dependent(const Knob& knob, StatementWriter& writer, ProgramBuilder& b
   }
 }
 
-void share_first_two(Call& call) {
-  if (call.arguments.size() >= 2) call.arguments[1] = Same{0};
-}
-
 Case draw_program(Rng& rng, const SwarmConfig& swarm, int length) {
   std::vector<SetKnob> knobs;
   for (const Knob& knob : all_knobs()) {
@@ -61,9 +57,8 @@ Case draw_program(Rng& rng, const SwarmConfig& swarm, int length) {
   }
 
   ProgramBuilder builder(blank_program(rng, swarm), {}, knobs);
-  if (swarm.theme == Theme::sizes)
-    builder.rehearse([&](Call& call) { resize(call, swarm.stretched, swarm.stretched + 1); });
-  if (swarm.theme == Theme::aliasing) builder.rehearse(share_first_two);
+  if (const auto second_call = row_of(swarm.theme).second_call)
+    builder.rehearse([&](Call& call) { second_call(swarm, call); });
   StatementWriter writer(builder, swarm, rng);
   const bool raises = rng.chance(swarm.raising);
   if (swarm.knob != nullptr) make_dependent(*swarm.knob, writer, builder);
@@ -88,7 +83,7 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
   swarm.usage = options.usage;
   swarm.theme = options.theme;
   swarm.knob = options.knob;
-  suit_to_theme(swarm, rng);
+  if (const auto configure = row_of(swarm.theme).configure) configure(swarm, rng);
   if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(swarm);
   Case subject = draw_program(rng, swarm, length);
   subject.options = draw_options(rng, options.backend, subject.program);

@@ -6,6 +6,7 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/backends.hpp"
 #include "fuzz/generation/knob_choice.hpp"
+#include "fuzz/generation/themes.hpp"
 
 namespace stalemate {
 namespace {
@@ -107,7 +108,7 @@ void HistoryWriter::open(const Call& call) {
   for (int tries = 0; tries < kTriesForMove; ++tries) {
     Move move{.call = call};
     if (rng_->chance(swarm_->aliasing)) change_of_aliasing(*rng_, call)(*rng_, move.call);
-    if (rng_->chance(swarm_->theme == Theme::aliasing ? 0.6 : swarm_->slots / 2))
+    if (rng_->chance(swarm_->passed_slots.value_or(swarm_->slots / 2)))
       change_of_identity(*rng_, call, subject_->program)(*rng_, move.call);
     if (rng_->chance(2 * swarm_->marks)) add_mark(*rng_, move.call);
     // Freezing applies only where no graph is recorded.
@@ -135,7 +136,8 @@ bool HistoryWriter::play(const Episode& episode) {
 
 void HistoryWriter::extend() {
   int episodes = rng_->weighted<int>({{is_long_ ? 12 : 0, 0}, {6, 1}, {is_long_ ? 0 : 3, 2}});
-  if (const std::optional<Episode> themed = of_theme(); themed && (themed->times == 0 || play(*themed)))
+  const auto themed = row_of(swarm_->theme).episode;
+  if (swarm_->theme != Theme::none && (themed == nullptr || play((this->*themed)())))
     episodes = backend_of(subject_->options.backend).is_costly ? static_cast<int>(rng_->chance(0.15)) : episodes - 1;
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
     episodes -= static_cast<int>(play(choose_episode()));
@@ -150,8 +152,7 @@ void HistoryWriter::extend() {
 // After one of these Dynamo has forgotten the function, so that only the caches below it stand between two calls.
 void HistoryWriter::add_cache_step(Move& move) {
   const bool has_disk_caches = backend_of(subject_->options.backend).has_disk_caches;
-  const double usual = swarm_->theme == Theme::twins ? 0.7 : 0.25;
-  if (!rng_->chance(has_disk_caches ? usual : 0.03)) return;
+  if (!rng_->chance(has_disk_caches ? swarm_->fresh_starts : 0.03)) return;
   move.steps.push_back(has_disk_caches ? rng_->weighted<Step>({{6, Reset{}}, {2, Restart{}}, {1, ReloadArtifacts{}}})
                                        : Reset{});
 }
@@ -185,43 +186,23 @@ HistoryWriter::Episode HistoryWriter::choose_episode() {
   })();
 }
 
-// An episode of no moves stands for a theme that needs only the calls with other data.
-std::optional<HistoryWriter::Episode> HistoryWriter::of_theme() {
-  const Program& program = subject_->program;
-  const auto repeated = [&](CallChange change, int times) {
-    Episode episode = of_arguments(std::move(change), 1);
-    episode.times = times;
-    return episode;
-  };
-  switch (swarm_->theme) {
-    case Theme::none:
-      return std::nullopt;
-    case Theme::knob:
-      return of_each_value(*swarm_->knob);
-    case Theme::numbers:
-      return of_python_values();
-    case Theme::sizes:
-      return repeated(change_of_this_size(*rng_, latest_, swarm_->stretched), 3);
-    case Theme::layouts:
-      return repeated(change_of_layout(*rng_, latest_), 2);
-    case Theme::aliasing:
-      return program.slots.empty() ? repeated(change_of_aliasing(*rng_, latest_), 4)
-                                   : repeated(change_of_identity(*rng_, latest_, program), 2);
-    case Theme::contexts:
-      return program.slots.empty() ? of_knob(choose_knob()) : of_slot(rng_->pick(program.slots));
-    case Theme::twins:
-      return of_twin();
-    case Theme::module:
-      return of_module();
-    case Theme::writes:
-    case Theme::python_state:
-    case Theme::errors:
-    case Theme::draws:
-    case Theme::gradients:
-    case Theme::integers:
-      break;
-  }
-  return Episode{.times = 0};
+HistoryWriter::Episode HistoryWriter::repeated(CallChange change, int times) {
+  return {.change = of_arguments(std::move(change), 1).change, .times = times};
+}
+
+HistoryWriter::Episode HistoryWriter::of_sizes() {
+  return repeated(change_of_this_size(*rng_, latest_, swarm_->stretched), 3);
+}
+
+HistoryWriter::Episode HistoryWriter::of_layouts() { return repeated(change_of_layout(*rng_, latest_), 2); }
+
+HistoryWriter::Episode HistoryWriter::of_aliasing() {
+  return subject_->program.slots.empty() ? repeated(change_of_aliasing(*rng_, latest_), 4)
+                                         : repeated(change_of_identity(*rng_, latest_, subject_->program), 2);
+}
+
+HistoryWriter::Episode HistoryWriter::of_contexts() {
+  return subject_->program.slots.empty() ? of_knob(choose_knob()) : of_slot(rng_->pick(subject_->program.slots));
 }
 
 // One value changes at a time, because a guard on any other would hide a missing one. Often they all change together
@@ -290,7 +271,8 @@ HistoryWriter::Episode HistoryWriter::of_knob(const Knob& knob) {
 }
 
 // A cache remembers every earlier value, so one tour of them tries each pair that a key could confuse.
-HistoryWriter::Episode HistoryWriter::of_each_value(const Knob& knob) {
+HistoryWriter::Episode HistoryWriter::of_themes_knob() {
+  const Knob& knob = *swarm_->knob;
   std::vector<std::string> values;
   for (const KnobValue& value : knob.values) values.emplace_back(value.name);
   const std::string current = value_of(knob, latest_);

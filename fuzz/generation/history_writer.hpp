@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,7 +27,6 @@ class HistoryWriter {
   // Adds a backward pass to the latest call, if it can have one.
   void write_backward();
 
- private:
   // The steps that lead to a call, and the call.
   struct Move {
     std::vector<Step> steps;
@@ -42,18 +40,25 @@ class HistoryWriter {
     int times = 1;
   };
 
+  // The episodes in the table of themes.
+  Episode of_themes_knob();
+  Episode of_python_values();
+  Episode of_sizes();
+  Episode of_layouts();
+  Episode of_aliasing();
+  Episode of_contexts();
+  Episode of_module();
+  Episode of_twin();
+
+ private:
   bool play(const Episode& episode);
   Episode choose_episode();
-  std::optional<Episode> of_theme();
-  Episode of_python_values();
+  Episode repeated(CallChange change, int times);
   Episode of_arguments(CallChange change, int most_times);
   const Knob& choose_knob();
   std::function<void(Move&, const SetKnob&)> way_to_set(const Knob& knob);
   Episode of_knob(const Knob& knob);
-  Episode of_each_value(const Knob& knob);
   Episode of_slot(const Slot& slot);
-  Episode of_module();
-  Episode of_twin();
   void add_cache_step(Move& move);
   [[nodiscard]] std::string value_of(const Knob& knob, const Call& call) const;
   bool make(const Move& move);

@@ -22,6 +22,13 @@ class StatementWriter {
   // The same for a whole program, which is made to depend on the swarm's theme.
   void write_theme(int operators);
 
+  // The openings in the table of themes.
+  void open_on_sizes(int operators);
+  void open_on_shared_memory(int operators);
+  void open_on_tensor(int operators);
+  void open_on_contexts(int operators);
+  void open_on_helper(int operators);
+
   // Applies this row, in any of its spellings. False if no operands were found for it.
   bool write_row(const Operator& row);
 
@@ -65,7 +72,6 @@ class StatementWriter {
   std::vector<Name> add_twin_inputs(int count);
   TensorSpec twin_input();
   void write_branch_on_size(const Name& input);
-  void write_on_shared_memory(int operators);
   void write_copy_to(const Name& variable);
   void write_in_place(const Name& variable);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -46,8 +47,10 @@ struct SwarmConfig {
   double slots = 0;          // A new value that is a slot, not an argument.
   double constructs = 0;     // A statement that is not a plain operator.
   double marks = 0;
-  double raising = 0;          // The program ends in an operator that raises.
-  double unused = 0.05;        // A value that nothing reads is not returned either.
+  std::optional<double> passed_slots;  // The first call passes a slot's own tensor. By default it follows `slots`.
+  double fresh_starts = 0.25;          // A reset or a restart before a change, on a backend with disk caches.
+  double raising = 0;                  // The program ends in an operator that raises.
+  double unused = 0.05;                // A value that nothing reads is not returned either.
   double intermediates = 0.1;  // A value that is read is returned too, which changes what can be fused or reused.
   double losses = 0;  // A result that requires grad is summed inside the program, so that its gradient is a constant.
 };

@@ -3,7 +3,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "fuzz/generation/data.hpp"
-#include "fuzz/generation/statement_writer.hpp"
+#include "fuzz/generation/themes.hpp"
 
 namespace stalemate {
 namespace {
@@ -13,33 +13,24 @@ constexpr int kTries = 8;
 }  // namespace
 
 void StatementWriter::write_theme(int operators) {
-  switch (swarm_->theme) {
-    case Theme::sizes:
-      if (const Name input = add_twin_inputs(1).front(); rng_->chance(0.5)) write_branch_on_size(input);
-      for (int count = 0; count < 2; ++count) write_row(*find_operator(rng_->one_of({"size", "size.len", "numel"})));
-      break;
-    case Theme::aliasing:
-    case Theme::writes:
-      write_on_shared_memory(operators);
-      break;
-    case Theme::python_state:
-      // Without a tensor operator there would be no graph.
-      write_row(*rng_->pick(rows_of(Family::pointwise)));
-      break;
-    case Theme::contexts:
-      for (auto count = rng_->between(1, 2); count > 0; --count) {
-        rng_->chance(0.4) ? write_setter() : write_context();
-      }
-      write(1);
-      break;
-    case Theme::twins:
-      rng_->chance(0.6) ? write_opaque_helper() : write_helper();
-      break;
-    default:
-      break;
-  }
+  if (const auto opening = row_of(swarm_->theme).opening) (this->*opening)(operators);
   write(operators - written_);
 }
+
+void StatementWriter::open_on_sizes(int /*operators*/) {
+  if (const Name input = add_twin_inputs(1).front(); rng_->chance(0.5)) write_branch_on_size(input);
+  for (int count = 0; count < 2; ++count) write_row(*find_operator(rng_->one_of({"size", "size.len", "numel"})));
+}
+
+// Without a tensor operator there would be no graph.
+void StatementWriter::open_on_tensor(int /*operators*/) { write_row(*rng_->pick(rows_of(Family::pointwise))); }
+
+void StatementWriter::open_on_contexts(int /*operators*/) {
+  for (auto count = rng_->between(1, 2); count > 0; --count) rng_->chance(0.4) ? write_setter() : write_context();
+  write(1);
+}
+
+void StatementWriter::open_on_helper(int /*operators*/) { rng_->chance(0.6) ? write_opaque_helper() : write_helper(); }
 
 // Arguments of one dtype and shape, which a later call can make share memory.
 std::vector<Name> StatementWriter::add_twin_inputs(int count) {
@@ -69,10 +60,10 @@ void StatementWriter::write_branch_on_size(const Name& input) {
 
 // Each input is read, often through a view, and some are then overwritten. A compiler that has made the program
 // functional must put the writes back in order, and must not hand out memory that it then changes.
-void StatementWriter::write_on_shared_memory(int operators) {
+void StatementWriter::open_on_shared_memory(int operators) {
   std::vector<Name> inputs = add_twin_inputs(2);
-  if (swarm_->theme == Theme::aliasing && rng_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
-  if (swarm_->theme == Theme::aliasing && rng_->chance(0.3))
+  if (swarm_->aliasing > 0 && rng_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
+  if (swarm_->aliasing > 0 && rng_->chance(0.3))
     builder_->append(
         Apply{.result = builder_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
 

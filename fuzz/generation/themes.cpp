@@ -1,7 +1,7 @@
-#include "fuzz/generation/themed_swarm.hpp"
+#include "fuzz/generation/themes.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <array>
 
 #include "fuzz/generation/operand_picker.hpp"
 
@@ -169,80 +169,115 @@ void set_side_by_side(SwarmConfig& swarm, Rng& rng, const Rows& rows) {
   swarm.favourites = {{1, &rows}};
 }
 
+void suit_to_layouts(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  while (swarm.shape.size() < 2 || (swarm.shape.size() < 4 && rng.chance(0.4)))
+    swarm.shape.insert(swarm.shape.begin(), rng.between(2, 3));
+  swarm.layouts = 0.5;
+  swarm.slots = 0;
+}
+
+void suit_to_aliasing(SwarmConfig& swarm, Rng& rng) {
+  suit_to_shared_memory(swarm, rng);
+  swarm.aliasing = 0.8;
+  swarm.passed_slots = 0.6;
+}
+
+void suit_to_writes(SwarmConfig& swarm, Rng& rng) {
+  suit_to_shared_memory(swarm, rng);
+  swarm.aliasing = 0;
+  swarm.layouts = rng.chance(0.3) ? 0.5 : 0;
+}
+
+void suit_to_python_state(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  swarm.slots = rng.chance(0.5) ? 0.9 : 0;
+  swarm.favourites = {{1, &rows_of_python_state()}};
+}
+
+void suit_to_contexts(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  use_floats(swarm, rng);
+  swarm.requires_grad = rng.chance(0.5) ? 0.9 : 0;
+  swarm.writes = 0;
+}
+
+void suit_to_errors(SwarmConfig& swarm, Rng& /*rng*/) { swarm.raising = 1; }
+
+void suit_to_twins(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  use_floats(swarm, rng);
+  swarm.requires_grad = 0.9;
+  swarm.writes = 0;
+  swarm.fresh_starts = 0.7;
+}
+
+void suit_to_module(SwarmConfig& swarm, Rng& rng) {
+  keep_plain(swarm);
+  use_floats(swarm, rng);
+  swarm.module = true;
+  swarm.slots = 0.5;
+  favour_families(swarm, {Family::layer}, 0.6);
+}
+
+void suit_to_draws(SwarmConfig& swarm, Rng& /*rng*/) {
+  keep_plain(swarm);
+  swarm.unused = 0.35;
+  favour_families(swarm, {Family::random}, 0.8);
+}
+
+void suit_to_gradients(SwarmConfig& swarm, Rng& rng) {
+  set_side_by_side(swarm, rng, rows_with_gradients());
+  use_floats(swarm, rng);
+  swarm.requires_grad = 1;
+}
+
+void suit_to_integers(SwarmConfig& swarm, Rng& rng) {
+  set_side_by_side(swarm, rng, rows_computing_integers());
+  swarm.dtypes = {draw_dtype(rng, kIntegers - DTypeSet{DType::uint8})};
+  swarm.requires_grad = 0;
+}
+
+void grow_by_one(const SwarmConfig& swarm, Call& call) { resize(call, swarm.stretched, swarm.stretched + 1); }
+
+void share_first_two(const SwarmConfig& /*swarm*/, Call& call) {
+  if (call.arguments.size() >= 2) call.arguments[1] = Same{0};
+}
+
+using Statements = StatementWriter;
+using Steps = HistoryWriter;
+
+// Each theme goes mostly to the cheapest backend that has the layer at risk. Guards and Python are Dynamo's, shared
+// memory is AOTAutograd's, and cache keys, index arithmetic and the reuse of buffers are Inductor's.
+constexpr auto kThemes = std::to_array<ThemeRow>({
+    {Theme::none, {14, 28, 34}},
+    {Theme::knob, {11, 10, 14}, 1, 4, suit_to_knob, nullptr, &Steps::of_themes_knob},
+    {Theme::numbers, {24, 6, 8}, 3, 8, suit_to_numbers, nullptr, &Steps::of_python_values},
+    {Theme::sizes, {12, 9, 6}, 4, 9, suit_to_sizes, &Statements::open_on_sizes, &Steps::of_sizes, grow_by_one},
+    {Theme::layouts, {1, 3, 6}, 2, 6, suit_to_layouts, nullptr, &Steps::of_layouts},
+    {Theme::aliasing,
+     {8, 15, 2},
+     2,
+     5,
+     suit_to_aliasing,
+     &Statements::open_on_shared_memory,
+     &Steps::of_aliasing,
+     share_first_two},
+    {Theme::writes, {0, 11, 10}, 3, 8, suit_to_writes, &Statements::open_on_shared_memory},
+    {Theme::python_state, {11, 0, 0}, 3, 6, suit_to_python_state, &Statements::open_on_tensor},
+    {Theme::contexts, {9, 7, 1.5}, 2, 4, suit_to_contexts, &Statements::open_on_contexts, &Steps::of_contexts},
+    {Theme::errors, {5, 2, 3}, 1, 1, suit_to_errors},
+    {Theme::twins, {1, 2, 3}, 1, 3, suit_to_twins, &Statements::open_on_helper, &Steps::of_twin},
+    {Theme::module, {4, 4, 2.5}, 2, 4, suit_to_module, nullptr, &Steps::of_module},
+    {Theme::draws, {0, 1, 2}, 3, 6, suit_to_draws},
+    {Theme::gradients, {0, 2, 6}, 32, 48, suit_to_gradients},
+    {Theme::integers, {0, 0, 2}, 32, 48, suit_to_integers},
+});
+
 }  // namespace
 
-void suit_to_theme(SwarmConfig& swarm, Rng& rng) {
-  switch (swarm.theme) {
-    case Theme::none:
-      break;
-    case Theme::knob:
-      suit_to_knob(swarm, rng);
-      break;
-    case Theme::numbers:
-      suit_to_numbers(swarm, rng);
-      break;
-    case Theme::sizes:
-      suit_to_sizes(swarm, rng);
-      break;
-    case Theme::layouts:
-      keep_plain(swarm);
-      while (swarm.shape.size() < 2 || (swarm.shape.size() < 4 && rng.chance(0.4)))
-        swarm.shape.insert(swarm.shape.begin(), rng.between(2, 3));
-      swarm.layouts = 0.5;
-      swarm.slots = 0;
-      break;
-    case Theme::aliasing:
-      suit_to_shared_memory(swarm, rng);
-      swarm.aliasing = 0.8;
-      break;
-    case Theme::writes:
-      suit_to_shared_memory(swarm, rng);
-      swarm.aliasing = 0;
-      swarm.layouts = rng.chance(0.3) ? 0.5 : 0;
-      break;
-    case Theme::python_state:
-      keep_plain(swarm);
-      swarm.slots = rng.chance(0.5) ? 0.9 : 0;
-      swarm.favourites = {{1, &rows_of_python_state()}};
-      break;
-    case Theme::contexts:
-      keep_plain(swarm);
-      use_floats(swarm, rng);
-      swarm.requires_grad = rng.chance(0.5) ? 0.9 : 0;
-      swarm.writes = 0;
-      break;
-    case Theme::errors:
-      swarm.raising = 1;
-      break;
-    case Theme::twins:
-      keep_plain(swarm);
-      use_floats(swarm, rng);
-      swarm.requires_grad = 0.9;
-      swarm.writes = 0;
-      break;
-    case Theme::module:
-      keep_plain(swarm);
-      use_floats(swarm, rng);
-      swarm.module = true;
-      swarm.slots = 0.5;
-      favour_families(swarm, {Family::layer}, 0.6);
-      break;
-    case Theme::draws:
-      keep_plain(swarm);
-      swarm.unused = 0.35;
-      favour_families(swarm, {Family::random}, 0.8);
-      break;
-    case Theme::gradients:
-      set_side_by_side(swarm, rng, rows_with_gradients());
-      use_floats(swarm, rng);
-      swarm.requires_grad = 1;
-      break;
-    case Theme::integers:
-      set_side_by_side(swarm, rng, rows_computing_integers());
-      swarm.dtypes = {draw_dtype(rng, kIntegers - DTypeSet{DType::uint8})};
-      swarm.requires_grad = 0;
-      break;
-  }
-}
+std::span<const ThemeRow> all_themes() { return kThemes; }
+
+const ThemeRow& row_of(Theme theme) { return *std::ranges::find(kThemes, theme, &ThemeRow::theme); }
 
 }  // namespace stalemate

@@ -1,0 +1,30 @@
+// The table of themes.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "fuzz/generation/history_writer.hpp"
+#include "fuzz/generation/statement_writer.hpp"
+
+namespace stalemate {
+
+struct ThemeRow {
+  Theme theme = Theme::none;
+  std::array<double, 3> shares{};  // How many cases in a hundred have it, by the Stage of their backend.
+  int least = 0;                   // Operators in a program.
+  int most = 0;
+  // Turns up what the theme needs, and turns down what would hide its bugs behind others. Any of these may be null.
+  void (*configure)(SwarmConfig&, Rng&) = nullptr;
+  // Writes the first statements of a program that will have this many operators.
+  void (StatementWriter::*opening)(int) = nullptr;
+  // The first change of the history. Without one, the program is only called again with other data.
+  HistoryWriter::Episode (HistoryWriter::*episode)() = nullptr;
+  // Makes a second call from the first. The program must be valid for both.
+  void (*second_call)(const SwarmConfig&, Call&) = nullptr;
+};
+
+std::span<const ThemeRow> all_themes();
+const ThemeRow& row_of(Theme theme);
+
+}  // namespace stalemate
