@@ -19,6 +19,9 @@ namespace {
 // One stand-in could have a bug of its own, so an operator counts as replaceable only if this many show the bug.
 constexpr std::size_t kStandIns = 2;
 
+// Many a bug of a whole family spares some of its members, such as a view that changes nothing.
+constexpr std::size_t kFamilyMembers = 3;
+
 // The case with another knob, at a value other than its first, wherever the program uses the knob of this need.
 Case with_other_knob(Case subject, const Need& need, const Knob& knob) {
   for (Statement* statement : statements_of(subject.program)) {
@@ -119,13 +122,16 @@ class NeedSearch {
     // Each check that eager makes is lost in a way of its own, and an error inside try is itself the need.
     if (row.family == Family::raising && needs_.contains(construct(kErrorInsideTry))) return;
     const bool any_will_do = family && wanted_.kind != Kind::missed_error &&
-                             all_show(with_stand_ins(subject_, place, StandIn::same_family, 1));
+                             std::ranges::any_of(with_stand_ins(subject_, place, StandIn::same_family, kFamilyMembers),
+                                                 [&](const Case& other) { return all_show({other}); });
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
   }
 
   static Need construct(std::string_view name) { return {.kind = NeedKind::construct, .name = std::string(name)}; }
 
   void drop_implied(bool is_remembered) {
+    if (needs_.contains({.kind = NeedKind::dtype, .name = "narrow integers"}))
+      needs_.erase({.kind = NeedKind::dtype, .name = "integers"});
     if (needs_.contains(construct(kErrorInsideTry))) needs_.erase(construct("a try block"));
     // If dynamic code is wrong and nothing stale is served, a change only makes the code dynamic, as a mark would.
     if (!is_remembered && needs_.contains(construct(kDynamicShapes)))

@@ -23,7 +23,7 @@ constexpr std::size_t kMostOperands = 4;
 Names plainest_like(const Operator& original) {
   const Family family = original.family;
   if (family == Family::python && original.writes) return {"items_append", "items_set", "items_update"};
-  static const std::map<Family, Names> plainest = {{Family::view, {"flatten", "unsqueeze", "transpose"}},
+  static const std::map<Family, Names> plainest = {{Family::view, {"unsqueeze", "transpose", "narrow", "flatten"}},
                                                    {Family::reduction, {"sum", "amax"}},
                                                    {Family::factory, {"ones", "zeros"}},
                                                    {Family::random, {"rand", "randn"}}};
@@ -90,7 +90,7 @@ std::vector<Case> with_stand_ins(Case subject, std::size_t place, StandIn sort, 
       static_cast<int>(original.spelling == Spelling::out);
   // A neutral operator reads as many values as the original, so that a wrong one still reaches the result.
   Names names =
-      reads > 1 ? Names{"add", "sub", "logical_or", "logical_xor", "neg"} : Names{"neg", "add", "logical_not"};
+      reads > 1 ? Names{"add", "sub", "mul", "logical_or", "logical_xor"} : Names{"neg", "add", "mul", "logical_not"};
   if (sort == StandIn::same_family) names = plainest_like(*find_operator(original.op));
   std::vector<Case> cases;
   for (const std::string_view name : names) {

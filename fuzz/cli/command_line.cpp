@@ -297,6 +297,7 @@ void describe(CLI::App& app, ConformCommand& command) {
   add_list(app, "--knobs", "Knobs, likewise, or none",
            [&command](const std::string& name) { command.knobs.push_back(name); });
   app.add_flag("--list", command.list, "Print the names of the selected cells, and run nothing");
+  app.add_flag("--reduce", command.reduce, "Turn the failing cells into findings, one for each cause");
   add_text(app, "--baseline", command.baseline, "FILE", "An earlier conformance.json: fail only on what got worse");
   add_text(app, "--out", command.folder, "DIR", fmt::format("For the reports (default: {})", command.folder.string()));
   add_text(app, "--junit", command.junit, "FILE", "Write the JUnit XML here too");

@@ -73,6 +73,7 @@ struct ConformCommand {
   std::filesystem::path baseline;
   std::filesystem::path junit;
   bool list = false;
+  bool reduce = false;
 };
 
 struct ReplayCommand {

@@ -6,17 +6,35 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/store.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/stop_signal.hpp"
 #include "fuzz/conformance/matrix.hpp"
+#include "fuzz/triage/pipeline.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "reports/storage/folder_lock.hpp"
 #include "reports/storage/own_files.hpp"
+#include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {
+
+void reduce_failing_cells(Pool& pool, const Conformance& result, const conformance::ConformOptions& options,
+                          const std::atomic<bool>& stop) {
+  Pipeline pipeline(pool, {.target = options.target,
+                           .campaign = options.folder,
+                           .known_issues = shipped_known_issues(),
+                           .executor = options.run.executor,
+                           .own_cases = true});
+  for (const GradedCell& cell : result.results) {
+    if (stop || cell.case_file.empty()) continue;
+    if (const auto finding = pipeline.run_and_explain(load_case(options.folder / cell.case_file)))
+      fmt::println(stderr, "{}{}: {}", cell.name, finding->known ? " (known)" : "", one_line(finding->signature));
+  }
+}
 
 std::optional<Conformance> conform_on_target(const ConformCommand& command,
                                              const std::vector<conformance::Cell>& cells) {
@@ -37,7 +55,9 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
   // Until here there is nothing to save, so a signal ends the process in the usual way.
   const std::atomic<bool>& stop = catch_stop_signals();
   fmt::println(stderr, "Grading {}", counted(std::ssize(cells), "cell"));
-  return conformance::conform(pool, cells, options, [&](std::size_t) { return stop.load(); });
+  auto result = conformance::conform(pool, cells, options, [&](std::size_t) { return stop.load(); });
+  if (result && command.reduce) reduce_failing_cells(pool, *result, options, stop);
+  return result;
 }
 
 }  // namespace

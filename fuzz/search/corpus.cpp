@@ -84,7 +84,9 @@ fs::path Corpus::log_in(const fs::path& folder) const { return folder / fmt::for
 std::vector<fs::path> Corpus::other_logs() const {
   std::vector<fs::path> logs = entries_of(folder_);
   std::erase_if(logs, [own = log_in(folder_)](const fs::path& file) {
-    return file.extension() != ".log" || !file.filename().native().starts_with("features-") || file == own;
+    const std::string name = file.filename();  // A version follows the hyphen. Any other file is someone else's.
+    return !name.starts_with("features-") || name.find_first_of("0123456789") != name.find('-') + 1 ||
+           file.extension() != ".log" || file == own;
   });
   std::ranges::sort(logs, std::greater(), [](const fs::path& file) { return fs::last_write_time(file); });
   return logs;

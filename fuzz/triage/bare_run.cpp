@@ -30,8 +30,8 @@ constexpr auto kPollInterval = 50ms;
 constexpr auto kTimeLimit = 5min;
 
 // The beginnings of the variables that would make the run differ from one on another machine.
-constexpr std::array<std::string_view, 4> kHiddenVariables = {"LD_PRELOAD", "TORCHINDUCTOR_", "TORCHDYNAMO_",
-                                                              "TORCH_COMPILE_"};
+constexpr std::array<std::string_view, 5> kHiddenVariables = {"LD_PRELOAD", "PYTHONOPTIMIZE", "TORCHINDUCTOR_",
+                                                              "TORCHDYNAMO_", "TORCH_COMPILE_"};
 
 // A folder for one run, inside one that stays: Inductor keeps its precompiled headers in TMPDIR.
 class Scratch {

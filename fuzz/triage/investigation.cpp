@@ -61,12 +61,12 @@ class Investigation {
  public:
   Investigation(ExperimentRunner& runner, KnownCauses& causes, const TriageOptions& options,
                 const std::function<double()>& seconds_left)
-      : runner_(runner), causes_(causes), seconds_left_(seconds_left), in_campaign_(options.in_campaign) {}
+      : runner_(runner), causes_(causes), seconds_left_(seconds_left), own_cases_(options.own_cases) {}
 
   Conclusion run(FailingCase original) {
     original.subject = without_records(truncated(original));
     // A user who asks about one case gets that case reduced, even if its bug is a known one.
-    Recognition recognition{.with_known_issues = in_campaign_};
+    Recognition recognition{.with_known_issues = own_cases_};
     if (causes_.recognise_by_symptom(runner_, original, recognition)) return {.known = recognition.cause};
     std::optional<FailingCase> slice = first_slice(runner_, original);
     if (!slice) return not_seen_again(original, kFirstReruns);
@@ -77,7 +77,7 @@ class Investigation {
     FailingCase failing = on_lower_backend(runner_, reduction.failing).value_or(reduction.failing);
     failing.subject = canonical(std::move(failing.subject));
     recognition = {};
-    if (causes_.recognise(runner_, failing, recognition) && (in_campaign_ || recognition.cause->finding))
+    if (causes_.recognise(runner_, failing, recognition) && (own_cases_ || recognition.cause->finding))
       return {.known = recognition.cause};
 
     Finding finding{.minimal = reduction.minimal, .target = runner_.target()};
@@ -92,7 +92,7 @@ class Investigation {
     runner_.check_not_cancelled();
     CausePointer known = recognition.cause;
     if (!known && finding.needs) known = causes_.known_issue_with(runner_, cause_of(finding, failing.subject));
-    if (known && in_campaign_) return {.known = known};
+    if (known && own_cases_) return {.known = known};
     if (known) finding.known = known->example.issue.transform(label_of);
     return {.report = FindingReport{.finding = std::move(finding), .reduced = std::move(failing.subject)}};
   }
@@ -157,7 +157,7 @@ class Investigation {
   ExperimentRunner& runner_;
   KnownCauses& causes_;
   const std::function<double()>& seconds_left_;
-  bool in_campaign_;
+  bool own_cases_;
 };
 
 }  // namespace

@@ -158,6 +158,19 @@ std::optional<Cause> derive_as_stored(ExperimentRunner& runner, const KnownCause
   return is_wider ? std::nullopt : cause;
 }
 
+// Operators alone say little, so a case is also run without all that it has and the example lacks, such as another
+// dtype. If that cures it, it has a bug of its own in the same operators.
+bool needs_more_than(const KnownCause& known, const FailingCase& failing, ExperimentRunner& runner) {
+  const auto is_plain = [](const Need& need) { return is_of_operator(need) || is_of_compiler(need); };
+  if (!std::ranges::all_of(known.cause.needs, is_plain)) return false;
+  const PossibleNeeds in_example = possible_needs(known.example);
+  Experiment plainer{.subject = failing.subject};
+  for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
+    if (!is_plain(need) && !in_example.contains(need)) plainer = without(need, plainer.subject).value_or(plainer);
+  }
+  return outcome_of(runner.run(plainer).judgement, failing.divergence) == TrialOutcome::agrees;
+}
+
 bool depends_on(ExperimentRunner& runner, const FailingCase& failing, const KnownCause& known,
                 Recognition& recognition) {
   const std::vector<Removal> removals = take_out_needs(runner, known.cause, failing);
@@ -255,7 +268,8 @@ bool KnownCauses::recognise(ExperimentRunner& runner, const FailingCase& failing
   const PossibleNeeds possible = possible_needs(failing.subject);
   for (const CausePointer& known : causes_for(runner, failing, recognition)) {
     if (!could_have(failing, possible, *known) || is_refuted(*known)) continue;
-    if (depends_on(runner, failing, *known, recognition) && holds(runner, *known)) {
+    if (depends_on(runner, failing, *known, recognition) && !needs_more_than(*known, failing, runner) &&
+        holds(runner, *known)) {
       recognition.cause = known;
       return true;
     }

@@ -152,7 +152,7 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
   if (failing.divergence.kind == Kind::hang) return keep_unreduced();
   try {
     Recognition recognition{.with_known_issues = false};
-    const bool is_late = !options_.in_campaign && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
+    const bool is_late = !options_.own_cases && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
     if (is_late && !causes_.recognise_by_symptom(runner, failing, recognition)) return keep_unreduced();
     auto [known, report] = investigate(failing, runner, causes_, options_, seconds_left_);
     if (report) return keep(std::move(*report), failing, runner);
@@ -162,7 +162,7 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
     if (explanation.finding) explanation.finding->needs = known->cause.needs;
     return explanation;
   } catch (const Abandoned&) {
-    if (options_.in_campaign) throw;
+    if (options_.own_cases) throw;
     pool_->check_alive();
     return keep_unreduced();
   }
@@ -171,7 +171,7 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
 Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner) {
   Finding& finding = report.finding;
   add_provenance(report, options_.target);
-  const bool is_stored_example = options_.in_campaign && finding.known;
+  const bool is_stored_example = options_.own_cases && finding.known;
   {
     const std::scoped_lock lock(mutex_);
     const auto earlier =
@@ -201,7 +201,7 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   const Case& subject = report.reduced;
   const TargetInfo& target = finding.target;
   for (const std::filesystem::path& file : options_.target.imports) finding.imports.push_back(file.filename());
-  const bool is_investigated = finding.reruns_diverged > 0 && !(options_.in_campaign && finding.known);
+  const bool is_investigated = finding.reruns_diverged > 0 && !(options_.own_cases && finding.known);
   if (is_investigated && backend_of(route_of(subject.options)).has_kernels && !finding.stale && !finding.flaky &&
       (!subject.program.model || runner.cpu_s() < kModelBudget) && seconds_left_() > seconds_to_conclude(subject)) {
     try {

@@ -20,9 +20,9 @@ struct TriageOptions {
   std::vector<FindingReport> earlier;  // What the campaign had found before it was resumed.
   Executor executor = Executor::fast;  // For experiments. Findings are always confirmed on stock.
   int jobs = 1;
-  // In a campaign, a known issue is written up from its stored example, and a case for which time runs out is left for
-  // the next run. Otherwise the user's own case is always written up, unreduced if need be.
-  bool in_campaign = false;
+  // The cases are Stalemate's own, as in a campaign. A known issue is then written up from its stored example, and a
+  // case for which time runs out is left. A user's case is always written up itself, unreduced if need be.
+  bool own_cases = false;
 };
 
 // Safe to use from any thread.
@@ -37,8 +37,8 @@ class Pipeline {
     bool added = false;              // Some divergence of the case gave a finding that there was not before.
   };
 
-  // Follows up each divergence of the case, and then whatever still diverges with their causes taken out. In a
-  // campaign, throws Abandoned if the pool is cancelled.
+  // Follows up each divergence of the case, and then whatever still diverges with their causes taken out. With
+  // `own_cases`, throws Abandoned if the pool is cancelled.
   Explanation follow_up(FailingCase failing);
 
   // The same for a case that this target has just shown.

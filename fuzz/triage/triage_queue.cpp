@@ -33,7 +33,7 @@ constexpr double kUnderWay = 4;  // Two threads would probably reduce the same b
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 TriageOptions for_campaign(TriageOptions options) {
-  options.in_campaign = true;
+  options.own_cases = true;
   return options;
 }
 

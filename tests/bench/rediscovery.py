@@ -35,7 +35,6 @@ def print_hits(folders: list[Path]) -> None:
             f"{finding['target']['torch_version']} at {finding['first_seen_s']:.0f} s"
             for finding in findings
             if (finding.get("known") or {}).get("title") == issue["title"]
-            or finding["signature"] in issue.get("signatures", [])
         ]
         found += bool(sightings)
         print(f"{name:<32} {', '.join(sightings) or 'missed'}")

@@ -10,7 +10,7 @@
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "corpus/validation/validation.hpp"
-#include "fuzz/check/hearing.hpp"
+#include "fuzz/check/history_run.hpp"
 #include "fuzz/check/knob_tours.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "oracles/paths.hpp"
@@ -24,7 +24,7 @@ namespace {
 UserModel assorted(std::string name) { return {.file = "assorted.py", .name = std::move(name)}; }
 
 std::string verdicts_on(const History& history) {
-  return verdicts_of(hear(models_pool(), history, Executor::fast).judgement);
+  return verdicts_of(run_history(models_pool(), history, Executor::fast).judgement);
 }
 
 TEST(CheckHistories, ChangeEveryKnobBothWays) {
@@ -64,9 +64,10 @@ TEST(CheckHistories, AreValidCasesWithinWhatTheirPathPromises) {
 }
 
 TEST(Check, ShowsEachStaleResultInARowOfItsOwn) {
-  const Hearing hearing = hear(models_pool(), history_of(assorted("leaves_open"), "default_dtype", {}), Executor::fast);
+  const HistoryResult outcome =
+      run_history(models_pool(), history_of(assorted("leaves_open"), "default_dtype", {}), Executor::fast);
   std::set<std::string> results;
-  for (const CheckRow& row : hearing.charges.at(0).rows) {
+  for (const CheckRow& row : outcome.diverging.at(0).rows) {
     results.insert(row.result);
     EXPECT_EQ(row.eager + " " + row.compiled, "float64 float32") << row.result;
   }

@@ -114,9 +114,9 @@ TEST(Paths, ACaseHasOnlyTheOptionsOfItsPath) {
   Case subject = unary_case("abs");
   subject.options = {.path = Path::exported, .strict = true, .reloaded = true};
   EXPECT_TRUE(print_case(subject).contains(R"("export")"));
-  EXPECT_EQ(name_of_rung(parse_case(print_case(subject)).options), "path export, strict, saved and loaded");
-  EXPECT_EQ(name_of_rung(overridden(subject.options, Path::aoti, std::nullopt)), "path aoti, strict");
-  EXPECT_EQ(name_of_rung(overridden(subject.options, std::nullopt, "vendor")), "backend vendor");
+  EXPECT_EQ(name_of_backend(parse_case(print_case(subject)).options), "path export, strict, saved and loaded");
+  EXPECT_EQ(name_of_backend(overridden(subject.options, Path::aoti, std::nullopt)), "path aoti, strict");
+  EXPECT_EQ(name_of_backend(overridden(subject.options, std::nullopt, "vendor")), "backend vendor");
   subject.options.path = Path::jit_trace;
   EXPECT_TRUE(find_flaw(subject).value_or("").contains("does not export"));
 }

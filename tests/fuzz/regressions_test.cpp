@@ -1,4 +1,4 @@
-// The written issues of corpus/regressions/, on real PyTorch. The long suite replays every case on both versions.
+// Every case of corpus/regressions/, on real PyTorch. The long suite replays them all on both versions.
 #include <algorithm>
 #include <filesystem>
 #include <future>
@@ -26,14 +26,13 @@ std::string expected_on(std::string_view version, const Case& subject) {
   return expected == nullptr ? "" : expected->diverges;
 }
 
-// An older version gets only the cases that tell it from the newest. AOTInductor would first build headers of its own.
+// An older version gets only the cases that tell it from the newest.
 std::vector<StoredCase> regressions(std::string_view version) {
   Collection collection = collect_cases(std::vector<std::filesystem::path>{"corpus/regressions"});
   for (const Unreadable& problem : collection.problems) ADD_FAILURE() << problem.message;
   std::erase_if(collection.cases, [version](const StoredCase& stored) {
     const Case& subject = stored.subject;
-    return subject.origin != Origin::written || subject.options.path == Path::aoti ||
-           (version != kNewestTorch && expected_on(version, subject) == expected_on(kNewestTorch, subject));
+    return version != kNewestTorch && expected_on(version, subject) == expected_on(kNewestTorch, subject);
   });
   return std::move(collection.cases);
 }

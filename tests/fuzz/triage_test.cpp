@@ -1,6 +1,4 @@
 // Triage against real bugs of PyTorch 2.10.0, each buried among things that it does not need.
-#include "fuzz/triage/triage.hpp"
-
 #include <chrono>
 #include <limits>
 #include <stdexcept>
@@ -10,6 +8,7 @@
 
 #include "fuzz/run/case_run.hpp"
 #include "fuzz/triage/bare_run.hpp"
+#include "fuzz/triage/triage_queue.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 #include "tests/support/binary.hpp"
@@ -23,8 +22,13 @@ using samples::floats;
 
 TriageOptions old_torch() { return {.target = {.python = provision_torch(kOldTorch)}}; }
 
+std::optional<FindingReport> first_report(const Case& subject) {
+  Pipeline pipeline(shared_pool(kOldTorch), old_torch());
+  return pipeline.run_and_explain(subject).transform([&](const Finding&) { return pipeline.reports().front(); });
+}
+
 // The guard on a float compares by value, so code that was made for 0.0 runs for -0.0.
-Suspect sign_of_zero(const std::vector<std::string>& rows) {
+FailingCase sign_of_zero(const std::vector<std::string>& rows) {
   Case subject = chain(rows, "aot_eager");
   Function& main = subject.program.main;
   main.parameters.emplace_back("x1");
@@ -47,9 +51,9 @@ TEST(Triage, NamesTheOperatorAndThePartOfInductorAtFault) {
   subject.history = {Call{.arguments = {TensorSpec{.dtype = DType::int8, .shape = {1, 1, 3}, .values = {3}},
                                         TensorSpec{.dtype = DType::int8, .shape = {1, 3, 2}, .values = {1}}}}};
 
-  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  const std::optional<FindingReport> report = first_report(subject);
   ASSERT_TRUE(report);
-  EXPECT_EQ(report->finding.signature, "dtype in inductor with bmm");
+  EXPECT_EQ(report->finding.signature, "dtype in inductor with bmm, narrow integers, a dimension of one");
   EXPECT_EQ(report->finding.culprit, "the lowering of bmm");
   EXPECT_FALSE(report->finding.stale || report->finding.needs_vector_code);
   EXPECT_TRUE(report->finding.reproduces);
@@ -59,11 +63,12 @@ TEST(Triage, BlamesAGuardAndSavesOneFindingForItsRepeats) {
   const ScratchFolder folder;
   TriageOptions options = old_torch();
   options.campaign = folder.path();
-  Triage triage(shared_pool(kOldTorch), options);
-  for (const Suspect& suspect : {sign_of_zero({"sin"}), sign_of_zero({"cos", "exp"}), sign_of_zero({"tanh", "neg"})}) {
-    triage.offer(suspect);
+  TriageQueue triage(shared_pool(kOldTorch), options);
+  for (const FailingCase& failing :
+       {sign_of_zero({"sin"}), sign_of_zero({"cos", "exp"}), sign_of_zero({"tanh", "neg"})}) {
+    triage.offer(failing);
   }
-  triage.offer({.subject = chain({"sin"}, "eager"), .divergence = {.path = "result"}});
+  triage.offer({.subject = chain({"sin"}, "eager"), .divergence = {.path = "result"}, .seen_on = "another build"});
   EXPECT_EQ(triage.counts().untriaged, 4);
   EXPECT_EQ(triage.counts().active, 0) << "it has no allowance yet";
 
@@ -90,9 +95,10 @@ TEST(Triage, DoesNotNameAnOperatorThatOnlyCarriesAnOutArgument) {
   transposed.layout = Layout::transposed;
   subject.history = {Call{.arguments = {transposed, floats()}}};
 
-  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  const std::optional<FindingReport> report = first_report(subject);
   ASSERT_TRUE(report);
-  EXPECT_EQ(report->finding.signature, "strides in aotautograd with an out= argument, an in-place write");
+  EXPECT_EQ(report->finding.signature,
+            "strides in aotautograd with a strided input, an in-place write, an out= argument");
 }
 
 TEST(Triage, DoesNotNameOneOfManyChangesToAContainerThatAreLostAlike) {
@@ -100,14 +106,12 @@ TEST(Triage, DoesNotNameOneOfManyChangesToAContainerThatAreLostAlike) {
   subject.program.slots = {{.name = "s0", .place = Place::class_attribute, .initial = Container{.items = {1, 2}}}};
   subject.program.main.body.emplace_back(samples::apply("v1", "items_reverse", {"s0"}));
 
-  const std::optional<FindingReport> report = investigate(shared_pool(kOldTorch), old_torch(), subject);
+  const std::optional<FindingReport> report = first_report(subject);
   ASSERT_TRUE(report);
   EXPECT_EQ(report->finding.signature, "mutation in dynamo with a change to a container, class attribute");
 }
 
-TEST(Triage, FindsNothingInACaseThatAgrees) {
-  EXPECT_FALSE(investigate(shared_pool(kOldTorch), old_torch(), chain({"sin"}, "aot_eager")));
-}
+TEST(Triage, FindsNothingInACaseThatAgrees) { EXPECT_FALSE(first_report(chain({"sin"}, "aot_eager"))); }
 
 TEST(BareRun, NeedsBothTheLineAndTheExitCodeAndCanBeGivenUp) {
   const std::filesystem::path python = provision_torch(kOldTorch);

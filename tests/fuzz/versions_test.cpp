@@ -6,7 +6,7 @@
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
 #include "corpus/storage/json.hpp"
-#include "fuzz/triage/signature.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/version_matrix.hpp"
 #include "reports/reproducer/pytest_file.hpp"
 #include "reports/storage/finding_store.hpp"
@@ -121,14 +121,19 @@ TEST(Promote, MeasuresAFindingAndMakesItAKnownIssue) {
   ASSERT_EQ(run.exit_code, 0) << run.err;
   EXPECT_EQ(run.last_line(), folder / "kept/defaults.json: agrees on 2.14.1, value on 2.10.0");
 
-  Case wanted = report.reduced;
-  wanted.expectations = {{.until = "2.10.0", .diverges = "value"}};
-  wanted.issue = {
-      .title = report.finding.signature, .upstream = "https://example.org/1", .signatures = {report.finding.signature}};
-  EXPECT_EQ(read_file(folder / "kept/defaults.json"), print_case(wanted));
-  report.finding.target.torch_version = kOldTorch;
-  EXPECT_TRUE(
-      find_known_issue(report.finding, unary_case("abs"), std::array{load_case(folder / "kept/defaults.json")}));
+  Case kept = load_case(folder / "kept/defaults.json");
+  const std::string promoted = print_case(kept);
+  ASSERT_TRUE(kept.issue && kept.expectations.size() == 1);
+  EXPECT_EQ(kept.expectations[0].until + " " + kept.expectations[0].diverges, "2.10.0 value");
+  EXPECT_EQ(kept.issue->title + " " + kept.issue->upstream, report.finding.signature + " https://example.org/1");
+  EXPECT_EQ(signature_of(kept.issue->causes.at(0)), "stale value in dynamo-guard after a changed default argument");
+
+  // `derive` gives the same to a file that was stored without it.
+  kept.issue->causes.clear();
+  kept.expectations[0].seen.clear();
+  write_file(folder / "kept/defaults.json", print_case(kept));
+  EXPECT_EQ(run_stalemate({"derive", folder / "kept", "--torch", "2.10.0"}).exit_code, 0);
+  EXPECT_EQ(read_file(folder / "kept/defaults.json"), promoted);
 
   EXPECT_TRUE(run_stalemate(words).err.contains("defaults.json exists. Give --force"));
 }

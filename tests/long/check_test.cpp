@@ -8,7 +8,7 @@
 #include <gtest/gtest.h>
 
 #include "corpus/storage/files.hpp"
-#include "fuzz/check/hearing.hpp"
+#include "fuzz/check/history_run.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/support/deliveries.hpp"
 #include "tests/support/models.hpp"
@@ -69,7 +69,7 @@ TEST(CheckCommand, AnImportErrorExitsTwo) {
 
 TEST(CheckCommand, TakesNestedInputsAndResultsOnAoti) {
   const History history = history_of({.file = "nested.py", .name = "products"}, "as given", {.path = Path::aoti});
-  EXPECT_EQ(verdicts_of(hear(models_pool(), history, Executor::fast).judgement), "agree agree");
+  EXPECT_EQ(verdicts_of(run_history(models_pool(), history, Executor::fast).judgement), "agree agree");
 }
 
 struct Hazard {
