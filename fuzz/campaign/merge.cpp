@@ -56,20 +56,21 @@ std::optional<Source> read_source(const fs::path& folder, std::vector<std::strin
   return source;
 }
 
+bool is_blank(const fs::path& folder) { return !is_there(folder / "summary.json") && !is_there(folder / "findings"); }
+
 std::vector<fs::path> campaigns_in(const fs::path& source, std::vector<std::string>& problems) {
   std::vector<fs::path> folders = shard_folders(source);
   std::vector<std::string> idle;
   for (const fs::path& shard : folders) {
-    if (is_pending(shard) || (is_there(shard / ".lock") && !is_there(shard / "summary.json")))
-      idle.push_back(shard.filename());
+    const std::string name = shard.filename();
+    const bool is_numbered = name.find_first_not_of("0123456789") == std::string::npos;
+    if (is_numbered && (is_pending(shard) || is_blank(shard))) idle.push_back(name);
   }
   if (!idle.empty())
     problems.push_back(fmt::format("these shards of {} never started: {}", source.string(), fmt::join(idle, ", ")));
   std::ranges::copy(entries_of(source / "targets"), std::back_inserter(folders));
   folders.push_back(source);
-  std::erase_if(folders, [](const fs::path& folder) {
-    return !is_there(folder / "summary.json") && !is_there(folder / "findings");
-  });
+  std::erase_if(folders, is_blank);
   if (folders.empty() && idle.empty())
     throw InputError(fmt::format("{} holds no campaign and no shard", source.string()));
   return folders;

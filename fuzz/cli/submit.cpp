@@ -52,7 +52,11 @@ ExitCode run(const SubmitCommand& command) {
   try {
     array = submit(array_job(submission));
   } catch (const InputError&) {
-    for (const std::int64_t shard : shards) set_pending(shard_folder(submission.folder, shard), false);
+    for (const std::int64_t shard : shards) {
+      set_pending(shard_folder(submission.folder, shard), false);
+      std::error_code unless_empty;
+      fs::remove(shard_folder(submission.folder, shard), unless_empty);
+    }
     throw;
   }
   fmt::println("Job {} runs {}, with logs in {}", array, counted(std::ssize(shards), "shard"),

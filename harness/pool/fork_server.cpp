@@ -77,9 +77,10 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
                         .warm_inductor = options.warm_inductor,
                         .coverage = options.coverage,
                         .device = options.target.device};
-  // Any other backend may call Inductor, so Inductor gets the control wherever it is likely to fail.
-  if (!setup.backend.empty() && !setup.backend.contains("eager") && !unfit_folder_advice().empty())
-    setup.warm_inductor = true;
+  // A backend of the user's may call Inductor, so Inductor gets the control wherever it is likely to fail.
+  const bool may_call_inductor =
+      setup.backend.empty() ? !options.target.imports.empty() : !setup.backend.contains("eager");
+  if (may_call_inductor && !unfit_folder_advice().empty()) setup.warm_inductor = true;
   for (const fs::path& file : options.target.imports) {
     read_file(file);  // A missing file is reported now, and not after PyTorch has loaded.
     setup.imports.push_back(fs::absolute(file));

@@ -27,7 +27,7 @@ from .warm_up import warm_up
 from .witness import Witness
 
 # Far above what a warm-up takes on a busy machine. It ends one that an import has made hang.
-WARM_UP_LIMIT_S = 300
+WARM_UP_LIMIT_S = 90
 
 
 def run_imports(channel: Channel, setup: Fields, build: Build) -> dict[str, Host]:
@@ -100,7 +100,9 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     gc.freeze()  # A child's collections then neither visit nor copy what it inherits.
 
     control = ControlResult()
-    if not lacks_backend(setup["backend"]):
+    if setup["imports"] and not setup["warm_up"]:
+        control.failure = "the warm-up did not finish"  # Nor would the control. The pool runs it without the imports.
+    elif not lacks_backend(setup["backend"]):
         backend = "inductor" if setup["warm_inductor"] else "aot_eager"
         control = run_control(backend, setup["device"] if accelerated else "cpu", witness)
 

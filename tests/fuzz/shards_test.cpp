@@ -155,12 +155,14 @@ TEST(Merge, RescuesFindingsAndNamesShardsThatTestedNothing) {
   Summary idle = make_campaign(shard_folder(out.path(), 1), "b", 100, "neg");
   idle.failure = "every compile failed";
   save_summary(shard_folder(out.path(), 1), idle);
-  set_pending(shard_folder(out.path(), 7), true);
+  write_file(out / "bin/sbatch", "#!/bin/sh\necho 1\n");  // It takes the jobs, and never runs them.
+  fs::permissions(out / "bin/sbatch", fs::perms::owner_all);
+  run_stalemate({"submit", "--shards=2", "--sbatch=--array=7,9", "--out", out.path()}, {"PATH=" + out / "bin"});
   write_file(out / "report.html", "The user's own.");
 
   const Completed run = run_stalemate({"merge", out.path()});
   EXPECT_EQ(run.exit_code, 2);
-  EXPECT_TRUE(run.err.contains("never started: 7") && run.err.contains("nothing: every compile failed")) << run.err;
+  EXPECT_TRUE(run.err.contains("never started: 7, 9") && run.err.contains("nothing: every compile failed")) << run.err;
   EXPECT_EQ(load_findings(out.path()).reports.size(), 2U);
   EXPECT_EQ(read_file(out / "report.html"), "The user's own.");
   write_file(out / "summary.json", R"({"cases": 3})");

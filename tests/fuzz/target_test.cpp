@@ -34,6 +34,10 @@ TEST(Target, AnOldFolderResumesAndABugThatReturnsFailsIt) {
   EXPECT_TRUE(other.err.contains("holds a campaign with the --import files")) << other.err;
   EXPECT_EQ(contents_of(folder / "out").size(), before.size() + 1) << "only the lock is new";
 
+  const Completed hidden =
+      fuzz_backend(folder, "mine", "return graph\ntorch._inductor.config.fx_graph_cache = False", "--drain");
+  EXPECT_TRUE(hidden.err.contains("Cannot tell whether this is fixed")) << hidden.err;
+
   const std::int64_t cases = load_summary(folder / "out")->cases;
   const Completed mended = fuzz_backend(folder, "mine", "return graph");
   EXPECT_EQ(mended.exit_code, 0) << mended.err;

@@ -77,11 +77,11 @@ TEST(Campaign, RunsUntilSigtermAndResumesWithoutRerunningItsCorpus) {
   EXPECT_GE(least.lines_covered, after.lines_covered);
   EXPECT_EQ(std::ssize(entries_of(out / "corpus")), least.corpus + 1);
 
-  // A finding is rechecked only with imports of the same names.
+  // An edit of the imported file is enough for a recheck.
   write_file(scratch / "self_test_fault.py", "");
   const Completed cured =
       run_stalemate({"fuzz", "--backend=eager", "--jobs=1", "--cases=1", "--seeds", scratch / "seed.json", "--import",
-                     scratch / "self_test_fault.py", "--recheck", "--out", out});
+                     scratch / "self_test_fault.py", "--out", out});
   EXPECT_TRUE(cured.out.contains("value in dynamo with abs [fixed in")) << cured.out << cured.err;
 }
 
