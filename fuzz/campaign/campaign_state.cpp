@@ -143,7 +143,6 @@ void CampaignState::enter(FindingReport report) {
   const auto same = std::ranges::find(reports_, folder_name(finding),
                                       [](const FindingReport& other) { return folder_name(other.finding); });
   if (same == reports_.end() ? !finding.known : same->finding.fixed) count_as_new(finding);
-  summary_.failure.clear();
   if (same != reports_.end()) reports_.erase(same);
   reports_.push_back(std::move(report));
   count_findings();

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include "corpus/errors.hpp"
 #include "fuzz/campaign/campaign.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
@@ -42,9 +41,10 @@ ExitCode run(const FuzzCommand& command) {
 
   fmt::print("{}", closing_summary(result.folder, result.summary, result.reports));
   if (command.target.json) fmt::println("{}", summary_line(result.summary));
+  const bool is_idle = !command.drain && !result.summary.failure.empty();
+  if (is_idle) complain("this run compared nothing: " + result.summary.failure);
   if (command.fail_on_new && result.found_new) return ExitCode::diverged;
-  if (command.drain || result.summary.failure.empty()) return ExitCode::done;
-  throw InputError(fmt::format("this run compared nothing: {}", result.summary.failure));
+  return is_idle && result.summary.new_findings == 0 ? ExitCode::bad_input : ExitCode::done;
 }
 
 }  // namespace stalemate

@@ -14,6 +14,9 @@ constexpr int kRunsToMarkFixed = 2;
 // A bug that shows one time in five escapes this many runs one time in thirty.
 constexpr int kRunsToMarkFlakyFixed = 15;
 
+// A run that hangs takes minutes. If the first so many all do, the backend does not return, and the rest are not tried.
+constexpr int kMostHangs = 2;
+
 int runs_to_mark_fixed(const Finding& finding) { return finding.flaky ? kRunsToMarkFlakyFixed : kRunsToMarkFixed; }
 
 struct Attempt {
@@ -61,8 +64,11 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
   }
 
   RunsInFlight<Attempt> runs(pool);
-  while (!stop && (!queue.empty() || runs.in_flight() > 0)) {
-    for (; !queue.empty() && runs.has_room(); queue.pop_front()) {
+  int hangs = 0;
+  bool has_answered = false;
+  while (!stop && (!queue.empty() || runs.in_flight() > 0) && (has_answered || hangs < kMostHangs)) {
+    for (; !queue.empty() && runs.has_room() && (has_answered || hangs + runs.in_flight() < kMostHangs);
+         queue.pop_front()) {
       const Attempt& attempt = queue.front();
       runs.submit(reports[attempt.index].reduced,
                   {.executor = attempt.number == 1 ? executor : Executor::stock, .clean_process = true}, attempt);
@@ -71,6 +77,11 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       if (stop) return;
       const Finding& finding = reports[attempt.index].finding;
       const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
+      if (outcome == TrialOutcome::unclear && std::holds_alternative<TimedOut>(case_result.compiled.ending)) {
+        ++hangs;
+      } else {
+        has_answered = true;
+      }
       if (outcome == TrialOutcome::agrees && may_hide(pool.info(), finding)) {
         done(attempt.index, TrialOutcome::unclear);
       } else if (outcome == TrialOutcome::agrees && attempt.number < runs_to_mark_fixed(finding)) {
@@ -80,6 +91,8 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       }
     }
   }
+  if (stop) return;
+  for (const Attempt& attempt : queue) done(attempt.index, TrialOutcome::unclear);
 }
 
 }  // namespace stalemate

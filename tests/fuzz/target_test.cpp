@@ -64,12 +64,12 @@ TEST(Target, ARunThatComparesNothingFailsWhateverEarlierRunsDid) {
   const std::string name = "my-backend.v2 (it's new)";
   const Completed sound = fuzz_backend(folder, name, "return graph");
   ASSERT_EQ(sound.exit_code, 0) << sound.err;
-  const Completed failing = fuzz_backend(folder, name, "raise RuntimeError('spilling failed: out of memory')");
-  EXPECT_NE(failing.exit_code, 0);
-  EXPECT_TRUE((failing.out + failing.err).contains("memory")) << failing.out << failing.err;
   const Completed hanging = fuzz_backend(folder, name, "time.sleep(1e6)", "--time=1s");
   EXPECT_EQ(hanging.exit_code, 2);
   EXPECT_TRUE(hanging.err.contains("compared nothing: no case has finished")) << hanging.err;
+  const Completed failing = fuzz_backend(folder, name, "raise MemoryError('no registers')");
+  EXPECT_NE(failing.exit_code, 0);
+  EXPECT_TRUE(failing.err.contains("compared nothing: in 2 cases")) << failing.err;
 }
 
 }  // namespace

@@ -85,6 +85,28 @@ TEST(Campaign, RunsUntilSigtermAndResumesWithoutRerunningItsCorpus) {
   EXPECT_TRUE(cured.out.contains("value in dynamo with abs [fixed in")) << cured.out << cured.err;
 }
 
+TEST(Campaign, ABackendThatNeverReturnsIsNotWaitedForOnEveryFinding) {
+  const ScratchFolder scratch;
+  write_file(scratch / "backend.py", fmt::format(R"(import time, torch
+@torch._dynamo.register_backend
+def stuck(graph, inputs):
+    print(file=open({:?}, "a"), flush=True)
+    time.sleep(1e6)
+)",
+                                                 scratch / "calls"));
+  for (int number = 0; number < 5; ++number) {
+    FindingReport report = made_up_finding("abs");
+    report.finding.signature += std::to_string(number);
+    report.finding.imports = {"backend.py"};
+    report.reduced.options.backend = "stuck";
+    save_finding(scratch / "out", report);
+  }
+  const Completed run = run_stalemate(
+      {"fuzz", "--import", scratch / "backend.py", "--backend=stuck", "--jobs=2", "--drain", "--out", scratch / "out"});
+  EXPECT_TRUE(run.err.contains("Cannot tell whether this is fixed: value in dynamo with abs4")) << run.err;
+  EXPECT_LE(read_file(scratch / "calls").size(), 4U) << "two findings, each run twice";
+}
+
 TEST(Campaign, AFullOutputDiskEndsItWithEveryFileWhole) {
   const ScratchFolder scratch;
   const fs::path out = scratch / "out";
