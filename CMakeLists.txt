@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.25)
 project(stalemate VERSION 0.1.0 LANGUAGES CXX)
 
 option(STALEMATE_PRECOMPILE_HEADERS "Precompile the libraries' headers, for a faster build without ccache" OFF)
-set(STALEMATE_BATCH_SIZE 1 CACHE STRING "Sources to compile as one. More make a full build faster, and an edit slower")
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,7 +11,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-include(Batches)
 include(Embed)
 include(Layers)
 
@@ -39,7 +37,7 @@ add_executable(stalemate ${cli_sources})
 target_link_libraries(stalemate PRIVATE fuzz CLI11::CLI11)
 target_compile_definitions(stalemate PRIVATE STALEMATE_VERSION="${PROJECT_VERSION}")
 stalemate_reuse_headers(stalemate corpus)
-stalemate_batch(stalemate)
+stalemate_group_by_folder(stalemate)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(harness worker_files harness/worker/*.py)

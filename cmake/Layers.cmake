@@ -18,12 +18,24 @@ function(stalemate_reuse_headers target owner)
   endif()
 endfunction()
 
+# With CMAKE_UNITY_BUILD, compiles the sources of each folder of `target` as one. They then instantiate each template
+# once between them, for the compiler and for clang-tidy alike. So no two sources of a folder may define one name.
+function(stalemate_group_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # One library for the folder `name`, linked to the libraries that follow.
 function(stalemate_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "^fuzz/cli/")
   add_library(${name} STATIC ${sources})
-  stalemate_batch(${name})
+  stalemate_group_by_folder(${name})
   target_link_libraries(${name} PUBLIC ${ARGN})
   stalemate_reuse_headers(${name} corpus)
 endfunction()

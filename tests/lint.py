@@ -18,8 +18,7 @@ LAYERS = ("corpus", "harness", "oracles", "reports", "fuzz", "tests")
 PROJECT_INCLUDE = re.compile(rf'\s*#\s*include\s*(?:"|<(?=(?:{"|".join(LAYERS)})/))([^">]+)')
 NAMESPACE = re.compile(r"^namespace ([\w:]+)", re.MULTILINE)
 TYPE_DEFINITION = re.compile(r"^(?:struct|class|enum class) (\w+) [{:]", re.MULTILINE)
-BATCH_MEMBER = re.compile(r'^#include "(.*)"$', re.MULTILINE)
-USERS_FILES = Path("tests/models")  # Written as users write theirs, without annotations.
+UNITY_MEMBER = re.compile(r'^#include "(.*)"$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,8 @@ def check_python_style(sources: Sources) -> list[str]:
 
 
 def check_python_types(sources: Sources) -> list[str]:
-    """Each folder is checked whole and apart, because its files import each other and run without the rest."""
-    folders = sorted({file.parent for file in sources.with_suffix(".py")} - {USERS_FILES})
+    """Each folder of source is checked whole and apart, because its files import each other and run alone."""
+    folders = sorted({file.parent for file in sources.with_suffix(".py") if file.parts[0] != "tests"})
     return [
         complaint
         for folder in folders
@@ -92,8 +91,8 @@ def check_python_types(sources: Sources) -> list[str]:
 
 
 def sources_in(unit: Path) -> set[Path]:
-    """What one run of the compiler reads: a source, or a batch of them that cmake/Batches.cmake has put together."""
-    members = BATCH_MEMBER.findall(unit.read_text(encoding="utf-8")) if unit.parent.name == "Unity" else [unit]
+    """What one run of the compiler reads: a source, or in a unity build all those of a folder."""
+    members = UNITY_MEMBER.findall(unit.read_text(encoding="utf-8")) if unit.parent.name == "Unity" else [unit]
     return {Path(os.path.relpath(member, ROOT)) for member in members}
 
 

@@ -70,7 +70,7 @@ Rule convolution(int space, ShapeOf weight, ShapeOf bias, Result result) {
 
 Rule plain(int space) { return convolution(space, filters, filter_bias, convolved); }
 Rule depthwise() { return convolution(2, depthwise_filters, filter_bias, convolved); }
-Rule transposed(int space) { return convolution(space, transposed_filters, transposed_bias, deconvolved); }
+Rule transposed_convolution(int space) { return convolution(space, transposed_filters, transposed_bias, deconvolved); }
 
 std::int64_t largest_window(const Operands& in) {
   return std::min<std::int64_t>(std::ranges::min(after(in.shape(), 2)), 6);
@@ -158,11 +158,11 @@ void add_convolutions(Table& table) {
            depthwise()},
           {"conv3d", "F.conv3d({0}, {1}, {2}, stride={3}, padding={4}, dilation={5})", plain(3)},
           {"conv_transpose1d", "F.conv_transpose1d({0}, {1}, {2}, stride={3}, padding={4}, dilation={5})",
-           transposed(1)},
+           transposed_convolution(1)},
           {"conv_transpose2d", "F.conv_transpose2d({0}, {1}, {2}, stride={3}, padding={4}, dilation={5})",
-           transposed(2)},
+           transposed_convolution(2)},
           {"conv_transpose3d", "F.conv_transpose3d({0}, {1}, {2}, stride={3}, padding={4}, dilation={5})",
-           transposed(3)},
+           transposed_convolution(3)},
       });
   add(table, {Family::pooling, Rounding::none},
       {

@@ -45,7 +45,7 @@ Rule made_new(const Bounds& bounds) {
   });
 }
 
-Parameter number() {
+Parameter fill_number() {
   const Parameter whole = scalar_of(DType::int64);
   return any_of(scalar_of(DType::float64), any_of(whole, any_of(whole, scalar_of(DType::boolean))));
 }
@@ -174,8 +174,8 @@ void add_factories(Table& table) {
           {"zeros", "torch.zeros({0}, dtype={1})", made(size, exactly(0))},
           {"ones", "torch.ones({0}, dtype={1})", made(size, exactly(1))},
           {"empty", "torch.empty({0}, dtype={1}).fill_(1)", made(size, exactly(1))},
-          {"full", "torch.full({0}, {1}, dtype={2})", rule({sizes(), number(), optional_dtype()}, full)},
-          {"full.sized", "torch.full(({0},), {1}, dtype={2})", rule({count(), number(), optional_dtype()}, full)},
+          {"full", "torch.full({0}, {1}, dtype={2})", rule({sizes(), fill_number(), optional_dtype()}, full)},
+          {"full.sized", "torch.full(({0},), {1}, dtype={2})", rule({count(), fill_number(), optional_dtype()}, full)},
           {"zeros_like", "torch.zeros_like({0}, dtype={1})", made_like(exactly(0))},
           {"ones_like", "torch.ones_like({0}, dtype={1})", made_like(exactly(1))},
           {"empty_like", "torch.empty_like({0}, dtype={1}).zero_()", made_like(exactly(0))},
@@ -184,11 +184,12 @@ void add_factories(Table& table) {
           {"new_ones", "{0}.new_ones({1}, dtype={2})", made_new(exactly(1))},
           {"new_empty", "{0}.new_empty({1}, dtype={2}).zero_()", made_new(exactly(0))},
           {"new_full", "{0}.new_full({1}, {2})", rule({any, sizes(), element()}, new_full)},
-          {"tensor", "torch.tensor({0}, dtype={1})", rule({number(), optional_dtype()}, wrapped)},
+          {"tensor", "torch.tensor({0}, dtype={1})", rule({fill_number(), optional_dtype()}, wrapped)},
           {"tensor.list", "torch.tensor([{0}, {1}], dtype={2})",
-           rule({number(), number(), optional_dtype(kFloats)}, listed)},
-          {"as_tensor", "torch.as_tensor({0}, dtype={1})", rule({number(), optional_dtype()}, wrapped)},
-          {"scalar_tensor", "torch.scalar_tensor({0}, dtype={1})", rule({number(), optional_dtype()}, scalar_tensor)},
+           rule({fill_number(), fill_number(), optional_dtype(kFloats)}, listed)},
+          {"as_tensor", "torch.as_tensor({0}, dtype={1})", rule({fill_number(), optional_dtype()}, wrapped)},
+          {"scalar_tensor", "torch.scalar_tensor({0}, dtype={1})",
+           rule({fill_number(), optional_dtype()}, scalar_tensor)},
           {"eye", "torch.eye({0}, {1}, dtype={2})", rule({count(), integer(1, 9), optional_dtype()}, identity)},
           {"tril_indices", "torch.tril_indices({0}, {0})", triangle()},
           {"triu_indices", "torch.triu_indices({0}, {0})", triangle()},

@@ -21,7 +21,7 @@ Ints heads_shape(Chooser& choose) {
 Parameter heads() { return made_to_fit(nonempty(kFloats, {4, 4}), kFloats, heads_shape, Domain::modest); }
 Parameter scale() { return one_of({0.125, 0.25, 0.5, 1.0, 2.0, 8.0}); }
 
-Ints permuted(const Ints& shape, const Ints& order) {
+Ints permuted_shape(const Ints& shape, const Ints& order) {
   Ints result;
   for (const std::int64_t dim : order) result.push_back(shape[static_cast<std::size_t>(dim)]);
   return result;
@@ -39,17 +39,17 @@ Value attended(const Operands& in) {
   return same_type(in);
 }
 
-Rule attention(Parameters options = {}) {
+Rule written_out_attention(Parameters options = {}) {
   options.insert(options.begin(), {heads(), peer(Domain::modest), peer(Domain::modest), scale()});
   return rule(std::move(options), attended);
 }
 
-Ints scores(const Operands& in) { return {in.size(-2), in.size(-2)}; }
-Wanted score_mask(const Operands& in) { return {.dtypes = kBool, .shape = scores(in)}; }
+Ints square_scores(const Operands& in) { return {in.size(-2), in.size(-2)}; }
+Wanted score_mask(const Operands& in) { return {.dtypes = kBool, .shape = square_scores(in)}; }
 
 // Operands 4, 5 and 6 order the dimensions of the query, the key and the value.
 Value attended_in_order(const Operands& in) {
-  const auto operand = [&](std::size_t index) { return permuted(in.shape(), in.integers(index)); };
+  const auto operand = [&](std::size_t index) { return permuted_shape(in.shape(), in.integers(index)); };
   return fresh(in.dtype(), multiplied(multiplied(operand(4), operand(5)), operand(6)));
 }
 
@@ -62,16 +62,13 @@ Rule permuted_attention() {
 Rule transposed_attention() {
   const Parameter key = one_of({Ints{0, 2, 3, 1}, Ints{0, 2, 3, 1}, Ints{0, 1, 3, 2}});
   return rule({heads(), peer(Domain::modest), peer(Domain::modest), scale(), key}, [](const Operands& in) {
-    const Ints split = permuted(in.shape(), {0, 2, 1, 3});
-    return fresh(in.dtype(), multiplied(multiplied(split, permuted(in.shape(), in.integers(4))), split));
+    const Ints split = permuted_shape(in.shape(), {0, 2, 1, 3});
+    return fresh(in.dtype(), multiplied(multiplied(split, permuted_shape(in.shape(), in.integers(4))), split));
   });
 }
 
 Rule batched_attention() { return rule({nonempty(kFloats, {3, 3}), peer(), peer()}, attended); }
 
-Ints matrix(const Operands& in) { return {in.size(-1), kAnySize}; }
-Ints weight(const Operands& in) { return {kAnySize, in.size(-1)}; }
-Ints second_shape(const Operands& in) { return in.shape(1); }
 Ints matrix_bias(const Operands& in) { return {in.size(1, 1)}; }
 Ints weight_bias(const Operands& in) { return {in.size(0, 1)}; }
 Ints product_shape(const Operands& in) { return {in.size(0), in.size(1, 1)}; }
@@ -83,30 +80,30 @@ Tensor projected(const Operands& in, DType dtype, std::int64_t width) {
 }
 
 Rule products(Parameters options) {
-  options.insert(options.begin(), {nonempty(kFloats, {2, 2}), shaped(matrix)});
+  options.insert(options.begin(), {nonempty(kFloats, {2, 2}), shaped(right_matrix)});
   return rule(std::move(options), [](const Operands& in) { return projected(in, in.dtype(), in.size(1, 1)); });
 }
 
 // Autocast lowers the product and leaves alone what is added to it.
 Rule product_plus(ShapeOf addend) {
-  return rule({nonempty(kFloats, {2, 2}), shaped(matrix), shaped(addend)}, [](const Operands& in) {
+  return rule({nonempty(kFloats, {2, 2}), shaped(right_matrix), shaped(addend)}, [](const Operands& in) {
     return projected(in, promote(lowered(in.dtype(), in.modes()), in.dtype()), in.size(1, 1));
   });
 }
 
 Rule transposed_product() {
-  return rule({nonempty(kFloats, {2, 3}), shaped(weight)},
+  return rule({nonempty(kFloats, {2, 3}), shaped(linear_weight)},
               [](const Operands& in) { return projected(in, in.dtype(), in.size(0, 1)); });
 }
 
 Rule linear() {
-  return rule({nonempty(kFloats, {2, 3}), shaped(weight), shaped(weight_bias)},
+  return rule({nonempty(kFloats, {2, 3}), shaped(linear_weight), shaped(weight_bias)},
               [](const Operands& in) { return projected(in, in.dtype(), in.size(0, 1)); });
 }
 
 Ints channel_filters(const Operands& in) { return {in.size(1), in.size(1), 3, 3}; }
 
-Rule convolution(Parameters options) {
+Rule convolution_idiom(Parameters options) {
   options.insert(options.begin(), {nonempty(kFloats, {4, 4}), shaped(channel_filters)});
   return rule(std::move(options), [](const Operands& in) {
     limit_work(in.shape(), 9 * in.size(1));
@@ -171,16 +168,17 @@ Rule constant_scan() {
 void add_attention(Table& table) {
   add(table, {Family::idiom, Rounding::approximate, kLowers},
       {
-          {"attention.divided", "({0} @ {1}.transpose(-2, -1) / {3}).softmax(-1) @ {2}", attention()},
-          {"attention.multiplied", "({0} @ {1}.transpose(-2, -1) * {3}).softmax(-1) @ {2}", attention()},
-          {"attention.scaled_query", "(({0} / {3}) @ {1}.transpose(-2, -1)).softmax(-1) @ {2}", attention()},
+          {"attention.divided", "({0} @ {1}.transpose(-2, -1) / {3}).softmax(-1) @ {2}", written_out_attention()},
+          {"attention.multiplied", "({0} @ {1}.transpose(-2, -1) * {3}).softmax(-1) @ {2}", written_out_attention()},
+          {"attention.scaled_query", "(({0} / {3}) @ {1}.transpose(-2, -1)).softmax(-1) @ {2}",
+           written_out_attention()},
           {"attention.any_dim", "({0} @ {1}.transpose(-2, -1) / {3}).softmax({4}) @ {2}",
-           attention({one_of({-1, -2, 1, 3})})},
+           written_out_attention({one_of({-1, -2, 1, 3})})},
           {"attention.biased", "({0} @ {1}.transpose(-2, -1) / {3} + {4}).softmax(-1) @ {2}",
-           attention({shaped(scores)})},
+           written_out_attention({shaped(square_scores)})},
           {"attention.masked", "({0} @ {1}.mT / {3}).masked_fill({4}, -1e4).softmax(-1) @ {2}",
-           attention({dependent(score_mask)})},
-          {"attention.dropout", "F.dropout(({0} @ {1}.mT / {3}).softmax(-1), 0.0) @ {2}", attention()},
+           written_out_attention({dependent(score_mask)})},
+          {"attention.dropout", "F.dropout(({0} @ {1}.mT / {3}).softmax(-1), 0.0) @ {2}", written_out_attention()},
           {"attention.permuted", "({0}.permute({4}) @ {1}.permute({5}) / {3}).softmax(-1) @ {2}.permute({6})",
            permuted_attention()},
           {"attention.transposed", "({0}.transpose(1, 2) @ {1}.permute({4}) * {3}).softmax(-1) @ {2}.transpose(1, 2)",
@@ -200,9 +198,9 @@ void add_fusions(Table& table) {
           {"mm_plus_mm", "{0} @ {1} + {2} @ {3}", products({peer(), shaped(second_shape)}), kLowers},
           {"addmm_activation.relu", "torch.addmm({2}, {0}, {1}).relu()", products({bias}), kLowers},
           {"linear_activation.relu", "F.linear({0}, {1}, {2}).relu()", linear(), kLowers},
-          {"conv_activation.relu", "F.conv2d({0}, {1}, {2}, padding=1).relu()", convolution({maybe(per_channel())}),
-           kLowers},
-          {"conv_residual", "(F.conv2d({0}, {1}, padding=1) + {0}).relu()", without_autocast(convolution({}))},
+          {"conv_activation.relu", "F.conv2d({0}, {1}, {2}, padding=1).relu()",
+           convolution_idiom({maybe(per_channel())}), kLowers},
+          {"conv_residual", "(F.conv2d({0}, {1}, padding=1) + {0}).relu()", without_autocast(convolution_idiom({}))},
           {"multiply_add", "{0} * {1} + {2}", on_floats({broadcast_peer(), broadcast_peer()})},
           {"constant_cumsum", "torch.full({0}, {1}, dtype={2}).cumsum({3}, dtype={4})", constant_scan()},
       });
@@ -212,9 +210,9 @@ void add_fusions(Table& table) {
           {"linear_activation.gelu", "F.gelu(F.linear({0}, {1}, {2}))", linear(), kLowers},
           {"linear_activation.silu", "F.silu(F.linear({0}, {1}, {2}))", linear(), kLowers},
           {"linear_activation.tanh", "F.linear({0}, {1}, {2}).tanh()", linear(), kLowers},
-          {"conv_activation.hardswish", "F.hardswish(F.conv2d({0}, {1}, padding=1))", convolution({}), kLowers},
+          {"conv_activation.hardswish", "F.hardswish(F.conv2d({0}, {1}, padding=1))", convolution_idiom({}), kLowers},
           {"conv_batch_norm", "F.batch_norm(F.conv2d({0}, {1}, padding=1), {2}, {3})",
-           without_autocast(convolution(statistics))},
+           without_autocast(convolution_idiom(statistics))},
           {"manual_softmax", "{0}.exp() / {0}.exp().sum({1}, keepdim=True)", on_floats({dim()})},
           {"manual_softmax.shifted",
            "({0} - {0}.amax({1}, True)).exp() / ({0} - {0}.amax({1}, True)).exp().sum({1}, True)", on_floats({dim()})},

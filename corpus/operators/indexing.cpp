@@ -21,14 +21,12 @@ Rule on_any(Ranks ranks, Parameters options, Result result = same_type) {
 std::int64_t second_size(const Operands& in) { return in.size(1); }
 std::int64_t last_size(const Operands& in) { return in.size(-1); }
 std::int64_t element_count(const Operands& in) { return numel(in.shape()); }
-std::int64_t last_position(const Operands& in) { return chosen_size(in) - 1; }
 std::int64_t some_classes(const Operands& /*in*/) { return 5; }
 
 Ints small_matrix(const Operands& /*in*/) { return {kAnySmallSize, kAnySize}; }
 Ints resized(const Operands& in) { return with_size(in.shape(), in.dim(1), kAnySize); }
 Ints flattened_along(const Operands& in) { return with_size(in.shape(), in.dim(1), 1); }
 Ints dropped(const Operands& in) { return without_dim(in.shape(), in.dim(1)); }
-Ints second_shape(const Operands& in) { return in.shape(1); }
 Ints third_shape(const Operands& in) { return in.shape(2); }
 Ints rows_at(const Operands& in) { return joined(in.shape(1), after(in.shape(), 1)); }
 Ints slices_at(const Operands& in) { return with_size(in.shape(), in.dim(1), in.size(0, 2)); }

@@ -107,7 +107,7 @@ Value encoded(const Operands& in) {
 }
 
 // Outside training it returns its input, unless a hook replaces the result.
-Value dropped_out(const Operands& in) {
+Value after_dropout_layer(const Operands& in) {
   if (state_of(in).training) return any_dtype(in);
   Tensor result = view_or_copy(in.tensor(1), in.shape(1), in.modes());
   result.bounds = {};
@@ -149,7 +149,7 @@ void add_layer_calls(Table& table) {
           {"nn_conv_block", "{0}({1})", call("conv_block", images, convolved_and_normalized)},
           {"nn_encoder", "{0}({1})", call("encoder", {{3, 3}, -1}, encoded)},
           {"nn_prelu", "{0}({1})", call("prelu", {}, autocast_dtype)},
-          {"nn_dropout", "{0}({1})", call("dropout", {}, dropped_out)},
+          {"nn_dropout", "{0}({1})", call("dropout", {}, after_dropout_layer)},
       });
   add(table, {Family::layer, Rounding::none},
       {

@@ -6,23 +6,21 @@
 namespace stalemate::operators {
 namespace {
 
-Tensor product(const Operands& in, Ints shape) {
+Tensor matrix_product(const Operands& in, Ints shape) {
   limit_work(shape, in.size(-1));
   return fresh(in.dtype(), std::move(shape));
 }
 
 Rule multiply(DTypeSet dtypes, Ranks ranks, Parameters options, ShapeOf shape) {
   options.insert(options.begin(), tensor(dtypes, ranks));
-  return rule(std::move(options), [=](const Operands& in) { return product(in, shape(in)); });
+  return rule(std::move(options), [=](const Operands& in) { return matrix_product(in, shape(in)); });
 }
 
 Ints batch(const Operands& in) { return leading(in.shape(), in.rank() - 2); }
 Ints all_but_last(const Operands& in) { return leading(in.shape(), in.rank() - 1); }
 Ints vector(const Operands& in) { return {in.size(-1)}; }
-Ints matrix(const Operands& in) { return {in.size(-1), kAnySize}; }
-Ints weight(const Operands& in) { return {kAnySize, in.size(-1)}; }
-Ints matrices(const Operands& in) { return joined(batch(in), matrix(in)); }
-Ints weights(const Operands& in) { return joined(batch(in), weight(in)); }
+Ints matrices(const Operands& in) { return joined(batch(in), right_matrix(in)); }
+Ints weights(const Operands& in) { return joined(batch(in), linear_weight(in)); }
 Ints bias(const Operands& in) { return {in.size(0, 1)}; }
 Ints nothing(const Operands& /*in*/) { return {}; }
 
@@ -44,10 +42,10 @@ Ints broadcast_product(const Operands& in) {
 
 Parameter factor() {
   const Parameter batched =
-      shaped([](const Operands& in) { return in.rank() > 2 ? matrices(in) : joined({2}, matrix(in)); });
+      shaped([](const Operands& in) { return in.rank() > 2 ? matrices(in) : joined({2}, right_matrix(in)); });
   const Parameter accepted =
       dependent([](const Operands& in) { return Wanted{.dtypes = {in.dtype()}, .min_rank = 1}; });
-  return {any_of(batched, any_of(shaped(matrix), shaped(vector))).draw, accepted.accepts};
+  return {any_of(batched, any_of(shaped(right_matrix), shaped(vector))).draw, accepted.accepts};
 }
 
 // The factors come first, then the tensor that is added, `beta` and `alpha`.
@@ -56,7 +54,7 @@ Rule multiply_add(Ranks ranks, ShapeOf second, ShapeOf shape) {
       dependent([=](const Operands& in) { return Wanted{.dtypes = {in.dtype()}, .broadcasts_with = shape(in)}; });
   const Parameter scale = maybe(element(Domain::modest), 0.4);
   return rule({nonempty(kNumbers, ranks), shaped(second), addend, scale, scale},
-              [=](const Operands& in) { return product(in, shape(in)); });
+              [=](const Operands& in) { return matrix_product(in, shape(in)); });
 }
 
 Rule kronecker() {
@@ -103,15 +101,15 @@ Value half_spectrum(const Operands& in) {
 void add_linear_algebra(Table& table) {
   const Rule matmul = multiply(kNumbers, {1}, {factor()}, broadcast_product);
   const Rule batched = multiply(kNumbers, {3, 3}, {shaped(matrices)}, times_matrix);
-  const Rule affine = multiply(kFloats, {1}, {shaped(weight), maybe(shaped(bias), 0.7)}, times_weight);
+  const Rule affine = multiply(kFloats, {1}, {shaped(linear_weight), maybe(shaped(bias), 0.7)}, times_weight);
   add(table, {Family::matmul, Rounding::arithmetic, kLowers},
       {
-          {"mm", "torch.mm({0}, {1})", multiply(kNumbers, {2, 2}, {shaped(matrix)}, times_matrix), kMethodOut},
+          {"mm", "torch.mm({0}, {1})", multiply(kNumbers, {2, 2}, {shaped(right_matrix)}, times_matrix), kMethodOut},
           {"bmm", "torch.bmm({0}, {1})", batched, kMethodOut},
           {"matmul", "torch.matmul({0}, {1})", matmul, kMethod},
           {"matmul.operator", "{0} @ {1}", matmul},
           {"linear", "F.linear({0}, {1}, bias={2})", affine},
-          {"addmm", "torch.addmm({2}, {0}, {1}, beta={3}, alpha={4})", multiply_add({2, 2}, matrix, times_matrix),
+          {"addmm", "torch.addmm({2}, {0}, {1}, beta={3}, alpha={4})", multiply_add({2, 2}, right_matrix, times_matrix),
            kOut},
           {"baddbmm", "torch.baddbmm({2}, {0}, {1}, beta={3}, alpha={4})",
            multiply_add({3, 3}, matrices, times_matrix)},
@@ -135,9 +133,9 @@ void add_linear_algebra(Table& table) {
           {"einsum.transposed", "torch.einsum(\"...id,...jd->...ij\", {0}, {1})",
            without_autocast(multiply(kInexact, {2}, {shaped(weights)}, times_weight))},
           {"tensordot", "torch.tensordot({0}, {1}, 1)",
-           without_autocast(multiply(kInexact, {1}, {shaped(matrix)}, times_matrix))},
-          {"inner", "torch.inner({0}, {1})", without_autocast(multiply(kInexact, {1}, {shaped(weight)}, times_weight)),
-           kMethod},
+           without_autocast(multiply(kInexact, {1}, {shaped(right_matrix)}, times_matrix))},
+          {"inner", "torch.inner({0}, {1})",
+           without_autocast(multiply(kInexact, {1}, {shaped(linear_weight)}, times_weight)), kMethod},
       });
 
   const Parameter order = one_of({1.0, 2.0, 3.0});

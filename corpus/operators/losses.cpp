@@ -15,7 +15,6 @@ Rule loss(Parameter input, Parameters options, ShapeOf unreduced = same_shape) {
 Rule regression(Parameters options) { return loss(nonempty(kFloats), std::move(options)); }
 
 Ints per_sample(const Operands& in) { return without_dim(in.shape(), 1); }
-std::int64_t classes(const Operands& in) { return in.size(1); }
 
 Rule classification(Parameters options, Ranks ranks = {2, 4}, DTypeSet dtypes = kFloats) {
   return loss(nonempty(dtypes, ranks), std::move(options), per_sample);

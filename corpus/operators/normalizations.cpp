@@ -54,12 +54,11 @@ Rule from_given_statistics() {
 }
 
 Ints keys(const Operands& in) { return with_size(in.shape(), in.rank() - 2, kAnySize); }
-Ints values(const Operands& in) { return in.shape(1); }
 Ints scores(const Operands& in) { return {in.size(-2), in.size(-2, 1)}; }
 Wanted bool_scores(const Operands& in) { return {.dtypes = kBool, .shape = scores(in)}; }
 
 Rule attention(Parameter option) {
-  return rule({nonempty(kFloats, {3, 4}), any_of(shaped(keys), peer()), shaped(values), std::move(option),
+  return rule({nonempty(kFloats, {3, 4}), any_of(shaped(keys), peer()), shaped(second_shape), std::move(option),
                maybe(one_of({0.125, 0.5, 1.0}))},
               [](const Operands& in) {
                 limit_work(with_size(in.shape(), in.rank() - 1, in.size(-2, 1)), in.size(-1));

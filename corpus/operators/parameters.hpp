@@ -63,6 +63,11 @@ Ints same_shape(const Operands& in);
 Ints any_vector(const Operands& in);
 std::int64_t first_size(const Operands& in);
 std::int64_t chosen_size(const Operands& in);
+inline std::int64_t classes(const Operands& in) { return in.size(1); }
+inline std::int64_t last_position(const Operands& in) { return chosen_size(in) - 1; }
+inline Ints second_shape(const Operands& in) { return in.shape(1); }
+inline Ints right_matrix(const Operands& in) { return {in.size(-1), kAnySize}; }
+inline Ints linear_weight(const Operands& in) { return {kAnySize, in.size(-1)}; }
 
 // Tensors. All but `any_size` refuse a size that depends on the data.
 Parameter tensor(DTypeSet dtypes, Ranks ranks = {}, Domain domain = Domain::any);

@@ -25,7 +25,7 @@ Value size_of(const Operands& in) {
   return size == kUnknownSize ? unknown(DType::int64) : size;
 }
 
-Value element_count(const Operands& in) { return is_sized(in.shape()) ? numel(in.shape()) : unknown(DType::int64); }
+Value python_numel(const Operands& in) { return is_sized(in.shape()) ? numel(in.shape()) : unknown(DType::int64); }
 Value rank_of(const Operands& in) { return static_cast<std::int64_t>(in.rank()); }
 
 // The stride of a dimension with one element means nothing, and PyTorch does not keep to one.
@@ -40,7 +40,7 @@ Value item(const Operands& in) {
   return unknown(in.dtype() == DType::boolean ? DType::boolean : DType::int64);
 }
 
-Value requires_grad(const Operands& in) { return in.tensor().requires_grad; }
+Value python_requires_grad(const Operands& in) { return in.tensor().requires_grad; }
 Value has_dtype(const Operands& in) { return in.dtype() == in.get<DType>(1); }
 Value is_floating(const Operands& in) { return kFloats.contains(in.dtype()); }
 Value same_sizes(const Operands& in) { return in.shape() == in.shape(1); }
@@ -103,18 +103,20 @@ Rule formula(Parameters parameters, Formula function, std::optional<DType> kind 
   return rule(std::move(parameters), [=](const Operands& in) { return evaluate(in, function, kind); });
 }
 
-Rule arithmetic(Formula function) { return formula({number(), second_number()}, function); }
+Rule python_arithmetic(Formula function) { return formula({number(), second_number()}, function); }
 Rule comparison(Formula function) { return formula({number(), second_number()}, function, DType::boolean); }
 
 // An unknown int could outgrow 64 bits if it were multiplied by itself call after call.
-Rule product() {
+Rule python_product() {
   return formula({number(), one_of({2, 3, -1, 0, 0.5, 1.5})}, [](double a, double b) { return a * b; });
 }
 
-Parameter divisor() { return one_of({2, 2, 3, 4, 8, -2, -3}); }
+Parameter python_divisor() { return one_of({2, 2, 3, 4, 8, -2, -3}); }
 
 // min and max return one of their operands, so both are of one kind.
-Rule selection(Formula function) { return formula({whole(), scalar_of(DType::int64, Domain::modest)}, function); }
+Rule python_selection(Formula function) {
+  return formula({whole(), scalar_of(DType::int64, Domain::modest)}, function);
+}
 
 // Python raises for the floor of a NaN or the root of a negative number, so the operand must be known.
 Rule partial(Parameter operand, Formula function, DType kind, double least = -kLargestWhole) {
@@ -168,7 +170,7 @@ void add_questions(Table& table) {
           {"size", "{0}.shape[{1}]", rule({any, dim()}, size_of)},
           {"size.method", "{0}.size({1})", rule({sized, dim()}, size_of)},
           {"size.len", "len({0})", rule({sized}, size_of)},
-          {"numel", "{0}.numel()", rule({any}, element_count)},
+          {"numel", "{0}.numel()", rule({any}, python_numel)},
           {"ndim", "{0}.dim()", rule({any}, rank_of)},
           {"stride", "{0}.stride({1})", rule({sized, dim()}, stride_of)},
           {"item", "{0}.flatten()[0].item()", rule({single}, item)},
@@ -176,7 +178,7 @@ void add_questions(Table& table) {
           {"item.any", "bool(({0} > 0).any())", always({tensor(kReal)}, truth)},
           {"is_same", "{0} is {1}", rule({tensor(kAnyDType), peer()}, is_same_object)},
           {"same_shape", "{0}.shape == {1}.shape", rule({sized, sized}, same_sizes)},
-          {"requires_grad", "{0}.requires_grad", rule({any}, requires_grad)},
+          {"requires_grad", "{0}.requires_grad", rule({any}, python_requires_grad)},
           {"has_dtype", "{0}.dtype == {1}", rule({any, dtype(kReal)}, has_dtype)},
           {"is_floating_point", "{0}.is_floating_point()", rule({any}, is_floating)},
           {"is_grad_enabled", "torch.is_grad_enabled()", rule({}, grad_is_on)},
@@ -192,18 +194,18 @@ void add_numbers(Table& table) {
   const DType float_kind = DType::float64;
   add(table, {Family::python, Rounding::none},
       {
-          {"py_add", "{0} + {1}", arithmetic([](double a, double b) { return a + b; })},
-          {"py_sub", "{0} - {1}", arithmetic([](double a, double b) { return a - b; })},
-          {"py_mul", "{0} * {1}", product()},
+          {"py_add", "{0} + {1}", python_arithmetic([](double a, double b) { return a + b; })},
+          {"py_sub", "{0} - {1}", python_arithmetic([](double a, double b) { return a - b; })},
+          {"py_mul", "{0} * {1}", python_product()},
           {"py_div", "{0} / {1}",
            formula(
-               {number(), divisor()}, [](double a, double b) { return a / b; }, float_kind)},
-          {"py_floordiv", "{0} // {1}", formula({whole(), divisor()}, floor_quotient)},
-          {"py_mod", "{0} % {1}", formula({whole(), divisor()}, modulo)},
+               {number(), python_divisor()}, [](double a, double b) { return a / b; }, float_kind)},
+          {"py_floordiv", "{0} // {1}", formula({whole(), python_divisor()}, floor_quotient)},
+          {"py_mod", "{0} % {1}", formula({whole(), python_divisor()}, modulo)},
           {"py_neg", "-{0}", formula({number()}, [](double a, double) { return -a; })},
           {"py_abs", "abs({0})", formula({number()}, [](double a, double) { return std::abs(a); })},
-          {"py_min", "min({0}, {1})", selection([](double a, double b) { return std::min(a, b); })},
-          {"py_max", "max({0}, {1})", selection([](double a, double b) { return std::max(a, b); })},
+          {"py_min", "min({0}, {1})", python_selection([](double a, double b) { return std::min(a, b); })},
+          {"py_max", "max({0}, {1})", python_selection([](double a, double b) { return std::max(a, b); })},
           {"py_round", "round({0}, {1})", formula({whole(), one_of({-1, -1, -2, 0, 1})}, round_whole)},
           {"py_round.float", "round({0}, {1})", formula({real(), integer(0, 2)}, round_real)},
           {"py_round.to_int", "round({0})",

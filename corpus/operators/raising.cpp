@@ -12,7 +12,6 @@ Rule raises(Parameters parameters) {
 }
 
 Ints per_row(const Operands& in) { return {in.size(0)}; }
-std::int64_t classes(const Operands& in) { return in.size(1); }
 
 }  // namespace
 

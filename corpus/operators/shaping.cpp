@@ -171,7 +171,7 @@ Value channels_shuffled(const Operands& in) {
   return permutation(in);
 }
 
-Value narrowed(const Operands& in) { return rearranged(in, with_size(in.shape(), in.dim(1), in.integer(2))); }
+Value narrowed_copy(const Operands& in) { return rearranged(in, with_size(in.shape(), in.dim(1), in.integer(2))); }
 
 // `most` is how far a side may be padded, given the size of its dimension. A negative amount crops.
 Ints padded_shape(const Operands& in, std::int64_t least, std::int64_t (*most)(std::int64_t)) {
@@ -257,7 +257,7 @@ void add_shaping(Table& table) {
           {"diagflat", "torch.diagflat({0}, {1})", copy({0, 2}, {offset}, flat_diagonal), kMethod},
           {"block_diag", "torch.block_diag({0}, {1})", copy({2, 2}, {shaped(any_matrix)}, block_diagonal)},
           {"narrow_copy", "torch.narrow_copy({0}, {1}, 0, {2})",
-           forward_only(copy({1}, {dim(), integer_up_to(1, chosen_size)}, narrowed))},
+           forward_only(copy({1}, {dim(), integer_up_to(1, chosen_size)}, narrowed_copy))},
           {"pixel_shuffle", "F.pixel_shuffle({0}, 2)", rule({shuffleable()}, pixels_shuffled)},
           {"pixel_unshuffle", "F.pixel_unshuffle({0}, 2)", rule({shuffleable()}, pixels_unshuffled)},
           {"channel_shuffle", "F.channel_shuffle({0}, 2)", rule({shuffleable()}, channels_shuffled)},

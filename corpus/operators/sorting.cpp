@@ -40,7 +40,7 @@ Rule places(ShapeOf shape, Parameters options) {
   return rule(std::move(options), [=](const Operands& in) { return positions(in, shape(in)); });
 }
 
-Value overall(const Operands& in) { return selected(in, {}); }
+Value selected_overall(const Operands& in) { return selected(in, {}); }
 Value first_sorted(const Operands& in) { return selected(in, in.shape()); }
 
 Rule quantile() {
@@ -92,10 +92,10 @@ void add_sorting(Table& table) {
           {"topk.indices", "torch.topk({0}, {2}, dim={1}, largest={3}).indices", places(top_shape, {k, flag()})},
           {"kthvalue.values", "torch.kthvalue({0}, {3}, {1}, keepdim={2}).values", values(picked_shape, {flag(), k})},
           {"kthvalue.indices", "torch.kthvalue({0}, {3}, {1}, keepdim={2}).indices", places(picked_shape, {flag(), k})},
-          {"median", "torch.median({0})", rule({real}, overall), kMethod},
+          {"median", "torch.median({0})", rule({real}, selected_overall), kMethod},
           {"median.values", "torch.median({0}, {1}, keepdim={2}).values", values(picked_shape, {flag()})},
           {"median.indices", "torch.median({0}, {1}, keepdim={2}).indices", places(picked_shape, {flag()})},
-          {"nanmedian", "torch.nanmedian({0})", rule({real}, overall), kMethod},
+          {"nanmedian", "torch.nanmedian({0})", rule({real}, selected_overall), kMethod},
           {"mode", "torch.mode({0}, {1}, keepdim={2}).values", values(picked_shape, {flag()})},
           {"bucketize", "torch.bucketize({0}, {1}.sort().values, right={2}, out_int32={3})", search()},
           {"searchsorted", "torch.searchsorted({1}.sort().values, {0}, right={2}, out_int32={3})", search()},

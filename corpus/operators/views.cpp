@@ -76,7 +76,7 @@ Rule view(Ranks ranks, Parameters options, Result result) {
   return rule(std::move(options), std::move(result));
 }
 
-Tensor whole(const Operands& in) { return Geometry(in).view(); }
+Tensor whole_view(const Operands& in) { return Geometry(in).view(); }
 
 Value detached(const Operands& in) {
   Tensor result = in.tensor();
@@ -93,7 +93,7 @@ Tensor conjugated(Tensor view) {
   return view;
 }
 
-Value conjugate(const Operands& in) { return conjugated(whole(in)); }
+Value conjugate(const Operands& in) { return conjugated(whole_view(in)); }
 Value adjoint(const Operands& in) { return conjugated(matrix_transposed(in)); }
 
 Operand draw_order(Chooser& choose, const Operands& in) { return draw_permutation(choose, in.rank()); }
@@ -163,7 +163,6 @@ Rule sliced(int least_rank, std::int64_t dim) {
 Value prefix(const Operands& in) { return Geometry(in).resize(0, std::min(in.integer(1), in.size(0))).view(); }
 
 std::int64_t room_after_start(const Operands& in) { return chosen_size(in) - in.integer(2); }
-std::int64_t last_position(const Operands& in) { return chosen_size(in) - 1; }
 Value narrowed(const Operands& in) { return Geometry(in).resize(in.dim(1), in.integer(3)).view(); }
 
 // The first or the last of the pieces of this length.
@@ -312,7 +311,7 @@ Value restrided(const Operands& in) {
 }
 
 Tensor part(const Operands& in) {
-  Tensor result = whole(in);
+  Tensor result = whole_view(in);
   result.dtype = real_part(in.dtype());
   result.bounds = {};
   if (result.strides) {
@@ -331,7 +330,7 @@ Value as_real(const Operands& in) {
 
 // Only between integers: the bits of a float depend on how it was rounded.
 Value reinterpreted(const Operands& in) {
-  Tensor result = whole(in);
+  Tensor result = whole_view(in);
   result.dtype = in.dtype() == DType::int8 ? DType::uint8 : DType::int8;
   result.bounds = {};
   require(in.get<DType>(1) == result.dtype);
@@ -356,7 +355,7 @@ void add_views(Table& table) {
       {
           {"view", "{0}.view({1})", view({}, {drawn_by(draw_reshape)}, strict_view)},
           {"view.dtype", "{0}.view({1})", rule({bytes, drawn_by(other_signedness)}, reinterpreted)},
-          {"view_as", "{0}.view_as({0})", view({}, {}, whole)},
+          {"view_as", "{0}.view_as({0})", view({}, {}, whole_view)},
           {"reshape", "torch.reshape({0}, {1})", view({}, {drawn_by(draw_reshape)}, reshape), kMethod},
           {"flatten", "torch.flatten({0}, start_dim={1})", view({1}, {maybe(dim())}, flattened), kMethod},
           {"ravel", "torch.ravel({0})", view({}, {}, raveled), kMethod},

@@ -178,15 +178,15 @@ class Merger {
   bool found_new_ = false;
 };
 
-using Group = std::vector<Source>;  // Campaigns that can be pooled.
+using SourceGroup = std::vector<Source>;  // Campaigns that can be pooled.
 
-std::vector<Group> read_sources(const std::set<fs::path>& folders, std::vector<std::string>& problems) {
-  std::vector<Group> groups;
+std::vector<SourceGroup> read_sources(const std::set<fs::path>& folders, std::vector<std::string>& problems) {
+  std::vector<SourceGroup> groups;
   for (const fs::path& folder : folders) {
     try {
       std::optional<Source> source = read_source(folder, problems);
       if (!source) continue;
-      const auto group = std::ranges::find_if(groups, [&](const Group& each) {
+      const auto group = std::ranges::find_if(groups, [&](const SourceGroup& each) {
         return std::ranges::all_of(each, [&](const Source& other) { return can_pool(other.summary, source->summary); });
       });
       (group == groups.end() ? groups.emplace_back() : *group).push_back(std::move(*source));
@@ -198,10 +198,10 @@ std::vector<Group> read_sources(const std::set<fs::path>& folders, std::vector<s
 }
 
 // The group that goes into the destination itself, or null. A destination follows its own shards to a new build.
-const Group* main_group(const std::vector<Group>& groups, const std::optional<Source>& own) {
-  const Group* main = nullptr;
+const SourceGroup* main_group(const std::vector<SourceGroup>& groups, const std::optional<Source>& own) {
+  const SourceGroup* main = nullptr;
   auto latest = fs::file_time_type::min();
-  for (const Group& group : groups) {
+  for (const SourceGroup& group : groups) {
     if (main == nullptr && can_pool(own->summary, group.front().summary)) main = &group;
     for (const Source& source : group) {
       const bool is_own = source.folder == own->folder || source.folder.parent_path() == own->folder / "shards";
@@ -234,12 +234,12 @@ Merged merge_campaigns(std::span<const fs::path> sources, const fs::path& out) {
   }
   const FileLock lock = claim_folder(out);
   load_summary(out);  // One that is broken or is not ours must stop the merge, and not be overwritten.
-  std::vector<Group> groups = read_sources(folders, merged.problems);
+  std::vector<SourceGroup> groups = read_sources(folders, merged.problems);
   const std::optional<Source> own = read_source(fs::canonical(out), merged.problems);
   const bool takes_only_group = groups.size() == 1 && !is_there(out / "targets");
-  const Group* main = own ? main_group(groups, own) : takes_only_group ? groups.data() : nullptr;
+  const SourceGroup* main = own ? main_group(groups, own) : takes_only_group ? groups.data() : nullptr;
 
-  for (Group& group : groups) {
+  for (SourceGroup& group : groups) {
     if (&group != main && own) std::erase_if(group, [&](const Source& source) { return source.folder == own->folder; });
     if (group.empty()) continue;
     // The summary that says most: older ones record no build, and those of `reduce` no cases.

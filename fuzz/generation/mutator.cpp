@@ -15,7 +15,7 @@
 namespace stalemate {
 namespace {
 
-constexpr int kTries = 24;
+constexpr int kMutationTries = 24;
 // Generations of insertions would otherwise make programs ever slower to compile.
 constexpr std::size_t kLongestProgram = 64;
 
@@ -156,7 +156,7 @@ Case draw_mutant(Rng& rng, const Case& parent, const Usage* usage) {
   const bool has_call = std::ranges::any_of(mutant.history, is_call);
   const auto wanted = rng.between(2, 4);
   int edits = 0;
-  for (int tries = 0; has_call && edits < wanted && tries < kTries; ++tries)
+  for (int tries = 0; has_call && edits < wanted && tries < kMutationTries; ++tries)
     edits += static_cast<int>(try_edit(mutant, rng, usage));
   if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
   return rng.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));

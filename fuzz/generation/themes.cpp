@@ -48,7 +48,7 @@ bool can_give(const Operator& row, DType dtype, Predicate is_wanted) {
   return false;
 }
 
-bool is_number(const Argument& argument) {
+bool is_number_argument(const Argument& argument) {
   return std::holds_alternative<bool>(argument) || std::holds_alternative<std::int64_t>(argument) ||
          std::holds_alternative<double>(argument);
 }
@@ -58,7 +58,7 @@ bool is_container(const Argument& argument) { return std::holds_alternative<Cont
 // The tensor operators that can take a Python number from an argument or a slot.
 const Rows& rows_reading_numbers() {
   static const Rows rows =
-      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number); });
+      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number_argument); });
   return rows;
 }
 
@@ -71,7 +71,7 @@ const Rows& rows_of_python_state() {
 
 const Rows& rows_of_python_arithmetic() {
   static const Rows rows = rows_where([](const Operator& row) {
-    return row.family == Family::python && asks_for(row, is_number) && !asks_for(row, is_container);
+    return row.family == Family::python && asks_for(row, is_number_argument) && !asks_for(row, is_container);
   });
   return rows;
 }

@@ -15,8 +15,6 @@ namespace {
 
 namespace utf = boost::nowide::utf;
 
-bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
-
 bool is_control(char32_t code) {
   return (code < U' ' && code != U'\n' && code != U'\t') || (code >= U'\x7f' && code <= U'\x9f');
 }

@@ -1,6 +1,7 @@
 // Keeps text from the target as text, wherever it is shown. Every function takes any bytes and returns valid UTF-8.
 #pragma once
 
+#include <cctype>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,8 @@ std::string markdown_block(std::string_view language, std::string_view text);
 
 // For the inside of a Python string in ''' quotes, if a newline comes before the closing ones. Other bytes stay.
 std::string in_triple_quotes(std::string_view text);
+
+inline bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
 // Whether `link` is a plain http or https address, which is safe to make a link of.
 bool is_web_link(std::string_view link);

@@ -33,8 +33,6 @@ constexpr std::size_t kLongestPath = 400;
 // Several times what glibc suggests for one entry of the password database.
 constexpr std::size_t kAccountBytes = 4096;
 
-bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
-
 bool ends_path(char letter) {
   return static_cast<unsigned char>(letter) <= ' ' || std::string_view("\"'`<>()[]{},;:|\\").contains(letter);
 }

@@ -3,7 +3,7 @@
 function(stalemate_fuzzer name seeds runs)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   add_library(${name}_instrumented OBJECT ${ARGN})
-  stalemate_batch(${name}_instrumented)
+  stalemate_group_by_folder(${name}_instrumented)
   # The linker can leave a twin out only if that has an object file to itself.
   set_source_files_properties(${ARGN} DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # Optimised, they would take minutes to compile.

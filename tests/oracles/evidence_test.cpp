@@ -14,7 +14,7 @@
 namespace stalemate {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kDoubleNan = std::numeric_limits<double>::quiet_NaN();
 
 TensorSpec input(std::vector<Number> values, DType dtype = DType::float32) {
   const auto size = static_cast<std::int64_t>(values.size());
@@ -155,7 +155,7 @@ TEST(Evidence, AbstainsWhenTheOrderOfFactorsDecidesAnOverflow) {
 
 TEST(Evidence, AbstainsOnAnEqualityAfterBlendingThatANanMayOrMayNotReach) {
   const TensorSpec image{
-      .dtype = DType::bfloat16, .shape = {1, 2, 2, 2}, .values = {kNan, 0.0, 0.0, 0.0, 2.5, -1.0, -1.0, -3.5}};
+      .dtype = DType::bfloat16, .shape = {1, 2, 2, 2}, .values = {kDoubleNan, 0.0, 0.0, 0.0, 2.5, -1.0, -1.0, -3.5}};
   const Case subject = program(
       "aot_eager", {{"upsample_bicubic2d", {kX, std::int64_t{7}, true}}, {"ne.number", {kFirst, 2.0}}}, {image});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
@@ -194,13 +194,13 @@ TEST(Evidence, AbstainsOnAllThatFollowsANanInABackwardPass) {
   TensorSpec tracked = input({0.25});
   tracked.requires_grad = true;
   Case subject = program("masks_by_product", {{"softshrink", {kX, None{}}}, {"logaddexp", {kFirst, kY}}},
-                         {tracked, input({kNan})});
+                         {tracked, input({kDoubleNan})});
   subject.history.emplace_back(Backward{.results = {0}});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
 TEST(Evidence, AbstainsOnTheIndexOfANan) {
-  const Case subject = program("nan_is_least", {{"argmax.all", {kX}}}, {input({1.0, kNan, 3.0})});
+  const Case subject = program("nan_is_least", {{"argmax.all", {kX}}}, {input({1.0, kDoubleNan, 3.0})});
   EXPECT_EQ(abstention(subject), Reason::ill_conditioned);
 }
 
@@ -215,7 +215,7 @@ TEST(Evidence, AbstainsOnTheSignOfANan) {
 }
 
 TEST(Evidence, AbstainsOnTheGradientAtANanAndStillJudgesItsNeighbours) {
-  TensorSpec tracked = input({1.0, kNan, -3.0});
+  TensorSpec tracked = input({1.0, kDoubleNan, -3.0});
   tracked.requires_grad = true;
   const auto differentiated = [&](const std::string& backend, const std::string& op) {
     Case subject = program(backend, {{op, {kX}}}, {tracked});

@@ -20,8 +20,6 @@ namespace {
 using Values = std::map<std::string, Leaf>;
 using Summaries = std::vector<std::string>;
 
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
 PythonData none() { return {.type = "NoneType", .repr = "None"}; }
 PythonData text(std::string repr) { return {.type = "str", .repr = std::move(repr)}; }
 

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "harness/observation.hpp"
 
 namespace stalemate {
+
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 template <class Number>
 TensorData vector_of(std::string dtype, const std::vector<Number>& values, int storage = 0) {
