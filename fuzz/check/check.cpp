@@ -4,7 +4,9 @@
 #include <chrono>
 #include <deque>
 #include <future>
+#include <iterator>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <ranges>
 #include <thread>
@@ -18,6 +20,7 @@
 #include "fuzz/check/history_run.hpp"
 #include "fuzz/check/rows.hpp"
 #include "fuzz/run/experiments.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "reports/text/status.hpp"
 
 namespace stalemate {
@@ -35,10 +38,17 @@ constexpr std::int64_t kProcessMemory = std::int64_t{120} << 20;
 
 constexpr std::chrono::milliseconds kWatchEvery{100};
 
+// A history that is unfinished when the time is up counts as stuck, and not as unreached, once it has run for this
+// long, and this many times longer than any that finished on its path.
+constexpr double kStuckSeconds = 20;
+constexpr double kStuckFactor = 10;
+
 struct PlannedHistory {
   History history;
   std::size_t rank = 0;  // Among those of its dtype and path.
   std::optional<HistoryResult> outcome;
+  std::optional<double> began_s;
+  double took_s = 0;
 };
 
 std::string label_of(const UserModel& model) { return fmt::format("{}:{}", model.file, model.name); }
@@ -72,6 +82,9 @@ class Checker {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
+  // Triage takes the same cores as the histories, and would make them look slow.
+  [[nodiscard]] double history_clock_s() const { return elapsed_s() - pipeline_.cpu_s(); }
+
   [[nodiscard]] double seconds_left() const {
     return *stop_ ? 0 : options_->seconds.value_or(std::numeric_limits<double>::infinity()) - elapsed_s();
   }
@@ -99,9 +112,27 @@ class Checker {
         notes_.push_back(fmt::format("The time was up before eager had run the model once{}.", in_dtype));
       }
     }
-    if (failures.size() == options_->dtypes.size()) throw InputError(failures.front());
+    if (failures.size() == options_->dtypes.size()) throw InputError(failures.front() + note_on_lost_check());
     for (PlannedHistory& planned : planned_) waiting_.push_back(&planned);
     std::ranges::stable_sort(waiting_, {}, &PlannedHistory::rank);
+  }
+
+  // For a model that fails in eager. Empty unless the same call succeeds once it is compiled.
+  std::string note_on_lost_check() {
+    if (options_->deliveries.empty()) return "";
+    Case subject{.options = options_->deliveries.front(), .history = {Call{}}};
+    subject.program.model = options_->model;
+    subject.program.model->dtype = options_->dtypes.front();
+    try {
+      const auto first_error = [&](Script script) {
+        const Observation run = run_alone(*pool_, std::move(script), kModelTimeLimit);
+        return run.steps.empty() ? std::nullopt : std::optional(run.steps.front().error.has_value());
+      };
+      if (first_error(emit_eager(subject)) != true || first_error(emit_compiled(subject)) != false) return "";
+      return "\nThe compiled call went through without this error, so the compiler has lost a check that eager makes.";
+    } catch (const Abandoned&) {
+      return "";
+    }
   }
 
   void plan_for(const Survey& found, const std::string& in_dtype) {
@@ -125,6 +156,7 @@ class Checker {
     if (waiting_.empty() || seconds_left() <= 0 || (is_spent && waiting_.front()->rank > 0)) return nullptr;
     PlannedHistory* planned = waiting_.front();
     waiting_.pop_front();
+    planned->began_s = history_clock_s();
     return planned;
   }
 
@@ -147,6 +179,7 @@ class Checker {
 
   void enter(PlannedHistory& planned, HistoryResult outcome) {
     const std::scoped_lock lock(mutex_);
+    planned.took_s = history_clock_s() - planned.began_s.value_or(0);
     HistoryResult& kept = planned.outcome.emplace(std::move(outcome));
     for (DivergingStep& diverged : kept.diverging) {
       diverged.failing.seen_s = elapsed_s();
@@ -186,12 +219,29 @@ class Checker {
     summary.valid_cases = ++summary.cases;
     summary.divergences += static_cast<int>(main_divergence(judgement) != nullptr);
     for (const StepVerdict& step : judgement) {
-      const Verdict& verdict = step.verdict;
-      const auto* abstention = std::get_if<Abstain>(&verdict);
-      const bool compared = abstention == nullptr || is_rounding(abstention->reason);
-      ++(compared ? summary.calls_compared
-                  : summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))]);
+      if (was_compared(step)) {
+        ++summary.calls_compared;
+      } else {
+        ++summary.abstentions[std::string(magic_enum::enum_name(std::get<Abstain>(step.verdict).reason))];
+      }
     }
+  }
+
+  [[nodiscard]] std::string describe_stuck_history() const {
+    std::map<Path, double> longest_s;
+    for (const PlannedHistory& planned : planned_) {
+      double& longest = longest_s[planned.history.subject.options.path];
+      longest = std::max(longest, planned.took_s);
+    }
+    for (const PlannedHistory& planned : planned_) {
+      if (planned.outcome || !planned.began_s) continue;
+      const double ran_s = history_clock_s() - *planned.began_s;
+      if (ran_s < std::max(kStuckSeconds, kStuckFactor * longest_s[planned.history.subject.options.path])) continue;
+      const CheckRow heading = heading_of(planned.history);
+      return fmt::format(R"(the history "{}" on {} had not returned after {:.0f} s, so the compiler may hang there)",
+                         heading.history, heading.path, ran_s);
+    }
+    return "";
   }
 
   CheckResult gather() {
@@ -202,14 +252,16 @@ class Checker {
                     .triage_cpu_s = pipeline_.cpu_s(),
                     .vectorized = !pool_->info().vector_isa.empty(),
                     .target = pool_->info()},
-        .reports = pipeline_.reports()};
+        .reports = pipeline_.reports(),
+        .stuck = describe_stuck_history()};
     CheckLine& line = result.line;
-    for (const auto& [history, rank, outcome] : planned_) {
+    for (const auto& [history, rank, outcome, began_s, took_s] : planned_) {
+      const CheckRow heading = heading_of(history);
       if (!outcome) {
-        const CheckRow heading = heading_of(history);
         line.not_reached.push_back({.path = heading.path, .dtype = heading.dtype, .history = heading.history});
       } else if (!outcome->judgement.empty()) {
         count_steps(outcome->judgement, result.summary);
+        std::ranges::move(values_not_compared(outcome->judgement, heading), std::back_inserter(line.not_compared));
         ++result.summary.cases_by_backend[route_of(history.subject.options)];
         if (outcome->diverging.empty()) line.rows.push_back(outcome->row);
         for (const DivergingStep& diverged : outcome->diverging)
@@ -220,7 +272,10 @@ class Checker {
     line.calls_compared = result.summary.calls_compared;
     line.findings = result.summary.findings = std::ssize(result.reports);
     line.unexpected = std::ranges::count_if(result.reports, [](const FindingReport& report) {
-      return report.finding.severity != Severity::minor && !(report.finding.known && report.finding.known->intended);
+      // A model that raises once it is compiled is not safe to compile, whatever PyTorch intends.
+      const Finding& finding = report.finding;
+      return finding.severity == Severity::loud ||
+             (finding.severity == Severity::silent && !(finding.known && finding.known->intended));
     });
     return result;
   }

@@ -23,6 +23,7 @@ struct CheckResult {
   CheckLine line;
   Summary summary;
   std::vector<FindingReport> reports;
+  std::string stuck;  // Names a history that had run for far longer than the others when the time was up, if one had.
 };
 
 // Ends early once `stop` is set, and leaves the pool cancelled then. Throws InputError, with the user's own error, if

@@ -68,7 +68,7 @@ HistoryResult run_history(Pool& pool, const History& history, Executor executor)
     row.detail = "in eager: " + failure_of(eager_run.ending, /*with_trace=*/false);
     return {.judgement = {{.verdict = Abstain{Reason::eager_failed}}}, .row = std::move(row)};
   }
-  const CaseResult case_result = run_case(pool, subject, {.executor = executor, .keep_evidence = true});
+  const CaseResult case_result = run_case(pool, subject, {.executor = executor});
   require_room_was_left(case_result.compiled);
   if (was_cancelled(case_result)) throw Abandoned();
 

@@ -40,6 +40,23 @@ void show_step(const CaseResult& case_result, std::size_t step, CheckRow& row) {
     row.compiled = compiled->error ? describe(*compiled->error) : outline_of(leaf_at(*compiled, row.result));
 }
 
+// Describes the value that used the most of its allowance, if any is within rounding.
+std::string nearest_to_allowance(const Judgement& judgement) {
+  std::string text;
+  double most = -1;
+  for (const StepVerdict& step : judgement) {
+    for (const auto& [path, verdict] : step.values) {
+      const auto* abstention = std::get_if<Abstain>(&verdict);
+      if (abstention == nullptr || !abstention->nearest) continue;
+      const auto [error, allowance] = *abstention->nearest;
+      const double used = allowance > 0 ? error / allowance : 0;
+      if (used > most) text = fmt::format("{}: error {:.1e}, allowed {:.1e}", path, error, allowance);
+      most = std::max(most, used);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 CheckRow heading_of(const History& history) {
@@ -53,32 +70,53 @@ CheckRow heading_of(const History& history) {
 CheckRow row_for_history(const CaseResult& case_result, CheckRow row) {
   const Judgement& judgement = case_result.judgement;
   show_step(case_result, judgement.front().step, row);
-  std::int64_t settled = 0;
-  bool rounds = false;
-  std::set<Reason> reasons;
-  for (const StepVerdict& step : judgement) {
-    const Verdict& verdict = step.verdict;
-    const auto* abstention = std::get_if<Abstain>(&verdict);
-    if (abstention != nullptr && !is_rounding(abstention->reason)) {
-      reasons.insert(abstention->reason);
-    } else {
-      ++settled;
-      rounds |= abstention != nullptr;
-    }
+  const std::vector<NotCompared> left_out = values_not_compared(judgement, row);
+  const auto compared = std::ranges::count_if(judgement, was_compared);
+  std::vector<std::string> remarks;
+  if (compared > 0 && compared < std::ssize(judgement)) {
+    remarks.push_back(fmt::format("{} of {}", compared, counted(std::ssize(judgement), "step")));
   }
-  const bool declined = reasons.contains(Reason::not_captured);
-  if (declined) reasons = {Reason::not_captured};
-  std::vector<std::string_view> meanings;
-  for (const Reason reason : reasons) meanings.push_back(meaning_of_abstention(magic_enum::enum_name(reason)));
-  row.detail = fmt::to_string(fmt::join(meanings, "; "));
-  if (settled == 0) {
-    row.verdict = declined ? "skipped" : "no verdict";
-    return row;
+  // The first value that has a reason stands for the others that have it.
+  for (std::set<std::string> seen; const NotCompared& value : left_out) {
+    if (!seen.insert(value.reason).second) continue;
+    remarks.push_back(
+        fmt::format("{}{}{}", value.value, value.value.empty() ? "" : ": ", meaning_of_abstention(value.reason)));
   }
-  row.verdict = rounds ? "within rounding" : "agrees";
-  if (!reasons.empty())
-    row.detail = fmt::format("{} of {}; else {}", settled, counted(std::ssize(judgement), "step"), row.detail);
+  const std::string rounding = nearest_to_allowance(judgement);
+  if (!rounding.empty()) remarks.push_back(rounding);
+  row.detail = fmt::to_string(fmt::join(remarks, "; "));
+
+  if (compared > 0 && left_out.empty()) {
+    row.verdict = rounding.empty() ? "agrees" : "within rounding";
+  } else if (compared > 0) {
+    row.verdict = "partly compared";
+  } else if (std::ranges::contains(left_out, magic_enum::enum_name(Reason::not_captured), &NotCompared::reason)) {
+    row.verdict = "skipped";
+    row.detail = meaning_of_abstention(magic_enum::enum_name(Reason::not_captured));
+  } else {
+    row.verdict = "no verdict";
+  }
   return row;
+}
+
+std::vector<NotCompared> values_not_compared(const Judgement& judgement, const CheckRow& heading) {
+  std::vector<NotCompared> values;
+  std::set<std::pair<std::string, Reason>> seen;
+  const auto add = [&](const std::string& value, const Verdict& verdict) {
+    const auto* abstention = std::get_if<Abstain>(&verdict);
+    if (abstention == nullptr || is_rounding(abstention->reason) || !seen.emplace(value, abstention->reason).second)
+      return;
+    values.push_back({.path = heading.path,
+                      .dtype = heading.dtype,
+                      .history = heading.history,
+                      .value = value,
+                      .reason = std::string(magic_enum::enum_name(abstention->reason))});
+  };
+  for (const StepVerdict& step : judgement) {
+    if (step.values.empty()) add("", step.verdict);
+    for (const ValueVerdict& value : step.values) add(value.path, value.verdict);
+  }
+  return values;
 }
 
 CheckRow row_for_divergence(const Divergence& divergence, CheckRow row) {

@@ -57,6 +57,25 @@ std::vector<CompileOptions> deliveries_of(const CheckCommand& command) {
   return deliveries;
 }
 
+// The first dtype or path that was asked for and has no verdict. `--path all` asks only for those that take the model.
+std::optional<std::string> find_untested(const CheckCommand& command, const CheckLine& line) {
+  std::vector<std::string_view> dtypes;
+  for (const DType dtype : command.dtypes) dtypes.push_back(name_of(dtype));
+  std::vector<std::string_view> paths;
+  for (const Path path : command.paths) paths.push_back(name_of(path));
+  for (const std::string_view dtype : dtypes.empty() ? std::vector{std::string_view()} : dtypes) {
+    for (const std::string_view path : paths.empty() ? std::vector{std::string_view()} : paths) {
+      const auto has_verdict = [&](const CheckRow& row) {
+        return row.dtype == dtype && (path.empty() || row.path == path) && row.verdict != "no verdict" &&
+               row.verdict != "skipped";
+      };
+      if (std::ranges::any_of(line.rows, has_verdict)) continue;
+      return fmt::format("{}{}{}{}", path.empty() ? "" : " on ", path, dtype.empty() ? "" : " in ", dtype);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 ExitCode run(const CheckCommand& command) {
@@ -71,6 +90,7 @@ ExitCode run(const CheckCommand& command) {
                                   .jobs = command.target.jobs}};
   if (options.dtypes.empty()) options.dtypes.emplace_back();
   refuse_campaign_folder(command.folder);
+  const FileLock lock = lock_folder(command.folder);
 
   TargetOptions target = command.target;
   target.models = {address.file};
@@ -94,7 +114,11 @@ ExitCode run(const CheckCommand& command) {
   if (target.json) print_json(result.line);
   if (result.line.unexpected > 0) return ExitCode::diverged;
   if (stop) throw Interrupted{};
-  if (result.line.calls_compared == 0) throw InputError("no call was compared, so this run proves nothing");
+  if (!result.stuck.empty()) throw InputError(result.stuck);
+  if (const auto untested = find_untested(command, result.line)) {
+    throw InputError(fmt::format("no call was compared{}, so this run proves nothing{}", *untested,
+                                 untested->empty() ? "" : " about that"));
+  }
   return ExitCode::done;
 }
 

@@ -20,7 +20,7 @@ from torch._inductor.codecache import CppPythonBindingsCodeCache
 
 from .channel import Channel, Fields
 
-# What harness/kernels/kernel_batch.hpp expects of a kernel: this one include, no other directive but pragmas, and one entry.
+# What harness/kernels/kernel_batch.hpp expects of a kernel: this include, otherwise only pragmas, and one entry.
 _PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>"
 _DIRECTIVE = re.compile(r"^\s*#\s*(?!\s|pragma)(.*)", re.MULTILINE)
 _SAMPLE = f'{_PREFIX}\nextern "C" void kernel() {{}}\n'

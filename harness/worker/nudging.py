@@ -283,7 +283,7 @@ class Nudging(OperatorMode):
         spoilt = self.spoilt_by_squares(call) if "squares" in call.traits else []
         result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
 
-        if is_inexact(plain):
+        if plain is not None and is_inexact(plain):
             # A result that is mostly what rounding left of a cancellation may as well be zero.
             gap = (result - plain).abs()
             result.masked_fill_(gap.isfinite() & (plain.abs() < NUDGES_TO_EQUALITY * gap), 0)

@@ -19,7 +19,8 @@ struct CheckRow {
   std::string result;  // `result["logits"]`
   std::string eager;
   std::string compiled;
-  std::string verdict;  // "agrees", "within rounding", "no verdict", "skipped", "DIVERGES: stale dtype"
+  // "agrees", "within rounding", "partly compared", "no verdict", "skipped", or such as "DIVERGES: stale dtype".
+  std::string verdict;
   std::string detail;
   std::string finding;  // The signature of the one that explains it, or empty.
 };
@@ -30,15 +31,24 @@ struct Unreached {
   std::string history;
 };
 
+struct NotCompared {
+  std::string path;
+  std::string dtype;
+  std::string history;
+  std::string value;   // `result["cache"]`, or empty for a whole step.
+  std::string reason;  // As docs/oracles.md names it.
+};
+
 struct CheckLine {
   std::string model;  // FILE.py:NAME
   std::string torch_version;
   std::int64_t histories = 0;
   std::int64_t calls_compared = 0;
   std::int64_t findings = 0;
-  std::int64_t unexpected = 0;  // The findings that are silent or loud, and not intended by PyTorch.
+  std::int64_t unexpected = 0;  // The findings that are loud, or are silent and not intended by PyTorch.
   std::vector<CheckRow> rows;
   std::vector<Unreached> not_reached;
+  std::vector<NotCompared> not_compared;
   std::vector<std::string> notes;
 };
 

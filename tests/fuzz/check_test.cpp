@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "corpus/validation/validation.hpp"
@@ -15,6 +16,7 @@
 #include "fuzz/run/case_run.hpp"
 #include "oracles/paths.hpp"
 #include "oracles/promise.hpp"
+#include "reports/storage/folder_lock.hpp"
 #include "tests/support/deliveries.hpp"
 #include "tests/support/models.hpp"
 
@@ -75,8 +77,11 @@ TEST(Check, ShowsEachStaleResultInARowOfItsOwn) {
   EXPECT_TRUE(results.contains(R"(result["ones"])"));
 }
 
-TEST(Check, NeverComparesWhatPyTorchLeavesOpen) {
-  EXPECT_EQ(verdicts_on(history_of(assorted("leaves_open"), "as given", {})), "agree agree");
+TEST(Check, NamesWhatPyTorchLeavesOpen) {
+  const CheckRow row =
+      run_history(models_pool(), history_of(assorted("leaves_open"), "as given", {}), Executor::fast).row;
+  EXPECT_EQ(row.verdict, "partly compared");
+  EXPECT_EQ(row.detail, R"(result["empty"]: PyTorch leaves the result open)");
 }
 
 TEST(Check, SeesWhatIsOpenInNumPysDrawsAndAroundABranch) {
@@ -170,6 +175,44 @@ TEST(Check, GivesTheUsersOwnError) {
   EXPECT_TRUE(error_of("Model").contains("it defines no Model. Name one of: leaves_open, "));
   EXPECT_TRUE(error_of("NeedsArguments").contains("there is no get_init_inputs()"));
   EXPECT_TRUE(error_of("torch").contains("name a function, a module or a module class"));
+}
+
+Completed check_text(const std::string& body, std::vector<std::string> more) {
+  const ScratchFolder folder;
+  write_file(folder / "model.py", "import torch\ndef Model():\n    return " + body);
+  more.insert(more.begin(), folder / "model.py");
+  return run_check(folder / "out", std::move(more)).run;
+}
+
+TEST(Check, FailsAModelThatRaisesOnlyWhenCompiledThoughPyTorchIntendsIt) {
+  const Completed run = check_text("torch.igamma(shape, shape.detach())\nshape = torch.ones(2, requires_grad=True)",
+                                   {"--backend", "aot_eager"});
+  EXPECT_EQ(run.exit_code, 1) << run.out << run.err;
+}
+
+TEST(Check, SaysThatTheCompiledCallWentThroughWhereEagerRejectsIt) {
+  const Completed run = check_text("torch.nn.functional.smooth_l1_loss(torch.ones(2), torch.zeros(2), beta=-1.0)",
+                                   {"--backend", "aot_eager_decomp_partition"});
+  EXPECT_EQ(run.exit_code, 2);
+  EXPECT_TRUE(run.err.contains("negative values for beta") && run.err.contains("compiled call went through"))
+      << run.err;
+}
+
+TEST(Check, FailsIfANamedDtypeComparedNothing) {
+  const Completed run =
+      check_text("torch.linalg.det(matrix)\nmatrix = torch.eye(2)", {"--path", "export", "--dtype", "float32,float16"});
+  EXPECT_EQ(run.exit_code, 2);
+  EXPECT_TRUE(run.err.contains("no call was compared on export in float16")) << run.out << run.err;
+}
+
+TEST(Check, RefusesAFolderThatIsInUseOrUnwritableBeforeItRuns) {
+  const ScratchFolder folder;
+  const FileLock lock = lock_folder(folder.path());
+  for (const std::string& out : {folder.path().string(), std::string("/proc/stalemate")}) {
+    const Completed run = run_check(out, {"tests/models/tanh_net.py"}).run;
+    EXPECT_EQ(run.exit_code, 2);
+    EXPECT_TRUE(run.err.contains(out) && !run.err.contains("Checking")) << run.err;
+  }
 }
 
 TEST(Check, AMissingFileOrAnOddNameExitsTwo) {
