@@ -41,6 +41,7 @@ stalemate_group_by_folder(stalemate)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(harness worker_files harness/worker/*.py)
+stalemate_embed(harness emitter_files harness/emitter/*.py)
 stalemate_embed(reports page_files reports/page/assets/*)
 stalemate_embed(reports reproducer_files reports/reproducer/python/*.py)
 stalemate_embed(fuzz blame_files fuzz/blame/*.py)

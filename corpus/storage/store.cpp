@@ -69,7 +69,7 @@ std::vector<Case> shipped_known_issues() {
   std::vector<Case> issues;
   for (const EmbeddedFile& file : regression_files()) {
     try {
-      if (Case witness = parse_case(file.text); witness.issue) issues.push_back(std::move(witness));
+      if (Case example = parse_case(file.text); example.issue) issues.push_back(std::move(example));
     } catch (const InputError& error) {
       throw InputError(fmt::format("corpus/regressions/{}: {}", file.name, error.what()));
     }

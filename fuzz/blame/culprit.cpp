@@ -20,8 +20,6 @@
 
 namespace stalemate {
 
-std::vector<EmbeddedFile> blame_files();  // fuzz/blame/*.py
-
 namespace {
 
 constexpr std::string_view kCounterPrefix = "parts.";

@@ -1,7 +1,6 @@
 #include "fuzz/cli/derive.hpp"
 
 #include <algorithm>
-#include <future>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -16,6 +15,7 @@
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/seen.hpp"
+#include "harness/os/parallel.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -54,21 +54,14 @@ void derive_on(const VersionColumn& column, std::span<StoredCase> cases, const T
   Pool pool(pool_options(column.target, options.jobs, needs_inductor));
   const std::atomic<bool> stop = false;
   std::atomic<double> cpu_s = 0;
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    try {
-      for (std::size_t index = next++; index < rows.size(); index = next++) {
-        ExperimentRunner runner(pool, options.executor(), stop, cpu_s);
-        derive_one(runner, cases[rows[index]].subject, column.results[rows[index]]);
-      }
-    } catch (const Abandoned&) {
-      pool.check_alive();
-    }
-  };
-  std::vector<std::future<void>> workers;
-  for (int count = kCasesPerCore * options.jobs; count > 0; --count)
-    workers.push_back(std::async(std::launch::async, work));
-  for (std::future<void>& worker : workers) worker.get();
+  try {
+    for_each_index(rows.size(), kCasesPerCore * options.jobs, [&](std::size_t index) {
+      ExperimentRunner runner(pool, options.executor(), stop, cpu_s);
+      derive_one(runner, cases[rows[index]].subject, column.results[rows[index]]);
+    });
+  } catch (const Abandoned&) {
+    pool.check_alive();
+  }
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
-#include <future>
 #include <utility>
 
 #include <fmt/format.h>
@@ -13,8 +11,9 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/cli/witnesses.hpp"
+#include "fuzz/cli/named_cases.hpp"
 #include "fuzz/triage/bare_run.hpp"
+#include "harness/os/parallel.hpp"
 #include "reports/reproducer/pytest_file.hpp"
 #include "reports/reproducer/reproducer.hpp"
 #include "reports/storage/own_files.hpp"
@@ -26,7 +25,7 @@ namespace {
 
 // A test on its way to the file.
 struct Candidate {
-  const Witness* witness = nullptr;
+  const NamedCase* named = nullptr;
   std::string script;
   std::string account;                    // What the test checks, or why there is none.
   const VersionColumn* try_on = nullptr;  // Where the script has still to do what the case did.
@@ -34,18 +33,18 @@ struct Candidate {
 };
 
 // Triage has already written and tried the script, and the bug may have been fixed since.
-Candidate from_finding(const Witness& witness) {
+Candidate from_finding(const NamedCase& named) {
   try {
-    return {.witness = &witness,
-            .script = read_file(latest_version(witness.stored.file.parent_path() / "repro.py")),
+    return {.named = &named,
+            .script = read_file(latest_version(named.stored.file.parent_path() / "repro.py")),
             .account = fmt::format("the finding's reproducer{}",
-                                   witness.finding->reproduces ? "" : ", which triage did not see reproduce")};
+                                   named.finding->reproduces ? "" : ", which triage did not see reproduce")};
   } catch (const InputError& error) {
-    return {.witness = &witness, .account = error.what()};
+    return {.named = &named, .account = error.what()};
   }
 }
 
-Candidate from_replay(const Witness& witness, const TargetOptions& options, std::span<const VersionColumn> columns,
+Candidate from_replay(const NamedCase& named, const TargetOptions& options, std::span<const VersionColumn> columns,
                       std::size_t row) {
   auto column =
       std::ranges::find_if(columns, [&](const VersionColumn& each) { return each.results[row].kind.has_value(); });
@@ -53,12 +52,12 @@ Candidate from_replay(const Witness& witness, const TargetOptions& options, std:
     column = std::ranges::find_if(
         columns, [&](const VersionColumn& each) { return each.results[row].outcome != Outcome::skipped; });
   }
-  if (column == columns.end()) return {.witness = &witness, .account = columns.front().results[row].detail};
+  if (column == columns.end()) return {.named = &named, .account = columns.front().results[row].detail};
 
-  const Case subject = as_replayed(witness.stored.subject, replay_options(options));
+  const Case subject = as_replayed(named.stored.subject, replay_options(options));
   ReproducerOptions wanted = reproducer_options(subject, column->target);
   wanted.needs_vector_code = uses_inductor(subject.options) && column->info.preloads_sleef;
-  Candidate candidate{.witness = &witness, .try_on = &*column};
+  Candidate candidate{.named = &named, .try_on = &*column};
   if (const std::optional<Divergence>& divergence = column->results[row].divergence) {
     candidate.script = write_reproducer(subject, *divergence, wanted);
     candidate.account = fmt::format("fails on {} with {}", column->label, name_of(divergence->kind));
@@ -84,21 +83,11 @@ void try_script(Candidate& candidate) {
                                   candidate.diverges ? "diverges" : "agrees", candidate.try_on->label);
 }
 
-void try_scripts(std::vector<Candidate>& candidates, int jobs) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < candidates.size(); index = next++) try_script(candidates[index]);
-  };
-  std::vector<std::future<void>> workers;
-  for (int job = 0; job < jobs; ++job) workers.push_back(std::async(std::launch::async, work));
-  for (std::future<void>& worker : workers) worker.get();
-}
-
 ExportedTest test_of(Candidate candidate) {
-  const Witness& witness = *candidate.witness;
-  ExportedTest test{.name = witness.name, .script = std::move(candidate.script)};
-  if (witness.finding) test.remarks = {witness.finding->signature};
-  if (const auto& issue = witness.finding ? witness.finding->known : witness.stored.subject.issue) {
+  const NamedCase& named = *candidate.named;
+  ExportedTest test{.name = named.name, .script = std::move(candidate.script)};
+  if (named.finding) test.remarks = {named.finding->signature};
+  if (const auto& issue = named.finding ? named.finding->known : named.stored.subject.issue) {
     test.remarks = {issue->title, issue->upstream};
   }
   return test;
@@ -108,14 +97,14 @@ ExportedTest test_of(Candidate candidate) {
 
 ExitCode run(const ExportCommand& command) {
   refuse_to_replace(command.file, command.force);
-  const auto [witnesses, unreadable] = gather_witnesses(command.paths);
-  const auto keeps_script = [&](const Witness& witness) {
-    const Case& subject = witness.stored.subject;
-    return witness.finding && fingerprint(as_replayed(subject, replay_options(command.target))) == fingerprint(subject);
+  const auto [named_cases, unreadable] = gather_named_cases(command.paths);
+  const auto keeps_script = [&](const NamedCase& named) {
+    const Case& subject = named.stored.subject;
+    return named.finding && fingerprint(as_replayed(subject, replay_options(command.target))) == fingerprint(subject);
   };
   std::vector<StoredCase> cases;
-  for (const Witness& witness : witnesses) {
-    if (!keeps_script(witness)) cases.push_back(witness.stored);
+  for (const NamedCase& named : named_cases) {
+    if (!keeps_script(named)) cases.push_back(named.stored);
   }
   std::vector<VersionColumn> columns;
   if (!cases.empty()) {
@@ -124,15 +113,15 @@ ExitCode run(const ExportCommand& command) {
   }
 
   std::vector<Candidate> candidates;
-  for (std::size_t row = 0; const Witness& witness : witnesses) {
-    candidates.push_back(keeps_script(witness) ? from_finding(witness)
-                                               : from_replay(witness, command.target, columns, row++));
+  for (std::size_t row = 0; const NamedCase& named : named_cases) {
+    candidates.push_back(keeps_script(named) ? from_finding(named)
+                                             : from_replay(named, command.target, columns, row++));
   }
-  try_scripts(candidates, command.target.jobs);
+  for_each_index(candidates.size(), command.target.jobs, [&](std::size_t index) { try_script(candidates[index]); });
 
   std::vector<ExportedTest> tests;
   for (Candidate& candidate : candidates) {
-    const std::string source = candidate.witness->stored.file.string();
+    const std::string source = candidate.named->stored.file.string();
     if (candidate.script.empty()) {
       complain(fmt::format("{} is left out: {}", source, candidate.account));
     } else {

@@ -14,7 +14,7 @@
 #include "fuzz/cli/derive.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/cli/witnesses.hpp"
+#include "fuzz/cli/named_cases.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -22,49 +22,49 @@ namespace fs = std::filesystem;
 namespace {
 
 // The command line comes first, then what the case already says, then the known issue that the finding matched.
-std::optional<KnownIssue> issue_of(const Witness& witness, const PromoteCommand& command) {
-  std::optional<KnownIssue> issue = witness.stored.subject.issue;
-  if (!issue && witness.finding && witness.finding->known) {
-    issue = witness.finding->known;
+std::optional<KnownIssue> issue_of(const NamedCase& named, const PromoteCommand& command) {
+  std::optional<KnownIssue> issue = named.stored.subject.issue;
+  if (!issue && named.finding && named.finding->known) {
+    issue = named.finding->known;
     issue->signatures.clear();  // They are another example's.
   }
   if (!issue && command.title.empty() && command.upstream.empty() && !command.intended) return std::nullopt;
-  if (!issue) issue.emplace(KnownIssue{.title = witness.finding ? witness.finding->signature : witness.name});
+  if (!issue) issue.emplace(KnownIssue{.title = named.finding ? named.finding->signature : named.name});
   if (!command.title.empty()) issue->title = command.title;
   if (!command.upstream.empty()) issue->upstream = command.upstream;
   issue->intended = issue->intended || command.intended;
-  if (witness.finding && !std::ranges::contains(issue->signatures, witness.finding->signature)) {
-    issue->signatures.push_back(witness.finding->signature);
+  if (named.finding && !std::ranges::contains(issue->signatures, named.finding->signature)) {
+    issue->signatures.push_back(named.finding->signature);
   }
   return issue;
 }
 
 // The case as it will be stored, but for its expectations, with the file that it will have.
-StoredCase draft_of(const Witness& witness, const PromoteCommand& command) {
-  std::string name = command.name.empty() ? witness.name : command.name;
+StoredCase draft_of(const NamedCase& named, const PromoteCommand& command) {
+  std::string name = command.name.empty() ? named.name : command.name;
   if (name.contains('/') || name.starts_with('.')) {
     throw InputError(fmt::format("{:?} cannot name a case: choose a --name with no slash and no dot in front", name));
   }
   if (!name.ends_with(".json")) name += ".json";
   StoredCase draft{.file = command.folder / name,
-                   .subject = as_replayed(witness.stored.subject, replay_options(command.target))};
+                   .subject = as_replayed(named.stored.subject, replay_options(command.target))};
   draft.subject.expectations.clear();
-  draft.subject.issue = issue_of(witness, command);
+  draft.subject.issue = issue_of(named, command);
   if (const auto flaw = find_flaw(draft.subject)) throw InputError(fmt::format("{}: {}", draft.file.string(), *flaw));
   refuse_to_replace(draft.file, command.force);
   return draft;
 }
 
 // Whatever can be refused is refused here, before PyTorch starts.
-std::vector<StoredCase> drafts_of(std::span<const Witness> witnesses, const PromoteCommand& command) {
-  if (witnesses.size() > 1 && !(command.name.empty() && command.title.empty() && command.upstream.empty())) {
+std::vector<StoredCase> drafts_of(std::span<const NamedCase> named_cases, const PromoteCommand& command) {
+  if (named_cases.size() > 1 && !(command.name.empty() && command.title.empty() && command.upstream.empty())) {
     throw InputError(
-        fmt::format("--name, --title and --upstream are for one finding, and here are {}", witnesses.size()));
+        fmt::format("--name, --title and --upstream are for one finding, and here are {}", named_cases.size()));
   }
   std::vector<StoredCase> drafts;
   std::set<fs::path> files;
-  for (const Witness& witness : witnesses) {
-    drafts.push_back(draft_of(witness, command));
+  for (const NamedCase& named : named_cases) {
+    drafts.push_back(draft_of(named, command));
     if (!files.insert(drafts.back().file).second) {
       throw InputError(
           fmt::format("two cases would both become {}. Promote one with --name", drafts.back().file.string()));
@@ -74,16 +74,16 @@ std::vector<StoredCase> drafts_of(std::span<const Witness> witnesses, const Prom
   return drafts;
 }
 
-void warn_of_surprises(const Witness& witness, const Case& promoted) {
-  const std::string source = witness.stored.file.string();
-  if (witness.finding && witness.finding->flaky) {
+void warn_of_surprises(const NamedCase& named, const Case& promoted) {
+  const std::string source = named.stored.file.string();
+  if (named.finding && named.finding->flaky) {
     complain(fmt::format("{} is flaky, so its expectations may not hold in every run", source));
   }
   if (!promoted.expectations.empty()) return;
-  const bool needs_imports = witness.finding && !witness.finding->imports.empty();
+  const bool needs_imports = named.finding && !named.finding->imports.empty();
   complain(fmt::format(
       "{} diverges on none of these versions, so it is expected to agree{}", source,
-      needs_imports ? fmt::format(". It was found with --import {}", fmt::join(witness.finding->imports, " --import "))
+      needs_imports ? fmt::format(". It was found with --import {}", fmt::join(named.finding->imports, " --import "))
                     : ""));
 }
 
@@ -109,9 +109,9 @@ void measure(StoredCase& draft, std::span<const VersionColumn> columns, std::siz
 }  // namespace
 
 ExitCode run(const PromoteCommand& command) {
-  const auto [witnesses, unreadable] = gather_witnesses(command.paths);
-  if (witnesses.empty()) return ExitCode::bad_input;
-  std::vector<StoredCase> drafts = drafts_of(witnesses, command);
+  const auto [named_cases, unreadable] = gather_named_cases(command.paths);
+  if (named_cases.empty()) return ExitCode::bad_input;
+  std::vector<StoredCase> drafts = drafts_of(named_cases, command);
   const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, drafts);
 
   PromoteLine line{.left_out = unreadable};
@@ -121,14 +121,14 @@ ExitCode run(const PromoteCommand& command) {
       measure(drafts[row], columns, row);
       measured.push_back(row);
     } catch (const InputError& error) {
-      complain(fmt::format("{} is not promoted: {}", witnesses[row].stored.file.string(), error.what()));
+      complain(fmt::format("{} is not promoted: {}", named_cases[row].stored.file.string(), error.what()));
       ++line.left_out;
     }
   }
   derive(drafts, columns, command.target);
   for (const std::size_t row : measured) {
     write_file(drafts[row].file, print_case(drafts[row].subject));
-    warn_of_surprises(witnesses[row], drafts[row].subject);
+    warn_of_surprises(named_cases[row], drafts[row].subject);
     line.promoted.push_back({.file = drafts[row].file, .expectations = drafts[row].subject.expectations});
   }
   if (command.target.json) print_json(line);

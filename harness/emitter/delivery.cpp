@@ -11,6 +11,7 @@
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
 #include "harness/emitter/history.hpp"
+#include "harness/emitter/snippets.hpp"
 #include "harness/emitter/source.hpp"
 
 namespace stalemate {
@@ -23,94 +24,19 @@ constexpr std::size_t kRecompileLimit = 8;
 constexpr std::string_view kNoCompile = "lambda f: f";
 
 constexpr std::string_view kDeliver = "deliver";
-constexpr std::string_view kDeliverFunction = R"(def deliver(f):
-    loaded = []
-    def call(*args, **kwargs):
-        if not loaded:
-            loaded.append(load(capture(f, args, kwargs)))
-        return loaded[0](*args, **kwargs)
-    return call
-)";
 
-constexpr std::string_view kAsAtCapture = R"(def as_at_capture(f):
-    states = []
-    def call(*args, **kwargs):
-        autocast = torch.autocast("cpu", torch.get_autocast_dtype("cpu"), torch.is_autocast_enabled("cpu"))
-        states.append((torch.get_default_dtype(), autocast, torch.is_grad_enabled()))
-        dtype, autocast, grad = states[0]
-        torch.set_default_dtype(dtype)
-        try:
-            with autocast, torch.set_grad_enabled(grad):
-                return f(*args, **kwargs)
-        finally:
-            torch.set_default_dtype(states[-1][0])
-    return call
-)";
-
-constexpr std::string_view kFlat = R"(def tensors_in(*inputs):
-    return tuple(x for x in tree_leaves(inputs) if isinstance(x, torch.Tensor))
-
-class Flat(torch.nn.Module):
-    """Takes tensors alone. The other inputs stay as they were at capture."""
-    def __init__(self, model, *inputs):
-        super().__init__()
-        self.model = model
-        self.inputs = lambda tensors: tree_map_only(torch.Tensor, lambda _: next(tensors), inputs)
-
-    def forward(self, *tensors):
-        args, kwargs = self.inputs(iter(tensors))
-        return self.model(*args, **kwargs)
-)";
-
-// Takes the place of kFlat's last line.
-constexpr std::string_view kFlatResults = R"(Flat.leaves, Flat.nesting = tree_flatten(self.model(*args, **kwargs))
-        return tensors_in(Flat.leaves)
-
-def nested(tensors):
-    tensors = iter([tensors] if isinstance(tensors, torch.Tensor) else tensors)
-    return Flat.nesting.unflatten([next(tensors) if isinstance(x, torch.Tensor) else x for x in Flat.leaves]))";
+// The last line of the snippet flat_module, and what takes its place where the results may be nested.
+constexpr std::string_view kFlatReturn = "return self.model(*args, **kwargs)";
+constexpr const char* kNestedReturn =
+    "Flat.leaves, Flat.nesting = tree_flatten(self.model(*args, **kwargs))\nreturn tensors_in(Flat.leaves)";
 
 constexpr std::string_view kFlatten = "model, args, kwargs = Flat(model, args, kwargs), tensors_in(args, kwargs), {}";
 
 constexpr std::string_view kAsModule =
     R"(model = type("Model", (torch.nn.Module,), {"forward": staticmethod(model)})())";
 
-// {} is the dimensions of `x` that may vary. AUTO lets export fix one where the program needs it to.
-constexpr std::string_view kShapes = R"(shapes = torch.export.ShapesCollection()
-for x in tree_leaves((args, kwargs)):
-    if isinstance(x, torch.Tensor):
-        shapes[x] = dict.fromkeys({}, torch.export.Dim.AUTO)
-)";
 constexpr std::string_view kMarkedDimensions =
     R"([dim for mark in ("dynamic", "weak_dynamic", "unbacked") for dim in getattr(x, f"_dynamo_{mark}_indices", ())])";
-
-constexpr std::string_view kReloadExport = R"(file = io.BytesIO()
-torch.export.save(program, file)
-file.seek(0)
-program = torch.export.load(file)
-)";
-
-constexpr std::string_view kLoadAoti = R"(with tempfile.TemporaryDirectory() as folder:
-    package = torch._inductor.aoti_compile_and_package(program, package_path=f"{folder}/model.pt2")
-    runner = torch._inductor.aoti_load_package(package)
-)";
-
-constexpr std::string_view kLoadNativeRt = R"(with tempfile.TemporaryDirectory() as folder:
-    package_pt2(f"{folder}/model.pt2", exported_programs={"model": program})
-    runner = torch._C._nativert.PyModelRunner(f"{folder}/model.pt2", "model").run
-)";
-
-// PyTorch may replace the file, so it is opened only afterwards.
-constexpr std::string_view kReloadPrecompiled = R"(with tempfile.TemporaryDirectory() as folder:
-    program.save_compiled_function(f"{folder}/function")
-    with open(f"{folder}/function", "rb") as file:
-        program = torch.compiler.load_compiled_function(file, f_globals=f.__globals__)
-)";
-
-constexpr std::string_view kRefuseHooks =
-    R"(is_wrapped = "forward" in vars(model) or type(model).__call__ is not torch.nn.Module.__call__
-if is_wrapped or model._forward_hooks or model._forward_pre_hooks:
-    raise NotImplementedError("only the class's forward is compiled, and a call of this module does more"))";
 
 // Those that torch.compile is given, each after a comma.
 std::string python_compile_keywords(const CompileOptions& options) {
@@ -129,8 +55,11 @@ class DeliveryWriter {
         flat_(needs.any_inputs && (options.path == Path::jit_trace || options.path == Path::nativert)) {}
 
   std::string write() {
-    constexpr std::string_view kReturn = "return self.model(*args, **kwargs)";
-    if (flat_) out_.add(replace_all(std::string(kFlat), kReturn, needs_.any_results ? kFlatResults : kReturn));
+    if (flat_ && needs_.any_results) {
+      out_.add(emitter_snippet("flat_module", {{kFlatReturn, kNestedReturn}}) + '\n' + emitter_snippet("nest_results"));
+    } else if (flat_) {
+      out_.add(emitter_snippet("flat_module"));
+    }
     out_.separate();
     out_.block("def capture(model, args, kwargs)", [&] {
       if (flat_) out_.add(kFlatten);
@@ -153,7 +82,9 @@ class DeliveryWriter {
   void capture_export() {
     if (!flat_) add_for(/*module=*/false, kAsModule);
     const bool all_vary = options_.dynamic.value_or(false);
-    if (all_vary || needs_.marks) out_.add(fmt::format(kShapes, all_vary ? "range(x.dim())" : kMarkedDimensions));
+    // The snippet marks them AUTO, which lets export fix a dimension where the program needs it to.
+    const std::string dimensions(all_vary ? "range(x.dim())" : kMarkedDimensions);
+    if (all_vary || needs_.marks) out_.add(emitter_snippet("dynamic_shapes", {{"DIMENSIONS", dimensions}}));
     out_.add(fmt::format("return torch.export.export(model, args, kwargs{}{})",
                          all_vary || needs_.marks ? ", dynamic_shapes=shapes" : "",
                          options_.strict ? ", strict=True" : ""));
@@ -163,7 +94,7 @@ class DeliveryWriter {
   void capture_precompile() {
     out_.add("torch._dynamo.config.enable_aot_compile = True");
     if (needs_.function) out_.add("f, bound = model, ()");
-    if (needs_.hooks) add_for(/*module=*/true, kRefuseHooks);
+    if (needs_.hooks) add_for(/*module=*/true, emitter_snippet("refuse_hooks"));
     add_for(/*module=*/true, "f, bound = type(model).forward, (model,)");
     CompileOptions whole = options_;
     whole.fullgraph = true;
@@ -186,15 +117,16 @@ class DeliveryWriter {
   void load() {
     switch (options_.path) {
       case Path::exported:
-        if (options_.reloaded) out_.add(kReloadExport);
+        if (options_.reloaded) out_.add(emitter_snippet("reload_export"));
         return out_.add("return program.module()");
       case Path::aoti:
-        return load_unguarded(kLoadAoti);
+        return load_unguarded(emitter_snippet("load_aoti"));
       case Path::nativert:
-        return load_unguarded(kLoadNativeRt);
+        return load_unguarded(emitter_snippet("load_nativert"));
       case Path::precompile:
         out_.add("program, f, bound = program");
-        if (options_.reloaded) out_.add(kReloadPrecompiled);
+        // PyTorch may replace the file that it saves to, so the snippet opens it only afterwards.
+        if (options_.reloaded) out_.add(emitter_snippet("reload_precompiled"));
         return out_.add("return functools.partial(program, *bound)");
       default:
         if (options_.reloaded) out_.add("program = torch.jit.load(io.BytesIO(program.getvalue()))");
@@ -284,10 +216,10 @@ std::string python_delivery(const CompileOptions& options, const DeliveryNeeds& 
   return options.path == Path::compile ? "" : DeliveryWriter(options, needs).write();
 }
 
-std::string python_deliver_function() { return std::string(kDeliverFunction); }
+std::string python_deliver_function() { return emitter_snippet("deliver"); }
 
 Reference python_reference(bool frozen) {
-  return frozen ? Reference{.argument = "as_at_capture", .definition = kAsAtCapture}
+  return frozen ? Reference{.argument = "as_at_capture", .definition = emitter_snippet("as_at_capture")}
                 : Reference{.argument = kNoCompile};
 }
 

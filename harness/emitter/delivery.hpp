@@ -52,7 +52,7 @@ inline constexpr auto kFrozenKnobs = std::to_array<std::string_view>({"default_d
 // The argument of `run` that gives the reference, and the definition that it needs, if any.
 struct Reference {
   std::string_view argument;
-  std::string_view definition;
+  std::string definition;
 };
 
 Reference python_reference(bool frozen);

@@ -12,24 +12,12 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/functions.hpp"
+#include "harness/emitter/snippets.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
 
 namespace stalemate {
 namespace {
-
-constexpr std::string_view kReloadArtifacts = R"(artifacts = torch.compiler.save_cache_artifacts()
-torch._dynamo.reset()
-AOTAutogradCache.clear()
-FxGraphCache.clear()
-if artifacts:
-    torch.compiler.load_cache_artifacts(artifacts[0])
-)";
-
-constexpr std::string_view kCustomCopy = R"(@torch.library.custom_op("stalemate::custom_copy", mutates_args=["target"])
-def custom_copy(target: torch.Tensor, source: torch.Tensor) -> None:
-    target.copy_(source)
-)";
 
 // Five shares no factor with a vector width, so neighbouring rows and lanes get different weights.
 constexpr std::string_view kWeights = "(torch.arange({0}.numel()) % 5 + 1).view({0}.shape).to({0}.dtype)";
@@ -98,7 +86,7 @@ std::string HistoryEmitter::definitions() const {
   define(Place::class_attribute, "class Settings:\n    pass");
   define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
   define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
-  if (std::ranges::contains(rows_of(subject_), "custom_copy", &Operator::name)) out.add(kCustomCopy);
+  if (std::ranges::contains(rows_of(subject_), "custom_copy", &Operator::name)) out.add(emitter_snippet("custom_copy"));
   out.separate();
   return out.text() + functions(/*nested=*/false);
 }
@@ -276,16 +264,17 @@ std::string HistoryEmitter::backward(const Backward& step) const {
 }
 
 std::string HistoryEmitter::change(const Step& step) {
-  return std::visit(Overloaded{
-                        [&](const SetKnob& setting) { return python_setter(setting, style_.precision); },
-                        [&](const SetSlot& assignment) { return set_slot(assignment); },
-                        [&](const ChangeModule& module_change) { return change_module(module_change); },
-                        [&](const Redefine& twin) { return define_twin(twin); },
-                        [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
-                        [&](const ReloadArtifacts&) { return std::string(style_.compiled ? kReloadArtifacts : ""); },
-                        [](const auto&) { return std::string(); },
-                    },
-                    step);
+  return std::visit(
+      Overloaded{
+          [&](const SetKnob& setting) { return python_setter(setting, style_.precision); },
+          [&](const SetSlot& assignment) { return set_slot(assignment); },
+          [&](const ChangeModule& module_change) { return change_module(module_change); },
+          [&](const Redefine& twin) { return define_twin(twin); },
+          [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
+          [&](const ReloadArtifacts&) { return style_.compiled ? emitter_snippet("reload_artifacts") : ""; },
+          [](const auto&) { return std::string(); },
+      },
+      step);
 }
 
 std::string HistoryEmitter::set_slot(const SetSlot& step) const {

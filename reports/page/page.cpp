@@ -38,12 +38,7 @@ PageData page_data(const Summary& summary, const std::vector<FindingReport>& rep
   return data;
 }
 
-std::string_view page_file(std::string_view name) {
-  const std::vector<EmbeddedFile> files = page_files();
-  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
-  if (file == files.end()) throw std::logic_error(fmt::format("reports/page/assets/{} was not built in", name));
-  return file->text;
-}
+std::string_view page_file(std::string_view name) { return text_of_file(page_files(), name); }
 
 }  // namespace
 

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "corpus/storage/embedded.hpp"
 #include "harness/emitter/source.hpp"
-#include "reports/reproducer/snippets.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -42,7 +42,7 @@ std::string write_pytest_file(std::span<const ExportedTest> tests) {
       out.block(fmt::format("def {}(self)", unused_identifier(test.name, taken)), [&] { write_test(out, test); });
     }
   });
-  return replace_all(std::string(reproducer_file("exported_tests.py")), "    # The tests go here.\n",
+  return replace_all(std::string(text_of_file(reproducer_files(), "exported_tests.py")), "    # The tests go here.\n",
                      out.text().substr(out.text().find('\n') + 1));
 }
 

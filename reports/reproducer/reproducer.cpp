@@ -131,7 +131,7 @@ std::string verdict_of(const Case& subject, const Divergence& divergence) {
 std::string delivery_definitions(const Case& subject) {
   if (subject.options.path == Path::compile) return "";
   return joined_sections({python_delivery(subject.options, needs_of_delivery(subject)), python_deliver_function(),
-                          std::string(python_reference(subject).definition)});
+                          python_reference(subject).definition});
 }
 
 std::string cache_setup(const Case& subject) {

@@ -1,20 +1,16 @@
 // The Python of reports/reproducer/python/, which is built into the binary.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "corpus/storage/embedded.hpp"
+#include "harness/emitter/snippets.hpp"
 
 namespace stalemate {
 
-std::vector<EmbeddedFile> reproducer_files();
-std::string_view reproducer_file(std::string_view name);
-
-// The part of snippets.py under "# snippet: NAME", with each key replaced by its value. A value of several lines keeps
-// its key's indentation, and is never searched for other keys.
-std::string snippet(std::string_view name, const std::map<std::string_view, std::string>& values = {});
+inline std::string snippet(std::string_view name, const SnippetValues& values = {}) {
+  return cut_snippet(text_of_file(reproducer_files(), "snippets.py"), name, values);
+}
 
 }  // namespace stalemate

@@ -90,7 +90,7 @@ TEST(Scrubber, KeepsPythonWorking) {
             "ada = open('/proc/self/maps')  # <user>'s, from fault.py\nada /= 2\n");
 }
 
-TEST(Narrative, TitleStatesTheBug) {
+TEST(FindingText, TitleStatesTheBug) {
   EXPECT_EQ(title_of(stale_dtype_report().finding),
             "torch.compile returns float32 instead of float64 for ones after default_dtype changes");
   EXPECT_EQ(title_of({.kind = Kind::gradient, .knobs = {"autocast", "threads"}, .ops = {"a", "b", "c", "d", "e"}}),
@@ -100,7 +100,7 @@ TEST(Narrative, TitleStatesTheBug) {
             "torch.compile computes a gradient of 1.00002 instead of 1.00001");
 }
 
-TEST(Narrative, TitleGivesAWholeSentenceOfAnErrorOrNone) {
+TEST(FindingText, TitleGivesAWholeSentenceOfAnErrorOrNone) {
   const auto title = [](const std::string& message, const std::string& symptom = "TypeError: one two") {
     return title_of({.kind = Kind::exception, .divergence = {.compiled = "TypeError: " + message, .symptom = symptom}});
   };

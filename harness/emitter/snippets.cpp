@@ -1,4 +1,4 @@
-#include "reports/reproducer/snippets.hpp"
+#include "harness/emitter/snippets.hpp"
 
 #include <algorithm>
 #include <stdexcept>
@@ -6,14 +6,14 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
+#include "corpus/storage/embedded.hpp"
 #include "harness/emitter/source.hpp"
 
 namespace stalemate {
 namespace {
 
-std::string text_of_snippet(std::string_view name) {
+std::string text_of_snippet(std::string_view text, std::string_view name) {
   constexpr std::string_view kHeading = "# snippet: ";
-  std::string_view text = reproducer_file("snippets.py");
   const std::size_t heading = text.find(fmt::format("{}{}\n", kHeading, name));
   if (heading == std::string_view::npos) throw std::logic_error(fmt::format("there is no snippet {}", name));
   text.remove_prefix(text.find('\n', heading));
@@ -23,15 +23,8 @@ std::string text_of_snippet(std::string_view name) {
 
 }  // namespace
 
-std::string_view reproducer_file(std::string_view name) {
-  const std::vector<EmbeddedFile> files = reproducer_files();
-  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
-  if (file == files.end()) throw std::logic_error(fmt::format("reports/reproducer/python/{} was not built in", name));
-  return file->text;
-}
-
-std::string snippet(std::string_view name, const std::map<std::string_view, std::string>& values) {
-  const std::string text = text_of_snippet(name);
+std::string cut_snippet(std::string_view file, std::string_view name, const SnippetValues& values) {
+  const std::string text = text_of_snippet(file, name);
   std::string filled;
   for (std::string_view rest = text; !rest.empty();) {
     const auto entry = std::ranges::find_if(values, [&](const auto& each) { return rest.starts_with(each.first); });
@@ -46,6 +39,10 @@ std::string snippet(std::string_view name, const std::map<std::string_view, std:
     rest.remove_prefix(entry->first.size());
   }
   return filled;
+}
+
+std::string emitter_snippet(std::string_view name, const SnippetValues& values) {
+  return cut_snippet(text_of_file(emitter_files(), "snippets.py"), name, values);
 }
 
 }  // namespace stalemate

@@ -1,4 +1,4 @@
-#include "fuzz/cli/witnesses.hpp"
+#include "fuzz/cli/named_cases.hpp"
 
 #include <system_error>
 #include <utility>
@@ -13,19 +13,19 @@ namespace stalemate {
 namespace fs = std::filesystem;
 namespace {
 
-Witness witness_of(StoredCase stored) {
+NamedCase named_case_of(StoredCase stored) {
   const fs::path folder = fs::absolute(stored.file).lexically_normal().parent_path();
-  Witness witness{.stored = std::move(stored)};
-  const bool named_by_folder = witness.stored.file.filename() == "case.json";
-  witness.name = named_by_folder ? folder.filename() : witness.stored.file.stem();
+  NamedCase named{.stored = std::move(stored)};
+  const bool named_by_folder = named.stored.file.filename() == "case.json";
+  named.name = named_by_folder ? folder.filename() : named.stored.file.stem();
   if (named_by_folder && fs::exists(folder / "finding.json"))
-    witness.finding = load_finding_document(folder / "finding.json");
-  return witness;
+    named.finding = load_finding_document(folder / "finding.json");
+  return named;
 }
 
 }  // namespace
 
-GatheredWitnesses gather_witnesses(std::span<const fs::path> paths) {
+NamedCases gather_named_cases(std::span<const fs::path> paths) {
   std::vector<fs::path> places;
   for (const fs::path& path : paths) {
     std::error_code ignored;
@@ -39,16 +39,16 @@ GatheredWitnesses gather_witnesses(std::span<const fs::path> paths) {
     places.push_back(campaign ? path / "findings" : path);
   }
   Collection collection = gather_cases(places);
-  GatheredWitnesses witnesses{.unreadable = collection.problems.size()};
+  NamedCases named_cases{.unreadable = collection.problems.size()};
   for (StoredCase& stored : collection.cases) {
     try {
-      witnesses.readable.push_back(witness_of(std::move(stored)));
+      named_cases.readable.push_back(named_case_of(std::move(stored)));
     } catch (const InputError& error) {
       complain(error.what());
-      ++witnesses.unreadable;
+      ++named_cases.unreadable;
     }
   }
-  return witnesses;
+  return named_cases;
 }
 
 void refuse_to_replace(const fs::path& file, bool force) {
