@@ -2,8 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/support/small_cases.hpp"
+
 namespace stalemate {
 namespace {
+
+using small_cases::unary;
 
 TensorSpec matrix(DType dtype = DType::float32) {
   return {.dtype = dtype, .shape = {2, 3}, .values = {std::int64_t{1}, std::int64_t{2}}};
@@ -13,10 +17,6 @@ TensorSpec trainable() {
   TensorSpec tensor = matrix();
   tensor.requires_grad = true;
   return tensor;
-}
-
-Apply unary(const Name& result, const std::string& op, const Name& operand, Spelling spelling = Spelling::function) {
-  return {.result = result, .op = op, .operands = {Ref{operand}}, .spelling = spelling};
 }
 
 Case case_of(Block body, const Name& result, std::vector<Step> history) {
