@@ -28,9 +28,9 @@ constexpr std::string_view kDeliver = "deliver";
 // The last line of the snippet flat_module, and what takes its place where the results may be nested.
 constexpr std::string_view kFlatReturn = "return self.model(*args, **kwargs)";
 constexpr const char* kNestedReturn =
-    "Flat.leaves, Flat.nesting = tree_flatten(self.model(*args, **kwargs))\nreturn tensors_in(Flat.leaves)";
+    "Flat.leaves, Flat.nesting = tree_flatten(self.model(*args, **kwargs))\nreturn flat_tensors(Flat.leaves)";
 
-constexpr std::string_view kFlatten = "model, args, kwargs = Flat(model, args, kwargs), tensors_in(args, kwargs), {}";
+constexpr std::string_view kFlatten = "model, args, kwargs = Flat(model, args, kwargs), flat_tensors(args, kwargs), {}";
 
 constexpr std::string_view kAsModule =
     R"(model = type("Model", (torch.nn.Module,), {"forward": staticmethod(model)})())";
@@ -130,7 +130,7 @@ class DeliveryWriter {
         return out_.add("return functools.partial(program, *bound)");
       default:
         if (options_.reloaded) out_.add("program = torch.jit.load(io.BytesIO(program.getvalue()))");
-        return out_.add(flat_ ? "return lambda *args, **kwargs: " + renested("program(*tensors_in(args, kwargs))")
+        return out_.add(flat_ ? "return lambda *args, **kwargs: " + renested("program(*flat_tensors(args, kwargs))")
                               : "return program");
     }
   }
@@ -145,7 +145,7 @@ class DeliveryWriter {
     out_.add(loading);
     if (!needs_.other_shapes && !flat_) return out_.add("return runner");
     out_.block("def call(*args, **kwargs)", [&] {
-      if (flat_) out_.add("args, kwargs = tensors_in(args, kwargs), {}");
+      if (flat_) out_.add("args, kwargs = flat_tensors(args, kwargs), {}");
       if (needs_.other_shapes) out_.add("guards(*tree_leaves((args, kwargs)))");
       out_.add("return " + renested("runner(*args, **kwargs)"));
     });

@@ -45,7 +45,7 @@ def as_at_capture(f):
     return call
 
 # snippet: flat_module
-def tensors_in(*inputs):
+def flat_tensors(*inputs):
     return tuple(x for x in tree_leaves(inputs) if isinstance(x, torch.Tensor))
 
 class Flat(torch.nn.Module):

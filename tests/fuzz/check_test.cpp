@@ -1,5 +1,6 @@
 // `check`, one history at a time. Whole runs of it are in the long suite.
 #include <algorithm>
+#include <regex>
 #include <set>
 #include <string>
 #include <vector>
@@ -85,9 +86,12 @@ TEST(Check, NamesWhatPyTorchLeavesOpen) {
 }
 
 TEST(Check, SeesWhatIsOpenInNumPysDrawsAndAroundABranch) {
-  for (const char* name : {"draws_with_numpy", "branches"}) {
-    EXPECT_EQ(verdicts_on(history_of(assorted(name), "as given", {.backend = "aot_eager"})), "agree agree") << name;
-  }
+  const auto verdicts = [](const char* name) {
+    return verdicts_on(history_of(assorted(name), "as given", {.backend = "aot_eager"}));
+  };
+  EXPECT_EQ(verdicts("draws_with_numpy"), "other_draws other_draws");
+  // Uninitialised memory may hold the same on both sides.
+  EXPECT_TRUE(std::regex_match(verdicts("branches"), std::regex("((agree|unspecified) ?){2}")));
 }
 
 TEST(Check, LeavesOutACallWhoseOverlapIsUndefined) {

@@ -45,7 +45,7 @@
         known: filtered({ novelty: "known" }),
         fixed: filtered({ novelty: "fixed" }),
         new_and_silent: filtered({ novelty: "new", severity: "silent" }),
-        text: filtered({ text: "  VAR_mean wrong" }),
+        text: filtered({ text: "  VAR_mean value" }),
         nothing: filtered({ text: "var_mean", history: "stale" }),
       },
     };
