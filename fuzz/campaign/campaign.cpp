@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "corpus/tables/delivery.hpp"
-#include "fuzz/campaign/allowance.hpp"
 #include "fuzz/campaign/campaign_state.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/peers.hpp"
@@ -35,6 +34,10 @@ constexpr double kSaveEveryS = 15;
 constexpr double kPruneEveryS = 60;
 // With more peers than this a shard takes a second for each, so that the load on the shared disk grows only linearly.
 constexpr double kLookEveryS = 5;
+
+// The most of the CPU that triage may use while the search goes on. A divergence that waits is worth more than the
+// search for another, so this only keeps a target that is wrong nearly everywhere from stopping the search.
+constexpr double kTriageShare = 0.65;
 
 // A scheduler signals the processes of a job one by one, so the worker may die just before the campaign is told to
 // stop.
@@ -233,11 +236,7 @@ class Campaign {
     const TriageCounts counts = triage_.counts();
     // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
     const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
-    if (search_is_over()) {
-      triage_.allow(std::numeric_limits<double>::infinity());
-    } else {
-      triage_.allow(allowance_.after(cpu_s, counts.cpu_s));
-    }
+    triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : kTriageShare * cpu_s);
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
@@ -268,7 +267,6 @@ class Campaign {
   RunsInFlight<Candidate> runs_;
   Search search_;
   TriageQueue triage_;
-  TriageAllowance allowance_{earlier_.cpu_s};
   Clock::time_point started_;
   double set_up_cpu_s_;
   double review_due_s_ = 0;

@@ -60,7 +60,8 @@ std::map<std::size_t, Broker::Group> Broker::queued_groups() const {
 
 bool Broker::is_due(const Group& group, const Outlook& outlook) const {
   if (group.waiters >= full_batch_ || group.longest_wait >= kLongestWait) return true;
-  if (group.longest_urgent_wait && (!outlook.urgent_pending || *group.longest_urgent_wait >= kLongestUrgentWait)) {
+  // An ordinary job that took the core would keep an urgent one waiting for seconds.
+  if (group.longest_urgent_wait && (!outlook.urgent_ready || *group.longest_urgent_wait >= kLongestUrgentWait)) {
     return true;
   }
   return !outlook.work_ready && (!outlook.work_running || group.longest_wait >= kLongestIdleWait);

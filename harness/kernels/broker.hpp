@@ -30,9 +30,9 @@ class Broker {
 
   // What else the pool could do with a free core, and so whether waiting can make a batch fuller.
   struct Outlook {
-    bool work_ready = false;      // Something else can use the core.
-    bool work_running = false;    // A child is running, which may ask for kernels soon.
-    bool urgent_pending = false;  // An urgent job is running or about to.
+    bool work_ready = false;    // Something else can use the core.
+    bool work_running = false;  // A child is running, which may ask for kernels soon.
+    bool urgent_ready = false;  // An urgent job can use the core.
   };
   // Starts one build, on a core that the caller has free, if one is due.
   bool start_build(const Outlook& outlook);

@@ -23,7 +23,7 @@ constexpr std::size_t kLargestBatch = 32;
 // How often clocks are looked at while nothing else happens.
 constexpr int kTickMs = 50;
 // How long a core is kept free for triage's next experiment, which would otherwise wait for a whole ordinary job.
-constexpr auto kFollowerWait = 40ms;
+constexpr auto kFollowerWait = 100ms;
 // The largest precompiled header takes under a minute on an idle machine.
 constexpr auto kPreparationLimit = 10min;
 
@@ -56,6 +56,10 @@ void remove_caches(Task& task) {
   if (!task.cache_folder.empty()) discard(std::exchange(task.cache_folder, {}));
 }
 
+std::deque<Task>::iterator first_ordinary(std::deque<Task>& queue) {
+  return std::ranges::find_if(queue, [](const Task& task) { return !task.job.urgent; });
+}
+
 // Moves on to the next script that has anything to run. False if there is none.
 bool find_work(Task& task) {
   for (; task.script < task.job.scripts.size(); ++task.script) {
@@ -82,8 +86,13 @@ void JobScheduler::add(Task task) {
     return;
   }
   if (task.job.urgent) core_kept_until_.reset();
-  const auto is_ordinary = [](const Task& queued) { return !queued.job.urgent; };
-  const auto place = task.job.urgent ? std::ranges::find_if(queue_, is_ordinary) : queue_.end();
+  const auto place = task.job.urgent ? first_ordinary(queue_) : queue_.end();
+  queue_.insert(place, std::move(task));
+}
+
+// A task that has begun goes ahead of the others of its urgency.
+void JobScheduler::requeue(Task task) {
+  const auto place = task.job.urgent ? queue_.begin() : first_ordinary(queue_);
   queue_.insert(place, std::move(task));
 }
 
@@ -115,14 +124,14 @@ bool JobScheduler::can_start_task() const {
 }
 
 Broker::Outlook JobScheduler::outlook() const {
-  const auto is_urgent_and_pending = [](const Child& child) {
-    return child.task && child.task->job.urgent && child.activity != Activity::awaiting_kernels;
+  const auto is_urgent_and_ready = [](const Child& child) {
+    return child.activity == Activity::awaiting_core && child.task->job.urgent;
   };
   const bool can_start = can_start_task();
   return {.work_ready = can_start || count(Activity::awaiting_core) > 0,
           .work_running = count(Activity::running) > 0,
-          .urgent_pending = (can_start && queue_.front().job.urgent) ||
-                            std::ranges::any_of(std::views::values(children_), is_urgent_and_pending)};
+          .urgent_ready = (can_start && queue_.front().job.urgent) ||
+                          std::ranges::any_of(std::views::values(children_), is_urgent_and_ready)};
 }
 
 // Urgent jobs come first, and among equals those that have begun.
@@ -137,7 +146,7 @@ JobScheduler::Child* JobScheduler::next_to_resume() {
 }
 
 void JobScheduler::dispatch() {
-  if (core_kept_until_ && (Clock::now() >= *core_kept_until_ || outlook().urgent_pending)) core_kept_until_.reset();
+  if (core_kept_until_ && (Clock::now() >= *core_kept_until_ || outlook().urgent_ready)) core_kept_until_.reset();
   while (count(Activity::running) + broker_.builds_running() + (core_kept_until_ ? 1 : 0) < cores_) {
     if (broker_.has_waiters() && broker_.start_build(outlook())) continue;
     if (Child* child = next_to_resume()) {
@@ -273,7 +282,7 @@ void JobScheduler::end_part(Child& child, protocol::PartEnded ended) {
     finished_.push_back(std::move(moved));
   } else {
     moved.needs_new_process = !script_ended || moved.job.clean_process;
-    queue_.push_front(std::move(moved));
+    requeue(std::move(moved));
   }
 }
 
@@ -354,7 +363,7 @@ void JobScheduler::rerun_on_stock(Child& child) {
   task.time_used = {};
   task.job.executor = Executor::stock;
   task.needs_new_process = task.job.clean_process;
-  queue_.push_front(std::move(task));
+  requeue(std::move(task));
 }
 
 }  // namespace stalemate

@@ -77,6 +77,7 @@ class JobScheduler {
   [[nodiscard]] Broker::Outlook outlook() const;
   Child* next_to_resume();
   Child& child_for(const Task& task);
+  void requeue(Task task);
   void dispatch();
   void start_task();
   void start_part(Child& child);
