@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "corpus/tables/knobs.hpp"
@@ -16,8 +17,9 @@
 namespace stalemate {
 namespace {
 
-// One stand-in could have a bug of its own, so an operator counts as replaceable only if this many show the bug.
-constexpr std::size_t kStandIns = 2;
+// One stand-in could have a bug of its own, so an operator counts as replaceable only if a second shows the bug too.
+// The second has a spare, since a stand-in may leave the case's values as they are.
+constexpr std::size_t kStandIns = 3;
 
 // Many a bug of a whole family spares some of its members, such as a view that changes nothing.
 constexpr std::size_t kFamilyMembers = 3;
@@ -95,7 +97,7 @@ class NeedSearch {
     };
     const auto cures = [&](const std::vector<std::string>& all) {
       const std::optional<Experiment> experiment = all.size() < 2 ? std::nullopt : without(any_of(all), subject_);
-      return experiment && !all_show({experiment->subject});
+      return experiment && !shows(experiment->subject);
     };
     if (!cures(names)) return;
     for (const std::string& name : std::vector(names)) {
@@ -106,9 +108,15 @@ class NeedSearch {
     needs_.insert(any_of(names));
   }
 
-  bool all_show(const std::vector<Case>& cases) {
-    return !cases.empty() &&
-           std::ranges::all_of(cases, [&](const Case& other) { return runner_.showing(other, wanted_).has_value(); });
+  bool shows(const Case& other) { return runner_.showing(other, wanted_).has_value(); }
+
+  bool any_shows(std::span<const Case> cases) {
+    return std::ranges::any_of(cases, [&](const Case& other) { return shows(other); });
+  }
+
+  bool is_replaceable(std::size_t place) {
+    const std::vector<Case> cases = with_stand_ins(subject_, place, StandIn::neutral, kStandIns);
+    return !cases.empty() && shows(cases.front()) && (cases.size() == 1 || any_shows(std::span(cases).subspan(1)));
   }
 
   void try_operator(std::size_t place) {
@@ -116,14 +124,12 @@ class NeedSearch {
     const Need own{.kind = NeedKind::op, .name = std::string(operator_of_row(row.name))};
     // The reducer has already tried to remove each statement of a minimal case.
     const std::optional<Case> rest = finding_.minimal ? std::nullopt : without_apply(subject_, place);
-    if (needs_.contains(own) || (rest && all_show({*rest}))) return;
-    if (all_show(with_stand_ins(subject_, place, StandIn::neutral, kStandIns))) return;
+    if (needs_.contains(own) || (rest && shows(*rest)) || is_replaceable(place)) return;
     const std::optional<std::string> family = family_phrase(row);
     // Each check that eager makes is lost in a way of its own, and an error inside try is itself the need.
     if (row.family == Family::raising && needs_.contains(construct(kErrorInsideTry))) return;
     const bool any_will_do = family && wanted_.kind != Kind::missed_error &&
-                             std::ranges::any_of(with_stand_ins(subject_, place, StandIn::same_family, kFamilyMembers),
-                                                 [&](const Case& other) { return all_show({other}); });
+                             any_shows(with_stand_ins(subject_, place, StandIn::same_family, kFamilyMembers));
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
   }
 

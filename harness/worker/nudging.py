@@ -202,14 +202,14 @@ class Nudging(OperatorMode):
         if x.is_floating_point() and not x.all():
             x.copy_(x.where(x.bool(), x.copysign(self.noise.signs(x))))
 
-    def step_denormals(self, x: torch.Tensor) -> None:
+    def step_denormals(self, x: torch.Tensor, may_flush: bool) -> None:
         """Denormals are evenly spaced, so a factor near 1 leaves them alone. Maths libraries may also flush them."""
         if x.is_floating_point():
             size = x.abs()
             stepped = x.nextafter(self.noise.signs(x) * math.inf).where(
                 x.bool() & (size < torch.finfo(x.dtype).tiny), x
             )
-            x.copy_(stepped.masked_fill(size < working_precision(x.dtype).tiny, 0) if self.noise.equates else stepped)
+            x.copy_(stepped.masked_fill(size < working_precision(x.dtype).tiny, 0) if may_flush else stepped)
 
     def open_undefined_gradients(self, call: Call, result: Any) -> None:
         """Autograd documents the gradient as arbitrary where a function is not defined, as at a NaN."""
@@ -270,8 +270,8 @@ class Nudging(OperatorMode):
         return result
 
     def compute(self, call: Call) -> Any:
-        approximate = self.rounding == "approximate" or (self.rounding == "unknown" and "arithmetic" not in call.traits)
-        approximate = approximate or any(map(is_long_scalar, (*call.args, *call.kwargs.values())))
+        in_library = self.rounding == "approximate" or (self.rounding == "unknown" and "arithmetic" not in call.traits)
+        approximate = in_library or any(map(is_long_scalar, (*call.args, *call.kwargs.values())))
         pointwise = torch.Tag.pointwise in call.op.tags or "_foreach_" in call.op.name()
         if not pointwise and not approximate:
             approximate = not all(x.numel() <= LARGE and sums_exactly(x) for x in call.operands())
@@ -293,7 +293,7 @@ class Nudging(OperatorMode):
             where = None if approximate or is_large else has_many_bits(output)
             output.mul_(self.noise.factors(output, where, call.terms(output, outputs)))
             if approximate and not is_large:
-                self.step_denormals(output)
+                self.step_denormals(output, may_flush=self.noise.equates and (in_library or not pointwise))
             if not pointwise and not is_large:
                 self.scramble_zeros(output)
         if floor is not None and outputs:
