@@ -50,9 +50,15 @@ constexpr auto kExhaustions = std::to_array<Exhaustion>({
 constexpr std::uint64_t kAbsurdAllocation = std::uint64_t{1} << 36U;
 
 // Frames that many unrelated errors pass through, so that the message must tell them apart.
-constexpr std::array kCommonFrames = {
-    "_ops.py"sv,       "cpp_builder.py"sv,      "output_code.py"sv, "autograd/graph.py"sv, "__init__.py:_check"sv,
-    "jit/_trace.py"sv, "module.py:_call_impl"sv};
+constexpr std::array kCommonFrames = {"_ops.py"sv,
+                                      "cpp_builder.py"sv,
+                                      "output_code.py"sv,
+                                      "autograd/graph.py"sv,
+                                      "__init__.py:_check"sv,
+                                      "jit/_trace.py"sv,
+                                      "module.py:_call_impl"sv,
+                                      "_package.py:__call__"sv,
+                                      "eval_frame.py:compile_wrapper"sv};
 
 // How messages spell dtypes, beside PyTorch's own names.
 constexpr std::array kScalarTypes = {"Bool"sv, "Byte"sv,   "Char"sv,         "Short"sv,         "Int"sv,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,6 +15,7 @@
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
@@ -120,6 +122,7 @@ class NeedFinder {
     for (std::size_t place = applies_of(subject_).size(); place-- > 0;) add_apply(place);
     for (const Function* function : functions_of(subject_.program)) add_function(*function);
     for (std::size_t index = 0; const Argument* argument : arguments_of(subject_)) add_argument(*argument, index++);
+    add_unused_results();
     add_slots();
     add_dtypes();
     add_history();
@@ -240,6 +243,17 @@ class NeedFinder {
       add_construct("unbacked sizes", editing([](TensorSpec& edited) { edited.marks.clear(); }));
     is_marked_ = is_marked_ ||
                  std::ranges::any_of(tensor->marks, [](const Mark& mark) { return mark.kind != MarkKind::is_static; });
+  }
+
+  // What nothing reads may be dropped by a compiler, with its draws and its errors.
+  void add_unused_results() {
+    const std::set<Name> unread = unread_names(subject_);
+    for (const Statement& statement : subject_.program.main.body) {
+      const auto* apply = std::get_if<Apply>(&statement);
+      if (apply == nullptr || is_write(*apply) || !unread.contains(apply->result)) continue;
+      add_construct("an unused result",
+                    [name = apply->result](Case& subject) { subject.program.main.results.push_back(name); });
+    }
   }
 
   void add_slots() {
