@@ -114,13 +114,15 @@ std::optional<Case> without_apply(Case subject, std::size_t place) {
     const auto own =
         std::ranges::find(statements, apply, [](const Statement* each) { return std::get_if<Apply>(each); });
     if (own == statements.end()) continue;
-    std::vector<const Name*> reads = reads_of(**own);
-    reads.push_back(&apply->result);  // A result that nothing reads needs no substitute.
-    for (const Name* read : reads) {
+    std::vector<Operand> substitutes;
+    for (const Name* read : reads_of(**own)) substitutes.emplace_back(Ref{*read});
+    // A result that nothing reads needs none, and a constant can stand for a Python number.
+    substitutes.insert(substitutes.end(), {Ref{apply->result}, std::int64_t{1}});
+    for (const Operand& operand : substitutes) {
       Case other = subject;
       Function& edited = *find_function(other.program, function->name);
       splice(edited.body, statements_of(edited.body).at(static_cast<std::size_t>(own - statements.begin())), {});
-      substitute(other, edited, apply->result, Ref{*read});
+      substitute(other, edited, apply->result, operand);
       if (is_valid(other)) return other;
     }
   }

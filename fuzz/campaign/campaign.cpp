@@ -39,6 +39,9 @@ constexpr double kLookEveryS = 5;
 // search for another, so this only keeps a target that is wrong nearly everywhere from stopping the search.
 constexpr double kTriageShare = 0.65;
 
+// A reduction that began later than this before the end would be cut short. A short campaign settles for that.
+constexpr double kLeastSecondsToReduce = 25;
+
 // A scheduler signals the processes of a job one by one, so the worker may die just before the campaign is told to
 // stop.
 constexpr std::chrono::milliseconds kSignalLag{500};
@@ -71,7 +74,8 @@ class Campaign {
                         .known_issues = options.known_issues,
                         .earlier = campaign_state.live_findings(),
                         .executor = options.executor,
-                        .jobs = options.jobs}),
+                        .jobs = options.jobs,
+                        .least_seconds = std::min(kLeastSecondsToReduce, campaign_state.seconds().value_or(0) / 3)}),
         started_(Clock::now()),
         set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
     for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);

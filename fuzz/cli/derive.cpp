@@ -83,7 +83,12 @@ ExitCode run(const DeriveCommand& command) {
     throw InputError("derive runs each case as it is stored, so it takes no --backend and no --path");
   Collection collection = gather_cases(command.paths);
   const std::vector<StoredCase> before = collection.cases;
-  const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, before);
+  // A case is held to its kind alone, since what it was seen to do is about to be recorded afresh.
+  std::vector<StoredCase> unrecorded = before;
+  for (StoredCase& stored : unrecorded) {
+    for (Expectation& expectation : stored.subject.expectations) expectation.seen.clear();
+  }
+  const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, unrecorded);
   derive(collection.cases, columns, command.target);
 
   PromoteLine line{.left_out = collection.problems.size()};

@@ -138,6 +138,14 @@ std::vector<Number> plausible_values(const Tensor& tensor) {
   return values;
 }
 
+// A bug that needs the strides of an operand then needs a strided input, whichever view made them.
+Layout layout_like(const Tensor& tensor) {
+  const Ints strides = tensor.strides.value_or(Ints{});
+  if (strides.empty() || strides.back() <= 1 || tensor.shape.back() <= 1) return Layout::contiguous;
+  if (strides.size() == 4 && strides[1] == 1) return Layout::channels_last;
+  return std::ranges::contains(strides, 1) ? Layout::transposed : Layout::sliced;
+}
+
 std::optional<Argument> argument_like(const Value& value, std::vector<Number> elements) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag;
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
@@ -147,6 +155,7 @@ std::optional<Argument> argument_like(const Value& value, std::vector<Number> el
   return TensorSpec{.dtype = tensor->dtype,
                     .shape = tensor->shape,
                     .values = elements.empty() ? plausible_values(*tensor) : std::move(elements),
+                    .layout = layout_like(*tensor),
                     .requires_grad = tensor->requires_grad};
 }
 

@@ -61,7 +61,11 @@ class Investigation {
  public:
   Investigation(ExperimentRunner& runner, KnownCauses& causes, const TriageOptions& options,
                 const std::function<double()>& seconds_left)
-      : runner_(runner), causes_(causes), seconds_left_(seconds_left), own_cases_(options.own_cases) {}
+      : runner_(runner),
+        causes_(causes),
+        seconds_left_(seconds_left),
+        own_cases_(options.own_cases),
+        least_seconds_(options.least_seconds) {}
 
   Conclusion run(FailingCase original) {
     original.subject = without_records(truncated(original));
@@ -71,6 +75,7 @@ class Investigation {
     std::optional<FailingCase> slice = first_slice(runner_, original);
     if (!slice) return not_seen_again(original, kFirstReruns);
     if (causes_.recognise(runner_, *slice, recognition)) return {.known = recognition.cause};
+    if (seconds_left_() < least_seconds_) throw Abandoned();
     const Reduction reduction = reduce_until_recognised(recognition.remainder.value_or(*slice), recognition);
     if (recognition.cause) return {.known = recognition.cause};
 
@@ -158,6 +163,7 @@ class Investigation {
   KnownCauses& causes_;
   const std::function<double()>& seconds_left_;
   bool own_cases_;
+  double least_seconds_;
 };
 
 }  // namespace

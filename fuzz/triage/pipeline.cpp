@@ -57,10 +57,11 @@ class OpenDivergences {
     std::optional<Experiment> rest;
     for (std::size_t& next = needs_used_[finding.signature]; !rest && next < needs.size(); ++next)
       rest = without(needs[next], explained.subject);
-    // A value that has the needs too is opened again below, if it still diverges without them.
+    // A value that could have the same cause is opened again below, if it still diverges without the need.
+    const Cause cause = cause_of(finding, explained.subject);
     std::erase_if(open_, [&](const FailingCase& other) {
       if (needs.empty()) return is_same_check(other.divergence, explained.divergence);
-      return rest && has_needs(possible_needs(slices_of(other).front()), all);
+      return rest && could_show_as(cause, other.divergence) && has_needs(possible_needs(slices_of(other).front()), all);
     });
     if (!rest) return;
     const RunResult result = runner.run(*rest);

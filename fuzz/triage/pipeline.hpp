@@ -23,6 +23,8 @@ struct TriageOptions {
   // The cases are Stalemate's own, as in a campaign. A known issue is then written up from its stored example, and a
   // case for which time runs out is left. A user's case is always written up itself, unreduced if need be.
   bool own_cases = false;
+  // With less time left than this, a case is abandoned unless it is recognised without a reduction.
+  double least_seconds = -std::numeric_limits<double>::infinity();
 };
 
 // Safe to use from any thread.

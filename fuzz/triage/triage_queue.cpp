@@ -20,9 +20,6 @@ constexpr int kMostThreads = 8;
 // More than a campaign ever gets through, and few enough to rank them all at each offer.
 constexpr std::size_t kCapacity = 256;
 
-// With less time left than this, a case would give only an unreduced finding. A short campaign settles for that.
-constexpr double kLeastSeconds = 25;
-
 // The weights of priority. One unit is about what a dozen more statements cost to reduce.
 constexpr double kPerStatement = 1.0 / 12;
 constexpr double kPerSeverity = 3;
@@ -89,12 +86,7 @@ void TriageQueue::allow(double cpu_s) {
   update([&] { allowed_cpu_s_ = cpu_s; });
 }
 
-void TriageQueue::finish_within(double seconds) {
-  update([&] {
-    deadline_s_ = now_s() + seconds;
-    least_s_ = std::min(kLeastSeconds, seconds / 3);
-  });
-}
+void TriageQueue::finish_within(double seconds) { deadline_s_ = now_s() + seconds; }
 
 std::vector<std::string> TriageQueue::take_errors() {
   const std::scoped_lock lock(mutex_);
@@ -126,9 +118,8 @@ double TriageQueue::priority_of(const Entry& entry) const {
 
 std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] {
-    return stop_ || (pipeline_.cpu_s() < allowed_cpu_s_ && !queue_.empty() && seconds_left() > least_s_);
-  });
+  changed_.wait(lock,
+                [&] { return stop_ || (pipeline_.cpu_s() < allowed_cpu_s_ && !queue_.empty() && seconds_left() > 0); });
   if (stop_) return std::nullopt;
   const auto best = std::ranges::max_element(queue_, {}, [&](const Entry& each) { return priority_of(each); });
   Entry entry = std::move(*best);

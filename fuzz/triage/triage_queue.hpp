@@ -85,7 +85,6 @@ class TriageQueue {
   std::map<Profile, double> retry_penalty_;
   TriageCounts counts_;
   double allowed_cpu_s_ = 0;
-  double least_s_ = 0;
   std::size_t reports_taken_ = 0;
   std::vector<std::string> errors_;
   std::exception_ptr failure_;

@@ -11,6 +11,7 @@
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/store.hpp"
 #include "fuzz/run/case_run.hpp"
+#include "fuzz/versions/seen.hpp"
 #include "oracles/reference/model.hpp"
 #include "reports/reproducer/reproducer.hpp"
 #include "tests/support/targets.hpp"
@@ -56,6 +57,8 @@ TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
 
     const Divergence* divergence = main_divergence(case_result.judgement);
     EXPECT_EQ(divergence == nullptr ? "" : name_of(divergence->kind), expected_on(GetParam(), stored.subject));
+    if (const Expectation* expected = expectation_for(stored.subject, GetParam()))
+      EXPECT_EQ(first_unseen(case_result.judgement, *expected), nullptr);
     if (divergence != nullptr) {
       reproducer_lines.push_back(std::ranges::count(write_reproducer(stored.subject, *divergence), '\n'));
     }
