@@ -58,7 +58,8 @@ constexpr std::array kCommonFrames = {"_ops.py"sv,
                                       "jit/_trace.py"sv,
                                       "module.py:_call_impl"sv,
                                       "_package.py:__call__"sv,
-                                      "eval_frame.py:compile_wrapper"sv};
+                                      "eval_frame.py:compile_wrapper"sv,
+                                      "exc.py:unimplemented"sv};
 
 // How messages spell dtypes, beside PyTorch's own names.
 constexpr std::array kScalarTypes = {"Bool"sv, "Byte"sv,   "Char"sv,         "Short"sv,         "Int"sv,

@@ -21,6 +21,8 @@ enum class NumericTrait : std::uint8_t {
   casts,                 // A compiler may skip a cast to half precision.
   squares,               // Adds up squares. Where they overflow in eager, its result says nothing.
   blends,                // Weighs neighbours. Whether a weight of zero hides an infinity or a NaN is open.
+  interpolates,          // Works out its weights from positions, which are rounded.
+  subtracts_maximum,     // Takes exp of each element less the greatest, which a fused product may leave above zero.
   multiplies,            // Has several factors, whose order decides whether a step overflows.
   powers,                // Eager takes a root for some exponents.
   along_dim,             // Each element of the result depends on a sum along a dimension that the result keeps.

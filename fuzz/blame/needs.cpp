@@ -235,7 +235,8 @@ class NeedFinder {
           editing([](TensorSpec& edited) { edited.layout = Layout::contiguous; }));
     for (const auto& [size, name] : {std::pair{0, "an empty input"}, {1, "a dimension of one"}}) {
       if (!std::ranges::contains(tensor->shape, size)) continue;
-      add(NeedKind::layout, name, editing([size](TensorSpec& edited) { std::ranges::replace(edited.shape, size, 2); }));
+      add(NeedKind::layout, name,
+          editing([old = size](TensorSpec& edited) { std::ranges::replace(edited.shape, old, 2); }));
     }
     if (tensor->requires_grad)
       add_construct("requires_grad", editing([](TensorSpec& edited) { edited.requires_grad = false; }));

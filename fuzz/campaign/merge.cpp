@@ -237,7 +237,8 @@ Merged merge_campaigns(std::span<const fs::path> sources, const fs::path& out) {
   std::vector<SourceGroup> groups = read_sources(folders, merged.problems);
   const std::optional<Source> own = read_source(fs::canonical(out), merged.problems);
   const bool takes_only_group = groups.size() == 1 && !is_there(out / "targets");
-  const SourceGroup* main = own ? main_group(groups, own) : takes_only_group ? groups.data() : nullptr;
+  const SourceGroup* main = takes_only_group ? groups.data() : nullptr;
+  if (own) main = main_group(groups, own);
 
   for (SourceGroup& group : groups) {
     if (&group != main && own) std::erase_if(group, [&](const Source& source) { return source.folder == own->folder; });

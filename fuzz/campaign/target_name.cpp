@@ -33,12 +33,12 @@ std::optional<std::string> target_difference(const Summary& folder, const Summar
                      vector_family(other.target));
 }
 
-bool can_pool(const Summary& one, const Summary& other) {
+bool can_pool(const Summary& left, const Summary& right) {
   // Older summaries record no build.
   const bool same_build =
-      one.target.build == other.target.build || one.target.build.empty() || other.target.build.empty();
-  return same_build && one.target.torch_version == other.target.torch_version &&
-         !(target_difference(one, other) && target_difference(other, one));
+      left.target.build == right.target.build || left.target.build.empty() || right.target.build.empty();
+  return same_build && left.target.torch_version == right.target.torch_version &&
+         !(target_difference(left, right) && target_difference(right, left));
 }
 
 std::string target_name(const Summary& summary) {

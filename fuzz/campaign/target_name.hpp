@@ -18,7 +18,7 @@ std::vector<std::string> import_names(const Target& target);
 std::optional<std::string> target_difference(const Summary& folder, const Summary& other);
 
 // Whether two campaigns ran on the same target and build, so that their corpora and findings can be pooled.
-bool can_pool(const Summary& one, const Summary& other);
+bool can_pool(const Summary& left, const Summary& right);
 
 // The version, device and imports, fit to name a folder: "torch-2.14.1".
 std::string target_name(const Summary& summary);

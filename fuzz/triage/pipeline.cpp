@@ -125,10 +125,10 @@ std::optional<Finding> Pipeline::run_and_explain(const Case& subject) {
 
 std::optional<Finding> Pipeline::explain(FailingCase failing) {
   failing.seen_on = pool_->info().build;
-  return follow_up(std::move(failing)).finding;
+  return follow_up(failing).finding;
 }
 
-Pipeline::Explanation Pipeline::follow_up(FailingCase failing) {
+Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
   ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
   OpenDivergences open(failing);
   Explanation whole;

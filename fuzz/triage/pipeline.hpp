@@ -41,7 +41,7 @@ class Pipeline {
 
   // Follows up each divergence of the case, and then whatever still diverges with their causes taken out. With
   // `own_cases`, throws Abandoned if the pool is cancelled.
-  Explanation follow_up(FailingCase failing);
+  Explanation follow_up(const FailingCase& failing);
 
   // The same for a case that this target has just shown.
   std::optional<Finding> explain(FailingCase failing);

@@ -43,7 +43,7 @@ void TriageQueue::update(const Change& change) {
   changed_.notify_all();
 }
 
-TriageQueue::TriageQueue(Pool& pool, TriageOptions options)
+TriageQueue::TriageQueue(Pool& pool, const TriageOptions& options)
     : pipeline_(pool, for_campaign(options), [this] { return seconds_left(); }) {
   for (int count = std::clamp(options.jobs, 1, kMostThreads); count > 0; --count) {
     threads_.emplace_back([this] {

@@ -27,7 +27,7 @@ struct TriageCounts {
 // Safe to use from any thread.
 class TriageQueue {
  public:
-  TriageQueue(Pool& pool, TriageOptions options);
+  TriageQueue(Pool& pool, const TriageOptions& options);
   TriageQueue(const TriageQueue&) = delete;
   TriageQueue& operator=(const TriageQueue&) = delete;
   ~TriageQueue() { stop(); }

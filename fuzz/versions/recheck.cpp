@@ -24,6 +24,22 @@ struct Attempt {
   int number = 1;
 };
 
+// Until some run has ended otherwise, only as many are begun as may hang.
+class HangLimit {
+ public:
+  [[nodiscard]] bool allows(int in_flight) const { return has_answered_ || hangs_ + in_flight < kMostHangs; }
+
+  void note(TrialOutcome outcome, const Ending& ending) {
+    const bool hung = outcome == TrialOutcome::unclear && std::holds_alternative<TimedOut>(ending);
+    hangs_ += static_cast<int>(hung);
+    has_answered_ = has_answered_ || !hung;
+  }
+
+ private:
+  int hangs_ = 0;
+  bool has_answered_ = false;
+};
+
 bool could_show(const FindingReport& report, const TargetInfo& target) {
   return !why_cannot_run(target, report.reduced) && report.finding.target.device == target.device &&
          (!report.finding.needs_vector_code || vector_family(report.finding.target) == vector_family(target));
@@ -64,11 +80,9 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
   }
 
   RunsInFlight<Attempt> runs(pool);
-  int hangs = 0;
-  bool has_answered = false;
-  while (!stop && (!queue.empty() || runs.in_flight() > 0) && (has_answered || hangs < kMostHangs)) {
-    for (; !queue.empty() && runs.has_room() && (has_answered || hangs + runs.in_flight() < kMostHangs);
-         queue.pop_front()) {
+  HangLimit hangs;
+  while (!stop && (!queue.empty() || runs.in_flight() > 0) && hangs.allows(0)) {
+    for (; !queue.empty() && runs.has_room() && hangs.allows(runs.in_flight()); queue.pop_front()) {
       const Attempt& attempt = queue.front();
       runs.submit(reports[attempt.index].reduced,
                   {.executor = attempt.number == 1 ? executor : Executor::stock, .clean_process = true}, attempt);
@@ -77,11 +91,7 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
       if (stop) return;
       const Finding& finding = reports[attempt.index].finding;
       const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
-      if (outcome == TrialOutcome::unclear && std::holds_alternative<TimedOut>(case_result.compiled.ending)) {
-        ++hangs;
-      } else {
-        has_answered = true;
-      }
+      hangs.note(outcome, case_result.compiled.ending);
       if (outcome == TrialOutcome::agrees && may_hide(pool.info(), finding)) {
         done(attempt.index, TrialOutcome::unclear);
       } else if (outcome == TrialOutcome::agrees && attempt.number < runs_to_mark_fixed(finding)) {

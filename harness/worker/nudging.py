@@ -78,6 +78,12 @@ def any_in_plane(where: torch.Tensor) -> torch.Tensor:
     return where.any(list(range(2, where.dim())), keepdim=True) if where.dim() > 2 else where
 
 
+def largest_neighbour(x: torch.Tensor) -> torch.Tensor:
+    """In size, within one place along the dimensions after the sample and the channel."""
+    pool = getattr(torch.nn.functional, f"max_pool{x.dim() - 2}d")
+    return pool(x.abs(), kernel_size=3, stride=1, padding=1)
+
+
 def is_long_scalar(value: object) -> bool:
     return isinstance(value, float) and math.isfinite(value) and not (math.frexp(value)[0] * 2**12).is_integer()
 
@@ -143,7 +149,7 @@ class Call:
         if "contracts" in self.traits:
             weight = self.named("weight")
             return int(tensors[-1].shape[-2:][0] if weight is None else weight.numel() // max(len(weight), 1))
-        return int(largest // output.numel())
+        return max(1, int(largest // output.numel()))
 
 
 class Nudging(OperatorMode):
@@ -279,7 +285,7 @@ class Nudging(OperatorMode):
         # All of this reads the operands, which the operator may be about to overwrite.
         plain = call.run() if self.noise.equates and self.can_copy(call) else None
         floor = self.cancelled_size(call)
-        overflows = self.order_decides_overflow(call) if "multiplies" in call.traits else None
+        overflows = self.order_decides_overflow(call) if "multiplies" in call.traits else self.exp_overflows(call)
         spoilt = self.spoilt_by_squares(call) if "squares" in call.traits else []
         result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
 
@@ -326,9 +332,13 @@ class Nudging(OperatorMode):
     def cancelled_size(self, call: Call) -> torch.Tensor | float | None:
         """The rounding error of the terms that cancel in the operator's usual formula, if its row says that some do."""
         operands = call.operands()
-        if not call.traits & {"cancels_near_one", "cancels_near_operand"} or not operands:
+        if not call.traits & {"cancels_near_one", "cancels_near_operand", "interpolates"} or not operands:
             return None
         eps = WIDE_NUDGE * float(working_precision(operands[0].dtype).eps)
+        if "interpolates" in call.traits:
+            # A position that is off by its own rounding gives that much weight to a neighbour.
+            neighbours = call.changed(largest_neighbour).run().abs() if self.can_copy(call) else 0
+            return neighbours * (eps * max(operands[0].shape[2:]))
         if "cancels_near_one" in call.traits:
             return eps
         return operands[0].abs().nan_to_num(0, 0, 0) * eps
@@ -348,6 +358,14 @@ class Nudging(OperatorMode):
             torch.logical_or, ((a + b > most) | (a * b > most) | (b.bool() & (a / b > most)) for a, b in pairs)
         )
 
+    def exp_overflows(self, call: Call) -> torch.Tensor | None:
+        """Where the greatest element along the dimension is so large that exp overflows on its rounding error."""
+        if "subtracts_maximum" not in call.traits or not is_inexact(x := call.args[0]):
+            return None
+        info = working_precision(x.dtype)
+        greatest = x.amax(call.named("dim"), keepdim=True).double()
+        return (greatest.isfinite() & (greatest * info.eps > math.log(info.max))).expand_as(x)
+
     def spoilt_by_squares(self, call: Call) -> list[torch.Tensor]:
         """For each output, where a square that overflows has spoilt eager's own result."""
         if not any(square_overflows(x, x.numel()).any() for x in call.operands()[:1]):
@@ -355,9 +373,8 @@ class Nudging(OperatorMode):
         narrow = call.changed(torch.clone)
         wide = call.changed(lambda x: x.to(torch.promote_types(x.dtype, torch.float64), copy=True))
         wide = replace(wide, kwargs={name: x for name, x in call.kwargs.items() if name not in ("out", "dtype")})
-        if wide.kwargs.keys() != call.kwargs.keys():
-            wide = replace(wide, op=call.op.overloadpacket)
+        op = call.op if wide.kwargs.keys() == call.kwargs.keys() else call.op.overloadpacket
         return [
             ~x.isfinite() | ~torch.isclose(x.to(truth.dtype), truth, rtol=0.1, atol=0)
-            for x, truth in zip(narrow.outputs(narrow.run()), wide.outputs(wide.run()), strict=True)
+            for x, truth in zip(narrow.outputs(narrow.run()), wide.outputs(op(*wide.args, **wide.kwargs)), strict=True)
         ]

@@ -244,6 +244,29 @@ TEST(Evidence, CatchesAWrongProductOfAHugeFactorThatCannotOverflow) {
   EXPECT_EQ(wrong_elements(program("doubled", {product}, {input({1e25}), input({3.0})})).differing, 1);
 }
 
+TEST(Evidence, LeavesOpenOnlyTheRowOfASoftmaxWhoseMaximumIsHuge) {
+  const std::vector<Line> lines = {{"mul", {kX, kY}}, {"softmax", {kFirst, std::int64_t{1}, None{}}}};
+  const TensorSpec rows{.shape = {2, 2}, .values = {1e30, 1e30, -1e9, 4.0}};
+  EXPECT_EQ(abstention(program("other_order", lines, {rows, input({0.625})})), Reason::ill_conditioned);
+  EXPECT_EQ(wrong_elements(program("doubled", lines, {rows, input({0.625})})).worst.at(0).index, (Ints{1, 1}));
+}
+
+TEST(Evidence, HoldsAnInterpolationToTheRoundingOfItsPositions) {
+  const TensorSpec line{.dtype = DType::float64, .shape = {1, 1, 3}, .values = {-3.0, 0.0, 2.0}};
+  const Line upsample{"upsample_linear1d", {kX, std::int64_t{147}, None{}}};
+  EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("aot_eager", {upsample}, {line}))));
+  EXPECT_GE(wrong_elements(program("doubled", {upsample}, {line})).differing, 146);
+}
+
+TEST(Evidence, SurvivesAVarianceThatOverflowsIntoAnOutArgument) {
+  const TensorSpec rows{.shape = {2, 2}, .values = {1e30, -3e30, 1.0, 4.0}};
+  Case subject = program("doubled", {{"var", {kX, std::int64_t{1}, None{}, None{}, kY}}}, {rows, input({0.0, 0.0})});
+  std::get<Apply>(subject.program.main.body.front()).spelling = Spelling::out;
+  const CaseResult result = run_case(models_pool(kNewestTorch), subject, {.keep_evidence = true});
+  ASSERT_FALSE(result.evidence.nudged.empty());
+  for (const Observation& run : result.evidence.nudged) EXPECT_FALSE(run.steps.at(0).error);
+}
+
 TEST(Evidence, HoldsAnOperatorWhoseTermsCancelToTheRoundingOfThoseTerms) {
   EXPECT_EQ(abstention(program("elu_by_exp", {{"selu", {kX}}}, {input({-1e-4})})), Reason::rounding);
   EXPECT_EQ(wrong_elements(program("doubled", {{"selu", {kX}}}, {input({-1e-4})})).differing, 1);
