@@ -140,8 +140,12 @@ void add_models(Measurement& measurement, Pool& pool, const Options& options) {
     const std::string file = file_of(model).filename();
     const std::string name = model.substr(model.rfind(':') + 1);
     for (const std::string& dtype : options.dtypes) {
-      const Survey found = survey(pool, {.file = file, .name = name, .dtype = dtype_named(dtype)}).value();
-      const std::vector<History> histories = design_histories(found, {.backend = options.backend});
+      const auto found = survey(pool, {.file = file, .name = name, .dtype = dtype_named(dtype)});
+      if (!found) {
+        fmt::println("{}:{} is left out in {}, because {}", file, name, dtype, found.error());
+        continue;
+      }
+      const std::vector<History> histories = design_histories(*found, {.backend = options.backend});
       for (const auto& [index, history] : std::views::enumerate(histories | std::views::take(options.histories))) {
         measurement.add(history.subject, fmt::format("{}-{}-{}-{}", file, name, dtype, index), "models");
       }
