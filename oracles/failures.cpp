@@ -126,7 +126,7 @@ std::string_view mispredicted_operator(std::string_view message) {
   return overload.substr(0, overload.rfind('.'));
 }
 
-// The function that a message of Dynamo's, TorchScript's or the C++ compiler's says could not be called. All such
+// The function that a message of Dynamo's or of the C++ compiler's says could not be called. All such
 // errors are alike otherwise.
 std::string_view failed_callee(std::string_view message) {
   static constexpr std::array kPrefaces = {"fake tensors: call_function <built-in method "sv,
@@ -134,8 +134,7 @@ std::string_view failed_callee(std::string_view message) {
                                            "fake tensors: call_function <function "sv,
                                            "fake tensors: call_method "sv,
                                            "no matching function for call to ‘"sv,
-                                           "no matching function for call to '"sv,
-                                           "We don't have an op for "sv};
+                                           "no matching function for call to '"sv};
   const std::string_view line = first_line(message);
   for (const std::string_view preface : kPrefaces) {
     const std::size_t at = line.find(preface);

@@ -120,6 +120,7 @@ std::span<const AtenNumerics> aten_numerics() {
       {"pow", {powers}},
       {"atanh", {cancels_near_one}},
       {"erf", {cancels_near_one}},
+      {"hann_window", {cancels_near_one}},
       {"elu", {cancels_near_one}},
       {"celu", {cancels_near_one}},
       {"logaddexp", {cancels_near_one}},

@@ -174,6 +174,10 @@ class NeedFinder {
           values.extreme ? std::string(values.name) : fmt::format("{} as an operand", values.name),
           editing([&values](Operand& held) { make_ordinary(values, held); }));
     }
+    if (takes_values(row) && std::holds_alternative<bool>(operand)) {
+      add(NeedKind::argument, "a bool as an operand",
+          editing([number = std::int64_t{std::get<bool>(operand)}](Operand& held) { held = number; }));
+    }
     if (takes_values(row) && (number_in(operand) == 1 || operand == Operand(true))) {
       add(NeedKind::argument, "a one as an operand", editing([](Operand& held) {
             held = std::holds_alternative<double>(held) ? Operand(2.0) : Operand(std::int64_t{2});

@@ -211,7 +211,9 @@ class Campaign {
     }
     ++summary_.divergences;
     failing->seen_s = earlier_.elapsed_s + elapsed_s();
-    failing->seen_on = pool_.info().build;
+    // Where eager itself surprised the model, an earlier case may have left its process amiss, so the divergence counts
+    // only if it shows again.
+    if (valid) failing->seen_on = pool_.info().build;
     waiting_.add(*failing);
     triage_.offer(std::move(*failing));
   }

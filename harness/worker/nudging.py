@@ -332,15 +332,18 @@ class Nudging(OperatorMode):
     def cancelled_size(self, call: Call) -> torch.Tensor | float | None:
         """The rounding error of the terms that cancel in the operator's usual formula, if its row says that some do."""
         operands = call.operands()
-        if not call.traits & {"cancels_near_one", "cancels_near_operand", "interpolates"} or not operands:
+        if not call.traits & {"cancels_near_one", "cancels_near_operand", "interpolates"}:
             return None
-        eps = WIDE_NUDGE * float(working_precision(operands[0].dtype).eps)
+        dtype = operands[0].dtype if operands else call.kwargs.get("dtype") or torch.get_default_dtype()
+        eps = WIDE_NUDGE * float(working_precision(dtype).eps)
+        if "cancels_near_one" in call.traits:
+            return eps
+        if not operands:
+            return None
         if "interpolates" in call.traits:
             # A position that is off by its own rounding gives that much weight to a neighbour.
             neighbours = call.changed(largest_neighbour).run().abs() if self.can_copy(call) else 0
             return neighbours * (eps * max(operands[0].shape[2:]))
-        if "cancels_near_one" in call.traits:
-            return eps
         return operands[0].abs().nan_to_num(0, 0, 0) * eps
 
     def order_decides_overflow(self, call: Call) -> torch.Tensor | None:

@@ -147,4 +147,5 @@ class Runner:
             reset_compiler()
         # With the collector off, all that the script made is still in the youngest generation.
         gc.collect(0 if fast or not compiled else 2)
-        return reusable
+        # A context that was never left, such as inference mode, puts its old state back when it is collected.
+        return reusable and (not compiled or self._state.restore())

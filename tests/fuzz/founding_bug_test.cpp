@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "corpus/ir/walk.hpp"
+#include "fuzz/triage/bare_run.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
@@ -39,7 +40,7 @@ TEST(FoundingBug, IsFoundUnaidedOnTheOldPyTorch) {
   EXPECT_LE(statements_of(report->reduced.program).size(), 2U);
   EXPECT_LE(report->reduced.history.size(), 4U);
   EXPECT_LE(std::ranges::count(report->reproducer, '\n'), 30);
-  EXPECT_TRUE(report->finding.reproduces);
+  EXPECT_TRUE(run_bare(provision_torch(kOldTorch), report->reproducer, [] { return false; }).diverges);
 
   const Summary summary = load_summary(folder.path()).value();
   EXPECT_TRUE(summary.vectorized);

@@ -258,6 +258,12 @@ TEST(Evidence, HoldsAnInterpolationToTheRoundingOfItsPositions) {
   EXPECT_GE(wrong_elements(program("doubled", {upsample}, {line})).differing, 146);
 }
 
+TEST(Evidence, HoldsAWindowToTheRoundingOfItsCosine) {
+  const Line window{"hann_window", {std::int64_t{31}, false, None{}}};
+  EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("other_order", {window}, {}))));
+  EXPECT_EQ(wrong_elements(program("doubled", {window}, {})).differing, 29);
+}
+
 TEST(Evidence, SurvivesAVarianceThatOverflowsIntoAnOutArgument) {
   const TensorSpec rows{.shape = {2, 2}, .values = {1e30, -3e30, 1.0, 4.0}};
   Case subject = program("doubled", {{"var", {kX, std::int64_t{1}, None{}, None{}, kY}}}, {rows, input({0.0, 0.0})});
