@@ -44,7 +44,10 @@ bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size
   std::vector<Operand> choices = original.operands;
   if (index < choices.size()) std::swap(choices.front(), choices[index]);
   choices.resize(std::min(choices.size(), kMostOperands));
-  choices.insert(choices.end(), {None{}, false, std::int64_t{0}});
+  choices.emplace_back(None{});
+  // Adding zero in place would write nothing.
+  if (apply.spelling == Spelling::in_place) choices.emplace_back(std::int64_t{2});
+  choices.insert(choices.end(), {false, std::int64_t{0}});
   return std::ranges::any_of(choices, [&](const Operand& choice) {
     apply.operands[index] = choice;
     return fill_operands(subject, apply, original, index + 1);
