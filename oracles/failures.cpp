@@ -126,8 +126,8 @@ std::string_view mispredicted_operator(std::string_view message) {
   return overload.substr(0, overload.rfind('.'));
 }
 
-// The function that a message of Dynamo's or of the C++ compiler's says could not be called. All such
-// errors are alike otherwise.
+// The function that a message of Dynamo's or of the C++ compiler's says could not be called. All such errors are alike
+// otherwise.
 std::string_view failed_callee(std::string_view message) {
   static constexpr std::array kPrefaces = {"fake tensors: call_function <built-in method "sv,
                                            "fake tensors: call_function <built-in function "sv,

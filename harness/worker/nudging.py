@@ -284,8 +284,8 @@ class Nudging(OperatorMode):
 
         # All of this reads the operands, which the operator may be about to overwrite.
         plain = call.run() if self.noise.equates and self.can_copy(call) else None
-        floor = self.cancelled_size(call)
-        overflows = self.order_decides_overflow(call) if "multiplies" in call.traits else self.exp_overflows(call)
+        floor = self.absolute_error(call)
+        overflows = self.open_overflows(call)
         spoilt = self.spoilt_by_squares(call) if "squares" in call.traits else []
         result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
 
@@ -329,22 +329,30 @@ class Nudging(OperatorMode):
             return replace(call, op=call.op.overloadpacket, args=(args[0], exponent))
         return replace(call, args=args)
 
-    def cancelled_size(self, call: Call) -> torch.Tensor | float | None:
-        """The rounding error of the terms that cancel in the operator's usual formula, if its row says that some do."""
-        operands = call.operands()
+    def absolute_error(self, call: Call) -> torch.Tensor | float | None:
+        """The part of the rounding error that does not shrink with the result, if the operator's row has one."""
         if not call.traits & {"cancels_near_one", "cancels_near_operand", "interpolates"}:
             return None
+        operands = call.operands()
         dtype = operands[0].dtype if operands else call.kwargs.get("dtype") or torch.get_default_dtype()
         eps = WIDE_NUDGE * float(working_precision(dtype).eps)
         if "cancels_near_one" in call.traits:
             return eps
         if not operands:
             return None
-        if "interpolates" in call.traits:
-            # A position that is off by its own rounding gives that much weight to a neighbour.
-            neighbours = call.changed(largest_neighbour).run().abs() if self.can_copy(call) else 0
-            return neighbours * (eps * max(operands[0].shape[2:]))
-        return operands[0].abs().nan_to_num(0, 0, 0) * eps
+        if "cancels_near_operand" in call.traits:
+            return operands[0].abs().nan_to_num(0, 0, 0) * eps
+        # A position that is off by its own rounding gives that much weight to a neighbour.
+        neighbours = call.changed(largest_neighbour).run().abs() if self.can_copy(call) else 0
+        return neighbours * (eps * max(operands[0].shape[2:]))
+
+    def open_overflows(self, call: Call) -> torch.Tensor | None:
+        """Where a correct implementation may overflow, if the operator's row says how."""
+        if "multiplies" in call.traits:
+            return self.order_decides_overflow(call)
+        if "subtracts_maximum" in call.traits:
+            return self.exp_overflows(call)
+        return None
 
     def order_decides_overflow(self, call: Call) -> torch.Tensor | None:
         """Where the sum, product or quotient of two operands overflows, and one of them is huge."""
@@ -363,7 +371,7 @@ class Nudging(OperatorMode):
 
     def exp_overflows(self, call: Call) -> torch.Tensor | None:
         """Where the greatest element along the dimension is so large that exp overflows on its rounding error."""
-        if "subtracts_maximum" not in call.traits or not is_inexact(x := call.args[0]):
+        if not is_inexact(x := call.args[0]):
             return None
         info = working_precision(x.dtype)
         greatest = x.amax(call.named("dim"), keepdim=True).double()

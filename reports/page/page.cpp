@@ -1,8 +1,5 @@
 #include "reports/page/page.hpp"
 
-#include <algorithm>
-#include <stdexcept>
-
 #include <fmt/format.h>
 
 #include "corpus/storage/embedded.hpp"
