@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "corpus/errors.hpp"
@@ -63,9 +64,10 @@ TEST(StartUp, InheritedVariablesHaveNoEffect) {
   const InheritedVariable unprefixed("TENSORIFY_PYTHON_SCALARS", "0");
   const InheritedVariable users("MY_BACKEND_LEVEL", "3");
   Pool pool(importing({}));
-  EXPECT_EQ(pool.info().ignored_variables,
-            (std::vector<std::string>{"TENSORIFY_PYTHON_SCALARS", "TORCHINDUCTOR_FX_GRAPH_CACHE",
-                                      "TORCH_COMPILE_OVERRIDE_BACKENDS"}));
+  // Whoever runs the test may have set others, such as CI.
+  EXPECT_THAT(pool.info().ignored_variables,
+              testing::IsSupersetOf(
+                  {"TENSORIFY_PYTHON_SCALARS", "TORCHINDUCTOR_FX_GRAPH_CACHE", "TORCH_COMPILE_OVERRIDE_BACKENDS"}));
   EXPECT_EQ(pool.info().build, shared_pool().info().build);
   const Observation seen = observe(pool, R"(
 step(lambda: torch._inductor.config.fx_graph_cache)
