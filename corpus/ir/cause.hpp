@@ -24,6 +24,7 @@ enum class NeedKind : std::uint8_t {
   construct,    // A part of the language, or a way to compile: "an in-place write", "dynamic shapes".
   family,       // Any operator of a family: "a view".
   vector_code,  // Inductor's vectorised kernels.
+  pass,         // One of Inductor's graph passes: "remove_noop_ops".
 };
 
 // Something whose removal from a case cures the bug.

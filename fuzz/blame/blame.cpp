@@ -13,6 +13,7 @@
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/lower_backends.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -51,10 +52,17 @@ constexpr Remedy kReset{.trial = "reset before each call",
                         .python = "torch._dynamo.reset()  # before each call",
                         .need = "the guards",
                         .before_each_call = true};
+// A change that the guards miss may be missing from the caches' keys as well.
+constexpr Remedy kResetWithoutCaches{
+    .trial = "reset before each call, with the graph caches off",
+    .layer = kGuardLayer,
+    .python = "torch._dynamo.reset(); torch._inductor.config.fx_graph_cache = False  # before each call",
+    .need = "the guards and the graph caches",
+    .before_each_call = true};
 // No processor has vectors of one bit, so Inductor falls back to scalar code.
 constexpr Remedy kScalarCode{
     .trial = "scalar code", .python = "torch._inductor.config.cpp.simdlen = 1", .need = "vector code"};
-constexpr std::array kRemedies = {kNoAotCache, kNoGraphCaches, kNoFakeCache, kReset, kScalarCode};
+constexpr std::array kRemedies = {kNoAotCache, kNoGraphCaches, kNoFakeCache, kReset, kResetWithoutCaches, kScalarCode};
 
 // Programs that are tried, to see whether the inner graph cache misses a change too. Each costs two compiles.
 constexpr std::uint64_t kProbePrograms = 12;
@@ -156,7 +164,7 @@ class LayerBlame {
     if (guards_passed) {
       finding_.layer = kReset.layer;
       if (uses_inductor()) try_remedies({kNoGraphCaches});
-      blame_first_cure({kReset});
+      if (!blame_first_cure({kReset}) && uses_inductor()) blame_first_cure({kResetWithoutCaches});
       return;
     }
     if (uses_inductor() && blame_first_cure({kNoAotCache, kNoGraphCaches})) {
@@ -267,11 +275,13 @@ std::optional<Need> compiler_need_of(const Finding& finding) {
 }
 
 std::string workaround_for(const Need& need) {
+  if (need.kind == NeedKind::pass) return turning_off_pass(need);
   const auto* remedy = std::ranges::find(kRemedies, need.name, &Remedy::need);
   return std::string(remedy == kRemedies.end() ? "" : remedy->python);
 }
 
 std::optional<Experiment> without_compiler_part(const Need& need, const Case& subject) {
+  if (need.kind == NeedKind::pass) return with_remedy(subject, {.python = turning_off_pass(need)});
   const auto* remedy = std::ranges::find(kRemedies, need.name, &Remedy::need);
   return remedy == kRemedies.end() ? std::nullopt : std::optional(with_remedy(subject, *remedy));
 }

@@ -110,6 +110,9 @@ class Bisector {
   std::set<std::string> reached_;
 };
 
+// It stands for hundreds of rewrites, each with bugs of its own.
+bool is_pattern_matcher(std::string_view name) { return name.contains("pattern"); }
+
 std::string describe(const Cure& cure, std::string_view single, std::string_view several) {
   std::string_view name = name_of_part(cure.parts.front());
   // A decomposition goes by its operator's repr: <OpOverload(op='aten.silu', overload='default')>
@@ -118,7 +121,7 @@ std::string describe(const Cure& cure, std::string_view single, std::string_view
     name = name.substr(0, name.find('\''));
   }
   if (!cure.alone) return std::string(several);
-  return name.contains("pattern") ? "the pattern matcher" : fmt::format("{}{}", single, name);
+  return is_pattern_matcher(name) ? "the pattern matcher" : fmt::format("{}{}", single, name);
 }
 
 void set_culprit(Finding& finding, const Cure& cure, std::string culprit) {
@@ -155,5 +158,13 @@ void blame_culprit(ExperimentRunner& runner, const FailingCase& failing, Finding
                 describe(*lowering, kLowering, "the code generated for several operators together"));
   }
 }
+
+std::optional<Need> pass_needed(ExperimentRunner& runner, const FailingCase& failing) {
+  const std::optional<Cure> cure = Bisector(runner, failing.subject, failing.divergence).search("passes");
+  if (!cure || !cure->alone || is_pattern_matcher(cure->parts.front())) return std::nullopt;
+  return Need{.kind = NeedKind::pass, .name = std::string(name_of_part(cure->parts.front()))};
+}
+
+std::string turning_off_pass(const Need& need) { return turning_off({"passes " + need.name}); }
 
 }  // namespace stalemate

@@ -1,6 +1,9 @@
 // The decomposition, pass or lowering at fault within Inductor.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "fuzz/run/experiments.hpp"
 #include "reports/finding.hpp"
 
@@ -8,5 +11,9 @@ namespace stalemate {
 
 // For a plain bug in Inductor. Sets `culprit` where it finds one, and `workaround` where there was none.
 void blame_culprit(ExperimentRunner& runner, const FailingCase& failing, Finding& finding);
+
+// The one graph pass without which the case agrees, if no other would do, and the Python that turns such a pass off.
+std::optional<Need> pass_needed(ExperimentRunner& runner, const FailingCase& failing);
+std::string turning_off_pass(const Need& need);
 
 }  // namespace stalemate

@@ -1,13 +1,18 @@
 #include "fuzz/blame/need_search.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <ranges>
 #include <set>
 #include <span>
 #include <utility>
 
+#include "corpus/tables/backends.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -31,6 +36,19 @@ Case with_other_knob(Case subject, const Need& need, const Knob& knob) {
     SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
     if (setting != nullptr && setting->knob == need.name)
       *setting = {.knob = std::string(knob.name), .value = std::string(knob.values.at(1).name)};
+  }
+  return subject;
+}
+
+// The case with an infinity in place of each NaN of its inputs, and NaN in place of each infinity.
+Case with_nan_and_infinity_swapped(Case subject) {
+  using Limits = std::numeric_limits<double>;
+  for (TensorSpec* tensor : tensors_of(subject)) {
+    for (Number& value : tensor->values) {
+      const auto* real = std::get_if<double>(&value);
+      if (real != nullptr && !std::isfinite(*real))
+        value = std::isnan(*real) ? Limits::infinity() : Limits::quiet_NaN();
+    }
   }
   return subject;
 }
@@ -65,7 +83,8 @@ class NeedSearch {
     }
     drop_implied(is_remembered);
     if (part) needs_.insert(*part);
-    return needs_ | std::views::transform([&](const Need& need) { return with_alternatives(need); }) |
+    if (!part) try_passes();
+    return needs_ | std::views::transform([&](const Need& need) { return with_other_knobs(with_other_values(need)); }) |
            std::ranges::to<std::vector>();
   }
 
@@ -133,6 +152,14 @@ class NeedSearch {
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
   }
 
+  // A wrong number says which operator is at fault, but a result that is the wrong tensor may come from any.
+  void try_passes() {
+    const bool has_right_values =
+        wanted_.kind == Kind::aliasing || wanted_.kind == Kind::strides || wanted_.kind == Kind::requires_grad;
+    if (!has_right_values || subject_.program.model || !backend_of(route_of(subject_.options)).has_kernels) return;
+    if (const std::optional<Need> pass = pass_needed(runner_, {subject_, wanted_})) needs_.insert(*pass);
+  }
+
   static Need construct(std::string_view name) { return {.kind = NeedKind::construct, .name = std::string(name)}; }
 
   void drop_implied(bool is_remembered) {
@@ -144,8 +171,19 @@ class NeedSearch {
       std::erase_if(needs_, [](const Need& need) { return need.kind == NeedKind::change; });
   }
 
+  // Arithmetic turns an infinity into NaN, so a bug that needs one often shows with the other.
+  Need with_other_values(Need need) {
+    const Need other{.kind = NeedKind::data, .name = std::string(need.name == kNaN ? kInfinity : kNaN)};
+    if ((need.name == kNaN || need.name == kInfinity) && need.also.empty() &&
+        !possible_needs(subject_).contains(other)) {
+      const Case swapped = with_nan_and_infinity_swapped(subject_);
+      if (!possible_needs(swapped).contains(need) && is_valid(swapped) && shows(swapped)) need.also = {other.name};
+    }
+    return need;
+  }
+
   // A layer that leaks one knob out of a program usually leaks every knob that it handles in the same way.
-  Need with_alternatives(Need need) {
+  Need with_other_knobs(Need need) {
     if (wanted_.kind != Kind::state_leak || finding_.stale ||
         (need.kind != NeedKind::context && need.kind != NeedKind::setter))
       return need;

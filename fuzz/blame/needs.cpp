@@ -30,8 +30,8 @@ struct ValueClass {
 
 // The bounds of tiny and huge values are near the ends of float16, the narrowest dtype.
 constexpr auto kValueClasses = std::to_array<ValueClass>({
-    {"NaN", [](double value) { return std::isnan(value); }, 1},
-    {"an infinity", [](double value) { return std::isinf(value); }, 2},
+    {kNaN, [](double value) { return std::isnan(value); }, 1},
+    {kInfinity, [](double value) { return std::isinf(value); }, 2},
     {"a tiny value", [](double value) { return value != 0 && std::abs(value) < 1e-4; }, 0.5},
     {"a huge value", [](double value) { return std::isfinite(value) && std::abs(value) > 1e4; }, 3},
     {"a zero", [](double value) { return value == 0; }, 1, false},
@@ -381,7 +381,9 @@ std::optional<Experiment> without(const Need& need, const Case& subject) {
 
 bool is_of_operator(const Need& need) { return need.kind == NeedKind::op || need.kind == NeedKind::family; }
 
-bool is_of_compiler(const Need& need) { return need.kind == NeedKind::memory || need.kind == NeedKind::vector_code; }
+bool is_of_compiler(const Need& need) {
+  return need.kind == NeedKind::memory || need.kind == NeedKind::vector_code || need.kind == NeedKind::pass;
+}
 
 bool is_extreme_data(const Need& need) {
   const auto* values = std::ranges::find(kValueClasses, need.name, &ValueClass::name);

@@ -12,6 +12,8 @@
 namespace stalemate {
 
 inline constexpr std::string_view kDynamicShapes = "dynamic shapes";
+inline constexpr std::string_view kNaN = "NaN";
+inline constexpr std::string_view kInfinity = "an infinity";
 inline constexpr std::string_view kErrorInsideTry = "an error inside try";
 
 // All that a bug could need of one case, each with the edits that remove it. None has alternatives.

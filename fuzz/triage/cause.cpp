@@ -25,6 +25,7 @@ constexpr std::size_t kMostOperators = 8;
 constexpr std::string_view kLostAliasing = "only eager shares the memory";
 
 std::string phrase_of(const Need& need) {
+  if (need.kind == NeedKind::pass) return "the pass " + need.name;
   const std::string names =
       need.also.empty() ? need.name : fmt::format("{} or {}", need.name, fmt::join(need.also, " or "));
   if (need.kind == NeedKind::context) return fmt::format("a context of {}", names);
@@ -64,6 +65,19 @@ Cause cause_of(const Finding& finding, const Case& reduced) {
   return cause;
 }
 
+Cause identity_of(Cause cause) {
+  const auto has = [&](NeedKind kind) { return std::ranges::contains(cause.needs, kind, &Need::kind); };
+  if (has(NeedKind::pass)) {
+    std::erase_if(cause.needs, [](const Need& need) {
+      return is_of_operator(need) || need.kind == NeedKind::argument || need.kind == NeedKind::data ||
+             need.kind == NeedKind::dtype || need.kind == NeedKind::layout;
+    });
+  } else if (kind_of(cause) == Kind::exception && !cause.symptom.empty() && has(NeedKind::op)) {
+    std::erase_if(cause.needs, [](const Need& need) { return need.kind != NeedKind::op; });
+  }
+  return cause;
+}
+
 bool is_located_error(const Cause& cause) {
   return kind_of(cause) == Kind::exception && cause.symptom.contains(".py:");
 }
@@ -86,10 +100,11 @@ std::string signature_of(const Cause& cause) {
   if (is_located_error(cause)) return fmt::format("{}: {}", head, cause.symptom);
   std::vector<std::string> changes;
   std::vector<std::string> others;
-  std::vector<Need> needs = cause.needs;
+  std::vector<Need> needs = is_error ? cause.needs : identity_of(cause).needs;
   std::ranges::stable_partition(needs, is_of_operator);
   for (const Need& need : needs) {
-    if (!is_of_compiler(need)) (need.kind == NeedKind::change ? changes : others).push_back(phrase_of(need));
+    if (!is_of_compiler(need) || need.kind == NeedKind::pass)
+      (need.kind == NeedKind::change ? changes : others).push_back(phrase_of(need));
   }
   return head + listed("after", changes) + listed("with", others) + (is_error ? ": " + cause.symptom : "");
 }

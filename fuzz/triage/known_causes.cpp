@@ -283,7 +283,7 @@ CausePointer KnownCauses::known_issue_with(ExperimentRunner& runner, const Cause
   const std::vector<CausePointer> causes = causes_;
   lock.unlock();
   const auto found = std::ranges::find_if(causes, [&](const CausePointer& known) {
-    return known->example.issue && known->cause == cause && holds(runner, *known);
+    return known->example.issue && identity_of(known->cause) == identity_of(cause) && holds(runner, *known);
   });
   return found == causes.end() ? nullptr : *found;
 }

@@ -55,7 +55,7 @@ class KnownCauses {
   // The same for a case on any backend, among the causes that need no run of it.
   bool recognise_by_symptom(ExperimentRunner& runner, const FailingCase& failing, Recognition& recognition);
 
-  // The known issue that has exactly this cause, or null.
+  // The known issue that has this cause, in any of its forms, or null.
   CausePointer known_issue_with(ExperimentRunner& runner, const Cause& cause);
 
  private:

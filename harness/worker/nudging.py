@@ -287,7 +287,13 @@ class Nudging(OperatorMode):
         floor = self.absolute_error(call)
         overflows = self.open_overflows(call)
         spoilt = self.spoilt_by_squares(call) if "squares" in call.traits else []
-        result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
+        try:
+            result = self.with_nudged_operands(call, everywhere=approximate and not pointwise).run()
+        except RuntimeError:
+            # A nudge may leave the range that the operator accepts, and a run that raises would excuse nothing.
+            if not self.can_copy(call):
+                raise
+            result = call.run()
 
         if plain is not None and is_inexact(plain):
             # A result that is mostly what rounding left of a cancellation may as well be zero.
