@@ -77,6 +77,25 @@ TEST(KnownIssues, DoNotHideAFaultInEveryDivisionDynamicGraphOrWrite) {
                         "value in inductor with dynamic shapes"}));
 }
 
+TEST(KnownIssues, CoverAnyOperatorThatTheirPassRewritesAndNoOtherPass) {
+  const Case product = regression("mul_by_one_aliases_input");
+  EXPECT_EQ(findings_of({regression("sub_zero_aliases_input"), regression("frozen_copy_aliases_input")},
+                        {.known_issues = {product}}),
+            (Signatures{"aliasing in inductor with freezing, grad_mode, the pass remove_noop_ops",
+                        "known: aliasing in inductor with the pass constant_fold_uniform_value"}));
+}
+
+TEST(KnownIssues, CoverAnErrorOfTheirOperatorWhateverLeadsUpToIt) {
+  const Signatures found = findings_of({regression("fill_diagonal_offset_alone")},
+                                       {.known_issues = {regression("fill_diagonal_offset_input")}});
+  EXPECT_TRUE(found.size() == 1 && found.front().starts_with("known: ")) << testing::PrintToString(found);
+}
+
+TEST(Pipeline, FoldsNanIntoABugOfInfinitiesWhoseExampleShowsWithBoth) {
+  EXPECT_EQ(findings_of({regression("margin_loss_infinity"), regression("margin_loss_nan")}, {}),
+            Signatures{"value in aotautograd with multi_margin_loss, an infinity or NaN"});
+}
+
 TEST(KnownIssues, AreWrittenUpFromTheStoredCaseAndHideNoOtherResult) {
   const ScratchFolder folder;
   const Case example = regression("negative_zero_arg");

@@ -258,6 +258,15 @@ TEST(Evidence, HoldsAnInterpolationToTheRoundingOfItsPositions) {
   EXPECT_GE(wrong_elements(program("doubled", {upsample}, {line})).differing, 146);
 }
 
+TEST(Evidence, KeepsItsExcusesBesideAnOperatorThatRefusesANudgedOperand) {
+  const TensorSpec line{.dtype = DType::float64, .shape = {1, 1, 3}, .values = {-3.0, 0.0, 2.0}};
+  const std::vector<Line> lines = {{"binary_cross_entropy", {kY, None{}, kY}},
+                                   {"upsample_linear1d", {kX, std::int64_t{147}, None{}}}};
+  const std::vector<Argument> arguments = {line, input(std::vector<Number>(16, 1.0))};
+  EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("aot_eager", lines, arguments))));
+  EXPECT_GE(wrong_elements(program("doubled", lines, arguments)).differing, 146);
+}
+
 TEST(Evidence, HoldsAWindowToTheRoundingOfItsCosine) {
   const Line window{"hann_window", {std::int64_t{31}, false, None{}}};
   EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("other_order", {window}, {}))));
