@@ -65,6 +65,7 @@ class RunWriter {
     for (const Statement* statement : statements_of(subject_.program)) {
       if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
     }
+    const std::set<std::string> set_by_program = names;
     for (const Step& step : subject_.history) {
       if (const auto* setting = std::get_if<SetKnob>(&step)) names.insert(setting->knob);
     }
@@ -78,6 +79,8 @@ class RunWriter {
     Source out;
     for (const std::string& name : names) {
       out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
+      // Tracing sees all that the program's setter changes, which may be more than the first value's puts back.
+      if (set_by_program.contains(name)) out.add(find_knob(name)->reset);
     }
     return out.text();
   }

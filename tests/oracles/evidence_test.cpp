@@ -263,7 +263,7 @@ TEST(Evidence, KeepsItsExcusesBesideAnOperatorThatRefusesANudgedOperand) {
   const std::vector<Line> lines = {{"binary_cross_entropy", {kY, None{}, kY}},
                                    {"upsample_linear1d", {kX, std::int64_t{147}, None{}}}};
   const std::vector<Argument> arguments = {line, input(std::vector<Number>(16, 1.0))};
-  EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("aot_eager", lines, arguments))));
+  EXPECT_EQ(abstention(program("aot_eager", lines, arguments)), Reason::rounding);
   EXPECT_GE(wrong_elements(program("doubled", lines, arguments)).differing, 146);
 }
 

@@ -183,6 +183,16 @@ TEST(Reproducer, ShowsAFailureThatFollowsAnErrorOnBothSides) {
   EXPECT_EQ(runs[1].exit_code, 0) << runs[1].out;
 }
 
+TEST(Reproducer, UndoesAllThatTheEagerRunOfTheProgramHasSet) {
+  // AOTAutograd raises only if the program changes the autocast dtype.
+  Case subject = case_of({SetKnob{.knob = "autocast", .value = "float16"}}, {call_with(floats({2}))});
+  subject.program.main.results = {"x0"};
+  subject.options.backend = "aot_eager";
+  const Completed run =
+      run_scripts({write_reproducer(subject, {.kind = Kind::exception, .compiled = "RuntimeError: b"}, {})}).front();
+  EXPECT_TRUE(run.exit_code == 1 && says_diverges(run)) << run.out;
+}
+
 TEST(Reproducer, ExitsTwoIfNothingWasCompiled) {
   Case subject = case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}))});
   subject.options.backend = "faulty";
