@@ -1,8 +1,8 @@
 #include "fuzz/reduce/case_edits.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -95,9 +95,7 @@ void renumber(Case& subject) {
   for (Call* call : steps_of<Call>(subject)) {
     for (SetKnob& context : call->contexts) rename(context.value, shared);
   }
-  for (Argument* argument : arguments_of(subject)) {
-    if (auto* ref = std::get_if<Ref>(argument)) rename(ref->name, shared);
-  }
+  for (Ref* ref : of_type<Ref>(arguments_of(subject))) rename(ref->name, shared);
 }
 
 }  // namespace
@@ -117,19 +115,10 @@ std::vector<Argument*> arguments_of(Case& subject) {
   return arguments;
 }
 
-std::vector<TensorSpec*> tensors_of(Case& subject) {
-  std::vector<TensorSpec*> tensors;
-  for (Argument* argument : arguments_of(subject)) {
-    if (auto* tensor = std::get_if<TensorSpec>(argument)) tensors.push_back(tensor);
-  }
-  return tensors;
-}
+std::vector<TensorSpec*> tensors_of(Case& subject) { return of_type<TensorSpec>(arguments_of(subject)); }
 
 std::vector<Apply*> applies_of(Case& subject) {
-  std::vector<Apply*> applies;
-  for (Statement* statement : statements_of(subject.program)) {
-    if (auto* apply = std::get_if<Apply>(statement)) applies.push_back(apply);
-  }
+  std::vector<Apply*> applies = of_type<Apply>(statements_of(subject.program));
   for (Redefine* twin : steps_of<Redefine>(subject)) {
     if (twin->replacement) applies.push_back(&*twin->replacement);
   }
@@ -139,11 +128,7 @@ std::vector<Apply*> applies_of(Case& subject) {
 std::vector<DType*> dtypes_of(Case& subject) {
   std::vector<DType*> dtypes;
   for (TensorSpec* tensor : tensors_of(subject)) dtypes.push_back(&tensor->dtype);
-  for (Apply* apply : applies_of(subject)) {
-    for (Operand& operand : apply->operands) {
-      if (auto* dtype = std::get_if<DType>(&operand)) dtypes.push_back(dtype);
-    }
-  }
+  for (Apply* apply : applies_of(subject)) dtypes.append_range(of_type<DType>(apply->operands));
   return dtypes;
 }
 
@@ -156,10 +141,7 @@ void set_results(Case& subject, std::vector<Name> results) {
       if (moved < after.size() && !std::ranges::contains(backward->results, moved)) backward->results.push_back(moved);
     }
   }
-  std::erase_if(subject.history, [](const Step& step) {
-    const auto* backward = std::get_if<Backward>(&step);
-    return backward != nullptr && backward->results.empty();
-  });
+  erase_steps<Backward>(subject, [](const Backward& step) { return step.results.empty(); });
 }
 
 void separate_argument(Call& call, std::size_t argument) {
@@ -174,45 +156,44 @@ void separate_argument(Call& call, std::size_t argument) {
   call.arguments[argument] = std::move(copy);
 }
 
-void remove_parameter(Case& subject, const Name& name) {
-  std::vector<Name>& parameters = subject.program.main.parameters;
-  const auto index = static_cast<std::size_t>(std::ranges::find(parameters, name) - parameters.begin());
-  if (index == parameters.size()) return;
-  for (Call* call : steps_of<Call>(subject)) remove_argument(*call, index);
-  erase_at(parameters, index);
-}
-
-void remove_slot(Case& subject, const Name& name) {
-  std::erase_if(subject.history, [&](const Step& step) {
-    const auto* set = std::get_if<SetSlot>(&step);
-    return set != nullptr && set->slot == name;
-  });
-  std::erase_if(subject.program.slots, [&](const Slot& slot) { return slot.name == name; });
-  if (!has_module(subject.program)) {
-    std::erase_if(subject.history, [](const Step& step) { return std::holds_alternative<ChangeModule>(step); });
+void mark_resized(Call& call, const Call& other) {
+  for (auto&& [argument, counterpart] : std::views::zip(call.arguments, other.arguments)) {
+    auto* tensor = std::get_if<TensorSpec>(&argument);
+    const auto* resized = std::get_if<TensorSpec>(&counterpart);
+    if (tensor == nullptr || resized == nullptr || tensor->shape.size() != resized->shape.size()) continue;
+    for (const auto [dim, size] : std::views::enumerate(resized->shape)) {
+      if (size != tensor->shape.begin()[dim] && !std::ranges::contains(tensor->marks, dim, &Mark::dim)) {
+        tensor->marks.push_back({.kind = MarkKind::maybe_dynamic, .dim = dim});
+      }
+    }
   }
 }
 
-void remove_helper(Case& subject, const Name& name) {
-  std::erase_if(subject.history, [&](const Step& step) {
-    const auto* twin = std::get_if<Redefine>(&step);
-    return twin != nullptr && twin->function == name;
-  });
+void remove_slot(Case& subject, const Name& name) {
+  erase_steps<SetSlot>(subject, [&](const SetSlot& step) { return step.slot == name; });
+  std::erase_if(subject.program.slots, [&](const Slot& slot) { return slot.name == name; });
+  if (!has_module(subject.program)) erase_steps<ChangeModule>(subject);
+}
+
+void remove_definition(Case& subject, const Name& name) {
+  std::vector<Name>& parameters = subject.program.main.parameters;
+  if (const auto parameter = std::ranges::find(parameters, name); parameter != parameters.end()) {
+    for (Call* call : steps_of<Call>(subject)) remove_argument(*call, parameter - parameters.begin());
+    parameters.erase(parameter);
+  }
+  remove_slot(subject, name);
+  erase_steps<Redefine>(subject, [&](const Redefine& twin) { return twin.function == name; });
   std::erase_if(subject.program.helpers, [&](const Function& helper) { return helper.name == name; });
 }
 
 void splice(Block& block, const Statement* statement, Block replacement) {
-  std::vector<Block*> pending = {&block};
-  while (!pending.empty()) {
-    Block& current = *pending.back();
-    pending.pop_back();
-    for (auto place = current.begin(); place != current.end(); ++place) {
-      if (&*place == statement) {
-        current.insert(current.erase(place), replacement.begin(), replacement.end());
-        return;
-      }
-      std::ranges::copy(blocks_of(*place), std::back_inserter(pending));
-    }
+  std::vector<Block*> blocks = {&block};
+  for (Statement* outer : statements_of(block)) blocks.append_range(blocks_of(*outer));
+  for (Block* each : blocks) {
+    const auto place = std::ranges::find(*each, statement, [](const Statement& inner) { return &inner; });
+    if (place == each->end()) continue;
+    each->insert(each->erase(place), replacement.begin(), replacement.end());
+    return;
   }
 }
 
@@ -242,8 +223,7 @@ Case canonical(Case subject) {
   if (subject.program.model) return subject;
   renumber(subject);
   // The base of an overlap may be longer than the argument that describes it.
-  const bool overlaps = std::ranges::any_of(
-      arguments_of(subject), [](const Argument* argument) { return std::holds_alternative<Overlap>(*argument); });
+  const bool overlaps = !of_type<Overlap>(arguments_of(subject)).empty();
   for (TensorSpec* tensor : tensors_of(subject)) {
     const auto used = static_cast<std::size_t>(std::max<std::int64_t>(numel(tensor->shape), 1));
     if (!overlaps && !kComplex.contains(tensor->dtype) && tensor->values.size() > used) tensor->values.resize(used);

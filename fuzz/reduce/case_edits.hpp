@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <ranges>
+#include <type_traits>
 #include <vector>
 
 #include "corpus/ir/case.hpp"
@@ -12,6 +15,29 @@ namespace stalemate {
 template <class Element>
 void erase_at(std::vector<Element>& elements, std::size_t index) {
   if (index < elements.size()) elements.erase(elements.begin() + static_cast<std::ptrdiff_t>(index));
+}
+
+// What these variants, or pointers to variants, hold of one type, in order.
+template <class Wanted>
+auto of_type(auto&& variants) {
+  const auto held = []<class Each>(Each& each) {
+    if constexpr (std::is_pointer_v<Each>)
+      return std::get_if<Wanted>(each);
+    else
+      return std::get_if<Wanted>(&each);
+  };
+  auto found = variants | std::views::transform(held) | std::ranges::to<std::vector>();
+  std::erase(found, nullptr);
+  return found;
+}
+
+// Without a predicate, every step of the type goes.
+template <class StepType>
+void erase_steps(Case& subject, const std::function<bool(const StepType&)>& should_go = nullptr) {
+  std::erase_if(subject.history, [&](const Step& step) {
+    const auto* match = std::get_if<StepType>(&step);
+    return match != nullptr && (!should_go || should_go(*match));
+  });
 }
 
 // The index of the latest Call at or before this step.
@@ -33,9 +59,11 @@ void set_results(Case& subject, std::vector<Name> results);
 // Makes an argument that aliases another into a tensor of its own.
 void separate_argument(Call& call, std::size_t argument);
 
-void remove_parameter(Case& subject, const Name& name);
+// Marks as dynamic each dimension of `call` in which `other` differs.
+void mark_resized(Call& call, const Call& other);
+
 void remove_slot(Case& subject, const Name& name);
-void remove_helper(Case& subject, const Name& name);
+void remove_definition(Case& subject, const Name& name);  // Of a parameter, a slot or a helper.
 
 // Puts `replacement` where the statement was.
 void splice(Block& block, const Statement* statement, Block replacement);

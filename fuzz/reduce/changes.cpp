@@ -200,10 +200,7 @@ std::map<std::string, Edits> changes_in(const Case& subject) {
 }
 
 void hold_knob(Case& subject, const std::string& name, const std::string& value) {
-  std::erase_if(subject.history, [&](const Step& step) {
-    const auto* set = std::get_if<SetKnob>(&step);
-    return set != nullptr && set->knob == name;
-  });
+  erase_steps<SetKnob>(subject, [&](const SetKnob& step) { return step.knob == name; });
   for (Call* call : steps_of<Call>(subject))
     std::erase_if(call->contexts, [&](const SetKnob& context) { return context.knob == name; });
   const Knob& knob = *find_knob(name);

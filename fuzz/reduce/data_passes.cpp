@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 #include <set>
-#include <utility>
 
 #include "corpus/ir/walk.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -21,22 +19,19 @@ constexpr std::size_t kFewValues = 6;
 
 // The tensors that one parameter or slot holds over the history.
 std::vector<TensorSpec*> tensors_named(Case& subject, const Name& name) {
-  std::vector<TensorSpec*> tensors;
-  const auto add = [&](Argument& argument) {
-    if (auto* tensor = std::get_if<TensorSpec>(&argument)) tensors.push_back(tensor);
-  };
+  std::vector<Argument*> held;
   const std::vector<Name>& parameters = subject.program.main.parameters;
   const auto index = static_cast<std::size_t>(std::ranges::find(parameters, name) - parameters.begin());
   for (Call* call : steps_of<Call>(subject)) {
-    if (index < call->arguments.size()) add(call->arguments[index]);
+    if (index < call->arguments.size()) held.push_back(&call->arguments[index]);
   }
   for (Slot& slot : subject.program.slots) {
-    if (slot.name == name) add(slot.initial);
+    if (slot.name == name) held.push_back(&slot.initial);
   }
   for (SetSlot* step : steps_of<SetSlot>(subject)) {
-    if (step->slot == name) add(step->value);
+    if (step->slot == name) held.push_back(&step->value);
   }
-  return tensors;
+  return of_type<TensorSpec>(held);
 }
 
 // One edit for each parameter and slot.
@@ -98,9 +93,7 @@ Edit replace_size(std::int64_t before, std::int64_t after) {
     for (TensorSpec* tensor : tensors_of(subject)) std::ranges::replace(tensor->shape, before, after);
     const Case inputs_only = subject;
     for (Apply* apply : applies_of(subject)) {
-      for (Operand& operand : apply->operands) {
-        if (auto* sizes = std::get_if<Ints>(&operand)) std::ranges::replace(*sizes, before, after);
-      }
+      for (Ints* sizes : of_type<Ints>(apply->operands)) std::ranges::replace(*sizes, before, after);
     }
     if (is_valid(subject)) return;
     for (Apply* apply : applies_of(subject)) {
@@ -190,11 +183,8 @@ Edits shrink_shapes(const FailingCase& failing) {
   std::set<std::int64_t> sizes;
   for (const TensorSpec* tensor : tensors_of(copy)) sizes.insert(tensor->shape.begin(), tensor->shape.end());
   for (const Apply* apply : applies_of(copy)) {
-    for (const Operand& operand : apply->operands) {
-      const auto* shape = std::get_if<Ints>(&operand);
-      if (shape != nullptr && find_operator(apply->op)->family == Family::factory)
-        sizes.insert(shape->begin(), shape->end());
-    }
+    if (find_operator(apply->op)->family != Family::factory) continue;
+    for (const Ints* shape : of_type<Ints>(apply->operands)) sizes.insert(shape->begin(), shape->end());
   }
   Edits edits = {drop_leading_dimension, drop_leading_dimension};
   for (const std::int64_t size : sizes | std::views::reverse) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <ranges>
 #include <utility>
 
@@ -36,9 +35,7 @@ Case last_call_alone(const FailingCase& failing) {
 Case without_other_calls(const FailingCase& failing, std::optional<std::size_t> kept) {
   Case subject = failing.subject;
   for (std::size_t index = call_of(subject, failing.divergence.step); index-- > 0;) {
-    const Step& step = subject.history[index];
-    const bool runs = is_observed(step);
-    if (runs && call_of(subject, index) != kept) erase_at(subject.history, index);
+    if (is_observed(subject.history[index]) && call_of(subject, index) != kept) erase_at(subject.history, index);
   }
   return subject;
 }
@@ -50,20 +47,7 @@ Case with_dynamic_shapes(Case subject) {
 
 // Marks what earlier calls would have made dynamic, and nothing else.
 Case with_marks(Case single, const Case& whole) {
-  std::vector<Argument>& arguments = steps_of<Call>(single).back()->arguments;
-  for (const Call* earlier : steps_of<Call>(whole)) {
-    for (std::size_t index = 0; index < arguments.size(); ++index) {
-      auto* tensor = std::get_if<TensorSpec>(&arguments[index]);
-      const auto* other = std::get_if<TensorSpec>(&earlier->arguments[index]);
-      if (tensor == nullptr || other == nullptr || tensor->shape.size() != other->shape.size()) continue;
-      for (std::int64_t dim = 0; dim < std::ssize(tensor->shape); ++dim) {
-        if (tensor->shape.begin()[dim] != other->shape.begin()[dim] &&
-            !std::ranges::contains(tensor->marks, dim, &Mark::dim)) {
-          tensor->marks.push_back({.kind = MarkKind::maybe_dynamic, .dim = dim});
-        }
-      }
-    }
-  }
+  for (const Call* earlier : steps_of<Call>(whole)) mark_resized(*steps_of<Call>(single).back(), *earlier);
   return single;
 }
 
@@ -95,7 +79,7 @@ void add_single_changes(const FailingCase& failing, std::vector<Case>& guesses) 
     guesses.push_back(around_one_change(alone, knob, initial, change.after == initial ? change.before : change.after));
     longer.push_back(around_one_change(alone, knob, change.before, change.after));
   }
-  std::ranges::move(longer, std::back_inserter(guesses));
+  guesses.append_range(longer);
 }
 
 // An edit of the call that is this many calls from the end, which holds even if other steps have come or gone.
@@ -177,10 +161,7 @@ Edits remove_steps(const FailingCase& failing) {
 Edits remove_variations(const FailingCase& failing) {
   const std::vector<Step>& history = failing.subject.history;
   Edits edits = {[](Case& subject) {
-    subject.program.model = subject.program.model.transform([](UserModel model) {
-      model.dtype.reset();
-      return model;
-    });
+    if (subject.program.model) subject.program.model->dtype.reset();
   }};
   for (std::size_t index = 0; index < history.size(); ++index) {
     if (std::holds_alternative<Restart>(history[index])) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <ranges>
 #include <set>
@@ -78,17 +77,11 @@ std::vector<Name> lasting_variables(const Program& program) {
 // Ends the main function with the statement that binds `name`, and returns that.
 Case returning(Case subject, const Name& name, bool with_backward) {
   Function& main = subject.program.main;
-  while (!std::ranges::any_of(statements_of(main.body) | std::views::drop_while([&](const Statement* statement) {
-                                return statement != &main.body.back();
-                              }),
-                              [&](const Statement* statement) { return target_or_nothing(*statement) == name; })) {
-    main.body.pop_back();
-  }
+  const auto binds_name = [&](const Statement* statement) { return target_or_nothing(*statement) == name; };
+  while (std::ranges::none_of(statements_of(Block{main.body.back()}), binds_name)) main.body.pop_back();
   main.results = {name};
   for (Backward* backward : steps_of<Backward>(subject)) backward->results = {0};
-  if (!with_backward) {
-    std::erase_if(subject.history, [](const Step& step) { return std::holds_alternative<Backward>(step); });
-  }
+  if (!with_backward) erase_steps<Backward>(subject);
   sweep(subject);
   return subject;
 }
@@ -243,11 +236,7 @@ Edits remove_statements(const FailingCase& failing) {
   Edits edits;
   for (const Site& site : sites_of(failing.subject.program)) edits.push_back(edit_at(site, erase_statement));
   for (const Name& name : unread_names(failing.subject)) {
-    edits.emplace_back([=](Case& subject) {
-      remove_parameter(subject, name);
-      remove_slot(subject, name);
-      remove_helper(subject, name);
-    });
+    edits.emplace_back([=](Case& subject) { remove_definition(subject, name); });
   }
   return edits;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <iterator>
-#include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -34,9 +34,7 @@ class EditSelection {
 
   EditSelection(Case base, Edits edits, Sweep sweep)
       : base_(std::move(base)), spared_(unread_names(base_)), edits_(std::move(edits)), sweep_(sweep) {
-    Group all;
-    for (std::size_t index = 0; index < edits_.size(); ++index) all.insert(index);
-    waiting_.push_back(std::move(all));
+    waiting_.push_back(std::views::iota(std::size_t{0}, edits_.size()) | std::ranges::to<Group>());
   }
 
   // Empty once every edit has been accepted or has failed on its own.

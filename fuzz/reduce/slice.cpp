@@ -107,11 +107,10 @@ class Slicer {
 
 void slice_function(Case& subject, Function& function, const std::set<Name>& roots, Effects effects) {
   function.body = Slicer(subject, function, roots, effects).slice(function.body);
-  std::erase_if(subject.history, [&](const Step& step) {
-    const auto* twin = std::get_if<Redefine>(&step);
-    if (twin == nullptr || twin->function != function.name) return false;
+  erase_steps<Redefine>(subject, [&](const Redefine& twin) {
+    if (twin.function != function.name) return false;
     Program copy = subject.program;
-    return !redefine(copy, *twin);
+    return !redefine(copy, twin);
   });
 }
 
@@ -131,9 +130,7 @@ std::set<Name> names_used_by_history(const Case& subject) {
   }
   for (const Call* call : steps_of<Call>(subject)) {
     for (const SetKnob& context : call->contexts) names.insert(context.value);
-    for (const Argument& argument : call->arguments) {
-      if (const auto* ref = std::get_if<Ref>(&argument)) names.insert(ref->name);
-    }
+    for (const Ref* ref : of_type<Ref>(call->arguments)) names.insert(ref->name);
   }
   return names;
 }
@@ -144,10 +141,7 @@ bool remove_unread_definitions(Case& subject, const std::set<Name>& spared) {
   const auto count = [&] { return program.main.parameters.size() + program.slots.size() + program.helpers.size(); };
   const std::size_t before = count();
   for (const Name& name : unread_names(subject)) {
-    if (spared.contains(name)) continue;
-    remove_parameter(subject, name);
-    remove_slot(subject, name);
-    remove_helper(subject, name);
+    if (!spared.contains(name)) remove_definition(subject, name);
   }
   return count() < before;
 }

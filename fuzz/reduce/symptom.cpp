@@ -1,7 +1,5 @@
 #include "fuzz/reduce/symptom.hpp"
 
-#include <algorithm>
-
 #include "oracles/paths.hpp"
 
 namespace stalemate {

@@ -1,7 +1,6 @@
 // When two divergences count as the same symptom.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
