@@ -2,16 +2,12 @@
 #include <algorithm>
 
 #include "corpus/ir/walk.hpp"
+#include "fuzz/generation/data.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 
 namespace stalemate {
 namespace {
-
-bool is_number(const Value& value) {
-  return std::holds_alternative<bool>(value) || std::holds_alternative<std::int64_t>(value) ||
-         std::holds_alternative<double>(value);
-}
 
 bool is_condition(const Value& value) {
   const auto* unknown = std::get_if<Unknown>(&value);
@@ -57,16 +53,10 @@ void StatementWriter::write_construct() {
   --depth_;
 }
 
-Block StatementWriter::write_nested(int operators) {
-  const std::size_t start = builder_->size();
-  write(operators);
-  return builder_->take_back(start);
-}
-
 Block StatementWriter::write_updates(const Name& variable) {
   const std::size_t start = builder_->size();
   if (rng_->chance(0.3)) write(1);
-  write_update(variable, Family::pointwise);
+  write_update(variable);
   return builder_->take_back(start);
 }
 
@@ -109,9 +99,8 @@ void StatementWriter::write_setter() { builder_->append(draw_setting(*rng_, choo
 
 void StatementWriter::write_branch() {
   // Most conditions are computed: from a shape, a knob, an argument's identity or a Python value.
-  const auto& rows = rows_of(Family::python);
-  for (int tries = rng_->chance(0.7) && !rows.empty() ? 12 : 0; tries > 0; --tries) {
-    std::optional<Proposal> proposal = propose(*rng_->pick(rows));
+  for (int tries = rng_->chance(0.7) ? 12 : 0; tries > 0; --tries) {
+    std::optional<Proposal> proposal = propose(pick_row(Family::python));
     if (!proposal || !is_condition(proposal->effect.result)) continue;
     proposal->apply.result = builder_->fresh_name('v');
     if (builder_->append(std::move(proposal->apply))) break;
@@ -135,8 +124,10 @@ void StatementWriter::write_loop() {
 }
 
 void StatementWriter::write_helper() {
-  Function helper{.kind = rng_->chance(swarm_->requires_grad / 2) ? FunctionKind::checkpoint : FunctionKind::plain,
-                  .body = write_nested(static_cast<int>(rng_->between(1, 3)))};
+  Function helper{.kind = rng_->chance(swarm_->requires_grad / 2) ? FunctionKind::checkpoint : FunctionKind::plain};
+  const std::size_t start = builder_->size();
+  write(static_cast<int>(rng_->between(1, 3)));
+  helper.body = builder_->take_back(start);
   const auto* last = helper.body.empty() ? nullptr : std::get_if<Apply>(&helper.body.back());
   if (last == nullptr || find_operator(last->op)->statement) return;
   helper.name = builder_->fresh_name('h');
@@ -155,7 +146,7 @@ void StatementWriter::write_opaque_helper() {
   for (int tries = 0; tries < 4; ++tries) {
     const std::size_t start = builder_->size();
     if (!builder_->append(Assign{.target = parameter, .value = input})) return;
-    const bool updated = write_update(parameter, Family::pointwise);
+    const bool updated = write_update(parameter);
     Block body = builder_->take_back(start);
     body.erase(body.begin());
     if (!updated || !std::ranges::all_of(reads_of(body[0]), [&](const Name* name) { return *name == parameter; }))
@@ -180,14 +171,13 @@ void StatementWriter::write_state_change() {
     const Ref slot = picker_.add_slot(
         TensorSpec{.dtype = source.tensor.dtype, .shape = source.tensor.shape, .values = {std::int64_t{1}}});
     picker_.prefer(slot.name);
-    write_row(*rng_->pick(rows_of(Family::pointwise)));
+    write_row(pick_row(Family::pointwise));
     builder_->append(Assign{.target = slot.name, .value = source.ref});
     return;
   }
   const Ref slot = picker_.add_slot(rng_->chance(0.5) ? Argument(rng_->between(0, 3)) : Argument(1.5));
-  const auto& rows = rows_of(Family::python);
-  for (int tries = rows.empty() ? 0 : 12; tries > 0; --tries) {
-    std::optional<Proposal> proposal = propose(*rng_->pick(rows));
+  for (int tries = 0; tries < 12; ++tries) {
+    std::optional<Proposal> proposal = propose(pick_row(Family::python));
     if (!proposal || !is_number(proposal->effect.result)) continue;
     const Name result = proposal->apply.result = builder_->fresh_name('v');
     if (builder_->append(std::move(proposal->apply)) &&
@@ -197,9 +187,8 @@ void StatementWriter::write_state_change() {
 }
 
 void StatementWriter::write_raising() {
-  const auto& rows = rows_of(Family::raising);
   const std::size_t start = builder_->size();
-  if (rows.empty() || !write_row(*rng_->pick(rows))) return;
+  if (!write_row(pick_row(Family::raising))) return;
   Block block = builder_->take_back(start);
   if (rng_->chance(0.6)) block = {With{.setting = choose_context(), .body = std::move(block)}};
   if (rng_->chance(0.15)) block = {Try{.body = std::move(block)}};

@@ -1,7 +1,6 @@
 #include "fuzz/generation/data.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -78,7 +77,7 @@ std::vector<Number> draw_values(Rng& rng, const DataRequest& request) {
   return values;
 }
 
-Operand draw_scalar(Rng& rng, DType like, Domain domain, DataStyle style) {
+Scalar draw_scalar(Rng& rng, DType like, Domain domain, DataStyle style) {
   if (like == DType::boolean) return domain == Domain::positive || rng.chance(0.5);
   const bool any_sign = domain == Domain::any || domain == Domain::modest;
   if (kIntegers.contains(like)) {

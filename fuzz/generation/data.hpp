@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "corpus/ir/user_model.hpp"
 #include "corpus/operators/chooser.hpp"
 #include "fuzz/generation/swarm_config.hpp"
 
@@ -20,20 +21,18 @@ struct DataRequest {
 std::vector<Number> draw_values(Rng& rng, const DataRequest& request);
 
 // A Python bool, int or float: see Chooser::scalar.
-Operand draw_scalar(Rng& rng, DType like, Domain domain, DataStyle style);
+Scalar draw_scalar(Rng& rng, DType like, Domain domain, DataStyle style);
 
 // The layouts that suit a tensor, contiguous first.
 std::vector<Layout> layouts_for(const TensorSpec& tensor);
 
 bool within(const Bounds& bounds, Domain domain, std::int64_t bound = 0);
 
-// A bool, an int or a float, from one variant to another. Anything else gives None.
-template <class To, class From>
-To as_number(const From& value) {
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
-  if (const auto* real = std::get_if<double>(&value)) return *real;
-  return None{};
+// A Python bool, int or float.
+template <class Variant>
+bool is_number(const Variant& value) {
+  return std::holds_alternative<bool>(value) || std::holds_alternative<std::int64_t>(value) ||
+         std::holds_alternative<double>(value);
 }
 
 }  // namespace stalemate

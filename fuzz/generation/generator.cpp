@@ -8,14 +8,15 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/tables/backends.hpp"
+#include "corpus/tables/settings.hpp"
 #include "corpus/validation/validation.hpp"
-#include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/knob_choice.hpp"
-#include "fuzz/generation/options.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 #include "fuzz/generation/themes.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -96,6 +97,25 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
 }
 
 }  // namespace
+
+CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program) {
+  CompileOptions options{.backend = backend};
+  const std::vector<const Statement*> statements = statements_of(program);
+  const bool is_long = statements.size() > kLongProgram;
+  options.dynamic = rng.weighted<std::optional<bool>>({{75, std::nullopt}, {is_long ? 2 : 10, true}, {15, false}});
+
+  // Under fullgraph a graph break is a refusal, which tests nothing.
+  const bool breaks = families_in(program).contains(Family::data_dependent) ||
+                      !of_type<GraphBreak>(statements).empty() || !of_type<SetKnob>(statements).empty();
+  options.fullgraph = !breaks && rng.chance(0.12);
+
+  for (const Setting& setting : all_settings()) {
+    if ((backend_of(backend).has_kernels || !setting.inductor_only) && rng.chance(setting.share)) {
+      options.settings.emplace(setting.name, rng.pick(setting.values).name);
+    }
+  }
+  return options;
+}
 
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
   return [options](const rc::Random& random, int /*size*/) {

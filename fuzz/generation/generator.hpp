@@ -5,6 +5,7 @@
 #include <string>
 
 #include "corpus/ir/case.hpp"
+#include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/theme.hpp"
 
 namespace stalemate {
@@ -21,11 +22,17 @@ struct GeneratorOptions {
   const Knob* knob = nullptr;    // For Theme::knob.
 };
 
+// For property tests.
+rc::Gen<Case> arbitrary_case(const GeneratorOptions& options = {});
+
 // The same seed and options always give the same case.
 Case generate_case(std::uint64_t seed, const GeneratorOptions& options = {});
 
 // A case around one application of this row, in any of its spellings, and called once. For table-wide tests.
 Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
+
+// Random options with which to compile this program.
+CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program);
 
 // A valid case that differs from its valid parent by a few edits, and has the same backend.
 Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr);

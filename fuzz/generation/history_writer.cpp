@@ -7,6 +7,7 @@
 #include "corpus/tables/backends.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/themes.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -159,11 +160,8 @@ void HistoryWriter::add_cache_step(Move& move) {
 
 HistoryWriter::Episode HistoryWriter::choose_episode() {
   const Program& program = subject_->program;
-  const bool is_aliased = std::ranges::any_of(latest_.arguments, [](const Argument& argument) {
-    return std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument);
-  });
-  const bool passes_slot = std::ranges::any_of(
-      latest_.arguments, [](const Argument& argument) { return std::holds_alternative<Ref>(argument); });
+  const bool is_aliased = !of_type<Same>(latest_.arguments).empty() || !of_type<Overlap>(latest_.arguments).empty();
+  const bool passes_slot = !of_type<Ref>(latest_.arguments).empty();
   const auto when = [](bool applies, double weight) { return applies ? weight : 0; };
 
   using Maker = std::function<Episode()>;
@@ -307,9 +305,8 @@ HistoryWriter::Episode HistoryWriter::of_module() {
         {{1, train}, {3, eval}, {2, cast}, {2, freeze}, {1, unfreeze}, {2, update}, {1, hook}})};
     if (step.change == cast) {
       step.dtype = draw_dtype(*rng_, kFloats - DTypeSet{DType::float32});
-      for (Argument& argument : move.call.arguments) {
-        auto* tensor = std::get_if<TensorSpec>(&argument);
-        if (tensor != nullptr && kFloats.contains(tensor->dtype)) tensor->dtype = step.dtype;
+      for (TensorSpec* tensor : of_type<TensorSpec>(move.call.arguments)) {
+        if (kFloats.contains(tensor->dtype)) tensor->dtype = step.dtype;
       }
     }
     move.steps.emplace_back(step);
@@ -328,10 +325,7 @@ HistoryWriter::Episode HistoryWriter::of_twin() {
     if (has_backward && rng_->chance(0.6)) {
       twin.gradient_scale = function.gradient_scale + 2;
     } else {
-      std::vector<const Apply*> applies;
-      for (const Statement* statement : statements_of(function.body)) {
-        if (const auto* apply = std::get_if<Apply>(statement)) applies.push_back(apply);
-      }
+      const std::vector<const Apply*> applies = of_type<Apply>(statements_of(function.body));
       if (applies.empty()) return false;
       twin.replacement = vary(*rng_, *rng_->pick(applies));
     }

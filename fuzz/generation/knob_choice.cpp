@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "corpus/ir/walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -29,9 +30,7 @@ std::vector<std::pair<DType, bool>> result_types(Interpreter state, const Call& 
 
 std::set<Family> families_in(const Program& program) {
   std::set<Family> families;
-  for (const Statement* statement : statements_of(program)) {
-    if (const auto* apply = std::get_if<Apply>(statement)) families.insert(find_operator(apply->op)->family);
-  }
+  for (const Apply* apply : of_type<Apply>(statements_of(program))) families.insert(find_operator(apply->op)->family);
   return families;
 }
 

@@ -2,15 +2,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include <rapidcheck/shrinkable/Create.h>
-
 #include "corpus/ir/walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/validation/validation.hpp"
-#include "fuzz/generation/arbitrary.hpp"
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/history_writer.hpp"
-#include "fuzz/generation/options.hpp"
 #include "fuzz/generation/statement_writer.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -21,25 +19,15 @@ constexpr std::size_t kLongestProgram = 64;
 
 bool is_call(const Step& step) { return std::holds_alternative<Call>(step); }
 
-std::vector<Call*> calls_in(Case& subject) {
-  std::vector<Call*> calls;
-  for (Step& step : subject.history) {
-    if (auto* call = std::get_if<Call>(&step)) calls.push_back(call);
-  }
-  return calls;
-}
-
 // A new swarm whose tensors fit those that the case already has.
 SwarmConfig swarm_for(Rng& rng, const Call& call, const Usage* usage) {
   SwarmConfig swarm = draw_swarm(rng);
   swarm.usage = usage;
   swarm.long_size = 0;
-  for (const Argument& argument : call.arguments | std::views::reverse) {
-    if (const auto* tensor = std::get_if<TensorSpec>(&argument)) {
-      swarm.dtypes.front() = tensor->dtype;
-      swarm.shape = tensor->shape;
-      std::ranges::replace(swarm.shape, 0, 1);
-    }
+  if (const auto tensors = of_type<TensorSpec>(call.arguments); !tensors.empty()) {
+    swarm.dtypes.front() = tensors.front()->dtype;
+    swarm.shape = tensors.front()->shape;
+    std::ranges::replace(swarm.shape, 0, 1);
   }
   return swarm;
 }
@@ -55,7 +43,7 @@ void insert_statements(Case& subject, const SwarmConfig& swarm, Rng& rng) {
   for (const Step& step : subject.history | std::views::take_while(std::not_fn(is_call))) {
     if (const auto* setting = std::get_if<SetKnob>(&step)) knobs.push_back(*setting);
   }
-  const std::vector<Call*> calls = calls_in(subject);
+  const std::vector<Call*> calls = steps_of<Call>(subject);
   const std::set<Name> taken = names_in(subject.program);
   ProgramBuilder builder(std::move(head), *calls.front(), knobs, taken);
   StatementWriter writer(builder, swarm, rng);
@@ -139,7 +127,7 @@ bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
                                         {1, redraw_options}});
   Case edited = subject;
   try {
-    edit(edited, swarm_for(rng, *calls_in(edited).front(), usage), rng);
+    edit(edited, swarm_for(rng, *steps_of<Call>(edited).front(), usage), rng);
   } catch (const Invalid&) {
     return false;
   }
@@ -149,7 +137,10 @@ bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
   return true;
 }
 
-Case draw_mutant(Rng& rng, const Case& parent, const Usage* usage) {
+}  // namespace
+
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage) {
+  Rng rng{rc::Random(seed)};
   Case mutant{.program = parent.program, .options = parent.options, .history = parent.history};
   // A costly setting would otherwise be handed down to every descendant.
   if (rng.chance(0.7)) mutant.options.settings.clear();
@@ -160,19 +151,6 @@ Case draw_mutant(Rng& rng, const Case& parent, const Usage* usage) {
     edits += static_cast<int>(try_edit(mutant, rng, usage));
   if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
   return rng.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));
-}
-
-}  // namespace
-
-rc::Gen<Case> arbitrary_mutant(const Case& parent, const Usage* usage) {
-  return [parent, usage](const rc::Random& random, int /*size*/) {
-    Rng rng(random);
-    return rc::shrinkable::just(draw_mutant(rng, parent, usage));
-  };
-}
-
-Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage) {
-  return arbitrary_mutant(parent, usage)(rc::Random(seed)).value();
 }
 
 }  // namespace stalemate

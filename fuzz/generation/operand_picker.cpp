@@ -1,10 +1,10 @@
 #include "fuzz/generation/operand_picker.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 #include <utility>
 
+#include "corpus/operators/promotion.hpp"
 #include "fuzz/generation/data.hpp"
 
 namespace stalemate {
@@ -20,20 +20,13 @@ constexpr double kLeastNewInputChance = 0.1;
 // Below the operator table's limit on a result, with room for an operator to repeat or pad its input.
 constexpr std::int64_t kMostElements = 140000;
 
-bool broadcasts_to(const Ints& shape, const Ints& target) {
-  return shape.size() <= target.size() &&
-         std::ranges::all_of(
-             std::views::zip(shape | std::views::reverse, target | std::views::reverse),
-             [](const auto& sizes) { return std::get<0>(sizes) == std::get<1>(sizes) || std::get<0>(sizes) == 1; });
-}
-
 bool fits(const Value& value, const Wanted& wanted) {
   const auto* tensor = std::get_if<Tensor>(&value);
   if (tensor == nullptr || !wanted.dtypes.contains(tensor->dtype)) return false;
   const Ints& shape = tensor->shape;
   return std::cmp_greater_equal(shape.size(), wanted.min_rank) && std::cmp_less_equal(shape.size(), wanted.max_rank) &&
          (!wanted.shape || shape == *wanted.shape) &&
-         (!wanted.broadcasts_with || broadcasts_to(shape, *wanted.broadcasts_with)) &&
+         (!wanted.broadcasts_with || operators::broadcasts_to(shape, *wanted.broadcasts_with)) &&
          (!wanted.nonempty || numel(shape) != 0) && (wanted.any_size || !std::ranges::contains(shape, kUnknownSize)) &&
          within(tensor->bounds, wanted.domain, wanted.bound);
 }
@@ -117,8 +110,11 @@ TensorSpec OperandPicker::make_tensor(const Wanted& wanted) {
 Operand OperandPicker::scalar(DType like, Domain domain) {
   const Variable* variable = pick_variable([&](const Value& value) { return fits(value, like, domain); });
   if (variable != nullptr && rng_->chance(builder_->is_read(variable->name) ? 0.3 : 0.9)) return Ref{variable->name};
-  Operand literal = draw_scalar(*rng_, like, domain, swarm_->data);
-  return rng_->chance(swarm_->python_values) ? add_input(as_number<Argument>(literal)) : literal;
+  return std::visit(
+      [&](auto literal) {
+        return rng_->chance(swarm_->python_values) ? Operand(add_input(literal)) : Operand(literal);
+      },
+      draw_scalar(*rng_, like, domain, swarm_->data));
 }
 
 Ref OperandPicker::state(const std::function<bool(const Value&)>& fits, const Argument& initial) {

@@ -1,6 +1,5 @@
 #include "fuzz/generation/path_fitting.hpp"
 
-#include <algorithm>
 #include <ranges>
 #include <span>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/swarm_config.hpp"
 #include "fuzz/generation/variation.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
@@ -25,20 +25,6 @@ constexpr double kResized = 0.6;  // For a short program. Symbolic sizes multipl
 constexpr double kFrozenKnobChanged = 0.3;
 // TorchScript profiles a graph in its first run, and optimises it for the third.
 constexpr int kCallsAdded = 2;
-
-// Marks as dynamic each dimension of `captured` in which `later` differs.
-void mark_resized(Call& captured, const Call& later) {
-  for (auto&& [argument, other] : std::views::zip(captured.arguments, later.arguments)) {
-    auto* tensor = std::get_if<TensorSpec>(&argument);
-    const auto* resized = std::get_if<TensorSpec>(&other);
-    if (tensor == nullptr || resized == nullptr || tensor->shape.size() != resized->shape.size()) continue;
-    for (const auto [dim, size] : std::views::enumerate(resized->shape)) {
-      if (size != tensor->shape.begin()[dim] && !std::ranges::contains(tensor->marks, dim, &Mark::dim)) {
-        tensor->marks.push_back({.kind = MarkKind::maybe_dynamic, .dim = dim});
-      }
-    }
-  }
-}
 
 class Fitter {
  public:
@@ -120,8 +106,7 @@ bool fit_to_path(Case& subject, Path path, Rng& rng) {
   if (has_module(subject.program)) subject.program.main.kind = FunctionKind::module;
 
   // It would be refused, which tests nothing.
-  const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
-  if (std::ranges::any_of(statements_of(subject.program), breaks)) return false;
+  if (!of_type<GraphBreak>(statements_of(subject.program)).empty()) return false;
   return Fitter(subject, rng).fit();
 }
 

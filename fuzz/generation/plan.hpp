@@ -3,7 +3,6 @@
 #pragma once
 
 #include "fuzz/generation/generator.hpp"
-#include "fuzz/generation/rng.hpp"
 
 namespace stalemate {
 

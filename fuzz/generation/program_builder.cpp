@@ -1,12 +1,12 @@
 #include "fuzz/generation/program_builder.hpp"
 
-#include <algorithm>
 #include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "corpus/ir/walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -21,36 +21,17 @@ void add_names_used(const Function& function, std::set<Name>& names) {
   names.insert(function.results.begin(), function.results.end());
 }
 
-std::size_t* aliased_argument(Argument& argument) {
-  if (auto* same = std::get_if<Same>(&argument)) return &same->argument;
-  if (auto* overlap = std::get_if<Overlap>(&argument)) return &overlap->argument;
-  return nullptr;
-}
-
 // What the history needs of the program: what a twin reads, and what an argument aliases.
-void add_names_used(Case& subject, std::set<Name>& names) {
-  for (Step& step : subject.history) {
-    if (const auto* twin = std::get_if<Redefine>(&step); twin != nullptr && twin->replacement) {
-      add_names_used(*twin->replacement, names);
-    }
-    if (auto* call = std::get_if<Call>(&step)) {
-      for (Argument& argument : call->arguments) {
-        if (const auto* ref = std::get_if<Ref>(&argument)) names.insert(ref->name);
-        if (const auto* other = aliased_argument(argument)) names.insert(subject.program.main.parameters[*other]);
-      }
-    }
+void add_names_used(const Case& subject, std::set<Name>& names) {
+  for (const Redefine* twin : steps_of<Redefine>(subject)) {
+    if (twin->replacement) add_names_used(*twin->replacement, names);
   }
-}
-
-void drop_parameter(Case& subject, std::size_t index) {
-  const auto position = static_cast<std::ptrdiff_t>(index);
-  subject.program.main.parameters.erase(subject.program.main.parameters.begin() + position);
-  for (Step& step : subject.history) {
-    auto* call = std::get_if<Call>(&step);
-    if (call == nullptr) continue;
-    call->arguments.erase(call->arguments.begin() + position);
-    for (Argument& argument : call->arguments) {
-      if (std::size_t* other = aliased_argument(argument); other != nullptr && *other > index) --*other;
+  const std::vector<Name>& parameters = subject.program.main.parameters;
+  for (const Call* call : steps_of<Call>(subject)) {
+    for (const Argument& argument : call->arguments) {
+      if (const auto* ref = std::get_if<Ref>(&argument)) names.insert(ref->name);
+      if (const auto* same = std::get_if<Same>(&argument)) names.insert(parameters[same->argument]);
+      if (const auto* overlap = std::get_if<Overlap>(&argument)) names.insert(parameters[overlap->argument]);
     }
   }
 }
@@ -158,7 +139,7 @@ std::set<Name> names_in(const Program& program) {
 }
 
 void drop_unused(Case& subject) {
-  Program& program = subject.program;
+  const Program& program = subject.program;
   std::set<Name> used;
   add_names_used(program.main, used);
   add_names_used(subject, used);
@@ -166,18 +147,12 @@ void drop_unused(Case& subject) {
     if (used.contains(helper.name)) add_names_used(helper, used);
   }
 
-  std::erase_if(program.helpers, [&](const Function& helper) { return !used.contains(helper.name); });
-  std::erase_if(program.slots, [&](const Slot& slot) { return !used.contains(slot.name); });
-  for (std::size_t index = program.main.parameters.size(); index-- > 0;) {
-    if (!used.contains(program.main.parameters[index])) drop_parameter(subject, index);
+  std::vector<Name> defined = program.main.parameters;
+  for (const Slot& slot : program.slots) defined.push_back(slot.name);
+  for (const Function& helper : program.helpers) defined.push_back(helper.name);
+  for (const Name& name : defined) {
+    if (!used.contains(name)) remove_definition(subject, name);
   }
-  std::erase_if(subject.history, [&](const Step& step) {
-    const auto* change = std::get_if<SetSlot>(&step);
-    const auto* twin = std::get_if<Redefine>(&step);
-    return (change != nullptr && !used.contains(change->slot)) ||
-           (twin != nullptr && find_function(program, twin->function) == nullptr) ||
-           (std::holds_alternative<ChangeModule>(step) && !has_module(program));
-  });
 }
 
 }  // namespace stalemate

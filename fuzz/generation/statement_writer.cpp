@@ -1,9 +1,7 @@
 // Single operators. The Python around them is in constructs.cpp, and what themes need in themed_statements.cpp.
 #include "fuzz/generation/statement_writer.hpp"
 
-#include <algorithm>
-
-#include "corpus/ir/walk.hpp"
+#include "fuzz/generation/data.hpp"
 
 namespace stalemate {
 namespace {
@@ -12,9 +10,7 @@ constexpr int kProposalsForRow = 3;
 constexpr int kRowsForStatement = 4;
 
 bool is_returnable(const Value& value) {
-  return std::holds_alternative<Tensor>(value) || std::holds_alternative<bool>(value) ||
-         std::holds_alternative<std::int64_t>(value) || std::holds_alternative<double>(value) ||
-         std::holds_alternative<Unknown>(value);
+  return std::holds_alternative<Tensor>(value) || is_number(value) || std::holds_alternative<Unknown>(value);
 }
 
 }  // namespace
@@ -81,19 +77,17 @@ bool StatementWriter::write_row(const Operator& row) {
 
 void StatementWriter::write_affected_by(const Knob& knob) {
   for (int tries = 0; tries < kRowsForStatement; ++tries) {
-    if (write_row(knob.affects.empty() ? draw_row(*rng_, *swarm_, tried_)
-                                       : *rng_->pick(rows_of(rng_->pick(knob.affects)))))
-      return;
+    if (write_row(knob.affects.empty() ? draw_row(*rng_, *swarm_, tried_) : pick_row(rng_->pick(knob.affects)))) return;
   }
 }
 
 // variable = op(variable, ...), keeping its dtype and shape, so that the code after a branch or a loop suits every
 // path.
-bool StatementWriter::write_update(const Name& variable, Family family) {
+bool StatementWriter::write_update(const Name& variable) {
   const Tensor before = std::get<Tensor>(builder_->state().find(variable)->value);
   for (int tries = 0; tries < kProposalsForRow * kRowsForStatement; ++tries) {
     picker_.prefer(variable);
-    std::optional<Proposal> proposal = propose(*rng_->pick(rows_of(family)));
+    std::optional<Proposal> proposal = propose(pick_row(Family::pointwise));
     if (!proposal || proposal->effect.writes) continue;
     const auto* after = std::get_if<Tensor>(&proposal->effect.result);
     if (after == nullptr || after->dtype != before.dtype || after->shape != before.shape) continue;
@@ -109,12 +103,9 @@ bool StatementWriter::write_update(const Name& variable, Family family) {
 // Writes a computed tensor over an input, as programs that update their state do. It is where a compiler is most
 // tempted to reuse or to reorder.
 void StatementWriter::write_copy_back() {
-  std::vector<const Operator*> writers;
-  for (const Operator& row : all_operators()) {
-    if (row.writes && is_tensor_operator(row)) writers.push_back(&row);
-  }
+  static const Rows writers = rows_where([](const Operator& row) { return row.writes && is_tensor_operator(row); });
   const std::vector<Name>& parameters = builder_->program().main.parameters;
-  if (writers.empty() || parameters.empty()) return;
+  if (parameters.empty()) return;
   picker_.prefer(rng_->pick(parameters));
   write_row(*rng_->pick(writers));
 }

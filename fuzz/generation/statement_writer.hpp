@@ -47,11 +47,11 @@ class StatementWriter {
     Effect effect;
   };
 
+  const Operator& pick_row(Family family) { return *rng_->pick(rows_of(family)); }
   std::optional<Proposal> propose(const Operator& row);
   void respell(const Operator& row, Proposal& proposal);
   [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Apply& apply) const;
-  bool write_update(const Name& variable, Family family);
-  Block write_nested(int operators);
+  bool write_update(const Name& variable);
   Block write_updates(const Name& variable);
   Name copy_of_tensor();
   const Knob& choose_knob(std::string_view Knob::* form);
@@ -69,7 +69,6 @@ class StatementWriter {
   void write_copy_back();
   Name write_loss(const Name& variable);
 
-  std::vector<Name> add_twin_inputs(int count);
   TensorSpec twin_input();
   void write_branch_on_size(const Name& input);
   void write_copy_to(const Name& variable);

@@ -63,6 +63,14 @@ const Rows& rows_of(Family family) {
   return table[index_of(family)];
 }
 
+Rows rows_where(const std::function<bool(const Operator&)>& accept) {
+  Rows rows;
+  for (const Operator& row : all_operators()) {
+    if (accept(row)) rows.push_back(&row);
+  }
+  return rows;
+}
+
 const Operator& draw_row(Rng& rng, const SwarmConfig& swarm, const Rows& tried) {
   const Rows* favourites = nullptr;
   double left = rng.fraction();

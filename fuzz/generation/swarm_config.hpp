@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -74,5 +75,6 @@ DType draw_dtype(Rng& rng, DTypeSet among);
 // With a usage, the rows that this program has `tried` already are the last to be drawn.
 const Operator& draw_row(Rng& rng, const SwarmConfig& swarm, const Rows& tried);
 const Rows& rows_of(Family family);
+Rows rows_where(const std::function<bool(const Operator&)>& accept);
 
 }  // namespace stalemate

@@ -1,7 +1,6 @@
 // The statements that make a program depend on its theme.
 #include <algorithm>
 
-#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/data.hpp"
 #include "fuzz/generation/themes.hpp"
 
@@ -18,12 +17,12 @@ void StatementWriter::write_theme(int operators) {
 }
 
 void StatementWriter::open_on_sizes(int /*operators*/) {
-  if (const Name input = add_twin_inputs(1).front(); rng_->chance(0.5)) write_branch_on_size(input);
+  if (const Name input = builder_->add_argument(twin_input()).name; rng_->chance(0.5)) write_branch_on_size(input);
   for (int count = 0; count < 2; ++count) write_row(*find_operator(rng_->one_of({"size", "size.len", "numel"})));
 }
 
 // Without a tensor operator there would be no graph.
-void StatementWriter::open_on_tensor(int /*operators*/) { write_row(*rng_->pick(rows_of(Family::pointwise))); }
+void StatementWriter::open_on_tensor(int /*operators*/) { write_row(pick_row(Family::pointwise)); }
 
 void StatementWriter::open_on_contexts(int /*operators*/) {
   for (auto count = rng_->between(1, 2); count > 0; --count) rng_->chance(0.4) ? write_setter() : write_context();
@@ -32,13 +31,7 @@ void StatementWriter::open_on_contexts(int /*operators*/) {
 
 void StatementWriter::open_on_helper(int /*operators*/) { rng_->chance(0.6) ? write_opaque_helper() : write_helper(); }
 
-// Arguments of one dtype and shape, which a later call can make share memory.
-std::vector<Name> StatementWriter::add_twin_inputs(int count) {
-  std::vector<Name> names;
-  while (std::cmp_less(names.size(), count)) names.push_back(builder_->add_argument(twin_input()).name);
-  return names;
-}
-
+// All have one dtype and shape, so that a later call can make them share memory.
 TensorSpec StatementWriter::twin_input() {
   TensorSpec spec{.dtype = swarm_->dtypes.front(), .shape = swarm_->shape};
   spec.values = draw_values(*rng_, {.dtype = spec.dtype, .elements = numel(spec.shape), .style = swarm_->data});
@@ -61,7 +54,7 @@ void StatementWriter::write_branch_on_size(const Name& input) {
 // Each input is read, often through a view, and some are then overwritten. A compiler that has made the program
 // functional must put the writes back in order, and must not hand out memory that it then changes.
 void StatementWriter::open_on_shared_memory(int operators) {
-  std::vector<Name> inputs = add_twin_inputs(2);
+  std::vector<Name> inputs = {builder_->add_argument(twin_input()).name, builder_->add_argument(twin_input()).name};
   if (swarm_->aliasing > 0 && rng_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
   if (swarm_->aliasing > 0 && rng_->chance(0.3))
     builder_->append(
@@ -86,7 +79,7 @@ void StatementWriter::write_copy_to(const Name& variable) {
 
 void StatementWriter::write_in_place(const Name& variable) {
   for (int tries = 0; tries < kTries; ++tries) {
-    const Operator& row = *rng_->pick(rows_of(Family::pointwise));
+    const Operator& row = pick_row(Family::pointwise);
     if (!row.spellings.in_place) continue;
     picker_.prefer(variable);
     std::optional<Proposal> proposal = propose(row);

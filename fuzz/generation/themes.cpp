@@ -3,19 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "fuzz/generation/operand_picker.hpp"
+#include "fuzz/generation/data.hpp"
 
 namespace stalemate {
 namespace {
-
-template <class Predicate>
-Rows rows_where(Predicate accept) {
-  Rows rows;
-  for (const Operator& row : all_operators()) {
-    if (accept(row)) rows.push_back(&row);
-  }
-  return rows;
-}
 
 // Whether the row's rule ever asks for an argument of this sort. Only the rule knows what its operands are.
 template <class Predicate>
@@ -48,17 +39,12 @@ bool can_give(const Operator& row, DType dtype, Predicate is_wanted) {
   return false;
 }
 
-bool is_number_argument(const Argument& argument) {
-  return std::holds_alternative<bool>(argument) || std::holds_alternative<std::int64_t>(argument) ||
-         std::holds_alternative<double>(argument);
-}
-
 bool is_container(const Argument& argument) { return std::holds_alternative<Container>(argument); }
 
 // The tensor operators that can take a Python number from an argument or a slot.
 const Rows& rows_reading_numbers() {
   static const Rows rows =
-      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number_argument); });
+      rows_where([](const Operator& row) { return row.family <= Family::idiom && asks_for(row, is_number<Argument>); });
   return rows;
 }
 
@@ -71,7 +57,7 @@ const Rows& rows_of_python_state() {
 
 const Rows& rows_of_python_arithmetic() {
   static const Rows rows = rows_where([](const Operator& row) {
-    return row.family == Family::python && asks_for(row, is_number_argument) && !asks_for(row, is_container);
+    return row.family == Family::python && asks_for(row, is_number<Argument>) && !asks_for(row, is_container);
   });
   return rows;
 }

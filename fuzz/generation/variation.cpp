@@ -7,19 +7,12 @@
 #include "corpus/operators/tensors.hpp"
 #include "corpus/overloaded.hpp"
 #include "fuzz/generation/data.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
 
 bool unchanged(Rng& /*rng*/, Call& /*call*/) { return false; }
-
-std::vector<TensorSpec*> tensors_in(Call& call) {
-  std::vector<TensorSpec*> tensors;
-  for (Argument& argument : call.arguments) {
-    if (auto* tensor = std::get_if<TensorSpec>(&argument)) tensors.push_back(tensor);
-  }
-  return tensors;
-}
 
 template <class Predicate>
 std::optional<std::size_t> pick_argument(Rng& rng, const Call& call, Predicate accept) {
@@ -193,18 +186,18 @@ Apply vary(Rng& rng, Apply apply) {
 
 bool change_values(Rng& rng, Call& call) {
   const auto style = rng.weighted<DataStyle>({{3, DataStyle::exact}, {3, DataStyle::ordinary}, {4, DataStyle::edges}});
-  const auto tensors = tensors_in(call);
+  const auto tensors = of_type<TensorSpec>(call.arguments);
   for (TensorSpec* tensor : tensors) redraw(rng, *tensor, style);
   return !tensors.empty();
 }
 
 bool shuffle_values(Rng& rng, Call& call) {
-  for (TensorSpec* tensor : tensors_in(call)) rng.shuffle(tensor->values);
+  for (TensorSpec* tensor : of_type<TensorSpec>(call.arguments)) rng.shuffle(tensor->values);
   return true;
 }
 
 bool is_python_value(const Argument& argument) {
-  return std::holds_alternative<Container>(argument) || !std::holds_alternative<None>(as_number<Argument>(argument));
+  return std::holds_alternative<Container>(argument) || is_number(argument);
 }
 
 CallChange change_of_python_value(Rng& rng, const Call& call) {
@@ -261,7 +254,7 @@ CallChange change_of_dtype(Rng& rng, const Call& call) {
         const DType before = chosen.dtype;
         const DType after = neighbour_of(later, before);
         const bool all = later.chance(0.8);
-        for (TensorSpec* tensor : tensors_in(changed)) {
+        for (TensorSpec* tensor : of_type<TensorSpec>(changed.arguments)) {
           if (tensor->dtype == before && (all || tensor == &chosen)) recast(*tensor, after);
         }
         return true;

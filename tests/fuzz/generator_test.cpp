@@ -1,6 +1,5 @@
 #include "fuzz/generation/generator.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include <gtest/gtest.h>
@@ -11,7 +10,6 @@
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "corpus/validation/validation.hpp"
-#include "fuzz/generation/arbitrary.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "oracles/reference/model.hpp"
@@ -52,7 +50,7 @@ RC_GTEST_PROP(Generator, MakesPlainProgramsOfTensorOperatorsAlone, ()) {
 RC_GTEST_PROP(Mutator, LeavesAValidCaseThatDiffersThroughGenerations, ()) {
   Case parent = *any_case();
   for (int generation = 0; generation < 4; ++generation) {
-    Case mutant = *arbitrary_mutant(parent);
+    Case mutant = mutate_case(parent, *rc::gen::arbitrary<std::uint64_t>());
     RC_ASSERT(why_invalid(mutant) == "");
     RC_ASSERT(fingerprint(mutant) != fingerprint(parent));
     RC_ASSERT(mutant.options.backend == parent.options.backend);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <future>
-#include <map>
-#include <ranges>
 #include <regex>
 #include <set>
 #include <string>
@@ -15,7 +13,6 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
-#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "harness/emitter/emitter.hpp"
 #include "oracles/elements.hpp"

@@ -11,9 +11,7 @@
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/usage.hpp"
-#include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
-#include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
