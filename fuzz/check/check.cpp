@@ -4,11 +4,9 @@
 #include <chrono>
 #include <deque>
 #include <future>
-#include <iterator>
 #include <limits>
 #include <map>
 #include <mutex>
-#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -261,11 +259,10 @@ class Checker {
         line.not_reached.push_back({.path = heading.path, .dtype = heading.dtype, .history = heading.history});
       } else if (!outcome->judgement.empty()) {
         count_steps(outcome->judgement, result.summary);
-        std::ranges::move(values_not_compared(outcome->judgement, heading), std::back_inserter(line.not_compared));
+        line.not_compared.append_range(values_not_compared(outcome->judgement, heading));
         ++result.summary.cases_by_backend[route_of(history.subject.options)];
         if (outcome->diverging.empty()) line.rows.push_back(outcome->row);
-        for (const DivergingStep& diverged : outcome->diverging)
-          line.rows.insert(line.rows.end(), diverged.rows.begin(), diverged.rows.end());
+        for (const DivergingStep& diverged : outcome->diverging) line.rows.append_range(diverged.rows);
       }
     }
     line.histories = result.summary.cases;

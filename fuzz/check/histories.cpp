@@ -1,8 +1,7 @@
 #include "fuzz/check/histories.hpp"
 
-#include <algorithm>
 #include <functional>
-#include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "corpus/tables/delivery.hpp"
@@ -18,7 +17,6 @@ using StepList = std::vector<Step>;
 constexpr std::int64_t kSecondSeed = 2;
 
 Call call_with(std::vector<Variation> variations) { return {.variations = std::move(variations)}; }
-Call call_under(std::string knob, std::string value) { return {.contexts = {{std::move(knob), std::move(value)}}}; }
 
 // Eager rejects those that have nothing to differentiate.
 StepList with_backward(const StepList& steps) {
@@ -62,7 +60,7 @@ class Designer {
   std::vector<History> for_unguarded_path() && {
     const Delivery& delivery = delivery_of(options_.path);
     StepList steps = other_data();
-    if (delivery.exports) std::ranges::copy(other_batches() | std::views::drop(1), std::back_inserter(steps));
+    if (delivery.exports) steps.append_range(other_batches() | std::views::drop(1));
     for (Step& step : steps) std::get<Call>(step).contexts.push_back({"grad_mode", "off"});
     // A function's parameters become constants, which cannot require grad.
     if (survey_->has_parameters && !survey_->model.is_module)
@@ -178,8 +176,7 @@ class Designer {
   void add_backward_under_knobs() {
     if (!survey_->differentiable && gradient_tours(*survey_).empty()) return;
     const Call call = survey_->differentiable ? Call{} : call_with({RequireGrad{}});
-    Call cast = call_under("autocast", "bfloat16");
-    cast.variations = call.variations;
+    const Call cast{.contexts = {{"autocast", "bfloat16"}}, .variations = call.variations};
     add("backward after a change", {cast, Backward{}, call, SetKnob{"default_dtype", "float64"}, Backward{}});
   }
 

@@ -7,6 +7,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "fuzz/check/rows.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "fuzz/run/experiments.hpp"
 #include "harness/pool/housekeeping.hpp"
@@ -18,10 +19,7 @@ namespace {
 // One wrong gradient spreads to hundreds of parameters.
 constexpr std::size_t kMostRowsOfStep = 12;
 
-bool shares_memory(const Call* call) {
-  return std::ranges::any_of(call->variations,
-                             [](const Variation& each) { return std::holds_alternative<Share>(each); });
-}
+bool shares_memory(const Call* call) { return !of_type<Share>(call->variations).empty(); }
 
 Observation run_eagerly(Pool& pool, const History& history) {
   Script script = emit_eager(history.subject);
@@ -49,9 +47,8 @@ Case screened(Case subject, const Observation& eager) {
 bool is_pointless(const Case& subject, const Case& designed) {
   const std::vector<const Call*> calls = steps_of<Call>(subject);
   if (calls.size() != 1) return calls.empty();
-  const auto is_other_data = [](const Variation& variation) { return std::holds_alternative<Redraw>(variation); };
-  const bool was_about_data = std::ranges::any_of(
-      steps_of<Call>(designed), [&](const Call* call) { return std::ranges::any_of(call->variations, is_other_data); });
+  const auto has_other_data = [](const Call* call) { return !of_type<Redraw>(call->variations).empty(); };
+  const bool was_about_data = std::ranges::any_of(steps_of<Call>(designed), has_other_data);
   return !was_about_data && calls.front()->variations.empty() && calls.front()->contexts.empty() &&
          steps_of<SetKnob>(subject).empty();
 }

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
-#include <string_view>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "corpus/tables/knobs.hpp"
 
@@ -99,8 +97,7 @@ std::vector<Step> steps_through(const KnobStates& calls) {
     for (const SetKnob& setting : wanted) {
       const bool has_context = !find_knob(setting.knob)->context.empty();
       (has_context ? call.contexts : set).push_back(setting);
-      const auto is_same = [&](const SetKnob& old) { return old.knob == setting.knob && old.value == setting.value; };
-      if (!has_context && std::ranges::none_of(before, is_same)) steps.emplace_back(setting);
+      if (!has_context && !std::ranges::contains(before, setting)) steps.emplace_back(setting);
     }
     steps.emplace_back(std::move(call));
   }

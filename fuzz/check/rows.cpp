@@ -8,7 +8,6 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
-#include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/paths.hpp"
 #include "reports/text/figures.hpp"

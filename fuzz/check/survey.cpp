@@ -1,7 +1,6 @@
 #include "fuzz/check/survey.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
@@ -13,6 +12,7 @@
 #include "harness/emitter/device.hpp"
 #include "harness/emitter/emitter.hpp"
 #include "oracles/failures.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {
@@ -25,17 +25,10 @@ Observation call_once(Pool& pool, const UserModel& model, Precision precision) {
   return run_alone(pool, emit_survey(model, precision), kModelTimeLimit);
 }
 
-template <class Parsed>
-std::optional<Scalar> parsed_as(const std::string& text) {
-  Parsed number{};
-  const bool fits = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
-  return fits ? std::optional<Scalar>(number) : std::nullopt;
-}
-
 std::optional<Scalar> scalar_of(const PythonData& value) {
   if (value.type == "bool") return value.repr == "True";
-  if (value.type == "int") return parsed_as<std::int64_t>(value.repr);
-  return value.type == "float" ? parsed_as<double>(value.repr) : std::nullopt;
+  if (value.type == "int") return number_in<std::int64_t>(value.repr);
+  return value.type == "float" ? number_in<double>(value.repr) : std::nullopt;
 }
 
 void read_inputs(const StepObservation& inputs, Survey& found) {

@@ -82,9 +82,7 @@ class EpisodeWriter {
 
   void call(const std::string& label, std::size_t round, std::vector<SetKnob> contexts = {}) {
     Call step{.contexts = std::move(contexts)};
-    for (const Example* example : examples_) {
-      std::ranges::copy(example->calls[round], std::back_inserter(step.arguments));
-    }
+    for (const Example* example : examples_) step.arguments.append_range(example->calls[round]);
     observe(label, std::move(step));
     if (const Modes modes = timeline_.interpreter().modes(); !modes.grad || modes.autocast) return;
 

@@ -1,7 +1,7 @@
 #include "fuzz/conformance/batches.hpp"
 
 #include <algorithm>
-#include <map>
+#include <ranges>
 #include <string>
 
 #include <fmt/format.h>
@@ -15,16 +15,8 @@ namespace {
 // From here on, a graph's fixed cost hardly shows, and a larger one only has more to run again when it raises.
 constexpr std::size_t kExamplesInBatch = 60;
 
-// The cells of each example, in the order of their first appearance.
 std::vector<Batch> by_example(const Batch& cells) {
-  std::vector<Batch> groups;
-  std::map<const Example*, std::size_t> places;
-  for (const Cell* cell : cells) {
-    const auto [place, is_new] = places.try_emplace(cell->example.get(), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[place->second].push_back(cell);
-  }
-  return groups;
+  return grouped_by(cells, [](const Cell* cell) { return cell->example.get(); });
 }
 
 // One operand that requires grad makes the whole graph a training graph. So does a layer.
@@ -51,17 +43,10 @@ std::string kinship_of(const Batch& group) {
 }  // namespace
 
 std::vector<Batch> plan_batches(const Batch& cells) {
-  std::vector<Batch> kin;
-  std::map<std::string, std::size_t> places;
-  for (const Batch& group : by_example(cells)) {
-    const auto [place, is_new] = places.try_emplace(kinship_of(group), kin.size());
-    if (is_new) kin.emplace_back();
-    std::ranges::copy(group, std::back_inserter(kin[place->second]));
-  }
   std::vector<Batch> batches;
-  for (const Batch& alike : kin) {
-    const std::size_t parts = (count_examples(alike) + kExamplesInBatch - 1) / kExamplesInBatch;
-    std::ranges::move(split_batch(alike, parts), std::back_inserter(batches));
+  for (const std::vector<Batch>& kin : grouped_by(by_example(cells), kinship_of)) {
+    const std::size_t parts = (kin.size() + kExamplesInBatch - 1) / kExamplesInBatch;
+    batches.append_range(split_batch(kin | std::views::join | std::ranges::to<Batch>(), parts));
   }
   return batches;
 }
@@ -70,7 +55,7 @@ std::vector<Batch> split_batch(const Batch& cells, std::size_t parts) {
   const std::vector<Batch> groups = by_example(cells);
   std::vector<Batch> batches(std::min(parts, groups.size()));
   for (std::size_t index = 0; index < groups.size(); ++index) {
-    std::ranges::copy(groups[index], std::back_inserter(batches[index * batches.size() / groups.size()]));
+    batches[index * batches.size() / groups.size()].append_range(groups[index]);
   }
   return batches;
 }

@@ -2,11 +2,25 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <vector>
 
 #include "fuzz/conformance/cell.hpp"
 
 namespace stalemate::conformance {
+
+// The items of each key, in the order of their first appearance.
+template <class Item>
+std::vector<std::vector<Item>> grouped_by(const std::vector<Item>& items, const auto& key_of) {
+  std::vector<std::vector<Item>> groups;
+  std::map<decltype(key_of(items.front())), std::size_t> places;
+  for (const Item& item : items) {
+    const auto [place, is_new] = places.try_emplace(key_of(item), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(item);
+  }
+  return groups;
+}
 
 // Every cell is in one batch, among cells that go through the same history.
 std::vector<Batch> plan_batches(const Batch& cells);

@@ -15,6 +15,7 @@
 #include "corpus/suggestion.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/conformance/assembly.hpp"
+#include "fuzz/conformance/batches.hpp"
 
 namespace stalemate::conformance {
 namespace {
@@ -165,22 +166,19 @@ void add_dtype_cells(const Operator& row, DType dtype, Examples& examples, std::
 // Gives the cell those of the knob's values under which the reference model accepts its example. False if there is
 // none.
 bool add_episode(Cell& cell, const Knob& knob, const Recipe& recipe) {
-  Episode episode{.knob = std::string(knob.name), .in_context = recipe.in_context || knob.setter.empty()};
+  cell.episode = {.knob = std::string(knob.name), .in_context = recipe.in_context || knob.setter.empty()};
   Names accepted;
   for (const KnobValue& value : knob.values | std::views::drop(1)) {
     if (!selects(recipe.values, value.name)) continue;
-    episode.values = {std::string(value.name)};
-    cell.episode = episode;
+    cell.episode->values = {std::string(value.name)};
     if (assemble({&cell})) accepted.emplace_back(value.name);
   }
-  episode.values = std::move(accepted);
-  cell.episode = std::move(episode);
+  cell.episode->values = std::move(accepted);
   return !cell.episode->values.empty();
 }
 
 // An operator meets each knob once, in the first of its forms that the knob affects.
-void add_knob_cells(const std::vector<const Operator*>& forms, const Selection& selection, Examples& examples,
-                    std::vector<Cell>& cells) {
+void add_knob_cells(const Rows& forms, const Selection& selection, Examples& examples, std::vector<Cell>& cells) {
   for (const Knob& knob : all_knobs()) {
     if (!selects(selection.knobs, knob.name)) continue;
     const Recipe& recipe = recipe_of(knob);
@@ -204,25 +202,18 @@ void add_knob_cells(const std::vector<const Operator*>& forms, const Selection& 
 
 std::vector<Cell> select_cells(const Selection& typed) {
   const Selection selection = resolved(typed);
-  std::vector<std::string_view> order;
-  std::map<std::string_view, std::vector<const Operator*>> forms;
-  for (const Operator& row : all_operators() | std::views::filter(has_cells)) {
-    auto& known = forms[operator_of_row(row.name)];
-    if (known.empty()) order.push_back(operator_of_row(row.name));
-    known.push_back(&row);
-  }
-
+  const auto op_of = [](const Operator* row) { return operator_of_row(row->name); };
   std::vector<Cell> cells;
-  for (const std::string_view op : order) {
+  for (const Rows& forms : grouped_by(rows_where(has_cells), op_of)) {
     Examples examples;
-    const bool whole = selects(selection.ops, op);
-    for (const Operator* row : forms[op]) {
+    const bool whole = selects(selection.ops, op_of(forms.front()));
+    for (const Operator* row : forms) {
       if (!is_tensor_operator(*row) || !(whole || selects(selection.ops, row->name))) continue;
       for (const DType dtype : kDTypes) {
         if (selects(selection.dtypes, name_of(dtype))) add_dtype_cells(*row, dtype, examples, cells);
       }
     }
-    if (whole) add_knob_cells(forms[op], selection, examples, cells);
+    if (whole) add_knob_cells(forms, selection, examples, cells);
   }
   if (cells.empty()) throw InputError("no cell is selected: eager supports none of these operators in these dtypes");
   return cells;

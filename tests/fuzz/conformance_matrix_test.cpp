@@ -7,7 +7,6 @@
 #include <gtest/gtest.h>
 
 #include "corpus/errors.hpp"
-#include "corpus/ir/walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
 #include "corpus/tables/knobs.hpp"
