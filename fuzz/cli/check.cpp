@@ -1,7 +1,6 @@
 #include "fuzz/check/check.hpp"
 
 #include <algorithm>
-#include <system_error>
 
 #include <fmt/format.h>
 
@@ -13,6 +12,7 @@
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/stop_signal.hpp"
+#include "harness/os/folders.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/folder_lock.hpp"
@@ -28,8 +28,7 @@ struct ModelAddress {
 // A file's own name may hold a colon.
 ModelAddress address_in(const std::string& word) {
   const std::size_t colon = word.rfind(':');
-  if (std::error_code ignored; colon == std::string::npos || std::filesystem::exists(word, ignored))
-    return {.file = word};
+  if (colon == std::string::npos || is_there(word)) return {.file = word};
   return {.file = word.substr(0, colon), .name = word.substr(colon + 1)};
 }
 

@@ -1,7 +1,6 @@
 #include "fuzz/cli/command_line.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <limits>
 #include <memory>
@@ -21,6 +20,7 @@
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/spelling.hpp"
 #include "harness/emitter/device.hpp"
+#include "reports/text/figures.hpp"
 
 namespace stalemate {
 namespace {
@@ -43,27 +43,21 @@ template <class Number, class Destination>
 void add_number(CLI::App& app, const std::string& name, Destination& destination, Number low, Number high,
                 const std::string& help) {
   const auto assign = [&destination, name, low, high](const std::string& text) {
-    Number number{};
-    const char* const end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data(), end, number);
-    if (error != std::errc() || rest != end || number < low || number > high) {
+    const std::optional<Number> number = number_in<Number>(text);
+    if (!number || *number < low || *number > high) {
       throw CLI::ValidationError(name, fmt::format("{:?} is not a whole number from {} to {}", text, low, high));
     }
-    destination = number;
+    destination = *number;
   };
   app.add_option_function<std::string>(name, assign, help)->type_name("N");
-}
-
-// An empty word is usually a shell variable that was never set, and must not pass for the default.
-const CLI::Validator& not_empty() {
-  static const CLI::Validator validator([](const std::string& word) { return word.empty() ? "it is empty" : ""; }, "");
-  return validator;
 }
 
 template <class Destination>
 CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& destination, const std::string& placeholder,
                       const std::string& help) {
-  CLI::Option* option = app.add_option(name, destination, help)->option_text(placeholder)->check(not_empty());
+  CLI::Option* option = app.add_option(name, destination, help)->option_text(placeholder);
+  // An empty word is usually a shell variable that was never set, and must not pass for the default.
+  option->check([](const std::string& word) { return word.empty() ? "it is empty" : ""; });
   return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
 }
 
@@ -118,15 +112,15 @@ void add_model_option(CLI::App& app, TargetOptions& target) {
 }
 
 // The target's options, with --torch and --python as often as wanted, and in any mix.
-void add_version_options(CLI::App& app, TargetOptions& target, std::vector<Version>& versions) {
+void add_version_options(CLI::App& app, TargetOptions& target) {
   add_target_options(app, target);
   add_model_option(app, target);
   CLI::Option* torch = app.get_option("--torch");
   CLI::Option* python = app.get_option("--python");
   torch->remove_excludes(python);
   python->remove_excludes(torch);
-  torch->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.torch = word}); });
-  python->trigger_on_parse()->each([&versions](const std::string& word) { versions.push_back({.python = word}); });
+  torch->trigger_on_parse()->each([&](const std::string& word) { target.versions.push_back({.torch = word}); });
+  python->trigger_on_parse()->each([&](const std::string& word) { target.versions.push_back({.python = word}); });
   python->description("Your own interpreter with PyTorch, or its environment. Both may be repeated, and mixed");
 }
 
@@ -147,20 +141,21 @@ void add_time(CLI::App& app, std::optional<double>& seconds, std::string_view us
 
 // Those that `fuzz` and `submit` share.
 void add_campaign_options(CLI::App& app, FuzzCommand& command) {
-  add_time(app, command.seconds, "at Ctrl-C");
-  add_number<std::int64_t>(app, "--cases", command.cases, 1, std::numeric_limits<std::int64_t>::max(),
+  add_time(app, command.campaign.seconds, "at Ctrl-C");
+  add_number<std::int64_t>(app, "--cases", command.campaign.cases, 1, std::numeric_limits<std::int64_t>::max(),
                            "Stop searching after this many cases");
   add_number<std::uint64_t>(app, "--seed", command.seed, 0, std::numeric_limits<std::uint64_t>::max(),
                             "Seed of the generators (default: random)");
-  add_text(app, "--out", command.folder, "DIR", fmt::format("The campaign's folder (default: {})", kDefaultFolder));
+  add_text(app, "--out", command.campaign.folder, "DIR",
+           fmt::format("The campaign's folder (default: {})", kDefaultFolder));
   add_text(app, "--seeds", command.seeds, "DIR", "Stored cases to start from");
   add_known_issues(app, command.known);
   app.add_flag("--blind", command.blind, "Generate without feedback, to measure what guidance is worth");
   app.add_flag("--fail-on-new", command.fail_on_new,
                "Exit 1 on a silent or loud finding that is new, or back after a fix");
-  app.add_flag("--drain", command.drain, "Do not search: triage the divergences that earlier runs have left")
+  app.add_flag("--drain", command.campaign.drain, "Do not search: triage the divergences that earlier runs have left")
       ->excludes("--cases");
-  app.add_flag("--recheck", command.recheck, "Recheck the folder's findings, even if the build is the same");
+  app.add_flag("--recheck", command.campaign.recheck, "Recheck the folder's findings, even if the build is the same");
 }
 
 void describe(CLI::App& app, FuzzCommand& command) {
@@ -170,9 +165,9 @@ void describe(CLI::App& app, FuzzCommand& command) {
   stalemate fuzz --torch 2.10.0 --time 3m --seed 1
   stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --out my-out --fail-on-new)");
   add_campaign_options(app, command);
-  add_number<std::int64_t>(app, "--shard", command.shard, 0, kMaxShards,
+  add_number<std::int64_t>(app, "--shard", command.campaign.shard, 0, kMaxShards,
                            "Run as one of several campaigns that share DIR");
-  add_text(app, "--job-id", command.job_id, "ID", "Runs with the same ID share one --time and --cases");
+  add_text(app, "--job-id", command.campaign.job_id, "ID", "Runs with the same ID share one --time and --cases");
   add_target_options(app, command.target);
 }
 
@@ -312,7 +307,7 @@ void describe(CLI::App& app, ReplayCommand& command) {
   stalemate replay corpus/regressions --torch 2.10.0 --torch 2.14.1 --python nightly/bin/python)");
   add_text(app, "PATH", command.paths, "", "Case files, folders of them, or campaign folders")->required();
   add_text(app, "--junit", command.junit, "FILE", "Also write the results as JUnit XML");
-  add_version_options(app, command.target, command.versions);
+  add_version_options(app, command.target);
 }
 
 void describe(CLI::App& app, PromoteCommand& command) {
@@ -327,7 +322,7 @@ void describe(CLI::App& app, PromoteCommand& command) {
   add_text(app, "--upstream", command.upstream, "URL", "Make it a known issue with this link to its report");
   app.add_flag("--intended", command.intended, "Make it a known issue that PyTorch documents or accepts");
   app.add_flag("--force", command.force, "Replace a file that exists");
-  add_version_options(app, command.target, command.versions);
+  add_version_options(app, command.target);
 }
 
 void describe(CLI::App& app, DeriveCommand& command) {
@@ -336,7 +331,7 @@ void describe(CLI::App& app, DeriveCommand& command) {
   stalemate derive known
   stalemate derive corpus/regressions --torch 2.14.1 --torch 2.10.0)");
   add_text(app, "PATH", command.paths, "", "Case files or folders of them")->required();
-  add_version_options(app, command.target, command.versions);
+  add_version_options(app, command.target);
 }
 
 void describe(CLI::App& app, ExportCommand& command) {
@@ -348,7 +343,7 @@ void describe(CLI::App& app, ExportCommand& command) {
       ->required();
   add_text(app, "--out", command.file, "FILE.py", "The file to write")->required();
   app.add_flag("--force", command.force, "Replace the file if it exists");
-  add_version_options(app, command.target, command.versions);
+  add_version_options(app, command.target);
 }
 
 void describe(CLI::App& app, ReduceCommand& command) {

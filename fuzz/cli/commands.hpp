@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/campaign/campaign.hpp"
 #include "fuzz/cli/target_options.hpp"
-#include "fuzz/cli/versions.hpp"
 
 namespace stalemate {
 
@@ -19,18 +19,12 @@ inline constexpr const char* kDefaultFolder = "stalemate-out";
 
 struct FuzzCommand {
   TargetOptions target;
-  std::optional<double> seconds;
-  std::optional<std::int64_t> cases;
+  CampaignOptions campaign{.folder = kDefaultFolder};  // The folder, limits and flags. `run` fills in the rest.
   std::optional<std::uint64_t> seed;
-  std::filesystem::path folder = kDefaultFolder;
   std::vector<std::filesystem::path> seeds;
   std::vector<std::filesystem::path> known;
   bool blind = false;
   bool fail_on_new = false;
-  bool drain = false;
-  bool recheck = false;
-  std::optional<std::int64_t> shard;
-  std::string job_id;
 };
 
 struct MinimizeCommand {
@@ -80,12 +74,10 @@ struct ReplayCommand {
   TargetOptions target;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path junit;
-  std::vector<Version> versions;
 };
 
 struct PromoteCommand {
   TargetOptions target;
-  std::vector<Version> versions;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path folder;
   std::string name;
@@ -97,13 +89,11 @@ struct PromoteCommand {
 
 struct DeriveCommand {
   TargetOptions target;
-  std::vector<Version> versions;
   std::vector<std::filesystem::path> paths;
 };
 
 struct ExportCommand {
   TargetOptions target;
-  std::vector<Version> versions;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path file;
   bool force = false;

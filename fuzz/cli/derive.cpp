@@ -88,7 +88,7 @@ ExitCode run(const DeriveCommand& command) {
   for (StoredCase& stored : unrecorded) {
     for (Expectation& expectation : stored.subject.expectations) expectation.seen.clear();
   }
-  const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, unrecorded);
+  const std::vector<VersionColumn> columns = replay_on_each(command.target, unrecorded);
   derive(collection.cases, columns, command.target);
 
   PromoteLine line{.left_out = collection.problems.size()};

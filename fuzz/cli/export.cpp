@@ -11,7 +11,7 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/cli/named_cases.hpp"
+#include "fuzz/cli/versions.hpp"
 #include "fuzz/triage/bare_run.hpp"
 #include "harness/os/parallel.hpp"
 #include "reports/reproducer/pytest_file.hpp"
@@ -108,7 +108,7 @@ ExitCode run(const ExportCommand& command) {
   }
   std::vector<VersionColumn> columns;
   if (!cases.empty()) {
-    columns = replay_on_each(command.versions, command.target, cases);
+    columns = replay_on_each(command.target, cases);
     fmt::println(stderr, "Trying each test in a new interpreter");
   }
 

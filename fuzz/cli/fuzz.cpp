@@ -21,27 +21,21 @@ std::uint64_t announced_random_seed() {
 }  // namespace
 
 ExitCode run(const FuzzCommand& command) {
-  CampaignOptions options{.folder = command.folder,
-                          .seconds = command.seconds,
-                          .cases = command.cases,
-                          .drain = command.drain,
-                          .job_id = command.job_id,
-                          .shard = command.shard,
-                          .recheck = command.recheck,
-                          .jobs = command.target.jobs,
-                          .backend = command.target.backend,
-                          .path = command.target.path,
-                          .executor = command.target.executor(),
-                          .guided = !command.blind,
-                          .seeds = load_cases(command.seeds),
-                          .known_issues = load_known_issues(command.known)};
+  CampaignOptions options = command.campaign;
+  options.jobs = command.target.jobs;
+  options.backend = command.target.backend;
+  options.path = command.target.path;
+  options.executor = command.target.executor();
+  options.guided = !command.blind;
+  options.seeds = load_cases(command.seeds);
+  options.known_issues = load_known_issues(command.known);
   options.target = resolve_target(command.target);
   options.seed = command.seed ? *command.seed : announced_random_seed();
   const CampaignResult result = run_campaign(options, catch_stop_signals);
 
   fmt::print("{}", closing_summary(result.folder, result.summary, result.reports));
   if (command.target.json) fmt::println("{}", summary_line(result.summary));
-  const bool is_idle = !command.drain && !result.summary.failure.empty();
+  const bool is_idle = !options.drain && !result.summary.failure.empty();
   if (is_idle) complain("this run compared nothing: " + result.summary.failure);
   if (command.fail_on_new && result.found_new) return ExitCode::diverged;
   return is_idle && result.summary.new_findings == 0 ? ExitCode::bad_input : ExitCode::done;

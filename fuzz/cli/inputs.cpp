@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <iterator>
-#include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/codec.hpp"
+#include "harness/os/folders.hpp"
+#include "reports/storage/documents.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -22,6 +23,16 @@ std::vector<StoredCase> cases_at(const fs::path& path) {
   for (const Unreadable& problem : collection.problems) complain(problem.message);
   if (collection.cases.empty()) throw InputError(fmt::format("there is no case in {}", path.string()));
   return std::move(collection.cases);
+}
+
+NamedCase named_case_of(StoredCase stored) {
+  const fs::path folder = fs::absolute(stored.file).lexically_normal().parent_path();
+  NamedCase named{.stored = std::move(stored)};
+  const bool named_by_folder = named.stored.file.filename() == "case.json";
+  named.name = named_by_folder ? folder.filename() : named.stored.file.stem();
+  if (named_by_folder && fs::exists(folder / "finding.json"))
+    named.finding = load_finding_document(folder / "finding.json");
+  return named;
 }
 
 }  // namespace
@@ -45,10 +56,7 @@ std::vector<Case> load_cases(std::span<const fs::path> paths) {
   return cases;
 }
 
-Case load_one_case(const fs::path& path) {
-  std::error_code ignored;
-  return load_case(fs::exists(path / "case.json", ignored) ? path / "case.json" : path);
-}
+Case load_one_case(const fs::path& path) { return load_case(is_there(path / "case.json") ? path / "case.json" : path); }
 
 std::vector<Case> load_known_issues(std::span<const fs::path> paths) {
   std::vector<Case> issues;
@@ -72,6 +80,34 @@ std::vector<Case> load_known_issues(std::span<const fs::path> paths) {
   }
   std::ranges::move(shipped_known_issues(), std::back_inserter(issues));
   return issues;
+}
+
+NamedCases gather_named_cases(std::span<const fs::path> paths) {
+  std::vector<fs::path> places;
+  for (const fs::path& path : paths) {
+    const bool has_findings = is_there(path / "findings");
+    const bool divided = is_there(path / "shards") || is_there(path / "targets");
+    if (!has_findings && (divided || is_there(path / "summary.json"))) {
+      throw InputError(fmt::format("there is no finding in {}{}", path.string(),
+                                   divided ? ". Merge its shards first, or name one of its targets" : ""));
+    }
+    places.push_back(has_findings ? path / "findings" : path);
+  }
+  Collection collection = gather_cases(places);
+  NamedCases named_cases{.unreadable = collection.problems.size()};
+  for (StoredCase& stored : collection.cases) {
+    try {
+      named_cases.readable.push_back(named_case_of(std::move(stored)));
+    } catch (const InputError& error) {
+      complain(error.what());
+      ++named_cases.unreadable;
+    }
+  }
+  return named_cases;
+}
+
+void refuse_to_replace(const fs::path& file, bool force) {
+  if (!force && fs::exists(file)) throw InputError(fmt::format("{} exists. Give --force to replace it", file.string()));
 }
 
 }  // namespace stalemate

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "corpus/storage/store.hpp"
+#include "reports/finding.hpp"
 
 namespace stalemate {
 
@@ -24,5 +27,22 @@ Case load_one_case(const std::filesystem::path& path);
 
 // The user's own, from these paths, and then those that ship with Stalemate.
 std::vector<Case> load_known_issues(std::span<const std::filesystem::path> paths);
+
+struct NamedCase {
+  StoredCase stored;
+  std::string name;                // Of its file, without ".json", or of the folder that holds a case.json.
+  std::optional<Finding> finding;  // If that is a finding's folder.
+};
+
+struct NamedCases {
+  std::vector<NamedCase> readable;
+  std::size_t unreadable = 0;
+};
+
+// Like gather_cases, but a campaign's folder gives its findings and not its corpus.
+NamedCases gather_named_cases(std::span<const std::filesystem::path> paths);
+
+// Throws InputError if the file exists and `force` is not set.
+void refuse_to_replace(const std::filesystem::path& file, bool force);
 
 }  // namespace stalemate

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "fuzz/versions/version_matrix.hpp"
@@ -54,11 +55,8 @@ struct DoctorLine {
   TargetInfo target;
 };
 
-void print_json(const CheckLine& line);
-void print_json(const ReplayLine& line);
-void print_json(const PromoteLine& line);
-void print_json(const ExportLine& line);
-void print_json(const ReduceLine& line);
-void print_json(const DoctorLine& line);
+using JsonLine = std::variant<CheckLine, ReplayLine, PromoteLine, ExportLine, ReduceLine, DoctorLine>;
+
+void print_json(const JsonLine& line);
 
 }  // namespace stalemate

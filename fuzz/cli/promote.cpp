@@ -14,7 +14,7 @@
 #include "fuzz/cli/derive.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
-#include "fuzz/cli/named_cases.hpp"
+#include "fuzz/cli/versions.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
@@ -112,7 +112,7 @@ ExitCode run(const PromoteCommand& command) {
   const auto [named_cases, unreadable] = gather_named_cases(command.paths);
   if (named_cases.empty()) return ExitCode::bad_input;
   std::vector<StoredCase> drafts = drafts_of(named_cases, command);
-  const std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, drafts);
+  const std::vector<VersionColumn> columns = replay_on_each(command.target, drafts);
 
   PromoteLine line{.left_out = unreadable};
   std::vector<std::size_t> measured;

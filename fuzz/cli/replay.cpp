@@ -9,6 +9,7 @@
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
+#include "fuzz/cli/versions.hpp"
 #include "reports/storage/own_files.hpp"
 #include "reports/text/junit.hpp"
 #include "reports/text/scrubber.hpp"
@@ -66,11 +67,9 @@ std::vector<JUnitCase> junit_cases(const ReplayLine& totals, const std::vector<U
 
 std::vector<VersionColumn> replay_and_print(const ReplayCommand& command, std::span<const StoredCase> cases) {
   if (cases.empty()) return {};
-  if (command.versions.size() <= 1) {
-    return replay_on_each(command.versions, command.target, cases,
-                          [](const Replayed& result) { fmt::println("{}", line_of(result)); });
-  }
-  std::vector<VersionColumn> columns = replay_on_each(command.versions, command.target, cases);
+  if (command.target.versions.size() <= 1)
+    return replay_on_each(command.target, cases, [](const Replayed& result) { fmt::println("{}", line_of(result)); });
+  std::vector<VersionColumn> columns = replay_on_each(command.target, cases);
   fmt::println("{}", write_matrix(columns));
   return columns;
 }

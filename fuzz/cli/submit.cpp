@@ -22,10 +22,10 @@ Submission prepare(const SubmitCommand& command) {
   if (python.has_parent_path() && !fs::exists(python))
     throw TargetError(fmt::format("there is no {}", python.string()));
   Submission submission{.program = fs::read_symlink("/proc/self/exe"),
-                        .folder = fs::absolute(fuzz.folder),
+                        .folder = fs::absolute(fuzz.campaign.folder),
                         .shards = command.shards,
                         .cores = fuzz.target.jobs,
-                        .seconds = fuzz.seconds,
+                        .seconds = fuzz.campaign.seconds,
                         .fail_on_new = fuzz.fail_on_new,
                         .fuzz_options = command.forwarded,
                         .sbatch_options = command.sbatch};

@@ -1,6 +1,12 @@
 #include "fuzz/cli/target_options.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+
 #include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
@@ -11,6 +17,17 @@
 namespace stalemate {
 namespace {
 
+constexpr std::int64_t kBytesForJob = std::int64_t{2} << 30U;
+
+// The first number in a cgroup's file over the second, if it sets a limit. Without a second, `unit` divides.
+std::optional<std::int64_t> cgroup_limit(const char* file, std::int64_t unit) {
+  std::ifstream stream(file);
+  std::int64_t limit = 0;
+  if (!(stream >> limit)) return std::nullopt;
+  if (std::int64_t period = 0; stream >> period && period > 0) unit = period;
+  return (limit + (unit / 2)) / unit;
+}
+
 // The interpreter inside an environment's folder or its bin/, or else the path as it is.
 std::filesystem::path interpreter_at(const std::filesystem::path& path) {
   for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
@@ -20,6 +37,15 @@ std::filesystem::path interpreter_at(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+int available_cores() {
+  cpu_set_t allowed;
+  const std::int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const std::int64_t jobs = std::min({cores, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / kBytesForJob,
+                                      cgroup_limit("/sys/fs/cgroup/cpu.max", 1).value_or(cores),
+                                      cgroup_limit("/sys/fs/cgroup/memory.max", kBytesForJob).value_or(cores)});
+  return static_cast<int>(std::max<std::int64_t>(jobs, 1));
+}
 
 Target resolve_target(const TargetOptions& options) {
   const std::string torch = plain_version(options.torch);

@@ -7,15 +7,25 @@
 #include <vector>
 
 #include "corpus/ir/case.hpp"
-#include "fuzz/cli/cores.hpp"
 #include "harness/pool/pool.hpp"
 #include "harness/pool/provision.hpp"
 
 namespace stalemate {
 
+// The cores that this process may use, which under a scheduler are fewer than the machine's. At most one counts for
+// each 2 GB of memory.
+int available_cores();
+
+// One --python, or one --torch.
+struct Version {
+  std::filesystem::path python;
+  std::string torch;
+};
+
 struct TargetOptions {
   std::filesystem::path python;  // Empty: provision `torch`.
   std::string torch{kNewestTorch};
+  std::vector<Version> versions;  // For a command that takes several. If there are any, they replace the two above.
   std::optional<std::string> backend;
   std::optional<Path> path;
   std::string device = "cpu";

@@ -16,10 +16,10 @@
 namespace stalemate {
 namespace {
 
-std::vector<Target> targets_of(std::span<const Version> versions, TargetOptions options) {
-  if (versions.empty()) return {resolve_target(options)};
+std::vector<Target> targets_of(TargetOptions options) {
+  if (options.versions.empty()) return {resolve_target(options)};
   std::vector<Target> targets;
-  for (const Version& version : versions) {
+  for (const Version& version : options.versions) {
     options.python = version.python;
     options.torch = version.torch;
     targets.push_back(resolve_target(options));
@@ -39,13 +39,12 @@ ReplayOptions replay_options(const TargetOptions& options) {
   return {.backend = options.backend, .path = options.path, .executor = options.executor()};
 }
 
-std::vector<VersionColumn> replay_on_each(std::span<const Version> versions, const TargetOptions& options,
-                                          std::span<const StoredCase> cases,
+std::vector<VersionColumn> replay_on_each(const TargetOptions& options, std::span<const StoredCase> cases,
                                           const std::function<void(const Replayed&)>& report) {
   const bool needs_inductor = std::ranges::any_of(cases, [&](const StoredCase& stored) {
     return uses_inductor(overridden(stored.subject.options, options.path, options.backend));
   });
-  const std::vector<Target> targets = targets_of(versions, options);
+  const std::vector<Target> targets = targets_of(options);
   std::vector<std::future<std::unique_ptr<Pool>>> starting;
   for (const Target& target : targets) {
     const PoolOptions wanted = pool_options(target, options.jobs, needs_inductor);
