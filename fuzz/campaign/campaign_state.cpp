@@ -1,7 +1,6 @@
 #include "fuzz/campaign/campaign_state.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <random>
 #include <ranges>
 #include <utility>
@@ -94,29 +93,25 @@ bool CampaignState::is_of_this_target(const Finding& finding) const {
 }
 
 std::vector<FindingReport> CampaignState::live_findings() const {
-  std::vector<FindingReport> live;
-  std::ranges::copy_if(reports_, std::back_inserter(live), [this](const auto& report) {
+  const auto is_live = [this](const auto& report) {
     return !report.finding.fixed && is_of_this_target(report.finding);
-  });
-  return live;
+  };
+  return reports_ | std::views::filter(is_live) | std::ranges::to<std::vector>();
 }
 
 // A fixed finding is rechecked in every run, because its bug can return through a file that the build's checksum
 // leaves out, such as a shared library.
 void CampaignState::recheck_findings(Pool& pool, const std::atomic<bool>& stop) {
   const std::string& version = summary_.target.torch_version;
-  std::vector<FindingReport> due;
-  std::vector<Finding*> originals;
+  std::vector<FindingReport*> due;
   for (FindingReport& report : reports_) {
     const bool is_due = options_->recheck || report.finding.fixed || !is_checked_on(report.finding, summary_.target);
-    if (!is_due || !is_of_this_target(report.finding)) continue;
-    due.push_back(report);
-    originals.push_back(&report.finding);
+    if (is_due && is_of_this_target(report.finding)) due.push_back(&report);
   }
   if (due.empty()) return;
   status_->say(fmt::format("Rechecking {} on PyTorch {}", counted(std::ssize(due), "finding"), version));
   recheck(pool, options_->executor, due, stop,
-          [&](std::size_t index, TrialOutcome result) { mark(*originals[index], result); });
+          [this](Finding& finding, TrialOutcome result) { mark(finding, result); });
 }
 
 void CampaignState::mark(Finding& finding, TrialOutcome result) {

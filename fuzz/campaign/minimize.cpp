@@ -1,31 +1,24 @@
 #include "fuzz/campaign/minimize.hpp"
 
-#include <algorithm>
-#include <bit>
 #include <queue>
 #include <utility>
 
 #include "fuzz/run/runs_in_flight.hpp"
 
 namespace stalemate {
-namespace {
-
-constexpr std::size_t kBits = 64;
-
-}  // namespace
 
 void Cover::add(CaseId id, const std::vector<Feature>& features) {
   Row& row = rows_.emplace_back(id);
   for (const Feature feature : features) {
     const auto [place, is_new] = places_.try_emplace(feature, features_.size());
     if (is_new) features_.push_back(feature);
-    row.words.resize(std::max(row.words.size(), (place->second / kBits) + 1));
-    row.words[place->second / kBits] |= std::uint64_t{1} << (place->second % kBits);
+    row.bits.resize(features_.size());
+    row.bits.set(place->second);
   }
 }
 
 std::vector<Corpus::Entry> Cover::choose() const {
-  std::vector<std::uint64_t> covered((features_.size() / kBits) + 1);
+  boost::dynamic_bitset<> covered(features_.size());
   // What a row adds can only fall, so it is counted again only when it comes to the top.
   std::priority_queue<std::pair<std::size_t, std::size_t>> gains;
   for (std::size_t row = 0; row < rows_.size(); ++row) gains.emplace(features_.size(), row);
@@ -34,19 +27,18 @@ std::vector<Corpus::Entry> Cover::choose() const {
   while (!gains.empty()) {
     const std::size_t index = gains.top().second;
     gains.pop();
-    const Row& row = rows_[index];
-    Corpus::Entry entry{.id = row.id};
-    for (std::size_t word = 0; word < row.words.size(); ++word) {
-      for (std::uint64_t bits = row.words[word] & ~covered[word]; bits != 0; bits &= bits - 1)
-        entry.features.push_back(features_[(word * kBits) + std::countr_zero(bits)]);
-    }
-    if (entry.features.empty()) continue;
-    if (!gains.empty() && entry.features.size() < gains.top().first) {
-      gains.emplace(entry.features.size(), index);
+    boost::dynamic_bitset<> fresh = rows_[index].bits;
+    fresh.resize(covered.size());
+    fresh -= covered;
+    if (fresh.none()) continue;
+    if (!gains.empty() && fresh.count() < gains.top().first) {
+      gains.emplace(fresh.count(), index);
       continue;
     }
-    for (std::size_t word = 0; word < row.words.size(); ++word) covered[word] |= row.words[word];
-    chosen.push_back(std::move(entry));
+    covered |= fresh;
+    Corpus::Entry& entry = chosen.emplace_back(rows_[index].id);
+    for (std::size_t place = fresh.find_first(); place < fresh.size(); place = fresh.find_next(place))
+      entry.features.push_back(features_[place]);
   }
   return chosen;
 }

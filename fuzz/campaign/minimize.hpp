@@ -1,9 +1,10 @@
 // Shrinks a campaign's corpus to few cases that still show all of its features.
 #pragma once
 
-#include <cstdint>
 #include <unordered_map>
 #include <vector>
+
+#include <boost/dynamic_bitset.hpp>
 
 #include "fuzz/search/corpus.hpp"
 #include "harness/pool/pool.hpp"
@@ -20,7 +21,7 @@ class Cover {
   // A case reaches thousands of lines, so each has a bit here, by its place in `features_`.
   struct Row {
     CaseId id = 0;
-    std::vector<std::uint64_t> words;
+    boost::dynamic_bitset<> bits;
   };
 
   std::vector<Feature> features_;

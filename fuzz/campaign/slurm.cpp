@@ -103,9 +103,7 @@ std::string take_text(const fs::path& file) {
 }  // namespace
 
 std::string shell_words(const std::vector<std::string>& words) {
-  std::vector<std::string> quoted(words.size());
-  std::ranges::transform(words, quoted.begin(), shell_word);
-  return fmt::format("{}", fmt::join(quoted, " "));
+  return fmt::to_string(fmt::join(words | std::views::transform(shell_word), " "));
 }
 
 // An array is written as "0-31", "1,5,7" or "0-15:4", and may end in a limit such as "%8".

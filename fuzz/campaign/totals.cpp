@@ -29,9 +29,8 @@ void add_field(Field& sum, const Field& more, int sign) {
 
 template <class Figures>
 void add(Figures& sum, const Figures& more, int sign = 1) {
-  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    (add_field(boost::pfr::get<Index>(sum), boost::pfr::get<Index>(more), sign), ...);
-  }(std::make_index_sequence<boost::pfr::tuple_size_v<Figures>>());
+  boost::pfr::for_each_field(sum,
+                             [&](auto& field, auto index) { add_field(field, boost::pfr::get<index>(more), sign); });
 }
 
 Sample total_at(const Parts& parts, double elapsed_s) {

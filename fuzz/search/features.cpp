@@ -98,11 +98,6 @@ std::string_view answering_cache(const StepObservation& step) {
   return step.counters.contains("inductor.fxgraph_cache_hit") ? "fx graph" : "none";
 }
 
-void keep_distinct(std::vector<Feature>& features) {
-  std::ranges::sort(features);
-  features.erase(std::ranges::unique(features).begin(), features.end());
-}
-
 // A new pairing of familiar things reaches few new lines, an operator some tens, a Python construct up to a hundred,
 // and a setting or a way of capturing whole passes.
 constexpr double kPairing = 0.3;
@@ -178,7 +173,8 @@ std::vector<Feature> features_of(const Case& subject, const CaseResult& case_res
         features.push_back(feature(counter));
     }
   }
-  keep_distinct(features);
+  std::ranges::sort(features);
+  features.erase(std::ranges::unique(features).begin(), features.end());
   return features;
 }
 

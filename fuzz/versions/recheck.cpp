@@ -20,7 +20,7 @@ constexpr int kMostHangs = 2;
 int runs_to_mark_fixed(const Finding& finding) { return finding.flaky ? kRunsToMarkFlakyFixed : kRunsToMarkFixed; }
 
 struct Attempt {
-  std::size_t index = 0;
+  FindingReport* report = nullptr;
   int number = 1;
 };
 
@@ -68,14 +68,14 @@ void set_checked_on(Finding& finding, const TargetInfo& target, bool fixed) {
   if (!fixed) finding.target.settings = target.settings;
 }
 
-void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
-             const std::function<void(std::size_t, TrialOutcome)>& done) {
+void recheck(Pool& pool, Executor executor, const std::vector<FindingReport*>& reports, const std::atomic<bool>& stop,
+             const std::function<void(Finding&, TrialOutcome)>& done) {
   std::deque<Attempt> queue;
-  for (std::size_t index = 0; index < reports.size(); ++index) {
-    if (could_show(reports[index], pool.info())) {
-      queue.push_back({.index = index});
+  for (FindingReport* report : reports) {
+    if (could_show(*report, pool.info())) {
+      queue.push_back({.report = report});
     } else {
-      done(index, TrialOutcome::unclear);
+      done(report->finding, TrialOutcome::unclear);
     }
   }
 
@@ -84,25 +84,25 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& re
   while (!stop && (!queue.empty() || runs.in_flight() > 0) && hangs.allows(0)) {
     for (; !queue.empty() && runs.has_room() && hangs.allows(runs.in_flight()); queue.pop_front()) {
       const Attempt& attempt = queue.front();
-      runs.submit(reports[attempt.index].reduced,
+      runs.submit(attempt.report->reduced,
                   {.executor = attempt.number == 1 ? executor : Executor::stock, .clean_process = true}, attempt);
     }
     for (const auto& [attempt, case_result] : runs.collect()) {
       if (stop) return;
-      const Finding& finding = reports[attempt.index].finding;
+      Finding& finding = attempt.report->finding;
       const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
       hangs.note(outcome, case_result.compiled.ending);
       if (outcome == TrialOutcome::agrees && may_hide(pool.info(), finding)) {
-        done(attempt.index, TrialOutcome::unclear);
+        done(finding, TrialOutcome::unclear);
       } else if (outcome == TrialOutcome::agrees && attempt.number < runs_to_mark_fixed(finding)) {
-        queue.push_front({.index = attempt.index, .number = attempt.number + 1});
+        queue.push_front({.report = attempt.report, .number = attempt.number + 1});
       } else {
-        done(attempt.index, outcome);
+        done(finding, outcome);
       }
     }
   }
   if (stop) return;
-  for (const Attempt& attempt : queue) done(attempt.index, TrialOutcome::unclear);
+  for (const Attempt& attempt : queue) done(attempt.report->finding, TrialOutcome::unclear);
 }
 
 }  // namespace stalemate

@@ -21,13 +21,12 @@ bool is_checked_on(const Finding& finding, const TargetInfo& target);
 // Records that the finding was rechecked on the target.
 void set_checked_on(Finding& finding, const TargetInfo& target, bool fixed);
 
-// Calls `done` on this thread for each finding, with its index, as soon as its result is known. Returns early once
-// `stop` is set.
+// Calls `done` on this thread for each finding, as soon as its result is known. Returns early once `stop` is set.
 //
 // A finding agrees only if it does in every run, stock ones in clean processes among them, and a flaky one gets more.
 // It is unclear if its call was not compared or went wrong in another way, if the target lacks what it needs, or
 // if it agrees under a compiler setting that it has never shown under.
-void recheck(Pool& pool, Executor executor, const std::vector<FindingReport>& reports, const std::atomic<bool>& stop,
-             const std::function<void(std::size_t, TrialOutcome)>& done);
+void recheck(Pool& pool, Executor executor, const std::vector<FindingReport*>& reports, const std::atomic<bool>& stop,
+             const std::function<void(Finding&, TrialOutcome)>& done);
 
 }  // namespace stalemate

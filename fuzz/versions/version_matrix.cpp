@@ -73,11 +73,7 @@ Upgrade upgrade_between(const VersionColumn& from, const VersionColumn& to) {
 }  // namespace
 
 std::vector<Upgrade> upgrades_along(std::span<const VersionColumn> columns) {
-  std::vector<Upgrade> upgrades;
-  for (std::size_t index = 1; index < columns.size(); ++index) {
-    upgrades.push_back(upgrade_between(columns[index - 1], columns[index]));
-  }
-  return upgrades;
+  return columns | std::views::pairwise_transform(upgrade_between) | std::ranges::to<std::vector>();
 }
 
 std::string write_matrix(std::span<const VersionColumn> columns) {

@@ -1,5 +1,4 @@
 // Shards, `merge` and `submit`. tests/long/ runs real shards, and tests/cluster/ a real Slurm.
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "corpus/storage/codec.hpp"
