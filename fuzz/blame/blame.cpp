@@ -159,9 +159,7 @@ class LayerBlame {
 
   void find_stale_layer() {
     // Then no cache below Dynamo was asked, whatever it would have answered.
-    const bool guards_passed = counted(result_, call(), "stats.unique_graphs") == 0 && wanted_.kind != Kind::crash &&
-                               !has_recompile_reasons() && !follows_fresh_start();
-    if (guards_passed) {
+    if (guards_passed({subject_, wanted_}, result_)) {
       finding_.layer = kReset.layer;
       if (uses_inductor()) try_remedies({kNoGraphCaches});
       if (!blame_first_cure({kReset}) && uses_inductor()) blame_first_cure({kResetWithoutCaches});
@@ -173,7 +171,7 @@ class LayerBlame {
     }
     if (blame_first_cure({kNoFakeCache})) return;
     // If only dynamic code is wrong, the guards have done their job.
-    if (turns_dynamic(subject_) && blame_first_cure({kNoAutomaticDynamic})) return;
+    if (blame_first_cure({kNoAutomaticDynamic})) return;
     blame_first_cure({kReset});
   }
 
@@ -198,21 +196,6 @@ class LayerBlame {
           fmt::join(operators_in(other), ", "), name_of(found->kind)));
       return;
     }
-  }
-
-  // A compile that raises counts no graph, so the counter alone cannot show that there was none.
-  [[nodiscard]] bool has_recompile_reasons() const {
-    const auto step = std::ranges::find(result_.steps, call(), &StepObservation::step);
-    return step == result_.steps.end() || !step->recompile_reasons.empty();
-  }
-
-  [[nodiscard]] bool follows_fresh_start() const {
-    const std::size_t previous = call_of(subject_, call() - 1);
-    return std::ranges::any_of(subject_.history | std::views::take(call()) | std::views::drop(previous),
-                               [](const Step& step) {
-                                 return std::holds_alternative<Reset>(step) || std::holds_alternative<Restart>(step) ||
-                                        std::holds_alternative<ReloadArtifacts>(step);
-                               });
   }
 
   bool blame_first_cure(const std::vector<Remedy>& remedies) {
@@ -266,6 +249,21 @@ class LayerBlame {
 };
 
 }  // namespace
+
+bool guards_passed(const FailingCase& failing, const RunResult& result) {
+  const Case& subject = failing.subject;
+  const std::size_t call = call_of(subject, failing.divergence.step);
+  // A compile that raises counts no graph, so the counter alone cannot show that there was none.
+  const auto step = std::ranges::find(result.steps, call, &StepObservation::step);
+  if (call == 0 || step == result.steps.end() || !step->recompile_reasons.empty() ||
+      counted(result, call, "stats.unique_graphs") > 0 || failing.divergence.kind == Kind::crash)
+    return false;
+  return std::ranges::none_of(
+      subject.history | std::views::take(call) | std::views::drop(call_of(subject, call - 1)), [](const Step& between) {
+        return std::holds_alternative<Reset>(between) || std::holds_alternative<Restart>(between) ||
+               std::holds_alternative<ReloadArtifacts>(between);
+      });
+}
 
 std::optional<Need> compiler_need_of(const Finding& finding) {
   const auto* remedy = std::ranges::find(kRemedies, finding.workaround, &Remedy::python);

@@ -15,6 +15,9 @@ inline constexpr std::string_view kGuardLayer = "dynamo-guard";
 // Inductor's decompositions and partitioner, with the graphs run eagerly.
 inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partition";
 
+// Whether, in this run of the case, the diverging call compiled nothing and ran what an earlier call had compiled.
+bool guards_passed(const FailingCase& failing, const RunResult& result);
+
 // The part of the compiler, a cache or vector code, whose removal cured a finding that has been blamed.
 std::optional<Need> compiler_need_of(const Finding& finding);
 

@@ -140,7 +140,7 @@ class NeedSearch {
 
   void try_operator(std::size_t place) {
     const Operator& row = *find_operator(applies_of(subject_)[place]->op);
-    const Need own{.kind = NeedKind::op, .name = std::string(operator_of_row(row.name))};
+    const Need own = need_of(row);
     // The reducer has already tried to remove each statement of a minimal case.
     const std::optional<Case> rest = finding_.minimal ? std::nullopt : without_apply(subject_, place);
     if (needs_.contains(own) || (rest && shows(*rest)) || is_replaceable(place)) return;

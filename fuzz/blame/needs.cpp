@@ -139,7 +139,7 @@ class NeedFinder {
   void add_apply(std::size_t place) {
     const Apply& apply = *applies_of(subject_)[place];
     const Operator& row = *find_operator(apply.op);
-    add(NeedKind::op, operator_of_row(row.name), [=](Case& subject) { remove_operator(subject, place, false); });
+    add(NeedKind::op, need_of(row).name, [=](Case& subject) { remove_operator(subject, place, false); });
     if (const auto phrase = family_phrase(row))
       add(NeedKind::family, *phrase, [=](Case& subject) { remove_operator(subject, place, true); });
     const auto stop_writing = [=](Case& subject) {
@@ -377,6 +377,11 @@ std::optional<Experiment> without(const Need& need, const Case& subject) {
   for (const Need& form : forms_of(need)) rest = edited(rest, possible_needs(rest)[form]);
   return fingerprint(rest) == fingerprint(subject) ? std::nullopt
                                                    : std::optional(Experiment{.subject = std::move(rest)});
+}
+
+Need need_of(const Operator& row) {
+  return {.kind = NeedKind::op,
+          .name = std::string(row.family == Family::idiom ? row.name : operator_of_row(row.name))};
 }
 
 bool is_of_operator(const Need& need) { return need.kind == NeedKind::op || need.kind == NeedKind::family; }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "corpus/ir/cause.hpp"
+#include "corpus/operators/operator.hpp"
 #include "fuzz/run/experiments.hpp"
 
 namespace stalemate {
@@ -25,6 +26,9 @@ bool has_needs(const PossibleNeeds& possible, std::span<const Need> needs);
 
 // The experiment that runs the case without the need and its alternatives. Empty if no such case is valid.
 std::optional<Experiment> without(const Need& need, const Case& subject);
+
+// The rows of an operator are its spellings, but each row of an idiom is a pattern with code of its own.
+Need need_of(const Operator& row);
 
 bool is_of_operator(const Need& need);
 bool is_of_compiler(const Need& need);

@@ -24,7 +24,7 @@ Names plainest_like(const Operator& original) {
   const Family family = original.family;
   if (family == Family::python && original.writes) return {"items_append", "items_set", "items_update"};
   static const std::map<Family, Names> plainest = {{Family::view, {"unsqueeze", "transpose", "narrow", "flatten"}},
-                                                   {Family::reduction, {"sum", "amax"}},
+                                                   {Family::reduction, {"sum", "mean"}},
                                                    {Family::factory, {"ones", "zeros"}},
                                                    {Family::random, {"rand", "randn"}}};
   Names names = plainest.contains(family) ? plainest.at(family) : Names{};

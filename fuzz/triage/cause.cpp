@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/operators/operator.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
@@ -34,6 +35,27 @@ std::string phrase_of(const Need& need) {
 
 std::string listed(std::string_view preposition, const std::vector<std::string>& items) {
   return items.empty() ? "" : fmt::format(" {} {}", preposition, fmt::join(items, ", "));
+}
+
+// A need that says where a bug is, so that needs of some other kinds only choose the form in which it shows.
+struct Anchor {
+  NeedKind need;
+  bool (*applies)(const Cause&);
+  std::vector<NeedKind> incidental;
+};
+
+std::vector<Anchor> anchors() {
+  using enum NeedKind;
+  return {
+      // A pass returns the wrong tensor, whichever operator and operands it rewrote.
+      {pass, [](const Cause&) { return true; }, {op, family, argument, data, dtype, layout}},
+      // An operator raises an error of its own, whatever leads up to it.
+      {op,
+       [](const Cause& cause) { return kind_of(cause) == Kind::exception && !cause.symptom.empty(); },
+       {argument, data, dtype, layout, construct}},
+      // A context is not left, whichever knob that shows in.
+      {context, [](const Cause& cause) { return kind_of(cause) == Kind::state_leak; }, {knob}},
+  };
 }
 
 // Whether code that was compiled for one state is run in another.
@@ -66,14 +88,10 @@ Cause cause_of(const Finding& finding, const Case& reduced) {
 }
 
 Cause identity_of(Cause cause) {
-  const auto has = [&](NeedKind kind) { return std::ranges::contains(cause.needs, kind, &Need::kind); };
-  if (has(NeedKind::pass)) {
-    std::erase_if(cause.needs, [](const Need& need) {
-      return is_of_operator(need) || need.kind == NeedKind::argument || need.kind == NeedKind::data ||
-             need.kind == NeedKind::dtype || need.kind == NeedKind::layout;
-    });
-  } else if (kind_of(cause) == Kind::exception && !cause.symptom.empty() && has(NeedKind::op)) {
-    std::erase_if(cause.needs, [](const Need& need) { return need.kind != NeedKind::op; });
+  for (const Anchor& anchor : anchors()) {
+    if (!anchor.applies(cause) || !std::ranges::contains(cause.needs, anchor.need, &Need::kind)) continue;
+    std::erase_if(cause.needs, [&](const Need& need) { return std::ranges::contains(anchor.incidental, need.kind); });
+    for (Need& need : cause.needs) need.also.clear();
   }
   return cause;
 }
@@ -117,8 +135,10 @@ void sign(Finding& finding, const Case& reduced) {
   finding.knobs = knobs_in(reduced) | std::ranges::to<std::vector>();
   finding.ops.clear();
   for (const std::string& name : operators_in(reduced)) {
-    if (finding.stale || std::ranges::contains(cause.needs, Need{.kind = NeedKind::op, .name = name}))
-      finding.ops.push_back(name);
+    const auto names_it = [&](const Need& need) {
+      return need.kind == NeedKind::op && operator_of_row(need.name) == name;
+    };
+    if (finding.stale || std::ranges::any_of(cause.needs, names_it)) finding.ops.push_back(name);
   }
   if (const auto& model = reduced.program.model) finding.model = fmt::format("{}:{}", model->file, model->name);
 }

@@ -18,8 +18,7 @@ std::string symptom_of(const Divergence& divergence);
 // Of a finding and its case. A finding without needs gives a cause without any.
 Cause cause_of(const Finding& finding, const Case& reduced);
 
-// The cause without the needs that belong to one form of its bug. A pass that returns the wrong tensor is one bug,
-// whichever operator and operands it rewrote. So is an error that one operator raises, whatever leads up to it.
+// The cause without the needs that belong to only one form of its bug.
 Cause identity_of(Cause cause);
 
 // Whether the cause is an error that names the function which raised it. That alone tells it from every other.

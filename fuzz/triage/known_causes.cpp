@@ -10,9 +10,11 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
+#include "fuzz/blame/blame.hpp"
 #include "fuzz/blame/lower_backends.hpp"
 #include "fuzz/blame/need_search.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/seen.hpp"
@@ -158,17 +160,45 @@ std::optional<Cause> derive_as_stored(ExperimentRunner& runner, const KnownCause
   return is_wider ? std::nullopt : cause;
 }
 
-// Operators alone say little, so a case is also run without all that it has and the example lacks, such as another
-// dtype. If that cures it, it has a bug of its own in the same operators.
-bool needs_more_than(const KnownCause& known, const FailingCase& failing, ExperimentRunner& runner) {
-  const auto is_plain = [](const Need& need) { return is_of_operator(need) || is_of_compiler(need); };
-  if (!std::ranges::all_of(known.cause.needs, is_plain)) return false;
-  const PossibleNeeds in_example = possible_needs(known.example);
-  Experiment plainer{.subject = failing.subject};
-  for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
-    if (!is_plain(need) && !in_example.contains(need)) plainer = without(need, plainer.subject).value_or(plainer);
+// The operators of the case that the cause neither has in its example nor allows as one of a family.
+std::vector<Need> other_operators(const KnownCause& known, const PossibleNeeds& in_example, const Case& subject) {
+  std::vector<Need> others;
+  for (const Statement* statement : statements_of(subject.program)) {
+    const auto* apply = std::get_if<Apply>(statement);
+    if (apply == nullptr) continue;
+    const Operator& row = *find_operator(apply->op);
+    const Need family{.kind = NeedKind::family, .name = family_phrase(row).value_or("")};
+    if (!in_example.contains(need_of(row)) && !std::ranges::contains(known.cause.needs, family))
+      others.push_back(need_of(row));
   }
-  return outcome_of(runner.run(plainer).judgement, failing.divergence) == TrialOutcome::agrees;
+  return others;
+}
+
+// A case that has a bug of its own may depend on the cause's needs too. So it is run without what it has and the
+// example lacks, and must still diverge. A wrong number says nothing of where it arose, so the other operators go. If
+// the cause needs operators alone, so does all else, such as another dtype.
+bool needs_no_more(const KnownCause& known, const FailingCase& failing, ExperimentRunner& runner) {
+  const auto is_plain = [](const Need& need) { return is_of_operator(need) || is_of_compiler(need); };
+  const PossibleNeeds in_example = possible_needs(known.example);
+  std::vector<Need> extras;
+  if (failing.divergence.property == Property::elements && !known.cause.stale)
+    extras = other_operators(known, in_example, failing.subject);
+  for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
+    if (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need) && !in_example.contains(need))
+      extras.push_back(need);
+  }
+  Experiment plainer{.subject = failing.subject};
+  for (const Need& need : extras) plainer = without(need, plainer.subject).value_or(plainer);
+  return extras.empty() || outcome_of(runner.run(plainer).judgement, failing.divergence) == TrialOutcome::diverges;
+}
+
+// A reset also cures what goes wrong only in a recompile. That is no fault of a guard that lets old code through.
+bool fits_guards(const KnownCause& known, const FailingCase& failing, ExperimentRunner& runner) {
+  if (known.cause.layer != kGuardLayer || guards_passed(failing, runner.run(Experiment{.subject = failing.subject})))
+    return true;
+  const RunResult result = runner.run(Experiment{.subject = known.example});
+  const Divergence* shown = main_divergence(result.judgement);
+  return shown != nullptr && !guards_passed({known.example, *shown}, result);
 }
 
 bool depends_on(ExperimentRunner& runner, const FailingCase& failing, const KnownCause& known,
@@ -268,12 +298,14 @@ bool KnownCauses::recognise(ExperimentRunner& runner, const FailingCase& failing
   const PossibleNeeds possible = possible_needs(failing.subject);
   for (const CausePointer& known : causes_for(runner, failing, recognition)) {
     if (!could_have(failing, possible, *known) || is_refuted(*known)) continue;
-    if (depends_on(runner, failing, *known, recognition) && !needs_more_than(*known, failing, runner) &&
-        holds(runner, *known)) {
+    // What fails the later tests may pass them once it is smaller.
+    if (!depends_on(runner, failing, *known, recognition)) {
+      recognition.ruled_out.insert(known);
+    } else if (fits_guards(*known, failing, runner) && needs_no_more(*known, failing, runner) &&
+               holds(runner, *known)) {
       recognition.cause = known;
       return true;
     }
-    recognition.ruled_out.insert(known);
   }
   return false;
 }

@@ -54,9 +54,9 @@ Case beside(Case subject, const std::string& row) {
 
 TEST(KnownIssues, AllHaveTheirNeedsAndAShareMatchTheirOwnCauseAlone) {
   for (const Case& example : shipped_known_issues()) EXPECT_FALSE(example.issue.value_or(KnownIssue{}).causes.empty());
-  for (const char* name :
-       {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
-        "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient"})
+  for (const char* name : {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
+                           "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient",
+                           "scatter_then_masked_write", "sdpa_fusion_softmax_dim", "overlap_recompile"})
     expect_own_cause_alone(name);
 }
 
@@ -89,6 +89,14 @@ TEST(KnownIssues, CoverAnErrorOfTheirOperatorWhateverLeadsUpToIt) {
   const Signatures found = findings_of({regression("fill_diagonal_offset_alone")},
                                        {.known_issues = {regression("fill_diagonal_offset_input")}});
   EXPECT_TRUE(found.size() == 1 && found.front().starts_with("known: ")) << testing::PrintToString(found);
+}
+
+TEST(KnownIssues, CoverAContextThatIsNotLeftWhicheverKnobThatShowsIn) {
+  const Case leak = regression("inference_mode_leak_on_raise");
+  Case other = leak;
+  steps_of<Call>(other).front()->contexts = {{.knob = "autocast", .value = "float16"}};
+  EXPECT_EQ(findings_of({other}, {.known_issues = {leak}}),
+            Signatures{"known: state-leak in dynamo with an operator that raises, a context of inference_mode"});
 }
 
 TEST(Pipeline, FoldsNanIntoABugOfInfinitiesWhoseExampleShowsWithBoth) {

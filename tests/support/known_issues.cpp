@@ -10,6 +10,7 @@
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/files.hpp"
 #include "corpus/storage/store.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/triage/investigation.hpp"
@@ -90,7 +91,7 @@ int expect_gross_fault_to_be_new(const std::string& name) {
   std::set<const Operator*> needed;
   for (const Cause& cause : example.issue.value_or(KnownIssue{}).causes) {
     for (const Apply* apply : applies_of(example)) {
-      if (std::ranges::contains(cause.needs, operator_of_row(apply->op), &Need::name))
+      if (std::ranges::contains(cause.needs, need_of(*find_operator(apply->op))))
         needed.insert(find_operator(apply->op));
     }
   }
