@@ -102,6 +102,18 @@ void unwrap(Block& body, Statement& statement) {
   splice(body, &statement, blocks.empty() ? Block{} : *blocks.front());
 }
 
+// By negating it twice, since a compiler drops a plain copy.
+void copy_first_operand(Block& body, std::size_t place) {
+  constexpr std::size_t kUnusedNumber = 10'000;
+  Apply apply = std::get<Apply>(body.at(place));
+  const Name negated = fmt::format("v{}", kUnusedNumber + (2 * place));
+  const Name copy = fmt::format("v{}", kUnusedNumber + (2 * place) + 1);
+  const Operand original = std::exchange(apply.operands.front(), Ref{copy});
+  splice(body, &body[place],
+         {Apply{.result = negated, .op = "neg", .operands = {original}},
+          Apply{.result = copy, .op = "neg", .operands = {Ref{negated}}}, std::move(apply)});
+}
+
 template <class Variation>
 void erase_variations(Case& subject) {
   for (Call* call : steps_of<Call>(subject))
@@ -123,6 +135,7 @@ class NeedFinder {
     for (const Function* function : functions_of(subject_.program)) add_function(*function);
     for (std::size_t index = 0; const Argument* argument : arguments_of(subject_)) add_argument(*argument, index++);
     add_unused_results();
+    add_shared_operands();
     add_slots();
     add_dtypes();
     add_history();
@@ -258,6 +271,19 @@ class NeedFinder {
       if (apply == nullptr || is_write(*apply) || !unread.contains(apply->result)) continue;
       add_construct("an unused result",
                     [name = apply->result](Case& subject) { subject.program.main.results.push_back(name); });
+    }
+  }
+
+  // A scatter that is done in place overwrites whichever other operand is the same tensor.
+  void add_shared_operands() {
+    const Block& body = subject_.program.main.body;
+    for (std::size_t place = body.size(); place-- > 0;) {
+      const auto* apply = std::get_if<Apply>(&body[place]);
+      if (apply == nullptr || is_write(*apply) || find_operator(apply->op)->family != Family::scatter ||
+          std::ranges::count(apply->operands, apply->operands.front()) < 2)
+        continue;
+      add_construct("an operand that is used twice",
+                    [=](Case& subject) { copy_first_operand(subject.program.main.body, place); });
     }
   }
 

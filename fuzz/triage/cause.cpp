@@ -37,6 +37,12 @@ std::string listed(std::string_view preposition, const std::vector<std::string>&
   return items.empty() ? "" : fmt::format(" {} {}", preposition, fmt::join(items, ", "));
 }
 
+// Whether code that was compiled for one state is run in another.
+bool is_stale_code(const Cause& cause) {
+  const auto has = [&](NeedKind kind) { return std::ranges::contains(cause.needs, kind, &Need::kind); };
+  return has(NeedKind::change) && has(NeedKind::memory);
+}
+
 // A need that says where a bug is, so that needs of some other kinds only choose the form in which it shows.
 struct Anchor {
   NeedKind need;
@@ -53,15 +59,15 @@ std::vector<Anchor> anchors() {
       {op,
        [](const Cause& cause) { return kind_of(cause) == Kind::exception && !cause.symptom.empty(); },
        {argument, data, dtype, layout, construct}},
+      // A guard or a cache misses a change or an operator, whatever else the program does.
+      {memory,
+       [](const Cause& cause) { return is_stale_code(cause) || std::ranges::any_of(cause.needs, is_of_operator); },
+       {argument, data, dtype, layout, construct}},
+      // If it has missed a change, the operators only make that visible.
+      {change, is_stale_code, {op, family}},
       // A context is not left, whichever knob that shows in.
       {context, [](const Cause& cause) { return kind_of(cause) == Kind::state_leak; }, {knob}},
   };
-}
-
-// Whether code that was compiled for one state is run in another.
-bool is_stale_code(const Cause& cause) {
-  const auto has = [&](NeedKind kind) { return std::ranges::contains(cause.needs, kind, &Need::kind); };
-  return has(NeedKind::change) && has(NeedKind::memory);
 }
 
 }  // namespace
@@ -87,10 +93,13 @@ Cause cause_of(const Finding& finding, const Case& reduced) {
   return cause;
 }
 
+// Dynamic shapes are a way to compile and no part of the program, so they are never incidental.
 Cause identity_of(Cause cause) {
   for (const Anchor& anchor : anchors()) {
     if (!anchor.applies(cause) || !std::ranges::contains(cause.needs, anchor.need, &Need::kind)) continue;
-    std::erase_if(cause.needs, [&](const Need& need) { return std::ranges::contains(anchor.incidental, need.kind); });
+    std::erase_if(cause.needs, [&](const Need& need) {
+      return std::ranges::contains(anchor.incidental, need.kind) && need.name != kDynamicShapes;
+    });
     for (Need& need : cause.needs) need.also.clear();
   }
   return cause;

@@ -96,7 +96,7 @@ class Investigation {
     find_cause(runner_, failing, *result, finding);
     runner_.check_not_cancelled();
     CausePointer known = recognition.cause;
-    if (!known && finding.needs) known = causes_.known_issue_with(runner_, cause_of(finding, failing.subject));
+    if (!known && finding.needs) known = causes_.known_issue_with(runner_, cause_of(finding, failing.subject), failing);
     if (known && own_cases_) return {.known = known};
     if (known) finding.known = known->example.issue.transform(label_of);
     return {.report = FindingReport{.finding = std::move(finding), .reduced = std::move(failing.subject)}};

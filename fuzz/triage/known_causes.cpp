@@ -72,6 +72,23 @@ bool could_have(const FailingCase& failing, const PossibleNeeds& possible, const
   return is_nearly_as_small(failing.subject, known.example);
 }
 
+// With no more statements than the example, a case has no room for another bug.
+bool is_as_small(const Case& subject, const Case& example) {
+  return !subject.program.model && statements_of(subject.program).size() <= statements_of(example.program).size();
+}
+
+// Whether the cause is a pass that returns the wrong tensor, and does so here for another operator.
+bool needs_same_pass(ExperimentRunner& runner, const FailingCase& failing, const PossibleNeeds& possible,
+                     const KnownCause& known) {
+  const std::vector<Need> needs = identity_of(known.cause).needs;
+  const auto pass = std::ranges::find(needs, NeedKind::pass, &Need::kind);
+  if (pass == needs.end() || known.cause.route != route_of(failing.subject.options) ||
+      !is_as_small(failing.subject, known.example) || !has_needs(possible, needs))
+    return false;
+  const std::optional<Experiment> experiment = without(*pass, failing.subject);
+  return experiment && outcome_of(runner.run(*experiment).judgement, failing.divergence) == TrialOutcome::agrees;
+}
+
 struct Removal {
   Need need;
   Experiment experiment;
@@ -210,12 +227,10 @@ bool depends_on(ExperimentRunner& runner, const FailingCase& failing, const Know
     if (found != nullptr && !is_of_compiler(removal.need)) recognition.remainder = {removal.experiment.subject, *found};
     return false;
   }
-  // A need that cannot be taken out, or whose removal leaves nothing to compare, is passed over only if the case has no
-  // more statements than the example, and so no room for another bug.
+  // A need that cannot be taken out, or whose removal leaves nothing to compare, is passed over only in a small case.
   const auto cured = static_cast<std::size_t>(std::ranges::count(removals, TrialOutcome::agrees, &Removal::outcome));
-  const bool is_as_small = !failing.subject.program.model &&
-                           statements_of(failing.subject.program).size() <= statements_of(known.example.program).size();
-  return is_as_small || cured >= std::min(kNeedsTried - 1, telling_needs(known.cause).size());
+  return is_as_small(failing.subject, known.example) ||
+         cured >= std::min(kNeedsTried - 1, telling_needs(known.cause).size());
 }
 
 }  // namespace
@@ -297,12 +312,15 @@ bool KnownCauses::recognise(ExperimentRunner& runner, const FailingCase& failing
   if (recognition.cause || recognise_by_symptom(runner, failing, recognition)) return true;
   const PossibleNeeds possible = possible_needs(failing.subject);
   for (const CausePointer& known : causes_for(runner, failing, recognition)) {
-    if (!could_have(failing, possible, *known) || is_refuted(*known)) continue;
-    // What fails the later tests may pass them once it is smaller.
-    if (!depends_on(runner, failing, *known, recognition)) {
-      recognition.ruled_out.insert(known);
-    } else if (fits_guards(*known, failing, runner) && needs_no_more(*known, failing, runner) &&
-               holds(runner, *known)) {
+    if (is_refuted(*known)) continue;
+    bool fits = needs_same_pass(runner, failing, possible, *known);
+    if (!fits && could_have(failing, possible, *known)) {
+      // What fails only the later tests may pass them once it is smaller.
+      if (!depends_on(runner, failing, *known, recognition)) recognition.ruled_out.insert(known);
+      fits = !recognition.ruled_out.contains(known) && fits_guards(*known, failing, runner) &&
+             needs_no_more(*known, failing, runner);
+    }
+    if (fits && holds(runner, *known)) {
       recognition.cause = known;
       return true;
     }
@@ -310,14 +328,21 @@ bool KnownCauses::recognise(ExperimentRunner& runner, const FailingCase& failing
   return false;
 }
 
-CausePointer KnownCauses::known_issue_with(ExperimentRunner& runner, const Cause& cause) {
+CausePointer KnownCauses::known_issue_with(ExperimentRunner& runner, const Cause& cause, const FailingCase& failing) {
   std::unique_lock lock(mutex_);
   const std::vector<CausePointer> causes = causes_;
   lock.unlock();
   const auto found = std::ranges::find_if(causes, [&](const CausePointer& known) {
     return known->example.issue && identity_of(known->cause) == identity_of(cause) && holds(runner, *known);
   });
-  return found == causes.end() ? nullptr : *found;
+  if (found == causes.end()) return nullptr;
+  const CausePointer form = make_cause(cause, failing.subject);
+  form->example.issue = (*found)->example.issue;
+  form->holds = true;
+  form->shown = failing.divergence;
+  lock.lock();
+  causes_.push_back(form);
+  return *found;
 }
 
 }  // namespace stalemate

@@ -55,8 +55,8 @@ class KnownCauses {
   // The same for a case on any backend, among the causes that need no run of it.
   bool recognise_by_symptom(ExperimentRunner& runner, const FailingCase& failing, Recognition& recognition);
 
-  // The known issue that has this cause, in any of its forms, or null.
-  CausePointer known_issue_with(ExperimentRunner& runner, const Cause& cause);
+  // The known issue that has this cause, in any of its forms, or null. The case is from then on one of those forms.
+  CausePointer known_issue_with(ExperimentRunner& runner, const Cause& cause, const FailingCase& failing);
 
  private:
   std::vector<CausePointer> causes_for(ExperimentRunner& runner, const FailingCase& failing,

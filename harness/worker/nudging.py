@@ -309,11 +309,7 @@ class Nudging(OperatorMode):
             if not pointwise and not is_large:
                 self.scramble_zeros(output)
         if floor is not None and outputs:
-            error = floor * math.sqrt(call.terms(outputs[0], outputs))
-            if self.noise.equates:
-                outputs[0].masked_fill_(outputs[0].abs() < error, 0)
-            else:
-                outputs[0].add_(self.noise.signs(outputs[0]) * error)
+            outputs[0].add_(self.noise.signs(outputs[0]) * floor * math.sqrt(call.terms(outputs[0], outputs)))
         if overflows is not None and outputs:
             self.leave_open(outputs[0], overflows)
         for output, where in zip(outputs, spoilt, strict=False):

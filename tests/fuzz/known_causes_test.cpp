@@ -9,6 +9,7 @@
 #include "corpus/storage/files.hpp"
 #include "corpus/storage/store.hpp"
 #include "fuzz/run/case_run.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "fuzz/triage/pipeline.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
@@ -54,9 +55,10 @@ Case beside(Case subject, const std::string& row) {
 
 TEST(KnownIssues, AllHaveTheirNeedsAndAShareMatchTheirOwnCauseAlone) {
   for (const Case& example : shipped_known_issues()) EXPECT_FALSE(example.issue.value_or(KnownIssue{}).causes.empty());
-  for (const char* name : {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
-                           "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient",
-                           "scatter_then_masked_write", "sdpa_fusion_softmax_dim", "overlap_recompile"})
+  for (const char* name :
+       {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
+        "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient",
+        "scatter_then_masked_write", "sdpa_fusion_softmax_dim", "overlap_recompile", "index_copy_from_itself"})
     expect_own_cause_alone(name);
 }
 
@@ -97,6 +99,19 @@ TEST(KnownIssues, CoverAContextThatIsNotLeftWhicheverKnobThatShowsIn) {
   steps_of<Call>(other).front()->contexts = {{.knob = "autocast", .value = "float16"}};
   EXPECT_EQ(findings_of({other}, {.known_issues = {leak}}),
             Signatures{"known: state-leak in dynamo with an operator that raises, a context of inference_mode"});
+}
+
+TEST(Identity, OfAStaleCacheIsItsChangeAndWhetherShapesAreDynamic) {
+  const Cause stored = regression("float_arg_clamp_bound").issue.value_or(KnownIssue{}).causes.at(0);
+  const auto changed = [&](std::string_view name, const Need& other) {
+    Cause cause = stored;
+    *std::ranges::find(cause.needs, name, &Need::name) = other;
+    return identity_of(cause);
+  };
+  EXPECT_EQ(changed("clamp", {.name = "threshold"}), identity_of(stored));
+  EXPECT_NE(changed("another float argument", {.kind = NeedKind::change, .name = "other strides"}),
+            identity_of(stored));
+  EXPECT_NE(changed("dynamic shapes", {.kind = NeedKind::construct, .name = "a loop"}), identity_of(stored));
 }
 
 TEST(Pipeline, FoldsNanIntoABugOfInfinitiesWhoseExampleShowsWithBoth) {

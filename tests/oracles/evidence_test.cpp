@@ -267,14 +267,6 @@ TEST(Evidence, KeepsItsExcusesBesideAnOperatorThatRefusesANudgedOperand) {
   EXPECT_GE(wrong_elements(program("doubled", lines, arguments)).differing, 146);
 }
 
-TEST(Evidence, LetsOnlyAResultWithinItsAbsoluteErrorOfZeroBeZero) {
-  // A negative base has a real power only if the exponent, here log2(1/2 + 1/2), is exactly whole.
-  const std::vector<Line> lines = {{"logaddexp2", {kY, kY}}, {"pow", {kX, kFirst}}};
-  EXPECT_FALSE(
-      std::holds_alternative<Divergence>(last_verdict(program("other_order", lines, {input({-1.0}), input({-1.0})}))));
-  EXPECT_EQ(wrong_elements(program("doubled", lines, {input({-1.0, 3.0}), input({-1.0, -0.99})})).differing, 1);
-}
-
 TEST(Evidence, HoldsAWindowToTheRoundingOfItsCosine) {
   const Line window{"hann_window", {std::int64_t{31}, false, None{}}};
   EXPECT_FALSE(std::holds_alternative<Divergence>(last_verdict(program("other_order", {window}, {}))));
