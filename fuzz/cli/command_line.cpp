@@ -47,7 +47,8 @@ void add_number(CLI::App& app, const std::string& name, Destination& destination
     if (!number || *number < low || *number > high) {
       throw CLI::ValidationError(name, fmt::format("{:?} is not a whole number from {} to {}", text, low, high));
     }
-    destination = *number;
+    const Number checked = *number;  // The destination may be optional or not.
+    destination = checked;
   };
   app.add_option_function<std::string>(name, assign, help)->type_name("N");
 }
