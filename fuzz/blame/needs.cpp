@@ -158,7 +158,11 @@ class NeedFinder {
     const auto stop_writing = [=](Case& subject) {
       Apply& write = *applies_of(subject)[place];
       if (std::exchange(write.spelling, Spelling::function) == Spelling::out) write.operands.pop_back();
-      if (is_write(write)) subject = without_apply(subject, place).value_or(subject);
+      if (!is_write(write)) return;
+      // A program that loses its only operator is not compiled at all, which would pass for a cure.
+      Case reading = subject;
+      *applies_of(reading)[place] = {.result = write.result, .op = "neg", .operands = {write.operands.front()}};
+      subject = is_valid(reading) ? reading : without_apply(subject, place).value_or(subject);
     };
     if (apply.spelling == Spelling::out) add_construct("an out= argument", stop_writing);
     if (is_write(apply) && row.family != Family::python) add_construct("an in-place write", stop_writing);

@@ -101,6 +101,19 @@ TEST(KnownIssues, CoverAContextThatIsNotLeftWhicheverKnobThatShowsIn) {
             Signatures{"known: state-leak in dynamo with an operator that raises, a context of inference_mode"});
 }
 
+TEST(KnownIssues, CoverACaseWhoseOnlyTensorOperatorIsAWrite) {
+  const Case lost = regression("ordered_dict_reorder_only");
+  Case other = lost;
+  Function& main = other.program.main;
+  std::erase_if(main.body, [](const Statement& each) { return !std::get<Apply>(each).op.starts_with("items_"); });
+  main.parameters.emplace_back("x9");
+  main.body.emplace_back(samples::apply("v9", "bernoulli.in_place", {"x9"}));
+  main.results = {"x9"};
+  for (Call* call : steps_of<Call>(other)) call->arguments.emplace_back(samples::floats());
+  EXPECT_EQ(findings_of({other}, {.known_issues = {lost}}),
+            Signatures{"known: mutation in dynamo with items_move_to_end"});
+}
+
 TEST(Identity, OfAStaleCacheIsItsChangeAndWhetherShapesAreDynamic) {
   const Cause stored = regression("float_arg_clamp_bound").issue.value_or(KnownIssue{}).causes.at(0);
   const auto changed = [&](std::string_view name, const Need& other) {
