@@ -28,8 +28,7 @@ bool promises_eagers_draws(const CompileOptions& options) {
 // Whether a compiled graph may have an output that requires grad and takes no part in this backward. A graph break
 // makes an output of every variable that is used after it, and a size or a number that depends on data may cause one.
 bool leaves_out_an_output(const Program& program, const Backward& backward, const StepObservation& call) {
-  const auto breaks = [](const Statement* statement) { return std::holds_alternative<GraphBreak>(*statement); };
-  if (is_steered_by_data(program) || std::ranges::any_of(statements_of(program), breaks)) return true;
+  if (is_steered_by_data(program) || has_form(program, Form::graph_break)) return true;
   const auto differentiable = std::ranges::count_if(call.values, [](const auto& entry) {
     const auto* tensor = std::get_if<TensorData>(&entry.second);
     return tensor != nullptr && tensor->requires_grad && role_of(entry.first) == Role::result;

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
@@ -43,25 +44,28 @@ bool is_owned_by_module(Place place) {
 
 // A captured graph holds tensor operators. What the Python around them does happens once, at capture, or never.
 bool is_captured(const Statement& statement, const Program& program, Path path) {
-  if (const Name* target = target_of(statement); target != nullptr && find_slot(program, *target) != nullptr) {
-    return false;
+  switch (form_of(statement)) {
+    case Form::apply: {
+      const Operator& row = *operator_of(statement);
+      if (row.family != Family::python) return true;
+      // A trace turns sizes into tensors, and the answers to other questions into constants.
+      return path != Path::jit_trace && !row.writes && !row.python_random;
+    }
+    case Form::assign:
+      return !binds_slot(program, statement);
+    case Form::with_knob:
+      return is_guarded(path) ||
+             (delivery_of(path).exports && std::ranges::contains(kExportedContexts, setting_of(statement).knob));
+    case Form::set_knob:
+    case Form::attempt:
+      return is_guarded(path);
+    case Form::invoke:
+    case Form::branch:
+    case Form::for_range:
+    case Form::graph_break:
+      return true;
   }
-  return std::visit(Overloaded{
-                        [&](const Apply& apply) {
-                          const Operator& row = *find_operator(apply.op);
-                          if (row.family != Family::python) return true;
-                          // A trace turns sizes into tensors, and the answers to other questions into constants.
-                          return path != Path::jit_trace && !row.writes && !row.python_random;
-                        },
-                        [&](const With& with) {
-                          return is_guarded(path) || (delivery_of(path).exports &&
-                                                      std::ranges::contains(kExportedContexts, with.setting.knob));
-                        },
-                        [&](const SetKnob&) { return is_guarded(path); },
-                        [&](const Try&) { return is_guarded(path); },
-                        [](const auto&) { return true; },
-                    },
-                    static_cast<const Statement::Variant&>(statement));
+  std::unreachable();
 }
 
 // Any tensor but an input or one of the module's own becomes a constant, which is neither written nor trained.
@@ -75,8 +79,8 @@ bool is_captured(const Slot& slot, const Program& program, bool program_writes) 
 
 // A trace keeps the result of torch.tensor as one constant for all calls, and warns of it.
 bool makes_trace_constant(const Statement* statement) {
-  const auto* apply = std::get_if<Apply>(statement);
-  const std::string_view python = apply == nullptr ? "" : find_operator(apply->op)->python;
+  const Operator* row = operator_of(*statement);
+  const std::string_view python = row == nullptr ? "" : row->python;
   return python.starts_with("torch.tensor(") || python.starts_with("torch.as_tensor(");
 }
 
@@ -85,10 +89,7 @@ bool is_captured(const Program& program, Path path) {
     return model->capturable && (model->traceable || (path != Path::jit_trace && path != Path::nativert));
   }
   const std::vector<const Statement*> statements = statements_of(program);
-  const bool writes = std::ranges::any_of(statements, [](const Statement* statement) {
-    const auto* apply = std::get_if<Apply>(statement);
-    return apply != nullptr && is_write(*apply);
-  });
+  const bool writes = std::ranges::any_of(statements, [](const Statement* statement) { return is_write(*statement); });
   if (path == Path::jit_trace && writes && std::ranges::any_of(statements, makes_trace_constant)) return false;
   return std::ranges::all_of(statements, [&](const Statement* each) { return is_captured(*each, program, path); }) &&
          std::ranges::all_of(program.slots, [&](const Slot& slot) { return is_captured(slot, program, writes); });
@@ -155,16 +156,8 @@ class Promise {
         broken_(!is_captured(subject.program, path_) || may_lose_draws(subject)) {}
 
   bool holds_at(const Step& step) {
-    if (const auto* call = std::get_if<Call>(&step)) {
-      broken_ = broken_ || !covers(*call);
-    } else if (std::holds_alternative<Backward>(step)) {
-      return !broken_ && covers_backward();
-    } else if (const auto* setting = std::get_if<SetKnob>(&step)) {
-      knobs_[setting->knob] = setting->value;
-    } else if (!survives(step)) {
-      broken_ = true;
-    }
-    return !broken_;
+    broken_ = broken_ || !survives(step);
+    return !broken_ && (!std::holds_alternative<Backward>(step) || covers_backward());
   }
 
  private:
@@ -211,13 +204,18 @@ class Promise {
              std::ranges::contains(subject_->program.helpers, FunctionKind::autograd_function, &Function::kind));
   }
 
-  // Whether the promise outlasts a change to the program or to its state.
+  // Whether the promise outlasts this step.
   bool survives(const Step& step) {
     const Program& program = subject_->program;
     // A helper reaches the module through a global.
     const bool guards_module =
         is_guarded(path_) && program.helpers.empty() && (!program.model || program.model->is_module);
     return std::visit(Overloaded{
+                          [&](const Call& call) { return covers(call); },
+                          [&](const SetKnob& setting) {
+                            knobs_[setting.knob] = setting.value;
+                            return true;
+                          },
                           [&](const SetSlot& change) {
                             const Slot changed{.place = find_slot(program, change.slot)->place,
                                                .initial = change.value};
@@ -228,14 +226,13 @@ class Promise {
                             return captured_ == nullptr || (guards_module && change.change != ModuleChange::hook);
                           },
                           [&](const Redefine& twin) {
-                            if (twin.replacement && !is_captured(Statement(*twin.replacement), program, path_))
-                              return false;
+                            if (twin.replacement && !is_captured(*twin.replacement, program, path_)) return false;
                             if (captured_ == nullptr) return true;
                             if (twin.function != kMainFunction || hides_state(*subject_)) return false;
                             captured_ = nullptr;
                             return true;
                           },
-                          [](const auto&) { return true; },
+                          [](const OneOf<Backward, Reset, Restart, ReloadArtifacts> auto&) { return true; },
                       },
                       step);
   }

@@ -28,10 +28,7 @@ bool constrains_sizes(const Case& subject) {
 bool asks_about_data(const Case& subject) { return is_steered_by_data(subject.program); }
 
 bool writes(const Case& subject) {
-  const auto is_a_write = [](const Statement* statement) {
-    const auto* apply = std::get_if<Apply>(statement);
-    return apply != nullptr && is_write(*apply);
-  };
+  const auto is_a_write = [](const Statement* statement) { return is_write(*statement); };
   return !steps_of<Redefine>(subject).empty() || std::ranges::any_of(statements_of(subject.program), is_a_write);
 }
 
@@ -84,8 +81,7 @@ bool is_refusal(const RaisedError& error, const Case& subject, std::size_t step)
 
 bool is_steered_by_data(const Program& program) {
   return program.model || std::ranges::any_of(statements_of(program), [](const Statement* statement) {
-           const auto* apply = std::get_if<Apply>(statement);
-           const Operator* row = apply == nullptr ? nullptr : find_operator(apply->op);
+           const Operator* row = operator_of(*statement);
            return row != nullptr && (row->family == Family::data_dependent || operator_of_row(row->name) == "item");
          });
 }

@@ -90,7 +90,7 @@ struct ChangeModule {
 struct Redefine {
   static constexpr std::string_view tag = "redefine";
   Name function;
-  std::optional<Apply> replacement;  // Takes the place of the first Apply with the same result.
+  std::optional<Statement> replacement;  // Applies an operator, in place of the first that has the same result.
   std::optional<double> gradient_scale;
 };
 

@@ -26,7 +26,7 @@ struct None {
   bool operator==(const None&) const = default;
 };
 
-// A variable in scope, or else a slot.
+// A variable in scope, or else a slot. As a function operand, a helper.
 struct Ref {
   static constexpr std::string_view tag = "ref";
   static constexpr bool transparent = true;
@@ -64,66 +64,14 @@ struct SetKnob {
 struct Statement;
 using Block = std::vector<Statement>;
 
-// result = op(operands). `result` may name an existing variable, but not a slot.
-struct Apply {
-  static constexpr std::string_view tag = "apply";
-  Name result;
+// results = op(operands), around its blocks. `op` names a row of the operator table, or else one of the forms in
+// corpus/ir/form.hpp, and that row says how many of each there are.
+struct Statement {
+  std::vector<Name> results;
   std::string op;
   std::vector<Operand> operands;
+  std::vector<Block> blocks;
   Spelling spelling = Spelling::function;
-};
-
-// target = value, where `target` is a variable or a slot.
-struct Assign {
-  static constexpr std::string_view tag = "assign";
-  Name target;
-  Operand value;
-};
-
-// result = helper(operands)
-struct Invoke {
-  static constexpr std::string_view tag = "invoke";
-  Name result;
-  Name helper;
-  std::vector<Operand> operands;
-};
-
-// Runs `body` inside a knob's context manager.
-struct With {
-  static constexpr std::string_view tag = "with";
-  SetKnob setting;
-  Block body;
-};
-
-// Branches on a Python value. As with Repeat and Try, a variable that a body introduces ends with that body.
-struct If {
-  static constexpr std::string_view tag = "if";
-  Ref condition;
-  Block body;
-  Block otherwise;
-};
-
-// for _ in range(count)
-struct Repeat {
-  static constexpr std::string_view tag = "repeat";
-  Operand count;
-  Block body;
-};
-
-// try: body, except Exception: pass
-struct Try {
-  static constexpr std::string_view tag = "try";
-  Block body;
-};
-
-struct GraphBreak {
-  static constexpr std::string_view tag = "graph_break";
-};
-
-using StatementVariant = std::variant<Apply, Assign, Invoke, SetKnob, With, If, Repeat, Try, GraphBreak>;
-struct Statement : StatementVariant {
-  using Variant = StatementVariant;
-  using StatementVariant::StatementVariant;
 };
 
 enum class FunctionKind : std::uint8_t {

@@ -4,19 +4,10 @@
 
 #include "corpus/operators/layers.hpp"
 #include "corpus/operators/operator.hpp"
-#include "corpus/tables/knobs.hpp"
+#include "corpus/overloaded.hpp"
 
 namespace stalemate {
 namespace {
-
-template <class BlockPointer, class AnyStatement>
-std::vector<BlockPointer> nested_blocks(AnyStatement& statement) {
-  if (auto* with = std::get_if<With>(&statement)) return {&with->body};
-  if (auto* branch = std::get_if<If>(&statement)) return {&branch->body, &branch->otherwise};
-  if (auto* loop = std::get_if<Repeat>(&statement)) return {&loop->body};
-  if (auto* attempt = std::get_if<Try>(&statement)) return {&attempt->body};
-  return {};
-}
 
 template <class FunctionPointer, class AnyProgram>
 std::vector<FunctionPointer> all_functions(AnyProgram& program) {
@@ -31,29 +22,18 @@ template <class AnyBlock, class StatementPointer>
 void collect(AnyBlock& block, std::vector<StatementPointer>& statements) {
   for (auto& statement : block) {
     statements.push_back(&statement);
-    for (auto* nested : blocks_of(statement)) collect(*nested, statements);
+    for (auto& nested : statement.blocks) collect(nested, statements);
   }
 }
 
 template <class NamePointer, class AnyStatement>
 std::vector<NamePointer> names_read(AnyStatement& statement) {
   std::vector<NamePointer> names;
-  const auto add = [&](auto& operand) {
+  for (auto& operand : statement.operands) {
     if (auto* ref = std::get_if<Ref>(&operand)) names.push_back(&ref->name);
     if (auto* refs = std::get_if<Refs>(&operand)) {
       for (auto& ref : *refs) names.push_back(&ref.name);
     }
-  };
-  if (auto* apply = std::get_if<Apply>(&statement)) std::ranges::for_each(apply->operands, add);
-  if (auto* assign = std::get_if<Assign>(&statement)) add(assign->value);
-  if (auto* loop = std::get_if<Repeat>(&statement)) add(loop->count);
-  if (auto* branch = std::get_if<If>(&statement)) names.push_back(&branch->condition.name);
-  if (auto* invoke = std::get_if<Invoke>(&statement)) {
-    names.push_back(&invoke->helper);
-    std::ranges::for_each(invoke->operands, add);
-  }
-  if (auto* with = std::get_if<With>(&statement); with != nullptr && names_autocast_object(with->setting)) {
-    names.push_back(&with->setting.value);
   }
   return names;
 }
@@ -66,9 +46,6 @@ auto* function_named(AnyProgram& program, const Name& name) {
 }
 
 }  // namespace
-
-std::vector<Block*> blocks_of(Statement& statement) { return nested_blocks<Block*>(statement); }
-std::vector<const Block*> blocks_of(const Statement& statement) { return nested_blocks<const Block*>(statement); }
 
 std::vector<Function*> functions_of(Program& program) { return all_functions<Function*>(program); }
 std::vector<const Function*> functions_of(const Program& program) { return all_functions<const Function*>(program); }
@@ -100,11 +77,12 @@ std::vector<const Statement*> statements_of(const Program& program) {
 std::vector<Name*> reads_of(Statement& statement) { return names_read<Name*>(statement); }
 std::vector<const Name*> reads_of(const Statement& statement) { return names_read<const Name*>(statement); }
 
-const Name* target_of(const Statement& statement) {
-  if (const auto* apply = std::get_if<Apply>(&statement)) return &apply->result;
-  if (const auto* assign = std::get_if<Assign>(&statement)) return &assign->target;
-  if (const auto* invoke = std::get_if<Invoke>(&statement)) return &invoke->result;
-  return nullptr;
+bool binds_slot(const Program& program, const Statement& statement) {
+  return std::ranges::any_of(statement.results, [&](const Name& name) { return find_slot(program, name) != nullptr; });
+}
+
+bool has_form(const Program& program, Form form) {
+  return std::ranges::any_of(statements_of(program), [&](const Statement* each) { return form_of(*each) == form; });
 }
 
 const Slot* find_slot(const Program& program, const Name& name) {
@@ -122,15 +100,17 @@ bool has_module(const Program& program) {
          std::ranges::any_of(program.slots, belongs_to_module, &Slot::place);
 }
 
+bool replaces(const Statement& replacement, const Statement& statement) {
+  return statement.results == replacement.results && form_of(statement) == form_of(replacement);
+}
+
 bool redefine(Program& program, const Redefine& step) {
   Function* function = find_function(program, step.function);
   if (function == nullptr) return false;
   if (step.replacement) {
     const auto statements = statements_of(function->body);
-    const auto replaced = std::ranges::find_if(statements, [&](const Statement* statement) {
-      const auto* apply = std::get_if<Apply>(statement);
-      return apply != nullptr && apply->result == step.replacement->result;
-    });
+    const auto replaced = std::ranges::find_if(
+        statements, [&](const Statement* statement) { return replaces(*step.replacement, *statement); });
     if (replaced == statements.end()) return false;
     **replaced = *step.replacement;
   }
@@ -141,7 +121,7 @@ bool redefine(Program& program, const Redefine& step) {
 std::set<std::string> operators_in(const Case& subject) {
   std::set<std::string> names;
   for (const Statement* statement : statements_of(subject.program)) {
-    if (const auto* apply = std::get_if<Apply>(statement)) names.emplace(operator_of_row(apply->op));
+    if (form_of(*statement) == Form::apply) names.emplace(operator_of_row(statement->op));
   }
   for (const Step& step : subject.history) {
     const auto* twin = std::get_if<Redefine>(&step);
@@ -153,8 +133,7 @@ std::set<std::string> operators_in(const Case& subject) {
 std::set<std::string> knobs_in(const Case& subject) {
   std::set<std::string> names;
   for (const Statement* statement : statements_of(subject.program)) {
-    if (const auto* set = std::get_if<SetKnob>(statement)) names.insert(set->knob);
-    if (const auto* with = std::get_if<With>(statement)) names.insert(with->setting.knob);
+    if (form_row_of(*statement).has_setting) names.insert(setting_of(*statement).knob);
   }
   for (const Step& step : subject.history) {
     if (const auto* set = std::get_if<SetKnob>(&step)) names.insert(set->knob);
@@ -168,10 +147,10 @@ std::set<std::string> knobs_in(const Case& subject) {
 std::vector<const Operator*> rows_of(const Case& subject) {
   std::vector<const Operator*> rows;
   for (const Statement* statement : statements_of(subject.program)) {
-    if (const auto* apply = std::get_if<Apply>(statement)) rows.push_back(find_operator(apply->op));
+    if (const Operator* row = operator_of(*statement)) rows.push_back(row);
   }
   for (const Redefine* twin : steps_of<Redefine>(subject)) {
-    if (twin->replacement) rows.push_back(find_operator(twin->replacement->op));
+    if (twin->replacement) rows.push_back(operator_of(*twin->replacement));
   }
   return rows;
 }
@@ -197,11 +176,18 @@ Generators generators_of(const Case& subject) {
 }
 
 bool is_observed(const Step& step) {
-  return std::holds_alternative<Call>(step) || std::holds_alternative<Backward>(step);
+  return std::visit(
+      Overloaded{[](const OneOf<Call, Backward> auto&) { return true; },
+                 [](const OneOf<SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts> auto&) {
+                   return false;
+                 }},
+      step);
 }
 
-bool is_write(const Apply& apply) {
-  return apply.spelling == Spelling::in_place || apply.spelling == Spelling::out || find_operator(apply.op)->writes;
+bool is_write(const Statement& statement) {
+  const Operator* row = operator_of(statement);
+  return row != nullptr &&
+         (statement.spelling == Spelling::in_place || statement.spelling == Spelling::out || row->writes);
 }
 
 }  // namespace stalemate

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "corpus/ir/case.hpp"
+#include "corpus/ir/form.hpp"
 
 namespace stalemate {
 
 struct LayerType;
-struct Operator;
 
 // The steps of one type, in order. They are const if the case is.
 template <class StepType, class AnyCase>
@@ -21,10 +21,6 @@ auto steps_of(AnyCase& subject) {
   }
   return steps;
 }
-
-// The blocks directly inside a statement.
-std::vector<Block*> blocks_of(Statement& statement);
-std::vector<const Block*> blocks_of(const Statement& statement);
 
 // The helpers, then the main function.
 std::vector<Function*> functions_of(Program& program);
@@ -40,8 +36,11 @@ std::vector<const Statement*> statements_of(const Program& program);
 std::vector<Name*> reads_of(Statement& statement);
 std::vector<const Name*> reads_of(const Statement& statement);
 
-// The variable or slot that the statement binds, or null.
-const Name* target_of(const Statement& statement);
+// Whether one of its results is a slot.
+bool binds_slot(const Program& program, const Statement& statement);
+
+// Whether any statement has this form.
+bool has_form(const Program& program, Form form);
 
 const Slot* find_slot(const Program& program, const Name& name);
 Function* find_function(Program& program, const Name& name);
@@ -49,6 +48,9 @@ const Function* find_function(const Program& program, const Name& name);
 
 bool belongs_to_module(Place place);
 bool has_module(const Program& program);
+
+// Whether a twin's replacement can take the place of this statement.
+bool replaces(const Statement& replacement, const Statement& statement);
 
 // Makes the twin. False, with nothing changed, if the function or the replaced statement does not exist.
 bool redefine(Program& program, const Redefine& step);
@@ -72,7 +74,7 @@ Generators generators_of(const Case& subject);
 // A call or a backward pass: a step that has something to compare.
 bool is_observed(const Step& step);
 
-// Whether an Apply writes to one of its operands.
-bool is_write(const Apply& apply);
+// Whether it applies an operator that writes to one of its operands.
+bool is_write(const Statement& statement);
 
 }  // namespace stalemate

@@ -93,7 +93,7 @@ inline std::string_view operator_of_row(std::string_view row_name) { return row_
 // Whether a row counts as a PyTorch operator in a campaign's figures.
 inline bool is_tensor_operator(const Operator& row) { return row.family < Family::idiom; }
 
-// How many operands an Apply of this row has, or nothing if the row lacks that spelling.
+// How many operands an application of this row has, or nothing if the row lacks that spelling.
 std::optional<std::size_t> arity(const Operator& row, Spelling spelling);
 
 // What applying a row does.

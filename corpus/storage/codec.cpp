@@ -8,7 +8,9 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/ir/form.hpp"
 #include "corpus/storage/files.hpp"
+#include "corpus/storage/format_1.hpp"
 #include "corpus/storage/json.hpp"
 #include "corpus/validation/validation.hpp"
 
@@ -143,14 +145,15 @@ void check_size(std::uintmax_t bytes) {
   }
 }
 
-void check_format(const Json& json) {
+std::int64_t format_of(const Json& json) {
   if (!json.is_object() || !json.contains("format")) throw InputError("not a case: it has no \"format\" field");
   const auto format = from_json<std::int64_t>(json["format"], "format");
   if (format > kCaseFormat) {
     throw InputError(
         fmt::format("at format: {} is newer than {}, which this Stalemate reads; update it", format, kCaseFormat));
   }
-  if (format != kCaseFormat) throw InputError(fmt::format("at format: there is no format {}", format));
+  if (format < 1) throw InputError(fmt::format("at format: there is no format {}", format));
+  return format;
 }
 
 // Folds every field of a value, with the lengths and the choices that delimit them, into 64 bits.
@@ -175,14 +178,22 @@ class Hasher {
     } else if constexpr (std::ranges::sized_range<T>) {
       mix(value.size());
       for (const auto& element : value) add(element);
-    } else if constexpr (json_detail::WrapsVariant<T>) {
-      add(static_cast<const T::Variant&>(value));
     } else if constexpr (is_a<T, std::variant>) {
       mix(value.index());
       std::visit([&](const auto& alternative) { add(alternative); }, value);
     } else {
       boost::pfr::for_each_field(value, [&](const auto& field) { add(field); });
     }
+  }
+
+  // The op fixes the numbers of results and blocks. Folding them in would rename the progress of every conformance run.
+  void add(const Statement& statement) {
+    add(form_of(statement));
+    for (const Name& result : statement.results) add(result);
+    add(statement.op);
+    add(statement.operands);
+    for (const Block& block : statement.blocks) add(block);
+    add(statement.spelling);
   }
 
   [[nodiscard]] std::uint64_t digest() const { return state_; }
@@ -221,7 +232,7 @@ std::string print_case(const Case& subject) {
 Case parse_case(std::string_view text) {
   check_size(text.size());
   Json json = parse_json(text);
-  check_format(json);
+  if (format_of(json) == 1) migrate_format_1(json);
   json.erase("format");
   auto subject = from_json<Case>(json);
   if (const auto flaw = find_flaw(subject)) throw InputError(*flaw);

@@ -10,12 +10,12 @@
 
 namespace stalemate {
 
-inline constexpr int kCaseFormat = 1;
+inline constexpr int kCaseFormat = 2;
 
 std::string print_case(const Case& subject);
 
 // Both throw InputError, with the place and the cause, unless the case is well-formed (see
-// corpus/validation/validation.hpp).
+// corpus/validation/validation.hpp). Both read the earlier formats too.
 Case parse_case(std::string_view text);
 Case load_case(const std::filesystem::path& file);
 

@@ -46,8 +46,6 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 template <class T>
 concept Transparent = T::transparent;
-template <class T>
-concept WrapsVariant = requires { typename T::Variant; };
 
 template <class T>
 constexpr std::string_view tag_of() {
@@ -211,8 +209,6 @@ Json to_json(const T& value, [[maybe_unused]] Defaults defaults) {
     Json object = Json::object();
     for (const auto& [key, element] : value) object[key] = to_json(element, defaults);
     return object;
-  } else if constexpr (WrapsVariant<T>) {
-    return to_json(static_cast<const T::Variant&>(value), defaults);
   } else if constexpr (is_a<T, std::variant>) {
     return std::visit(
         [&]<class Alternative>(const Alternative& alternative) {
@@ -263,10 +259,6 @@ T from_json(const Json& json, const std::string& place) {
     for (const auto& [key, member] : json.items())
       members[key] = from_json<typename T::mapped_type>(member, place + "[" + shown(key) + "]");
     return members;
-  } else if constexpr (WrapsVariant<T>) {
-    T value;
-    static_cast<T::Variant&>(value) = from_json<typename T::Variant>(json, place);
-    return value;
   } else if constexpr (is_a<T, std::variant>) {
     return read_variant<T>(json, place);
   } else if constexpr (Transparent<T>) {

@@ -6,10 +6,28 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/operator.hpp"
+#include "corpus/tables/knobs.hpp"
 #include "corpus/validation/state.hpp"
 
 namespace stalemate::validation {
 namespace {
+
+template <class Item>
+void check_length(const std::vector<Item>& items, std::size_t wanted, const Trail& at) {
+  require(items.size() == wanted, at, "expected {} of them, found {}", wanted, items.size());
+}
+
+// The knob and the value of a statement that has two operands.
+SetKnob checked_setting(const Statement& statement, const Trail& at) {
+  const Operand& value = statement.operands.back();
+  const bool is_ref = std::holds_alternative<Ref>(value);
+  require(std::holds_alternative<Word>(statement.operands.front()), at[0], "a knob is named by a word");
+  require(std::holds_alternative<Word>(value) || is_ref, at[1],
+          "a knob's value is a word, or a ref to an autocast object");
+  SetKnob setting = setting_of(statement);
+  require(is_ref == names_autocast_object(setting), at[1], "an autocast object is a ref, and any other value a word");
+  return setting;
+}
 
 // Checks one function's statements. A name may be read once any statement before it has bound it: whether that binding
 // is still in scope is for the reference model to say.
@@ -27,17 +45,15 @@ class FunctionChecker {
     check_each(function_.results, at / "results", [&](const Name& name, const Trail& name_at) { read(name, name_at); });
   }
 
-  void check_replacement(const Apply& replacement, const Trail& at) {
+  void check_replacement(const Statement& replacement, const Trail& at) {
+    require(form_of(replacement) == Form::apply, at / "op", "{} is not an operator", replacement.op);
+    check_length(replacement.results, 1, at / "results");
     bound_.insert(function_.parameters.begin(), function_.parameters.end());
     for (const Statement* statement : statements_of(function_.body)) {
-      const auto* apply = std::get_if<Apply>(statement);
-      if (apply != nullptr && apply->result == replacement.result) {
-        check(replacement, at);
-        return;
-      }
-      if (const Name* target = target_of(*statement)) bound_.emplace(*target);
+      if (replaces(replacement, *statement)) return check(replacement, at);
+      bound_.insert(statement->results.begin(), statement->results.end());
     }
-    require(false, at, "no operator in {} has the result {:.60?}", function_.name, replacement.result);
+    require(false, at, "no operator in {} has the result {:.60?}", function_.name, replacement.results.front());
   }
 
  private:
@@ -62,68 +78,73 @@ class FunctionChecker {
     if (const auto* refs = std::get_if<Refs>(&operand)) check_each(*refs, at / "refs", read_ref);
   }
 
-  void check_operands(const std::vector<Operand>& operands, std::size_t wanted, const Trail& at) const {
-    require(operands.size() == wanted, at, "expected {} of them, found {}", wanted, operands.size());
-    check_each(operands, at, [&](const Operand& operand, const Trail& each_at) { check_operand(operand, each_at); });
-  }
-
   void check_block(const Block& block, const Trail& at) {
     require(++depth_ <= kMaxNesting, at, "blocks are nested over {} deep", kMaxNesting);
-    const auto check_statement = [&](const Statement& statement, const Trail& statement_at) {
-      std::visit([&](const auto& form) { check(form, statement_at / form.tag); },
-                 static_cast<const StatementVariant&>(statement));
-    };
-    check_each(block, at, check_statement, kMaxStatements);
+    check_each(block, at, [&](const Statement& each, const Trail& each_at) { check(each, each_at); }, kMaxStatements);
     --depth_;
   }
 
-  void check(const Apply& apply, const Trail& at) {
-    const Operator* row = find_operator(apply.op);
-    require(row != nullptr, at / "op", "there is no operator {:.60?}", apply.op);
-    const auto operands = arity(*row, apply.spelling);
-    require(operands.has_value(), at / "spelling", "{} has no such spelling", apply.op);
-    check_operands(apply.operands, operands.value_or(0), at / "operands");
-    bind(apply.result, at / "result");
+  void check(const Statement& statement, const Trail& at) {
+    const FormRow& row = form_row_of(statement);
+    require(row.form != Form::apply || operator_of(statement) != nullptr, at / "op", "there is no operator {:.60?}",
+            statement.op);
+    require(row.form == Form::apply || statement.spelling == Spelling::function, at / "spelling",
+            "{} has no such spelling", statement.op);
+    check_length(statement.results, row.results, at / "results");
+    if (row.operands) check_length(statement.operands, *row.operands, at / "operands");
+    check_length(statement.blocks, row.blocks, at / "blocks");
+    check_form(statement, at);
+    check_each(statement.operands, at / "operands", [&](const Operand& operand, const Trail& operand_at) {
+      if (operand_at.index >= row.names) check_operand(operand, operand_at);
+    });
+    check_each(statement.blocks, at / "blocks",
+               [&](const Block& block, const Trail& block_at) { check_block(block, block_at); });
+    check_each(statement.results, at / "results", [&](const Name& result, const Trail& result_at) {
+      const Slot* slot = row.form == Form::assign ? find_slot(program_, result) : nullptr;
+      if (slot == nullptr) return bind(result, result_at);
+      require(slot->place != Place::default_argument, result_at, "a default argument is read-only");
+    });
   }
 
-  void check(const Assign& assign, const Trail& at) {
-    check_operand(assign.value, at / "value");
-    if (const Slot* slot = find_slot(program_, assign.target)) {
-      require(slot->place != Place::default_argument, at / "target", "a default argument is read-only");
-    } else {
-      bind(assign.target, at / "target");
+  // What a form's row leaves open, and the operands that are names.
+  void check_form(const Statement& statement, const Trail& at) const {
+    const Trail operands_at = at / "operands";
+    switch (form_of(statement)) {
+      case Form::apply: {
+        const auto operands = arity(*operator_of(statement), statement.spelling);
+        require(operands.has_value(), at / "spelling", "{} has no such spelling", statement.op);
+        return check_length(statement.operands, operands.value_or(0), operands_at);
+      }
+      case Form::invoke:
+        return check_invoke(statement, operands_at);
+      case Form::set_knob:
+        return check_setter(checked_setting(statement, operands_at), operands_at);
+      case Form::with_knob:
+        return check_context(program_, checked_setting(statement, operands_at), operands_at);
+      case Form::branch:
+        require(std::holds_alternative<Ref>(statement.operands.front()), operands_at[0], "a condition is a ref");
+        return check_operand(statement.operands.front(), operands_at[0]);
+      case Form::for_range:
+        if (const auto* count = std::get_if<std::int64_t>(&statement.operands.front()))
+          check_range(*count, 0, kMaxRepeats, operands_at[0]);
+        return;
+      case Form::assign:
+      case Form::attempt:
+      case Form::graph_break:
+        return;
     }
   }
 
-  void check(const Invoke& invoke, const Trail& at) {
+  void check_invoke(const Statement& invoke, const Trail& at) const {
+    require(!invoke.operands.empty() && std::holds_alternative<Ref>(invoke.operands.front()), at,
+            "the first is a ref to a helper");
+    const Name& name = helper_of(invoke);
     const auto helper = std::ranges::find_if(
-        program_.helpers, [&](const Function& each) { return &each == &function_ || each.name == invoke.helper; });
-    require(helper != program_.helpers.end() && &*helper != &function_, at / "helper",
-            "there is no earlier helper {:.60?}", invoke.helper);
-    check_operands(invoke.operands, helper->parameters.size(), at / "operands");
-    bind(invoke.result, at / "result");
+        program_.helpers, [&](const Function& each) { return &each == &function_ || each.name == name; });
+    require(helper != program_.helpers.end() && &*helper != &function_, at[0], "there is no earlier helper {:.60?}",
+            name);
+    check_length(invoke.operands, helper->parameters.size() + 1, at);
   }
-
-  void check(const With& with, const Trail& at) {
-    check_context(program_, with.setting, at / "setting");
-    check_block(with.body, at / "body");
-  }
-
-  void check(const If& branch, const Trail& at) {
-    read(branch.condition.name, at / "condition");
-    check_block(branch.body, at / "body");
-    check_block(branch.otherwise, at / "otherwise");
-  }
-
-  void check(const Repeat& loop, const Trail& at) {
-    check_operand(loop.count, at / "count");
-    if (const auto* count = std::get_if<std::int64_t>(&loop.count)) check_range(*count, 0, kMaxRepeats, at / "count");
-    check_block(loop.body, at / "body");
-  }
-
-  void check(const Try& attempt, const Trail& at) { check_block(attempt.body, at / "body"); }
-  static void check(const SetKnob& setting, const Trail& at) { check_setter(setting, at); }
-  static void check(const GraphBreak& /*graph_break*/, const Trail& /*at*/) {}
 
   const Program& program_;
   const Function& function_;

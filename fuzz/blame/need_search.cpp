@@ -32,10 +32,8 @@ constexpr std::size_t kFamilyMembers = 3;
 // The case with another knob, at a value other than its first, wherever the program uses the knob of this need.
 Case with_other_knob(Case subject, const Need& need, const Knob& knob) {
   for (Statement* statement : statements_of(subject.program)) {
-    auto* with = std::get_if<With>(statement);
-    SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
-    if (setting != nullptr && setting->knob == need.name)
-      *setting = {.knob = std::string(knob.name), .value = std::string(knob.values.at(1).name)};
+    if (form_row_of(*statement).has_setting && setting_of(*statement).knob == need.name)
+      statement->operands = {Word{std::string(knob.name)}, Word{std::string(knob.values.at(1).name)}};
   }
   return subject;
 }

@@ -98,20 +98,19 @@ void remove_operator(Case& subject, std::size_t place, bool whole_family) {
 }
 
 void unwrap(Block& body, Statement& statement) {
-  const std::vector<Block*> blocks = blocks_of(statement);
-  splice(body, &statement, blocks.empty() ? Block{} : *blocks.front());
+  splice(body, &statement, statement.blocks.empty() ? Block{} : statement.blocks.front());
 }
 
 // By negating it twice, since a compiler drops a plain copy.
 void copy_first_operand(Block& body, std::size_t place) {
   constexpr std::size_t kUnusedNumber = 10'000;
-  Apply apply = std::get<Apply>(body.at(place));
+  Statement apply = body.at(place);
   const Name negated = fmt::format("v{}", kUnusedNumber + (2 * place));
   const Name copy = fmt::format("v{}", kUnusedNumber + (2 * place) + 1);
   const Operand original = std::exchange(apply.operands.front(), Ref{copy});
   splice(body, &body[place],
-         {Apply{.result = negated, .op = "neg", .operands = {original}},
-          Apply{.result = copy, .op = "neg", .operands = {Ref{negated}}}, std::move(apply)});
+         {Statement{.results = {negated}, .op = "neg", .operands = {original}},
+          Statement{.results = {copy}, .op = "neg", .operands = {Ref{negated}}}, std::move(apply)});
 }
 
 template <class Variation>
@@ -150,18 +149,18 @@ class NeedFinder {
   void add_construct(std::string_view name, Edit edit) { add(NeedKind::construct, name, std::move(edit)); }
 
   void add_apply(std::size_t place) {
-    const Apply& apply = *applies_of(subject_)[place];
-    const Operator& row = *find_operator(apply.op);
+    const Statement& apply = *applies_of(subject_)[place];
+    const Operator& row = *operator_of(apply);
     add(NeedKind::op, need_of(row).name, [=](Case& subject) { remove_operator(subject, place, false); });
     if (const auto phrase = family_phrase(row))
       add(NeedKind::family, *phrase, [=](Case& subject) { remove_operator(subject, place, true); });
     const auto stop_writing = [=](Case& subject) {
-      Apply& write = *applies_of(subject)[place];
+      Statement& write = *applies_of(subject)[place];
       if (std::exchange(write.spelling, Spelling::function) == Spelling::out) write.operands.pop_back();
       if (!is_write(write)) return;
       // A program that loses its only operator is not compiled at all, which would pass for a cure.
       Case reading = subject;
-      *applies_of(reading)[place] = {.result = write.result, .op = "neg", .operands = {write.operands.front()}};
+      *applies_of(reading)[place] = {.results = write.results, .op = "neg", .operands = {write.operands.front()}};
       subject = is_valid(reading) ? reading : without_apply(subject, place).value_or(subject);
     };
     if (apply.spelling == Spelling::out) add_construct("an out= argument", stop_writing);
@@ -169,8 +168,8 @@ class NeedFinder {
     for (std::size_t index = 0; index < apply.operands.size(); ++index) add_operand(apply, place, index);
   }
 
-  void add_operand(const Apply& apply, std::size_t place, std::size_t index) {
-    const Operator& row = *find_operator(apply.op);
+  void add_operand(const Statement& apply, std::size_t place, std::size_t index) {
+    const Operator& row = *operator_of(apply);
     const Operand& operand = apply.operands[index];
     const auto editing = [=](auto change) {
       return [=](Case& subject) { change(applies_of(subject)[place]->operands.at(index)); };
@@ -214,23 +213,32 @@ class NeedFinder {
     }
     const std::vector<const Statement*> statements = statements_of(function.body);
     for (std::size_t index = statements.size(); index-- > 0;) {
-      const Statement* statement = statements[index];
-      const Edit edit =
-          in_function([=](Function& edited) { unwrap(edited.body, *statements_of(edited.body).at(index)); });
-      if (const auto* with = std::get_if<With>(statement)) add(NeedKind::context, with->setting.knob, edit);
-      if (const auto* set = std::get_if<SetKnob>(statement)) add(NeedKind::setter, set->knob, edit);
-      if (std::holds_alternative<If>(*statement)) add_construct("a branch", edit);
-      if (std::holds_alternative<Repeat>(*statement)) add_construct("a loop", edit);
-      if (std::holds_alternative<GraphBreak>(*statement)) add_construct("a graph break", edit);
-      const auto* attempt = std::get_if<Try>(statement);
-      if (attempt == nullptr) continue;
-      add_construct("a try block", edit);
-      for (const Statement* inner : statements_of(attempt->body)) {
-        const auto* apply = std::get_if<Apply>(inner);
-        if (apply == nullptr || find_operator(apply->op)->family != Family::raising) continue;
-        add_construct(kErrorInsideTry, edit);
-        break;
-      }
+      add_form(*statements[index],
+               in_function([=](Function& edited) { unwrap(edited.body, *statements_of(edited.body).at(index)); }));
+    }
+  }
+
+  void add_form(const Statement& statement, const Edit& removal) {
+    const auto raises = [](const Statement* apply) { return operator_of(*apply)->family == Family::raising; };
+    switch (form_of(statement)) {
+      case Form::set_knob:
+        return add(NeedKind::setter, setting_of(statement).knob, removal);
+      case Form::with_knob:
+        return add(NeedKind::context, setting_of(statement).knob, removal);
+      case Form::branch:
+        return add_construct("a branch", removal);
+      case Form::for_range:
+        return add_construct("a loop", removal);
+      case Form::graph_break:
+        return add_construct("a graph break", removal);
+      case Form::attempt:
+        if (std::ranges::any_of(applies_among(statements_of(statement.blocks.front())), raises))
+          add_construct(kErrorInsideTry, removal);
+        return add_construct("a try block", removal);
+      case Form::apply:
+      case Form::assign:
+      case Form::invoke:
+        return;
     }
   }
 
@@ -271,10 +279,11 @@ class NeedFinder {
   void add_unused_results() {
     const std::set<Name> unread = unread_names(subject_);
     for (const Statement& statement : subject_.program.main.body) {
-      const auto* apply = std::get_if<Apply>(&statement);
-      if (apply == nullptr || is_write(*apply) || !unread.contains(apply->result)) continue;
-      add_construct("an unused result",
-                    [name = apply->result](Case& subject) { subject.program.main.results.push_back(name); });
+      if (form_of(statement) != Form::apply || is_write(statement)) continue;
+      for (const Name& name : statement.results) {
+        if (unread.contains(name))
+          add_construct("an unused result", [=](Case& subject) { subject.program.main.results.push_back(name); });
+      }
     }
   }
 
@@ -282,9 +291,10 @@ class NeedFinder {
   void add_shared_operands() {
     const Block& body = subject_.program.main.body;
     for (std::size_t place = body.size(); place-- > 0;) {
-      const auto* apply = std::get_if<Apply>(&body[place]);
-      if (apply == nullptr || is_write(*apply) || find_operator(apply->op)->family != Family::scatter ||
-          std::ranges::count(apply->operands, apply->operands.front()) < 2)
+      const Statement& statement = body[place];
+      const Operator* row = operator_of(statement);
+      if (row == nullptr || is_write(statement) || row->family != Family::scatter ||
+          std::ranges::count(statement.operands, statement.operands.front()) < 2)
         continue;
       add_construct("an operand that is used twice",
                     [=](Case& subject) { copy_first_operand(subject.program.main.body, place); });

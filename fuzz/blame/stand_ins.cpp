@@ -35,7 +35,7 @@ Names plainest_like(const Operator& original) {
 }
 
 // Tries the operands that the original has, and then neutral ones, until the case is valid.
-bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size_t index) {
+bool fill_operands(Case& subject, Statement& apply, const Statement& original, std::size_t index) {
   if (index == apply.operands.size()) return is_valid(subject);
   if (apply.spelling == Spelling::out && index + 1 == apply.operands.size()) {
     apply.operands.back() = original.operands.back();
@@ -54,11 +54,11 @@ bool fill_operands(Case& subject, Apply& apply, const Apply& original, std::size
   });
 }
 
-// The case with a row of this operator in the place of an Apply, if one that `suits` fits there.
+// The case with a row of this operator in the place of an application, if one that `suits` fits there.
 std::optional<Case> with_operator(Case subject, std::size_t place, std::string_view name,
                                   const std::function<bool(const Operator&)>& suits) {
-  Apply& apply = *applies_of(subject).at(place);
-  const Apply original = apply;
+  Statement& apply = *applies_of(subject).at(place);
+  const Statement original = apply;
   for (const Operator& row : all_operators()) {
     if (operator_of_row(row.name) != name || !suits(row)) continue;
     if (original.spelling != Spelling::out)
@@ -86,7 +86,7 @@ std::optional<std::string> family_phrase(const Operator& row) {
 }
 
 std::vector<Case> with_stand_ins(Case subject, std::size_t place, StandIn sort, std::size_t most) {
-  const Apply original = *applies_of(subject).at(place);
+  const Statement original = *applies_of(subject).at(place);
   const auto reads =
       std::ranges::count_if(original.operands,
                             [](const Operand& operand) { return std::holds_alternative<Ref>(operand); }) -
@@ -105,27 +105,26 @@ std::vector<Case> with_stand_ins(Case subject, std::size_t place, StandIn sort, 
 }
 
 std::optional<Case> with_simpler_row(Case subject, std::size_t place) {
-  const Apply original = *applies_of(subject).at(place);
+  const Statement original = *applies_of(subject).at(place);
   return with_operator(std::move(subject), place, operator_of_row(original.op),
                        [&](const Operator& row) { return arity(row, original.spelling) < original.operands.size(); });
 }
 
 std::optional<Case> without_apply(Case subject, std::size_t place) {
-  const Apply* apply = applies_of(subject).at(place);
+  const Statement* apply = applies_of(subject).at(place);
   for (const Function* function : functions_of(subject.program)) {
     const std::vector<const Statement*> statements = statements_of(function->body);
-    const auto own =
-        std::ranges::find(statements, apply, [](const Statement* each) { return std::get_if<Apply>(each); });
+    const auto own = std::ranges::find(statements, apply);
     if (own == statements.end()) continue;
     std::vector<Operand> substitutes;
     for (const Name* read : reads_of(**own)) substitutes.emplace_back(Ref{*read});
     // A result that nothing reads needs none, and a constant can stand for a Python number.
-    substitutes.insert(substitutes.end(), {Ref{apply->result}, std::int64_t{1}});
+    substitutes.insert(substitutes.end(), {Ref{apply->results.front()}, std::int64_t{1}});
     for (const Operand& operand : substitutes) {
       Case other = subject;
       Function& edited = *find_function(other.program, function->name);
       splice(edited.body, statements_of(edited.body).at(static_cast<std::size_t>(own - statements.begin())), {});
-      substitute(other, edited, apply->result, operand);
+      substitute(other, edited, apply->results.front(), operand);
       if (is_valid(other)) return other;
     }
   }

@@ -53,7 +53,7 @@ void print_target(const TargetInfo& target) {
 
 // f(x) = abs(x), on a tensor that fills several vectors and leaves a tail.
 Case self_test_case(const CompileOptions& options) {
-  const Apply absolute{.result = "v0", .op = "abs", .operands = {Ref{"x0"}}};
+  const Statement absolute{.results = {"v0"}, .op = "abs", .operands = {Ref{"x0"}}};
   const TensorSpec input{.shape = {37}, .values = {-2.0, -0.5, 1.0, 3.0}};
   return {
       .program = {.main = {.name = Name(kMainFunction), .parameters = {"x0"}, .body = {absolute}, .results = {"v0"}}},

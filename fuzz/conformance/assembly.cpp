@@ -38,8 +38,7 @@ Paths append_example(Program& program, Program example, bool is_only) {
   }
   for (Statement& statement : example.main.body) {
     for (Name* name : reads_of(statement)) *name = renamed(*name);
-    Name& result = std::get<Apply>(statement).result;
-    result = renamed(result);
+    for (Name& result : statement.results) result = renamed(result);
     main.body.push_back(std::move(statement));
   }
   main.results.push_back(renamed(example.main.results.front()));

@@ -133,7 +133,7 @@ std::optional<Tensor> result_of(const Program& program, const std::vector<Argume
 // Adds a statement, and makes its value the function's result.
 Ref append(Function& main, std::string_view op, std::vector<Operand> operands) {
   main.results = {fmt::format("v{}", main.body.size())};
-  main.body.emplace_back(Apply{.result = main.results.front(), .op = std::string(op), .operands = std::move(operands)});
+  main.body.push_back({.results = main.results, .op = std::string(op), .operands = std::move(operands)});
   return {main.results.front()};
 }
 

@@ -48,7 +48,7 @@ void StatementWriter::write_construct() {
   if (writer != nullptr) {
     (this->*writer)();
   } else {
-    builder_->append(GraphBreak{});
+    builder_->append(graph_break_statement());
   }
   --depth_;
 }
@@ -63,7 +63,7 @@ Block StatementWriter::write_updates(const Name& variable) {
 Name StatementWriter::copy_of_tensor() {
   const Ref source = picker_.tensor({.dtypes = kFloats | kIntegers}).ref;
   Name name = builder_->fresh_name('v');
-  builder_->append(Assign{.target = name, .value = source});
+  builder_->append(assign_statement(name, source));
   return name;
 }
 
@@ -87,40 +87,41 @@ SetKnob StatementWriter::choose_context() {
 void StatementWriter::write_context() {
   const SetKnob setting = choose_context();
   const std::size_t start = builder_->size();
-  if (!builder_->append(setting)) return;
+  if (!builder_->append(set_knob_statement(setting))) return;
   write_affected_by(*find_knob(setting.knob));
   write(static_cast<int>(rng_->between(1, 2)));
   Block body = builder_->take_back(start);
   body.erase(body.begin());
-  if (!body.empty()) builder_->append(With{.setting = setting, .body = std::move(body)});
+  if (!body.empty()) builder_->append(with_knob_statement(setting, std::move(body)));
 }
 
-void StatementWriter::write_setter() { builder_->append(draw_setting(*rng_, choose_knob(&Knob::setter))); }
+void StatementWriter::write_setter() {
+  builder_->append(set_knob_statement(draw_setting(*rng_, choose_knob(&Knob::setter))));
+}
 
 void StatementWriter::write_branch() {
   // Most conditions are computed: from a shape, a knob, an argument's identity or a Python value.
   for (int tries = rng_->chance(0.7) ? 12 : 0; tries > 0; --tries) {
     std::optional<Proposal> proposal = propose(pick_row(Family::python));
     if (!proposal || !is_condition(proposal->effect.result)) continue;
-    proposal->apply.result = builder_->fresh_name('v');
+    proposal->apply.results = {builder_->fresh_name('v')};
     if (builder_->append(std::move(proposal->apply))) break;
   }
   write_branch_on(picker_.state(is_condition, rng_->chance(0.5)));
 }
 
 void StatementWriter::write_branch_on(const Ref& condition) {
-  If branch{.condition = condition};
   const Name variable = copy_of_tensor();
-  branch.body = write_updates(variable);
-  if (rng_->chance(0.6)) branch.otherwise = write_updates(variable);
-  if (!branch.body.empty()) builder_->append(std::move(branch));
+  Block body = write_updates(variable);
+  Block otherwise = rng_->chance(0.6) ? write_updates(variable) : Block{};
+  if (!body.empty()) builder_->append(if_statement(condition, std::move(body), std::move(otherwise)));
 }
 
 void StatementWriter::write_loop() {
   const std::int64_t iterations = rng_->between(2, 3);
-  Repeat loop{.count = rng_->chance(0.6) ? Operand(picker_.state(is_small_count, iterations)) : Operand(iterations)};
-  loop.body = write_updates(copy_of_tensor());
-  if (!loop.body.empty()) builder_->append(std::move(loop));
+  const Operand count = rng_->chance(0.6) ? Operand(picker_.state(is_small_count, iterations)) : Operand(iterations);
+  Block body = write_updates(copy_of_tensor());
+  if (!body.empty()) builder_->append(for_range_statement(count, std::move(body)));
 }
 
 void StatementWriter::write_helper() {
@@ -128,13 +129,13 @@ void StatementWriter::write_helper() {
   const std::size_t start = builder_->size();
   write(static_cast<int>(rng_->between(1, 3)));
   helper.body = builder_->take_back(start);
-  const auto* last = helper.body.empty() ? nullptr : std::get_if<Apply>(&helper.body.back());
-  if (last == nullptr || find_operator(last->op)->statement) return;
+  const Operator* last = helper.body.empty() ? nullptr : operator_of(helper.body.back());
+  if (last == nullptr || last->statement) return;
   helper.name = builder_->fresh_name('h');
-  helper.results = {last->result};
+  helper.results = helper.body.back().results;
   helper.parameters = free_variables(helper.body, builder_->state());
 
-  Invoke invoke{.result = builder_->fresh_name('v'), .helper = helper.name};
+  Statement invoke = invoke_statement(builder_->fresh_name('v'), helper.name, {});
   for (const Name& name : helper.parameters) invoke.operands.emplace_back(Ref{name});
   builder_->add_helper(std::move(helper));
   builder_->append(std::move(invoke));
@@ -145,7 +146,7 @@ void StatementWriter::write_opaque_helper() {
   const Name parameter = builder_->fresh_name('v');
   for (int tries = 0; tries < 4; ++tries) {
     const std::size_t start = builder_->size();
-    if (!builder_->append(Assign{.target = parameter, .value = input})) return;
+    if (!builder_->append(assign_statement(parameter, input))) return;
     const bool updated = write_update(parameter);
     Block body = builder_->take_back(start);
     body.erase(body.begin());
@@ -159,7 +160,7 @@ void StatementWriter::write_opaque_helper() {
                           .body = std::move(body),
                           .results = {parameter},
                           .gradient_scale = rng_->one_of({1.0, 2.0, -0.5})});
-    builder_->append(Invoke{.result = builder_->fresh_name('v'), .helper = name, .operands = {input}});
+    builder_->append(invoke_statement(builder_->fresh_name('v'), name, {input}));
     return;
   }
 }
@@ -172,16 +173,16 @@ void StatementWriter::write_state_change() {
         TensorSpec{.dtype = source.tensor.dtype, .shape = source.tensor.shape, .values = {std::int64_t{1}}});
     picker_.prefer(slot.name);
     write_row(pick_row(Family::pointwise));
-    builder_->append(Assign{.target = slot.name, .value = source.ref});
+    builder_->append(assign_statement(slot.name, source.ref));
     return;
   }
   const Ref slot = picker_.add_slot(rng_->chance(0.5) ? Argument(rng_->between(0, 3)) : Argument(1.5));
   for (int tries = 0; tries < 12; ++tries) {
     std::optional<Proposal> proposal = propose(pick_row(Family::python));
     if (!proposal || !is_number(proposal->effect.result)) continue;
-    const Name result = proposal->apply.result = builder_->fresh_name('v');
-    if (builder_->append(std::move(proposal->apply)) &&
-        builder_->append(Assign{.target = slot.name, .value = Ref{result}}))
+    const Name result = builder_->fresh_name('v');
+    proposal->apply.results = {result};
+    if (builder_->append(std::move(proposal->apply)) && builder_->append(assign_statement(slot.name, Ref{result})))
       return;
   }
 }
@@ -190,8 +191,8 @@ void StatementWriter::write_raising() {
   const std::size_t start = builder_->size();
   if (!write_row(pick_row(Family::raising))) return;
   Block block = builder_->take_back(start);
-  if (rng_->chance(0.6)) block = {With{.setting = choose_context(), .body = std::move(block)}};
-  if (rng_->chance(0.15)) block = {Try{.body = std::move(block)}};
+  if (rng_->chance(0.6)) block = {with_knob_statement(choose_context(), std::move(block))};
+  if (rng_->chance(0.15)) block = {try_statement(std::move(block))};
   builder_->append(std::move(block.front()), true);
 }
 

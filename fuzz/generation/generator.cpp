@@ -67,8 +67,7 @@ Case draw_program(Rng& rng, const SwarmConfig& swarm, int length) {
   std::vector<Name> results = writer.choose_results();
   if (raises) writer.write_raising();
   // A compiler may drop an operator whose result is unused, and its error with it.
-  if (builder.has_raised())
-    results.push_back(std::get<Apply>(*statements_of(builder.program().main.body).back()).result);
+  if (builder.has_raised()) results.append_range(statements_of(builder.program().main.body).back()->results);
   return finish(builder, std::move(results), knobs);
 }
 
@@ -100,13 +99,12 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
 
 CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program) {
   CompileOptions options{.backend = backend};
-  const std::vector<const Statement*> statements = statements_of(program);
-  const bool is_long = statements.size() > kLongProgram;
+  const bool is_long = statements_of(program).size() > kLongProgram;
   options.dynamic = rng.weighted<std::optional<bool>>({{75, std::nullopt}, {is_long ? 2 : 10, true}, {15, false}});
 
   // Under fullgraph a graph break is a refusal, which tests nothing.
-  const bool breaks = families_in(program).contains(Family::data_dependent) ||
-                      !of_type<GraphBreak>(statements).empty() || !of_type<SetKnob>(statements).empty();
+  const bool breaks = families_in(program).contains(Family::data_dependent) || has_form(program, Form::graph_break) ||
+                      has_form(program, Form::set_knob);
   options.fullgraph = !breaks && rng.chance(0.12);
 
   for (const Setting& setting : all_settings()) {
@@ -154,9 +152,8 @@ Case generate_case_for_row(std::uint64_t seed, const std::string& row_name) {
     ProgramBuilder builder(blank_program(rng, swarm), {}, knobs);
     StatementWriter writer(builder, swarm, rng);
     if (!writer.write_row(*row)) continue;
-    const auto& apply = std::get<Apply>(builder.program().main.body.back());
-    Case subject =
-        finish(builder, {row->statement ? *reads_of(builder.program().main.body.back()).front() : apply.result}, knobs);
+    const Statement& apply = builder.program().main.body.back();
+    Case subject = finish(builder, {row->statement ? *reads_of(apply).front() : apply.results.front()}, knobs);
     HistoryWriter(subject, swarm, rng).write_backward();
     if (is_valid(subject)) return subject;
   }

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/overloaded.hpp"
 #include "corpus/tables/backends.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/themes.hpp"
@@ -46,16 +47,20 @@ HistoryWriter::HistoryWriter(Case& subject, const SwarmConfig& swarm, Rng& rng)
 }
 
 void HistoryWriter::note(const Step& step) {
-  if (const auto* call = std::get_if<Call>(&step)) {
-    latest_ = *call;
-    ++calls_;
-  }
-  if (const auto* setting = std::get_if<SetKnob>(&step)) knobs_[setting->knob] = setting->value;
-  if (const auto* change = std::get_if<SetSlot>(&step)) slots_[change->slot] = change->value;
-  if (std::holds_alternative<Restart>(step)) {
-    knobs_.clear();
-    slots_.clear();
-  }
+  std::visit(Overloaded{
+                 [&](const Call& call) {
+                   latest_ = call;
+                   ++calls_;
+                 },
+                 [&](const SetKnob& setting) { knobs_[setting.knob] = setting.value; },
+                 [&](const SetSlot& change) { slots_[change.slot] = change.value; },
+                 [&](const Restart&) {
+                   knobs_.clear();
+                   slots_.clear();
+                 },
+                 [](const OneOf<Backward, ChangeModule, Redefine, Reset, ReloadArtifacts> auto&) {},
+             },
+             step);
 }
 
 bool HistoryWriter::take(const std::vector<Step>& steps) {
@@ -325,7 +330,7 @@ HistoryWriter::Episode HistoryWriter::of_twin() {
     if (has_backward && rng_->chance(0.6)) {
       twin.gradient_scale = function.gradient_scale + 2;
     } else {
-      const std::vector<const Apply*> applies = of_type<Apply>(statements_of(function.body));
+      const std::vector<const Statement*> applies = applies_among(statements_of(function.body));
       if (applies.empty()) return false;
       twin.replacement = vary(*rng_, *rng_->pick(applies));
     }

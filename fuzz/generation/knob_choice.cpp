@@ -30,7 +30,8 @@ std::vector<std::pair<DType, bool>> result_types(Interpreter state, const Call& 
 
 std::set<Family> families_in(const Program& program) {
   std::set<Family> families;
-  for (const Apply* apply : of_type<Apply>(statements_of(program))) families.insert(find_operator(apply->op)->family);
+  for (const Statement* apply : applies_among(statements_of(program)))
+    families.insert(find_operator(apply->op)->family);
   return families;
 }
 

@@ -58,26 +58,26 @@ void insert_statements(Case& subject, const SwarmConfig& swarm, Rng& rng) {
   main.results.append_range(results);
 }
 
-// Whatever read the statement's result reads its first operand instead.
+// Whatever read the statement's results reads its first operand instead.
 void remove_statement(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
   Function& main = subject.program.main;
   if (main.body.size() < 2) return;
   const auto position = main.body.begin() + rng.between(0, std::ssize(main.body) - 1);
   const Statement removed = std::move(*position);
   main.body.erase(position);
-  const Name* target = target_of(removed);
   const auto operands = reads_of(removed);
-  if (target == nullptr || operands.empty()) return;
+  if (operands.empty()) return;
+  const auto was_bound = [&](const Name& name) { return std::ranges::contains(removed.results, name); };
   for (Statement* statement : statements_of(main.body)) {
-    for (Name* name : reads_of(*statement)) *name = *name == *target ? *operands.front() : *name;
+    for (Name* name : reads_of(*statement)) *name = was_bound(*name) ? *operands.front() : *name;
   }
-  std::ranges::replace(main.results, *target, *operands.front());
+  std::ranges::replace_if(main.results, was_bound, *operands.front());
 }
 
 void vary_statement(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
   const auto statements = statements_of(subject.program);
-  auto* apply = statements.empty() ? nullptr : std::get_if<Apply>(rng.pick(statements));
-  if (apply == nullptr) return;
+  Statement* apply = statements.empty() ? nullptr : rng.pick(statements);
+  if (apply == nullptr || form_of(*apply) != Form::apply) return;
   if (apply->spelling != Spelling::out && rng.chance(0.2)) {
     apply->spelling = apply->spelling == Spelling::in_place ? Spelling::function : Spelling::in_place;
   } else {

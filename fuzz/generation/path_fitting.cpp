@@ -106,7 +106,7 @@ bool fit_to_path(Case& subject, Path path, Rng& rng) {
   if (has_module(subject.program)) subject.program.main.kind = FunctionKind::module;
 
   // It would be refused, which tests nothing.
-  if (!of_type<GraphBreak>(statements_of(subject.program)).empty()) return false;
+  if (has_form(subject.program, Form::graph_break)) return false;
   return Fitter(subject, rng).fit();
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 void add_names_used(const Statement& statement, std::set<Name>& names) {
   for (const Name* name : reads_of(statement)) names.insert(*name);
-  if (const Name* target = target_of(statement)) names.insert(*target);
+  names.insert(statement.results.begin(), statement.results.end());
 }
 
 void add_names_used(const Function& function, std::set<Name>& names) {
@@ -71,8 +71,8 @@ void ProgramBuilder::replay() {
 
 void ProgramBuilder::note_reads(const Statement& statement) {
   for (const Name* name : reads_of(statement)) read_.insert(*name);
-  for (const Block* block : blocks_of(statement)) {
-    for (const Statement& nested : *block) note_reads(nested);
+  for (const Block& block : statement.blocks) {
+    for (const Statement& nested : block) note_reads(nested);
   }
 }
 

@@ -28,7 +28,7 @@ void StatementWriter::write(int operators) {
   }
 }
 
-std::optional<Effect> StatementWriter::effect_of(const Operator& row, const Apply& apply) const {
+std::optional<Effect> StatementWriter::effect_of(const Operator& row, const Statement& apply) const {
   std::vector<Value> operands;
   operands.reserve(apply.operands.size());
   for (const Operand& operand : apply.operands) operands.push_back(builder_->state().evaluate(operand));
@@ -36,7 +36,7 @@ std::optional<Effect> StatementWriter::effect_of(const Operator& row, const Appl
 }
 
 std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator& row) {
-  Apply apply{.op = std::string(row.name), .operands = row.rule.propose(picker_)};
+  Statement apply{.op = std::string(row.name), .operands = row.rule.propose(picker_)};
   std::optional<Effect> effect = effect_of(row, apply);
   if (!effect) return std::nullopt;
   return Proposal{.apply = std::move(apply), .effect = std::move(*effect)};
@@ -44,7 +44,7 @@ std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator
 
 // Keeps the functional spelling unless the model accepts the other.
 void StatementWriter::respell(const Operator& row, Proposal& proposal) {
-  Apply other = proposal.apply;
+  Statement other = proposal.apply;
   const auto* result = std::get_if<Tensor>(&proposal.effect.result);
   const bool writes = result != nullptr && rng_->chance(swarm_->writes);
   if (writes && row.spellings.in_place && rng_->chance(0.8)) {
@@ -66,7 +66,7 @@ bool StatementWriter::write_row(const Operator& row) {
     std::optional<Proposal> proposal = propose(row);
     if (!proposal) continue;
     respell(row, *proposal);
-    proposal->apply.result = builder_->fresh_name('v');
+    proposal->apply.results = {builder_->fresh_name('v')};
     if (builder_->append(std::move(proposal->apply), row.family == Family::raising)) {
       ++written_;
       return true;
@@ -91,7 +91,7 @@ bool StatementWriter::write_update(const Name& variable) {
     if (!proposal || proposal->effect.writes) continue;
     const auto* after = std::get_if<Tensor>(&proposal->effect.result);
     if (after == nullptr || after->dtype != before.dtype || after->shape != before.shape) continue;
-    proposal->apply.result = variable;
+    proposal->apply.results = {variable};
     if (builder_->append(std::move(proposal->apply))) {
       ++written_;
       return true;
@@ -115,7 +115,8 @@ Name StatementWriter::write_loss(const Name& variable) {
   const auto* tensor = std::get_if<Tensor>(&builder_->state().find(variable)->value);
   if (tensor == nullptr || !tensor->requires_grad || tensor->shape.empty()) return variable;
   const Name loss = builder_->fresh_name('v');
-  const Apply sum{.result = loss, .op = "sum.all", .operands = {Ref{variable}, None{}}, .spelling = Spelling::method};
+  const Statement sum{
+      .results = {loss}, .op = "sum.all", .operands = {Ref{variable}, None{}}, .spelling = Spelling::method};
   return builder_->append(sum) ? loss : variable;
 }
 

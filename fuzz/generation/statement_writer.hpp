@@ -35,7 +35,7 @@ class StatementWriter {
   // Applies an operator that this knob can affect.
   void write_affected_by(const Knob& knob);
 
-  // Ends the program, or a Try, with an operator that raises, often inside a context that must then be unwound.
+  // Ends the program, or a `try`, with an operator that raises, often inside a context that must then be unwound.
   void write_raising();
 
   // What the function should return so that nearly all of its work shows. It may sum some results first.
@@ -43,14 +43,14 @@ class StatementWriter {
 
  private:
   struct Proposal {
-    Apply apply;
+    Statement apply;
     Effect effect;
   };
 
   const Operator& pick_row(Family family) { return *rng_->pick(rows_of(family)); }
   std::optional<Proposal> propose(const Operator& row);
   void respell(const Operator& row, Proposal& proposal);
-  [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Apply& apply) const;
+  [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Statement& apply) const;
   bool write_update(const Name& variable);
   Block write_updates(const Name& variable);
   Name copy_of_tensor();

@@ -43,11 +43,11 @@ TensorSpec StatementWriter::twin_input() {
 void StatementWriter::write_branch_on_size(const Name& input) {
   const std::int64_t dim = std::ranges::find(swarm_->shape, swarm_->stretched) - swarm_->shape.begin();
   const Name size = builder_->fresh_name('v');
-  if (!builder_->append(Apply{.result = size, .op = "size", .operands = {Ref{input}, dim}})) return;
+  if (!builder_->append(Statement{.results = {size}, .op = "size", .operands = {Ref{input}, dim}})) return;
   const Name condition = builder_->fresh_name('v');
-  const Apply comparison{.result = condition,
-                         .op = rng_->one_of({"py_lt", "py_ge"}),
-                         .operands = {Ref{size}, swarm_->stretched + rng_->between(0, 5)}};
+  const Statement comparison{.results = {condition},
+                             .op = rng_->one_of({"py_lt", "py_ge"}),
+                             .operands = {Ref{size}, swarm_->stretched + rng_->between(0, 5)}};
   if (builder_->append(comparison)) write_branch_on(Ref{condition});
 }
 
@@ -57,8 +57,8 @@ void StatementWriter::open_on_shared_memory(int operators) {
   std::vector<Name> inputs = {builder_->add_argument(twin_input()).name, builder_->add_argument(twin_input()).name};
   if (swarm_->aliasing > 0 && rng_->chance(0.3)) inputs.back() = picker_.add_slot(twin_input()).name;
   if (swarm_->aliasing > 0 && rng_->chance(0.3))
-    builder_->append(
-        Apply{.result = builder_->fresh_name('v'), .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
+    builder_->append(Statement{
+        .results = {builder_->fresh_name('v')}, .op = "is_same", .operands = {Ref{inputs[0]}, Ref{inputs[1]}}});
 
   const auto is_unread = [&](const Name& name) { return !builder_->is_read(name); };
   for (int tries = 0; (written_ < operators || std::ranges::any_of(inputs, is_unread)) && tries < operators * kTries;
@@ -85,7 +85,7 @@ void StatementWriter::write_in_place(const Name& variable) {
     std::optional<Proposal> proposal = propose(row);
     if (!proposal) continue;
     proposal->apply.spelling = Spelling::in_place;
-    proposal->apply.result = builder_->fresh_name('v');
+    proposal->apply.results = {builder_->fresh_name('v')};
     if (!builder_->append(std::move(proposal->apply))) continue;
     ++written_;
     return;

@@ -30,8 +30,8 @@ bool can_give(const Operator& row, DType dtype, Predicate is_wanted) {
   ProgramBuilder builder({}, {}, {});
   OperandPicker picker(builder, swarm, rng);
   for (int count = 0; count < kProposals; ++count) {
-    if (!builder.append(Apply{
-            .result = builder.fresh_name('v'), .op = std::string(row.name), .operands = row.rule.propose(picker)}))
+    if (!builder.append(Statement{
+            .results = {builder.fresh_name('v')}, .op = std::string(row.name), .operands = row.rule.propose(picker)}))
       continue;
     const auto* result = std::get_if<Tensor>(&builder.state().variables().back().value);
     if (result != nullptr && is_wanted(*result)) return true;

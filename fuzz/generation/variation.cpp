@@ -161,8 +161,8 @@ Argument vary(Rng& rng, const Argument& argument) {
       argument);
 }
 
-Apply vary(Rng& rng, Apply apply) {
-  const Operator& row = *find_operator(apply.op);
+Statement vary(Rng& rng, Statement apply) {
+  const Operator& row = *operator_of(apply);
   std::vector<Operand*> refs;
   std::vector<Operand*> literals;
   for (Operand& operand : apply.operands) {

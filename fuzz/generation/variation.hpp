@@ -12,7 +12,7 @@ namespace stalemate {
 
 // A value near this one, of the kind that a guard or a cache key might take for the same.
 Argument vary(Rng& rng, const Argument& argument);
-Apply vary(Rng& rng, Apply apply);
+Statement vary(Rng& rng, Statement apply);
 
 // Each of these changes a call's arguments, and may be applied again and again. It gives false where it has nothing to
 // change.

@@ -40,21 +40,14 @@ template <class Visit>
 void for_each_version(Case& subject, Function& function, const Visit& visit) {
   for (Statement* statement : statements_of(function.body)) visit(*statement);
   for (Redefine* twin : steps_of<Redefine>(subject)) {
-    if (twin->function != function.name || !twin->replacement) continue;
-    Statement statement = *twin->replacement;
-    visit(statement);
-    twin->replacement = std::get<Apply>(statement);
+    if (twin->function == function.name && twin->replacement) visit(*twin->replacement);
   }
 }
 
 void substitute_literal(Statement& statement, const Name& name, const Operand& value) {
-  const auto replace = [&](Operand& operand) {
+  for (Operand& operand : statement.operands | std::views::drop(form_row_of(statement).names)) {
     if (const auto* ref = std::get_if<Ref>(&operand); ref != nullptr && ref->name == name) operand = value;
-  };
-  if (auto* apply = std::get_if<Apply>(&statement)) std::ranges::for_each(apply->operands, replace);
-  if (auto* invoke = std::get_if<Invoke>(&statement)) std::ranges::for_each(invoke->operands, replace);
-  if (auto* assign = std::get_if<Assign>(&statement)) replace(assign->value);
-  if (auto* loop = std::get_if<Repeat>(&statement)) replace(loop->count);
+  }
 }
 
 void rename(Name& name, const Renaming& renaming) {
@@ -63,9 +56,7 @@ void rename(Name& name, const Renaming& renaming) {
 
 void rename(Statement& statement, const Renaming& renaming) {
   for (Name* read : reads_of(statement)) rename(*read, renaming);
-  if (auto* apply = std::get_if<Apply>(&statement)) rename(apply->result, renaming);
-  if (auto* assign = std::get_if<Assign>(&statement)) rename(assign->target, renaming);
-  if (auto* invoke = std::get_if<Invoke>(&statement)) rename(invoke->result, renaming);
+  for (Name& result : statement.results) rename(result, renaming);
 }
 
 void renumber_function(Case& subject, Function& function, Renaming renaming) {
@@ -74,8 +65,9 @@ void renumber_function(Case& subject, Function& function, Renaming renaming) {
   }
   int locals = 0;
   for (const Statement* statement : statements_of(function.body)) {
-    const Name* target = target_of(*statement);
-    if (target != nullptr && !renaming.contains(*target)) renaming[*target] = fmt::format("v{}", locals++);
+    for (const Name& result : statement->results) {
+      if (!renaming.contains(result)) renaming[result] = fmt::format("v{}", locals++);
+    }
   }
   for_each_version(subject, function, [&](Statement& statement) { rename(statement, renaming); });
   for (Name& parameter : function.parameters) rename(parameter, renaming);
@@ -117,8 +109,8 @@ std::vector<Argument*> arguments_of(Case& subject) {
 
 std::vector<TensorSpec*> tensors_of(Case& subject) { return of_type<TensorSpec>(arguments_of(subject)); }
 
-std::vector<Apply*> applies_of(Case& subject) {
-  std::vector<Apply*> applies = of_type<Apply>(statements_of(subject.program));
+std::vector<Statement*> applies_of(Case& subject) {
+  std::vector<Statement*> applies = applies_among(statements_of(subject.program));
   for (Redefine* twin : steps_of<Redefine>(subject)) {
     if (twin->replacement) applies.push_back(&*twin->replacement);
   }
@@ -128,7 +120,7 @@ std::vector<Apply*> applies_of(Case& subject) {
 std::vector<DType*> dtypes_of(Case& subject) {
   std::vector<DType*> dtypes;
   for (TensorSpec* tensor : tensors_of(subject)) dtypes.push_back(&tensor->dtype);
-  for (Apply* apply : applies_of(subject)) dtypes.append_range(of_type<DType>(apply->operands));
+  for (Statement* apply : applies_of(subject)) dtypes.append_range(of_type<DType>(apply->operands));
   return dtypes;
 }
 
@@ -188,7 +180,9 @@ void remove_definition(Case& subject, const Name& name) {
 
 void splice(Block& block, const Statement* statement, Block replacement) {
   std::vector<Block*> blocks = {&block};
-  for (Statement* outer : statements_of(block)) blocks.append_range(blocks_of(*outer));
+  for (Statement* outer : statements_of(block)) {
+    for (Block& nested : outer->blocks) blocks.push_back(&nested);
+  }
   for (Block* each : blocks) {
     const auto place = std::ranges::find(*each, statement, [](const Statement& inner) { return &inner; });
     if (place == each->end()) continue;

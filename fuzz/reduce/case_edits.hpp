@@ -47,8 +47,15 @@ std::size_t call_of(const Case& subject, std::size_t step);
 std::vector<Argument*> arguments_of(Case& subject);
 std::vector<TensorSpec*> tensors_of(Case& subject);
 
-// Every Apply, those of twins included.
-std::vector<Apply*> applies_of(Case& subject);
+// Those of these statements that apply an operator.
+template <class StatementPointer>
+std::vector<StatementPointer> applies_among(std::vector<StatementPointer> statements) {
+  std::erase_if(statements, [](const Statement* statement) { return form_of(*statement) != Form::apply; });
+  return statements;
+}
+
+// Every statement that applies an operator, those of twins included.
+std::vector<Statement*> applies_of(Case& subject);
 
 // The dtypes of the tensors above, and those that operators take as operands.
 std::vector<DType*> dtypes_of(Case& subject);

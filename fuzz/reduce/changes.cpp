@@ -130,20 +130,26 @@ void add_variation_changes(const Call& before, const Call& after, Changes& chang
 }
 
 void add_step_change(const Program& program, const Step& step, Changes& changes) {
-  if (const auto* set = std::get_if<SetSlot>(&step)) {
-    const bool autocast = std::holds_alternative<AutocastObject>(set->value);
-    const Slot& slot = *find_slot(program, set->slot);
-    changes.insert("a changed " + (autocast ? "autocast object" : words_of(slot.place)));
-    if (std::holds_alternative<TensorSpec>(set->value)) add_argument_changes(slot.initial, set->value, changes);
-  }
-  if (const auto* change = std::get_if<ChangeModule>(&step)) {
-    const bool mode = change->change == ModuleChange::train || change->change == ModuleChange::eval;
-    changes.insert("a module's " + (mode ? "change of mode" : words_of(change->change)));
-  }
-  if (const auto* twin = std::get_if<Redefine>(&step)) {
-    const FunctionKind kind = find_function(program, twin->function)->kind;
-    changes.insert("a redefined " + (kind <= FunctionKind::module ? "function" : words_of(kind)));
-  }
+  std::visit(
+      Overloaded{
+          [&](const SetSlot& set) {
+            const bool autocast = std::holds_alternative<AutocastObject>(set.value);
+            const Slot& slot = *find_slot(program, set.slot);
+            changes.insert("a changed " + (autocast ? "autocast object" : words_of(slot.place)));
+            if (std::holds_alternative<TensorSpec>(set.value)) add_argument_changes(slot.initial, set.value, changes);
+          },
+          [&](const ChangeModule& change) {
+            const bool mode = change.change == ModuleChange::train || change.change == ModuleChange::eval;
+            changes.insert("a module's " + (mode ? "change of mode" : words_of(change.change)));
+          },
+          [&](const Redefine& twin) {
+            const FunctionKind kind = find_function(program, twin.function)->kind;
+            changes.insert("a redefined " + (kind <= FunctionKind::module ? "function" : words_of(kind)));
+          },
+          // Arguments and knobs are compared from call to call, and the rest leave what a call computes as it was.
+          [](const OneOf<Call, SetKnob, Backward, Reset, Restart, ReloadArtifacts> auto&) {},
+      },
+      step);
 }
 
 }  // namespace

@@ -92,11 +92,11 @@ Edit replace_size(std::int64_t before, std::int64_t after) {
   return [=](Case& subject) {
     for (TensorSpec* tensor : tensors_of(subject)) std::ranges::replace(tensor->shape, before, after);
     const Case inputs_only = subject;
-    for (Apply* apply : applies_of(subject)) {
+    for (Statement* apply : applies_of(subject)) {
       for (Ints* sizes : of_type<Ints>(apply->operands)) std::ranges::replace(*sizes, before, after);
     }
     if (is_valid(subject)) return;
-    for (Apply* apply : applies_of(subject)) {
+    for (Statement* apply : applies_of(subject)) {
       for (Operand& operand : apply->operands) {
         if (auto* size = std::get_if<std::int64_t>(&operand); size != nullptr && *size == before) *size = after;
       }
@@ -182,7 +182,7 @@ Edits shrink_shapes(const FailingCase& failing) {
   Case copy = failing.subject;
   std::set<std::int64_t> sizes;
   for (const TensorSpec* tensor : tensors_of(copy)) sizes.insert(tensor->shape.begin(), tensor->shape.end());
-  for (const Apply* apply : applies_of(copy)) {
+  for (const Statement* apply : applies_of(copy)) {
     if (find_operator(apply->op)->family != Family::factory) continue;
     for (const Ints* shape : of_type<Ints>(apply->operands)) sizes.insert(shape->begin(), shape->end());
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
@@ -13,12 +14,18 @@ namespace {
 
 // Makes what a step changes hold from the start, so that the step can go. False for a step that cannot be folded.
 bool fold(Program& program, const Step& step) {
-  if (const auto* twin = std::get_if<Redefine>(&step)) return redefine(program, *twin);
-  const auto* set = std::get_if<SetSlot>(&step);
-  if (set == nullptr) return false;
-  const auto slot = std::ranges::find(program.slots, set->slot, &Slot::name);
-  if (slot != program.slots.end()) slot->initial = set->value;
-  return true;
+  return std::visit(Overloaded{
+                        [&](const Redefine& twin) { return redefine(program, twin); },
+                        [&](const SetSlot& set) {
+                          const auto slot = std::ranges::find(program.slots, set.slot, &Slot::name);
+                          if (slot != program.slots.end()) slot->initial = set.value;
+                          return true;
+                        },
+                        [](const OneOf<Call, Backward, SetKnob, ChangeModule, Reset, Restart, ReloadArtifacts> auto&) {
+                          return false;
+                        },
+                    },
+                    step);
 }
 
 // The program as it stands at the diverging call, with that call and what follows it as the whole history.

@@ -33,20 +33,14 @@ std::vector<Site> sites_of(const Program& program) {
   return sites;
 }
 
-Name target_or_nothing(const Statement& statement) {
-  const Name* target = target_of(statement);
-  return target == nullptr ? Name() : *target;
-}
-
 // The edit does nothing if another has already taken the statement away.
 Edit edit_at(const Site& site, std::function<void(Case&, Function&, Statement&)> change) {
-  return [name = site.function, index = site.index, type = site.original->index(),
-          target = target_or_nothing(*site.original), change = std::move(change)](Case& subject) {
+  return [name = site.function, index = site.index, form = form_of(*site.original), results = site.original->results,
+          change = std::move(change)](Case& subject) {
     Function* function = find_function(subject.program, name);
     if (function == nullptr) return;
     const std::vector<Statement*> statements = statements_of(function->body);
-    if (index < statements.size() && statements[index]->index() == type &&
-        target_or_nothing(*statements[index]) == target) {
+    if (index < statements.size() && form_of(*statements[index]) == form && statements[index]->results == results) {
       change(subject, *function, *statements[index]);
     }
   };
@@ -59,15 +53,20 @@ void erase_statement(Case& /*subject*/, Function& function, Statement& statement
 // The variables that are bound once and are still in scope at the end of the main function, in order.
 std::vector<Name> lasting_variables(const Program& program) {
   std::map<Name, int> bindings;
-  for (const Statement* statement : statements_of(program.main.body)) ++bindings[target_or_nothing(*statement)];
+  for (const Statement* statement : statements_of(program.main.body)) {
+    for (const Name& result : statement->results) ++bindings[result];
+  }
   std::vector<Name> names;
   const auto collect = [&](this const auto& self, const Block& block) -> void {
     for (const Statement& statement : block) {
-      if (const auto* with = std::get_if<With>(&statement)) self(with->body);
-      const auto* apply = std::get_if<Apply>(&statement);
-      const bool has_value =
-          apply != nullptr ? !find_operator(apply->op)->statement : std::holds_alternative<Invoke>(statement);
-      if (has_value && bindings[*target_of(statement)] == 1) names.push_back(*target_of(statement));
+      if (!form_row_of(statement).scoped) {
+        for (const Block& nested : statement.blocks) self(nested);
+      }
+      const Operator* row = operator_of(statement);
+      if (form_of(statement) == Form::assign || (row != nullptr && row->statement)) continue;
+      for (const Name& result : statement.results) {
+        if (bindings[result] == 1) names.push_back(result);
+      }
     }
   };
   collect(program.main.body);
@@ -77,7 +76,7 @@ std::vector<Name> lasting_variables(const Program& program) {
 // Ends the main function with the statement that binds `name`, and returns that.
 Case returning(Case subject, const Name& name, bool with_backward) {
   Function& main = subject.program.main;
-  const auto binds_name = [&](const Statement* statement) { return target_or_nothing(*statement) == name; };
+  const auto binds_name = [&](const Statement* statement) { return std::ranges::contains(statement->results, name); };
   while (std::ranges::none_of(statements_of(Block{main.body.back()}), binds_name)) main.body.pop_back();
   main.results = {name};
   for (Backward* backward : steps_of<Backward>(subject)) backward->results = {0};
@@ -87,10 +86,9 @@ Case returning(Case subject, const Name& name, bool with_backward) {
 }
 
 void inline_helper(Case& subject, Function& caller, Statement& statement) {
-  const Invoke invoke = std::get<Invoke>(statement);
-  const Function helper = *find_function(subject.program, invoke.helper);
+  const Function helper = *find_function(subject.program, helper_of(statement));
   std::set<Name> taken(caller.parameters.begin(), caller.parameters.end());
-  for (const Statement* other : statements_of(caller.body)) taken.insert(target_or_nothing(*other));
+  for (const Statement* other : statements_of(caller.body)) taken.insert(other->results.begin(), other->results.end());
   std::map<Name, Name> locals;
   const auto localise = [&](Name& name) {
     if (find_slot(subject.program, name) != nullptr || find_function(subject.program, name) != nullptr) return;
@@ -103,18 +101,16 @@ void inline_helper(Case& subject, Function& caller, Statement& statement) {
   Block body = helper.body;
   for (Statement* inner : statements_of(body)) {
     for (Name* read : reads_of(*inner)) localise(*read);
-    if (auto* apply = std::get_if<Apply>(inner)) localise(apply->result);
-    if (auto* assign = std::get_if<Assign>(inner)) localise(assign->target);
-    if (auto* nested = std::get_if<Invoke>(inner)) localise(nested->result);
+    std::ranges::for_each(inner->results, localise);
   }
   for (std::size_t index = 0; index < helper.parameters.size(); ++index) {
-    Assign binding{.target = helper.parameters[index], .value = invoke.operands[index]};
-    localise(binding.target);
-    body.emplace(body.begin(), std::move(binding));
+    Name parameter = helper.parameters[index];
+    localise(parameter);
+    body.insert(body.begin(), assign_statement(parameter, statement.operands[index + 1]));
   }
   Ref result{helper.results.front()};
   localise(result.name);
-  body.emplace_back(Assign{.target = invoke.result, .value = result});
+  body.push_back(assign_statement(statement.results.front(), result));
   splice(caller.body, &statement, std::move(body));
 }
 
@@ -166,26 +162,28 @@ std::vector<Argument> arguments_like(std::size_t result, const Prediction& predi
   return arguments;
 }
 
-Edit feed(const Site& site, std::vector<Argument> arguments) {
+// `arguments` has, for each result of the statement, what each call passes in its place.
+Edit feed(const Site& site, std::vector<std::vector<Argument>> arguments) {
   return edit_at(site, [arguments = std::move(arguments)](Case& subject, Function& main, Statement& statement) {
-    main.parameters.push_back(*target_of(statement));
+    main.parameters.append_range(statement.results);
     splice(main.body, &statement, {});
-    std::size_t index = 0;
-    for (Call* call : steps_of<Call>(subject)) call->arguments.push_back(arguments[index++]);
+    for (const std::vector<Argument>& of_result : arguments) {
+      for (std::size_t index = 0; Call* call : steps_of<Call>(subject)) call->arguments.push_back(of_result[index++]);
+    }
   });
 }
 
 Edit bypass(const Site& site, Operand stand_in) {
   return edit_at(site, [stand_in = std::move(stand_in)](Case& subject, Function& function, Statement& statement) {
-    const Name target = *target_of(statement);
+    const std::vector<Name> results = statement.results;
     splice(function.body, &statement, {});
-    substitute(subject, function, target, stand_in);
+    for (const Name& result : results) substitute(subject, function, result, stand_in);
   });
 }
 
-Edit edit_apply(const Site& site, std::function<void(Apply&)> change) {
+Edit edit_statement(const Site& site, std::function<void(Statement&)> change) {
   return edit_at(site, [change = std::move(change)](Case& /*subject*/, Function& /*function*/, Statement& statement) {
-    change(std::get<Apply>(statement));
+    change(statement);
   });
 }
 
@@ -245,15 +243,13 @@ Edits flatten(const FailingCase& failing) {
   Edits edits;
   for (const Site& site : sites_of(failing.subject.program)) {
     const Statement& original = *site.original;
-    for (std::size_t block = 0; block < blocks_of(original).size(); ++block) {
+    for (std::size_t block = 0; block < original.blocks.size(); ++block) {
       edits.push_back(edit_at(site, [=](Case& /*subject*/, Function& function, Statement& statement) {
-        splice(function.body, &statement, *blocks_of(statement)[block]);
+        splice(function.body, &statement, statement.blocks[block]);
       }));
     }
-    if (std::holds_alternative<Invoke>(original)) edits.push_back(edit_at(site, inline_helper));
-    if (std::holds_alternative<GraphBreak>(original) || std::holds_alternative<SetKnob>(original)) {
-      edits.push_back(edit_at(site, erase_statement));
-    }
+    if (form_of(original) == Form::invoke) edits.push_back(edit_at(site, inline_helper));
+    if (original.results.empty() && original.blocks.empty()) edits.push_back(edit_at(site, erase_statement));
   }
   edits.emplace_back([](Case& subject) { subject.program.main.kind = FunctionKind::plain; });
   return edits;
@@ -267,13 +263,15 @@ Edits feed_operators(const FailingCase& failing, const Sampler& sample) {
   const std::vector<Name>& variables = exposed->program.main.results;
   Edits edits;
   for (const Site& site : sites_of(failing.subject.program)) {
-    const auto variable = std::ranges::find(variables, target_or_nothing(*site.original));
-    if (site.function != kMainFunction || variable == variables.end() ||
-        std::ranges::contains(failing.subject.program.main.results, *variable)) {
-      continue;
+    if (site.function != kMainFunction || site.original->results.empty()) continue;
+    std::vector<std::vector<Argument>> arguments;
+    for (const Name& result : site.original->results) {
+      const auto variable = static_cast<std::size_t>(std::ranges::find(variables, result) - variables.begin());
+      const bool can_be_fed =
+          variable < variables.size() && !std::ranges::contains(failing.subject.program.main.results, result);
+      arguments.push_back(can_be_fed ? arguments_like(variable, prediction, samples) : std::vector<Argument>{});
     }
-    auto arguments = arguments_like(static_cast<std::size_t>(variable - variables.begin()), prediction, samples);
-    if (!arguments.empty()) edits.push_back(feed(site, std::move(arguments)));
+    if (std::ranges::none_of(arguments, std::ranges::empty)) edits.push_back(feed(site, std::move(arguments)));
   }
   return edits;
 }
@@ -284,10 +282,9 @@ Edits bypass_operators(const FailingCase& failing) {
   if (statements_of(program).size() < 2) return {};
   Edits edits;
   for (const Site& site : sites_of(program)) {
-    const Name* target = target_of(*site.original);
-    if (target == nullptr || find_slot(program, *target) != nullptr) continue;
-    if (const auto* assign = std::get_if<Assign>(site.original)) {
-      edits.push_back(bypass(site, assign->value));
+    if (site.original->results.empty() || binds_slot(program, *site.original)) continue;
+    if (form_of(*site.original) == Form::assign) {
+      edits.push_back(bypass(site, site.original->operands.front()));
       continue;
     }
     for (const Name* read : reads_of(*site.original)) edits.push_back(bypass(site, Ref{*read}));
@@ -298,14 +295,14 @@ Edits bypass_operators(const FailingCase& failing) {
 Edits simplify_operators(const FailingCase& failing) {
   Edits edits;
   for (const Site& site : sites_of(failing.subject.program)) {
-    const auto* original = std::get_if<Apply>(site.original);
-    if (original == nullptr) continue;
-    for (std::size_t index = 0; index < original->operands.size(); ++index) {
-      if (find_operator(original->op)->python.contains(fmt::format("={{{}}}", index))) {
-        edits.push_back(edit_apply(site, [=](Apply& apply) { apply.operands[index] = None{}; }));
+    const Operator* row = operator_of(*site.original);
+    if (row == nullptr) continue;
+    for (std::size_t index = 0; index < site.original->operands.size(); ++index) {
+      if (row->python.contains(fmt::format("={{{}}}", index))) {
+        edits.push_back(edit_statement(site, [=](Statement& apply) { apply.operands[index] = None{}; }));
       }
     }
-    edits.push_back(edit_apply(site, [](Apply& apply) {
+    edits.push_back(edit_statement(site, [](Statement& apply) {
       if (std::exchange(apply.spelling, Spelling::function) == Spelling::out) apply.operands.pop_back();
     }));
   }

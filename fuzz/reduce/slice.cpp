@@ -19,26 +19,37 @@ namespace {
 // Which statements stay for the sake of their effects alone.
 enum class Effects : std::uint8_t { all, on_live_values };
 
-Family family_of(const Apply& apply) { return find_operator(apply.op)->family; }
-
+// What a statement's blocks hold is judged apart.
 bool has_effect(const Program& program, const Statement& statement) {
-  if (const auto* apply = std::get_if<Apply>(&statement)) {
-    const Family family = family_of(*apply);
-    return is_write(*apply) || family == Family::random || family == Family::raising || family == Family::layer;
+  switch (form_of(statement)) {
+    case Form::apply: {
+      const Family family = operator_of(statement)->family;
+      return is_write(statement) || family == Family::random || family == Family::raising || family == Family::layer;
+    }
+    case Form::assign:
+      return binds_slot(program, statement);
+    case Form::invoke: {
+      const Function* helper = find_function(program, helper_of(statement));
+      return helper != nullptr && std::ranges::any_of(statements_of(helper->body), [&](const Statement* inner) {
+               return has_effect(program, *inner);
+             });
+    }
+    case Form::set_knob:
+      return true;
+    case Form::with_knob:
+    case Form::branch:
+    case Form::for_range:
+    case Form::attempt:
+    case Form::graph_break:
+      return false;
   }
-  if (const auto* assign = std::get_if<Assign>(&statement)) return find_slot(program, assign->target) != nullptr;
-  if (const auto* invoke = std::get_if<Invoke>(&statement)) {
-    const Function* helper = find_function(program, invoke->helper);
-    return helper != nullptr && std::ranges::any_of(statements_of(helper->body), [&](const Statement* inner) {
-             return has_effect(program, *inner);
-           });
-  }
-  return std::holds_alternative<SetKnob>(statement);
+  std::unreachable();
 }
 
-// The variable that an Apply writes to or returns a view of, or null.
-const Name* base_of(const Apply& apply) {
-  if (apply.operands.empty() || (!is_write(apply) && family_of(apply) != Family::view)) return nullptr;
+// The variable that an operator writes to or returns a view of, or null.
+const Name* base_of(const Statement& apply) {
+  const Operator* row = operator_of(apply);
+  if (row == nullptr || apply.operands.empty() || (!is_write(apply) && row->family != Family::view)) return nullptr;
   const auto* ref = std::get_if<Ref>(apply.spelling == Spelling::out ? &apply.operands.back() : apply.operands.data());
   return ref == nullptr ? nullptr : &ref->name;
 }
@@ -64,35 +75,34 @@ class Slicer {
     for (const Statement& statement : block) {
       if (!is_needed(statement)) continue;
       kept.push_back(statement);
-      for (Block* nested : blocks_of(kept.back())) *nested = slice(*nested);
+      for (Block& nested : kept.back().blocks) nested = slice(nested);
     }
     return kept;
   }
 
  private:
-  [[nodiscard]] bool touches_live_memory(const Apply& apply) const {
-    const Name* base = base_of(apply);
+  [[nodiscard]] bool touches_live_memory(const Statement& statement) const {
+    const Name* base = base_of(statement);
     return base != nullptr && (live_.contains(*base) || aliases_.contains(*base));
   }
 
   [[nodiscard]] bool is_needed(const Statement& statement) const {
-    if (std::holds_alternative<SetKnob>(statement) || std::holds_alternative<GraphBreak>(statement)) return true;
-    if (const Name* target = target_of(statement); target != nullptr && live_.contains(*target)) return true;
+    // With neither results nor blocks, it is there for its effect on what follows.
+    if (statement.results.empty() && statement.blocks.empty()) return true;
+    if (std::ranges::any_of(statement.results, [&](const Name& result) { return live_.contains(result); })) return true;
     if (effects_ == Effects::all && has_effect(subject_.program, statement)) return true;
-    if (const auto* apply = std::get_if<Apply>(&statement)) return is_write(*apply) && touches_live_memory(*apply);
-    return std::ranges::any_of(blocks_of(statement), [&](const Block* block) {
-      return std::ranges::any_of(*block, [&](const Statement& inner) { return is_needed(inner); });
+    if (is_write(statement)) return touches_live_memory(statement);
+    return std::ranges::any_of(statement.blocks, [&](const Block& block) {
+      return std::ranges::any_of(block, [&](const Statement& inner) { return is_needed(inner); });
     });
   }
 
   void visit(const Statement& statement) {
-    const auto* apply = std::get_if<Apply>(&statement);
-    if (apply != nullptr && touches_live_memory(*apply)) aliases_.insert(apply->result);
+    if (touches_live_memory(statement)) aliases_.insert(statement.results.begin(), statement.results.end());
     if (!is_needed(statement)) return;
     insert_reads(statement, live_);
     for (const Redefine* twin : steps_of<Redefine>(subject_)) {
-      if (apply != nullptr && twin->function == function_.name && twin->replacement &&
-          twin->replacement->result == apply->result) {
+      if (twin->function == function_.name && twin->replacement && replaces(*twin->replacement, statement)) {
         insert_reads(*twin->replacement, live_);
       }
     }
@@ -118,7 +128,7 @@ std::set<Name> names_used_in(const Function& function) {
   std::set<Name> names(function.results.begin(), function.results.end());
   for (const Statement* statement : statements_of(function.body)) {
     insert_reads(*statement, names);
-    if (const auto* assign = std::get_if<Assign>(statement)) names.insert(assign->target);
+    if (form_of(*statement) == Form::assign) names.insert(statement->results.front());
   }
   return names;
 }
@@ -198,9 +208,7 @@ std::set<Name> unread_names(const Case& subject) {
     const std::set<Name> used = names_used_in(*function);
     anywhere.insert(used.begin(), used.end());
     std::vector<Name> defined = function == &program.main ? function->parameters : std::vector<Name>{};
-    for (const Statement* statement : statements_of(function->body)) {
-      if (const Name* target = target_of(*statement)) defined.push_back(*target);
-    }
+    for (const Statement* statement : statements_of(function->body)) defined.append_range(statement->results);
     std::ranges::copy_if(defined, std::inserter(unread, unread.end()),
                          [&](const Name& name) { return !used.contains(name) && !by_history.contains(name); });
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/overloaded.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
 
@@ -59,12 +60,17 @@ void add_argument_changes(const Argument& before, const Argument& after, std::ve
 }
 
 Feature change_in(const Program& program, const Step& step) {
-  if (const auto* setting = std::get_if<SetKnob>(&step)) return feature(setting->knob, setting->value);
-  if (const auto* change = std::get_if<ChangeModule>(&step)) return feature("module", number(change->change));
-  if (const auto* change = std::get_if<SetSlot>(&step)) {
-    return feature("slot", number(find_slot(program, change->slot)->place), change->value.index());
-  }
-  return feature("step", step.index());
+  return std::visit(Overloaded{
+                        [](const SetKnob& setting) { return feature(setting.knob, setting.value); },
+                        [](const ChangeModule& change) { return feature("module", number(change.change)); },
+                        [&](const SetSlot& change) {
+                          return feature("slot", number(find_slot(program, change.slot)->place), change.value.index());
+                        },
+                        [&](const OneOf<Call, Backward, Redefine, Reset, Restart, ReloadArtifacts> auto&) {
+                          return feature("step", step.index());
+                        },
+                    },
+                    step);
 }
 
 // For each step that is a call, what has changed since the call before.
@@ -136,10 +142,10 @@ void add_python_traits(const Program& program, std::vector<Trait>& traits) {
     traits.push_back({feature(sort_of(slot.initial), number(slot.place)), kOperator});
   }
   for (const Statement* statement : statements_of(program)) {
-    traits.push_back({feature("statement", statement->index()), kConstruct});
-    const auto* with = std::get_if<With>(statement);
-    if (const SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement))
-      traits.push_back({feature("inside", statement->index(), setting->knob), kConstruct});
+    const FormRow& row = form_row_of(*statement);
+    traits.push_back({feature("statement", number(row.form)), kConstruct});
+    if (row.has_setting)
+      traits.push_back({feature("inside", number(row.form), setting_of(*statement).knob), kConstruct});
   }
 }
 

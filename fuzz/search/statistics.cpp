@@ -32,9 +32,9 @@ std::map<std::string, std::string> knobs_at(const Case& subject, std::size_t ind
     for (const SetKnob& context : call->contexts) knobs[context.knob] = context.value;
   }
   for (const Statement* statement : statements_of(subject.program)) {
-    const auto* with = std::get_if<With>(statement);
-    const SetKnob* setting = with != nullptr ? &with->setting : std::get_if<SetKnob>(statement);
-    if (setting != nullptr && !names_autocast_object(*setting)) knobs[setting->knob] = setting->value;
+    if (!form_row_of(*statement).has_setting) continue;
+    if (const SetKnob setting = setting_of(*statement); !names_autocast_object(setting))
+      knobs[setting.knob] = setting.value;
   }
   return knobs;
 }

@@ -181,9 +181,8 @@ std::optional<Cause> derive_as_stored(ExperimentRunner& runner, const KnownCause
 std::vector<Need> other_operators(const KnownCause& known, const PossibleNeeds& in_example, const Case& subject) {
   std::vector<Need> others;
   for (const Statement* statement : statements_of(subject.program)) {
-    const auto* apply = std::get_if<Apply>(statement);
-    if (apply == nullptr) continue;
-    const Operator& row = *find_operator(apply->op);
+    if (form_of(*statement) != Form::apply) continue;
+    const Operator& row = *operator_of(*statement);
     const Need family{.kind = NeedKind::family, .name = family_phrase(row).value_or("")};
     if (!in_example.contains(need_of(row)) && !std::ranges::contains(known.cause.needs, family))
       others.push_back(need_of(row));

@@ -1,6 +1,7 @@
 #include "harness/emitter/functions.hpp"
 
 #include <cctype>
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -117,89 +118,93 @@ class FunctionWriter {
   [[nodiscard]] std::optional<std::string> returned_expression() const {
     if (function_.body.empty() || function_.results.size() != 1) return std::nullopt;
     const Statement& last = function_.body.back();
-    const Name* target = target_of(last);
-    if (target == nullptr || *target != function_.results.front()) return std::nullopt;
-    if (const auto* invoke = std::get_if<Invoke>(&last)) return expression(*invoke);
-    const auto* apply = std::get_if<Apply>(&last);
-    if (apply == nullptr || style_.nudged || find_operator(apply->op)->statement) return std::nullopt;
-    return expression(*apply);
+    if (last.results != function_.results) return std::nullopt;
+    if (form_of(last) == Form::invoke) return invocation(last);
+    const Operator* row = operator_of(last);
+    if (row == nullptr || style_.nudged || row->statement) return std::nullopt;
+    return application(last);
   }
 
   void declare_assigned(Place place, std::string_view keyword) {
     std::set<Name> names;
     for (const Statement* statement : statements_of(function_.body)) {
-      const Name* target = target_of(*statement);
-      const Slot* slot = target == nullptr ? nullptr : find_slot(program_, *target);
-      if (slot != nullptr && slot->place == place) names.insert(slot->name);
+      for (const Name& result : statement->results) {
+        const Slot* slot = find_slot(program_, result);
+        if (slot != nullptr && slot->place == place) names.insert(slot->name);
+      }
     }
     if (!names.empty()) out_.add(fmt::format("{} {}", keyword, fmt::join(names, ", ")));
   }
 
   void write_block(std::span<const Statement> block) {
-    for (const Statement& statement : block) {
-      std::visit([this](const auto& alternative) { write(alternative); },
-                 static_cast<const Statement::Variant&>(statement));
-    }
+    for (const Statement& statement : block) write(statement);
   }
 
   void write_nested(std::string_view header, const Block& block) {
     out_.block(header, [&] { write_block(block); });
   }
 
-  void write(const Apply& apply) {
-    const Operator& row = *find_operator(apply.op);
-    if (!style_.nudged) return write_application(row, apply);
-    out_.block(fmt::format("with {}", nudge_context(row.rounding)), [&] { write_application(row, apply); });
-  }
-
-  void write_application(const Operator& row, const Apply& apply) {
-    const bool is_read = read_.contains(apply.result);
-    if (row.statement) {
-      out_.add(expression(apply));
-      if (is_read) out_.add(fmt::format("{} = None", apply.result));
-    } else if (!is_read && is_write(apply)) {
-      out_.add(expression(apply));
-    } else {
-      out_.add(fmt::format("{} = {}", apply.result, expression(apply)));
+  void write(const Statement& statement) {
+    const std::vector<Block>& blocks = statement.blocks;
+    switch (form_of(statement)) {
+      case Form::apply:
+        if (!style_.nudged) return write_application(statement);
+        return out_.block(fmt::format("with {}", nudge_context(operator_of(statement)->rounding)),
+                          [&] { write_application(statement); });
+      case Form::assign:
+        return write_binding(statement, operand(statement.operands.front()));
+      case Form::invoke:
+        return write_binding(statement, invocation(statement));
+      case Form::set_knob:
+        return out_.add(python_setter(setting_of(statement), style_.precision));
+      case Form::with_knob:
+        return write_nested(fmt::format("with {}", context(setting_of(statement))), blocks.front());
+      case Form::branch:
+        write_nested(fmt::format("if {}", operand(statement.operands.front())), blocks.front());
+        if (!blocks.back().empty()) write_nested("else", blocks.back());
+        return;
+      case Form::for_range:
+        return write_nested(fmt::format("for _ in range({})", operand(statement.operands.front())), blocks.front());
+      case Form::attempt:
+        write_nested("try", blocks.front());
+        return write_nested("except Exception", {});
+      case Form::graph_break:
+        return out_.add("torch._dynamo.graph_break()");
     }
   }
 
-  void write(const Assign& assign) {
-    out_.add(fmt::format("{} = {}", reference(assign.target), operand(assign.value)));
-  }
-  void write(const Invoke& invoke) { out_.add(fmt::format("{} = {}", reference(invoke.result), expression(invoke))); }
-  void write(const SetKnob& setting) { out_.add(python_setter(setting, style_.precision)); }
-  void write(const GraphBreak& /*graph_break*/) { out_.add("torch._dynamo.graph_break()"); }
-
-  void write(const With& with) {
-    const SetKnob& setting = with.setting;
-    const std::string context =
-        names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_.precision);
-    write_nested(fmt::format("with {}", context), with.body);
+  void write_binding(const Statement& statement, std::string_view value) {
+    std::vector<std::string> targets;
+    for (const Name& result : statement.results) targets.push_back(reference(result));
+    out_.add(fmt::format("{} = {}", fmt::join(targets, ", "), value));
   }
 
-  void write(const If& branch) {
-    write_nested(fmt::format("if {}", reference(branch.condition.name)), branch.body);
-    if (!branch.otherwise.empty()) write_nested("else", branch.otherwise);
+  void write_application(const Statement& apply) {
+    const bool is_read = read_.contains(apply.results.front());
+    if (operator_of(apply)->statement) {
+      out_.add(application(apply));
+      if (is_read) write_binding(apply, "None");
+    } else if (!is_read && is_write(apply)) {
+      out_.add(application(apply));
+    } else {
+      write_binding(apply, application(apply));
+    }
   }
 
-  void write(const Repeat& loop) { write_nested(fmt::format("for _ in range({})", operand(loop.count)), loop.body); }
-
-  void write(const Try& attempt) {
-    write_nested("try", attempt.body);
-    write_nested("except Exception", {});
+  [[nodiscard]] std::string context(const SetKnob& setting) const {
+    return names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_.precision);
   }
 
-  [[nodiscard]] std::string expression(const Apply& apply) const {
+  [[nodiscard]] std::string application(const Statement& apply) const {
     std::vector<std::string> operands;
     for (const Operand& each : apply.operands) operands.push_back(operand(each));
-    return widen(python_operator(*find_operator(apply.op), apply.spelling, operands), style_.precision);
+    return widen(python_operator(*operator_of(apply), apply.spelling, operands), style_.precision);
   }
 
-  [[nodiscard]] std::string expression(const Invoke& invoke) const {
-    const Function& helper = *find_function(program_, invoke.helper);
+  [[nodiscard]] std::string invocation(const Statement& invoke) const {
+    const Function& helper = *find_function(program_, helper_of(invoke));
     std::vector<std::string> operands;
-    for (const Operand& each : invoke.operands) operands.push_back(operand(each));
+    for (const Operand& each : invoke.operands | std::views::drop(1)) operands.push_back(operand(each));
     if (helper.kind == FunctionKind::checkpoint) {
       operands.insert(operands.begin(), helper.name);
       return fmt::format("checkpoint({}, use_reentrant=False)", fmt::join(operands, ", "));

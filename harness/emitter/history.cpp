@@ -27,11 +27,10 @@ bool has_place(const Program& program, Place place) {
 }
 
 bool sets_autocast(const Case& subject) {
-  std::vector<const SetKnob*> setters = steps_of<SetKnob>(subject);
-  for (const Statement* statement : statements_of(subject.program)) {
-    if (const auto* setting = std::get_if<SetKnob>(statement)) setters.push_back(setting);
-  }
-  return std::ranges::any_of(setters, [](const SetKnob* setting) { return setting->knob == "autocast"; });
+  return std::ranges::contains(steps_of<SetKnob>(subject), "autocast", &SetKnob::knob) ||
+         std::ranges::any_of(statements_of(subject.program), [](const Statement* statement) {
+           return form_of(*statement) == Form::set_knob && setting_of(*statement).knob == "autocast";
+         });
 }
 
 // How many rows the base of a call's argument needs to hold every Overlap of it.
@@ -272,7 +271,7 @@ std::string HistoryEmitter::change(const Step& step) {
           [&](const Redefine& twin) { return define_twin(twin); },
           [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
           [&](const ReloadArtifacts&) { return style_.compiled ? emitter_snippet("reload_artifacts") : ""; },
-          [](const auto&) { return std::string(); },
+          [](const OneOf<Call, Backward, Restart> auto&) { return std::string(); },
       },
       step);
 }

@@ -68,8 +68,8 @@ Value either(const Value& first, const Value& second) {
 // The compiler is promised that an opaque helper's result is laid out like its input. Pointwise operators see to that.
 bool is_pointwise_only(const Block& body) {
   return std::ranges::all_of(body, [](const Statement& statement) {
-    const auto* apply = std::get_if<Apply>(&statement);
-    return apply != nullptr && find_operator(apply->op)->family == Family::pointwise;
+    const Operator* row = operator_of(statement);
+    return row != nullptr && row->family == Family::pointwise;
   });
 }
 
@@ -78,7 +78,31 @@ bool is_opaque(FunctionKind kind) { return kind == FunctionKind::autograd_functi
 }  // namespace
 
 bool Interpreter::run(const Statement& statement) {
-  return std::visit([this](const auto& alternative) { return this->execute(alternative); }, statement);
+  switch (form_of(statement)) {
+    case Form::apply:
+      return run_apply(statement);
+    case Form::assign:
+      run_assign(statement);
+      return true;
+    case Form::invoke:
+      return run_invoke(statement);
+    case Form::set_knob:
+      ++effects_;
+      set_knob(setting_of(statement));
+      return true;
+    case Form::with_knob:
+      return run_with_knob(statement);
+    case Form::branch:
+      return run_branch(statement);
+    case Form::for_range:
+      return run_loop(statement);
+    case Form::attempt:
+      run_scoped(statement.blocks.front());
+      return true;
+    case Form::graph_break:
+      return true;
+  }
+  std::unreachable();
 }
 
 bool Interpreter::run(const Block& block) {
@@ -92,14 +116,14 @@ bool Interpreter::run_scoped(const Block& block) {
   return finished;
 }
 
-bool Interpreter::execute(const Apply& apply) {
-  const Operator* row = find_operator(apply.op);
+bool Interpreter::run_apply(const Statement& apply) {
+  const Operator* row = operator_of(apply);
   if (row == nullptr || trace_.size() >= kMaxOperatorsInCall) throw Invalid(fmt::format("{} cannot run", apply.op));
   std::vector<Value> operands;
   operands.reserve(apply.operands.size());
   for (const Operand& operand : apply.operands) operands.push_back(evaluate(operand));
   std::optional<Effect> effect = infer(*row, apply.spelling, operands, modes());
-  if (!effect) throw Invalid(fmt::format("the rule of {} refuses the operands of {}", apply.op, apply.result));
+  if (!effect) throw Invalid(fmt::format("the rule of {} refuses the operands of {}", apply.op, apply.results.front()));
 
   const std::vector<const Tensor*> tensors = tensors_in(operands);
   auto* result = std::get_if<Tensor>(&effect->result);
@@ -130,7 +154,7 @@ bool Interpreter::execute(const Apply& apply) {
     }
     if (result != nullptr && saves_result(*row)) memory_.of(*result).saved = true;
   }
-  bind(apply.result, std::move(effect->result), index);
+  bind(apply.results.front(), std::move(effect->result), index);
   return true;
 }
 
@@ -152,15 +176,13 @@ void Interpreter::note_write(const Tensor& written, bool requires_grad, int writ
   }
 }
 
-bool Interpreter::execute(const Assign& assign) {
-  Value value = evaluate(assign.value);
-  const Slot* slot = find_slot(*program_, assign.target);
+void Interpreter::run_assign(const Statement& assign) {
+  const Name& target = assign.results.front();
+  Value value = evaluate(assign.operands.front());
+  const Slot* slot = find_slot(*program_, target);
   const int index = static_cast<int>(trace_.size());
-  trace_.push_back({.inputs = inputs_of({assign.value}), .has_effect = slot != nullptr});
-  if (slot == nullptr) {
-    bind(assign.target, std::move(value), index);
-    return true;
-  }
+  trace_.push_back({.inputs = inputs_of(assign.operands), .has_effect = slot != nullptr});
+  if (slot == nullptr) return bind(target, std::move(value), index);
 
   const auto* tensor = std::get_if<Tensor>(&value);
   const bool is_number = std::holds_alternative<bool>(value) || std::holds_alternative<std::int64_t>(value) ||
@@ -168,24 +190,24 @@ bool Interpreter::execute(const Assign& assign) {
   const bool fixed =
       slot->place == Place::default_argument || slot->place == Place::parameter || slot->place == Place::submodule;
   if (fixed || (tensor == nullptr && (!is_number || slot->place == Place::buffer))) {
-    throw Invalid(fmt::format("{} cannot be assigned this value", assign.target));
+    throw Invalid(fmt::format("{} cannot be assigned this value", target));
   }
   if (tensor != nullptr) {
     if (tensor->requires_grad) throw Invalid("a slot would keep an autograd graph");
     memory_.of(*tensor).owner = Owner::slot;
   }
   ++effects_;
-  slot_named(assign.target) = {.name = assign.target, .value = std::move(value), .origin = index};
-  return true;
+  slot_named(target) = {.name = target, .value = std::move(value), .origin = index};
 }
 
-bool Interpreter::execute(const Invoke& invoke) {
-  const Function* helper = find_function(*program_, invoke.helper);
-  if (helper == nullptr || helper->parameters.size() != invoke.operands.size() || helper->results.size() != 1) {
-    throw Invalid(fmt::format("{} cannot be invoked like this", invoke.helper));
+bool Interpreter::run_invoke(const Statement& invoke) {
+  const auto arguments = invoke.operands | std::views::drop(1);
+  const Function* helper = find_function(*program_, helper_of(invoke));
+  if (helper == nullptr || helper->parameters.size() != arguments.size() || helper->results.size() != 1) {
+    throw Invalid(fmt::format("{} cannot be invoked like this", helper_of(invoke)));
   }
   std::vector<Variable> parameters;
-  for (const auto& [name, operand] : std::views::zip(helper->parameters, invoke.operands)) {
+  for (const auto& [name, operand] : std::views::zip(helper->parameters, arguments)) {
     const auto* ref = std::get_if<Ref>(&operand);
     parameters.push_back(
         {.name = name, .value = evaluate(operand), .origin = ref != nullptr ? lookup(ref->name).origin : kNoOperator});
@@ -234,39 +256,34 @@ bool Interpreter::execute(const Invoke& invoke) {
       throw Invalid(fmt::format("{} is checkpointed, and must not read slots", helper->name));
     }
   }
-  if (finished) bind(invoke.result, std::move(result.value), result.origin);
+  if (finished) bind(invoke.results.front(), std::move(result.value), result.origin);
   return finished;
 }
 
-bool Interpreter::execute(const SetKnob& setting) {
-  ++effects_;
-  set_knob(setting);
-  return true;
-}
-
-bool Interpreter::execute(const With& with) {
+bool Interpreter::run_with_knob(const Statement& with) {
+  const SetKnob setting = setting_of(with);
   const Modes before = knobs_;
-  set_knob(with.setting);
-  const bool finished = run(with.body);
-  restore(with.setting, before);
+  set_knob(setting);
+  const bool finished = run(with.blocks.front());
+  restore(setting, before);
   return finished;
 }
 
-bool Interpreter::execute(const If& branch) {
-  const std::optional<bool> taken = truth_of(lookup(branch.condition.name).value);
-  trace_.push_back({.inputs = inputs_of({branch.condition}), .has_effect = true});
-  if (taken) return run_scoped(*taken ? branch.body : branch.otherwise);
+bool Interpreter::run_branch(const Statement& branch) {
+  const std::optional<bool> taken = truth_of(evaluate(branch.operands.front()));
+  trace_.push_back({.inputs = inputs_of(branch.operands), .has_effect = true});
+  if (taken) return run_scoped(*taken ? branch.blocks.front() : branch.blocks.back());
   run_either(branch);
   return true;
 }
 
 // The model cannot tell which way this branch goes, so both must be valid, have no effects and leave the same types.
-void Interpreter::run_either(const If& branch) {
+void Interpreter::run_either(const Statement& branch) {
   const std::vector<Variable> before = variables_;
   const int effects = effects_;
-  const bool otherwise_finished = run_scoped(branch.otherwise);
+  const bool otherwise_finished = run_scoped(branch.blocks.back());
   const std::vector<Variable> otherwise = std::exchange(variables_, before);
-  if (!run_scoped(branch.body) || !otherwise_finished || effects != effects_) {
+  if (!run_scoped(branch.blocks.front()) || !otherwise_finished || effects != effects_) {
     throw Invalid("an unpredictable branch raises or has side effects");
   }
   for (auto&& [variable, other] : std::views::zip(variables_, otherwise)) {
@@ -274,21 +291,16 @@ void Interpreter::run_either(const If& branch) {
   }
 }
 
-bool Interpreter::execute(const Repeat& loop) {
-  const Value count = evaluate(loop.count);
+bool Interpreter::run_loop(const Statement& loop) {
+  const Value count = evaluate(loop.operands.front());
   const auto* iterations = std::get_if<std::int64_t>(&count);
   if (iterations == nullptr || *iterations > kMaxIterations || trace_.size() >= kMaxOperatorsInCall) {
     throw Invalid("a loop needs a small whole count");
   }
   for (std::int64_t iteration = 0; iteration < *iterations; ++iteration) {
-    trace_.push_back({.inputs = inputs_of({loop.count}), .has_effect = true});
-    if (!run_scoped(loop.body)) return false;
+    trace_.push_back({.inputs = inputs_of(loop.operands), .has_effect = true});
+    if (!run_scoped(loop.blocks.front())) return false;
   }
-  return true;
-}
-
-bool Interpreter::execute(const Try& attempt) {
-  run_scoped(attempt.body);
   return true;
 }
 

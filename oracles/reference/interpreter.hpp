@@ -26,7 +26,7 @@ struct Variable {
 // The state of one process. A copy is a checkpoint. Any member may throw Invalid, which leaves the state unusable.
 class Interpreter {
  public:
-  // Declares the program's slots. The program must outlive the interpreter, and is read again at each Invoke.
+  // Declares the program's slots. The program must outlive the interpreter, and is read again at each `invoke`.
   explicit Interpreter(const Program& program);
 
   // Between calls.
@@ -59,18 +59,15 @@ class Interpreter {
     bool has_effect = false;
   };
 
-  bool execute(const Apply& apply);
-  bool execute(const Assign& assign);
-  bool execute(const Invoke& invoke);
-  bool execute(const SetKnob& setting);
-  bool execute(const With& with);
-  bool execute(const If& branch);
-  bool execute(const Repeat& loop);
-  bool execute(const Try& attempt);
-  static bool execute(const GraphBreak& /*unused*/) { return true; }
+  bool run_apply(const Statement& apply);
+  void run_assign(const Statement& assign);
+  bool run_invoke(const Statement& invoke);
+  bool run_with_knob(const Statement& with);
+  bool run_branch(const Statement& branch);
+  bool run_loop(const Statement& loop);
 
   bool run_scoped(const Block& block);
-  void run_either(const If& branch);
+  void run_either(const Statement& branch);
   void restore(const SetKnob& context, const Modes& before);
   void note_write(const Tensor& written, bool requires_grad, int writer);
   void bind(const Name& name, Value value, int origin);

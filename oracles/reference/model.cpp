@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/overloaded.hpp"
 #include "corpus/validation/validation.hpp"
 #include "oracles/reference/timeline.hpp"
 
@@ -66,10 +67,13 @@ std::optional<std::string> compare_step(const CallPrediction* call, const StepOb
 }
 
 bool changes_module_state(const Program& program, const Step& step) {
-  if (const auto* change = std::get_if<SetSlot>(&step))
-    return belongs_to_module(find_slot(program, change->slot)->place);
-  const auto* change = std::get_if<ChangeModule>(&step);
-  return change != nullptr && change->change == ModuleChange::update;
+  return std::visit(
+      Overloaded{
+          [&](const SetSlot& change) { return belongs_to_module(find_slot(program, change.slot)->place); },
+          [](const ChangeModule& change) { return change.change == ModuleChange::update; },
+          [](const OneOf<Call, Backward, SetKnob, Redefine, Reset, Restart, ReloadArtifacts> auto&) { return false; },
+      },
+      step);
 }
 
 // Features that are each well defined, and together are not.

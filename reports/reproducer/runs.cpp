@@ -63,7 +63,7 @@ class RunWriter {
   [[nodiscard]] std::string knob_resets(StepRange process) const {
     std::set<std::string> names;
     for (const Statement* statement : statements_of(subject_.program)) {
-      if (const auto* setting = std::get_if<SetKnob>(statement)) names.insert(setting->knob);
+      if (form_of(*statement) == Form::set_knob) names.insert(setting_of(*statement).knob);
     }
     const std::set<std::string> set_by_program = names;
     for (const Step& step : subject_.history) {

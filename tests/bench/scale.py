@@ -26,11 +26,11 @@ class Cost:
 def case_of(operators: int, calls: int, salt: int = 0) -> dict[str, Any]:
     names = ["x0", *(f"v{index}" for index in range(operators))]
     body = [
-        {"apply": {"result": names[index + 1], "op": ("neg", "abs")[index % 2], "operands": [{"ref": names[index]}]}}
+        {"results": [names[index + 1]], "op": ("neg", "abs")[index % 2], "operands": [{"ref": names[index]}]}
         for index in range(operators)
     ]
     return {
-        "format": 1,
+        "format": 2,
         "program": {"main": {"name": "f", "parameters": ["x0"], "body": body, "results": [names[-1]]}},
         "options": {"backend": "eager"},
         "history": [

@@ -13,6 +13,8 @@
 #include <rapidcheck.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/ir/form.hpp"
+#include "corpus/operators/operator.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "reports/reproducer/reproducer.hpp"
 #include "tests/support/stored_cases.hpp"
@@ -86,8 +88,8 @@ TEST(Codec, PrintsForPeople) {
   Case subject = unary_case("abs");
   values_of(subject).assign(200, 0.125);
   const std::string text = print_case(subject);
-  EXPECT_TRUE(text.starts_with("{\n  \"format\": 1,\n")) << text;
-  EXPECT_TRUE(text.contains(R"({"apply": {"result": "v0", "op": "abs", "operands": [{"ref": "x0"}]}})")) << text;
+  EXPECT_TRUE(text.starts_with("{\n  \"format\": 2,\n")) << text;
+  EXPECT_TRUE(text.contains(R"({"results": ["v0"], "op": "abs", "operands": [{"ref": "x0"}]})")) << text;
   EXPECT_FALSE(text.contains("spelling")) << text;
   EXPECT_LT(std::ranges::count(text, '\n'), 40) << text;
   for (const auto line : std::views::split(text, '\n')) EXPECT_LE(line.size(), 120U) << text;
@@ -103,10 +105,12 @@ TEST(Codec, NamesThePlaceAndTheCauseOfBadInput) {
   std::string crowded = "{";
   for (int member = 0; member < 1000; ++member) crowded += fmt::format(R"("k{}": 0, )", member);
   const std::string tensor = "/history/0/call/arguments/0/tensor";
+  const std::string body = "/program/main/body";
   const std::vector<std::pair<std::string, std::string>> inputs = {
       {" \n", "empty"},
       {"[]", "no \"format\""},
-      {R"({"format": 2, "novelty": 1})", "2 is newer than 1"},
+      {R"({"format": 3, "novelty": 1})", "3 is newer than 2"},
+      {R"({"format": 0})", "there is no format 0"},
       {R"({"format": "1"})", "at format: expected a whole number"},
       {R"({"format": 1e999})", "overflow"},
       {"{\n  \"format\": 1,\n  oops\n}", "at line 3, column 3"},
@@ -133,9 +137,22 @@ TEST(Codec, NamesThePlaceAndTheCauseOfBadInput) {
       {sample_with("/history/1/backward/results/0", 1), "has no result 1"},
       {sample_with("/history/6", sample_json()["history"][1]), "at history[6].backward: no call comes before it"},
       {sample_with("/history", Json(1001, sample_json()["history"][2])), "at history: its length of 1001"},
-      {sample_with("/program/helpers/0/body/0/apply/operands/1", 1), "expected 1 of them, found 2"},
-      {sample_with("/program/helpers/0/body/0/apply/result", "s0"), "s0 is a slot"},
+      {sample_with("/program/helpers/0/body/0/operands/1", 1), "expected 1 of them, found 2"},
+      {sample_with("/program/helpers/0/body/0/results/0", "s0"), "s0 is a slot"},
       {sample_with("/program/helpers/0/body/0", sample_json()["program"]["main"]["body"][0]), "no earlier helper"},
+      {sample_with(body + "/0/op", "call"), "body[0].op: there is no operator"},
+      {sample_with(body + "/0/results/1", "v7"), "body[0].results: expected 1 of them, found 2"},
+      {sample_with(body + "/0/operands", Json::array()), "the first is a ref to a helper"},
+      {sample_with(body + "/0/spelling", "out"), "invoke has no such spelling"},
+      {sample_with(body + "/1/operands/0", 1), "a knob is named by a word"},
+      {sample_with(body + "/1/operands/1", nullptr), "a knob's value is a word"},
+      {sample_with(body + "/1/operands/1", {{"ref", "off"}}), "any other value a word"},
+      {sample_with(body + "/2/operands/1", {{"word", "s2"}}), "an autocast object is a ref"},
+      {sample_with(body + "/3/operands/0", true), "a condition is a ref"},
+      {sample_with(body + "/3/blocks", Json::array()), "body[3].blocks: expected 2 of them, found 0"},
+      {sample_with(body + "/4/operands", Json::array()), "body[4].operands: expected 1 of them, found 0"},
+      {sample_with("/history/4/redefine/replacement/op", "assign"), "assign is not an operator"},
+      {sample_with("/history/4/redefine/replacement/results", Json::array()), "expected 1 of them, found 0"},
       {sample_with("/program/main/results/0", "v9"), "no variable or slot \"v9\""},
       {sample_with("/program/slots/1/name", "s0"), "s0 is taken"},
   };
@@ -147,9 +164,9 @@ TEST(Codec, NamesThePlaceAndTheCauseOfBadInput) {
 TEST(Codec, RefusesBlocksNestedDeeperThanPythonAllows) {
   Case subject = unary_case("abs");
   Block& body = subject.program.main.body;
-  for (int depth = 1; depth < 16; ++depth) body = Block{Try{.body = body}};
+  for (int depth = 1; depth < 16; ++depth) body = {try_statement(body)};
   EXPECT_EQ(refusal_of(print_case(subject)), "");
-  body = Block{Try{.body = body}};
+  body = {try_statement(body)};
   EXPECT_TRUE(refusal_of(print_case(subject)).contains("blocks are nested over 16 deep"));
 }
 
@@ -187,6 +204,10 @@ TEST(Codec, NoStringCanBecomePython) {
   for (const char* name : {"exec", "torch", "if", "f", "_0", "V0", ""}) {
     EXPECT_TRUE(refusal_of(sample_with("/program/main/parameters/0", name)).contains("is not a name")) << name;
   }
+}
+
+TEST(Codec, NoOperatorHasTheNameOfAForm) {
+  for (const Operator& row : all_operators()) EXPECT_EQ(operator_of({.op = std::string(row.name)}), &row) << row.name;
 }
 
 TEST(Fingerprint, TellsApartNumbersThatCompareEqual) {

@@ -43,7 +43,7 @@ RC_GTEST_PROP(Generator, MakesPlainProgramsOfTensorOperatorsAlone, ()) {
   RC_ASSERT(subject.history.size() == 1U);
   RC_ASSERT(subject.program.main.body.size() == 10U);
   for (const Statement& statement : subject.program.main.body) {
-    RC_ASSERT(is_tensor_operator(*find_operator(std::get<Apply>(statement).op)));
+    RC_ASSERT(is_tensor_operator(*operator_of(statement)));
   }
 }
 
@@ -106,11 +106,9 @@ TEST(Generator, ReachesTheWholeLanguage) {
     }
     for (const Function* function : functions_of(subject.program)) functions.insert(function->kind);
     for (const Statement* statement : statements_of(subject.program)) {
-      statements.insert(statement->index());
-      if (const auto* apply = std::get_if<Apply>(statement)) {
-        rows.insert(apply->op);
-        spellings.insert(apply->spelling);
-      }
+      statements.insert(std::to_underlying(form_of(*statement)));
+      rows.insert(statement->op);
+      spellings.insert(statement->spelling);
     }
     for (const Step& step : subject.history) {
       steps.insert(step.index());
@@ -123,7 +121,7 @@ TEST(Generator, ReachesTheWholeLanguage) {
   }
   for (const Operator& row : all_operators()) EXPECT_TRUE(rows.contains(std::string(row.name))) << row.name;
   EXPECT_EQ(knobs.size(), all_knobs().size());
-  EXPECT_EQ(statements.size(), std::variant_size_v<StatementVariant>);
+  EXPECT_EQ(statements.size(), magic_enum::enum_count<Form>());
   EXPECT_EQ(steps.size(), std::variant_size_v<Step>);
   EXPECT_EQ(arguments.size(), std::variant_size_v<Argument> - 1);  // None is for written cases.
   EXPECT_EQ(places.size(), magic_enum::enum_count<Place>());

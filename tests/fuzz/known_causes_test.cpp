@@ -69,11 +69,11 @@ TEST(KnownIssues, DoNotHideAGrossFaultInAnOperatorThatTheyNeed) {
 
 TEST(KnownIssues, DoNotHideAFaultInEveryDivisionDynamicGraphOrWrite) {
   Case division = samples::chain({"div"});
-  std::get<Apply>(division.program.main.body.front()).operands.emplace_back(Ref{"x0"});
+  division.program.main.body.front().operands.emplace_back(Ref{"x0"});
   Case dynamic = samples::chain({"neg"});
   dynamic.options.dynamic = true;
   Case write = samples::chain({"neg"});
-  std::get<Apply>(write.program.main.body.front()).spelling = Spelling::in_place;
+  write.program.main.body.front().spelling = Spelling::in_place;
   EXPECT_EQ(findings_of({division, dynamic, write}),
             (Signatures{"value in inductor with an in-place write", "value in inductor with div",
                         "value in inductor with dynamic shapes"}));
@@ -105,7 +105,7 @@ TEST(KnownIssues, CoverACaseWhoseOnlyTensorOperatorIsAWrite) {
   const Case lost = regression("ordered_dict_reorder_only");
   Case other = lost;
   Function& main = other.program.main;
-  std::erase_if(main.body, [](const Statement& each) { return !std::get<Apply>(each).op.starts_with("items_"); });
+  std::erase_if(main.body, [](const Statement& each) { return !each.op.starts_with("items_"); });
   main.parameters.emplace_back("x9");
   main.body.emplace_back(samples::apply("v9", "bernoulli.in_place", {"x9"}));
   main.results = {"x9"};

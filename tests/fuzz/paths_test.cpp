@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "corpus/ir/form.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/validation/validation.hpp"
@@ -58,7 +59,7 @@ TEST(Paths, AFaultInSavingIsCaughtWhereverAnExportIsSaved) {
 TEST(Paths, PrecompileMayDeclineACallButNotAnswerItWrongly) {
   const Call call = call_with(floats({2, 2}));
   const Call narrowed{.arguments = call.arguments, .contexts = {{"autocast", "bfloat16"}}};
-  const Apply square{.result = "v0", .op = "matmul.operator", .operands = {Ref{"x0"}, Ref{"x0"}}};
+  const Statement square{.results = {"v0"}, .op = "matmul.operator", .operands = {Ref{"x0"}, Ref{"x0"}}};
   const Case subject = case_of({square}, {call, narrowed, call});
   const CompileOptions options{.path = Path::precompile, .reloaded = true};
   EXPECT_EQ(verdicts(subject, options), "agree guard_failed agree");
@@ -66,14 +67,14 @@ TEST(Paths, PrecompileMayDeclineACallButNotAnswerItWrongly) {
 }
 
 TEST(Paths, PrecompileInheritsNoGlobalStateFromTheWarmUp) {
-  const Apply square{.result = "v0", .op = "matmul.operator", .operands = {Ref{"x0"}, Ref{"x0"}}};
+  const Statement square{.results = {"v0"}, .op = "matmul.operator", .operands = {Ref{"x0"}, Ref{"x0"}}};
   const Case subject = case_of({square}, {SetKnob{"default_dtype", "float64"}, call_with(floats({2, 2}))});
   EXPECT_EQ(verdicts(subject, {.path = Path::precompile}), "agree");
 }
 
 TEST(Paths, ARefusalToCaptureIsAnAbstention) {
   const Call call = call_with(floats({3}));
-  const Case subject = case_of({GraphBreak{}, unary("v0", "neg", "x0")}, {call, call});
+  const Case subject = case_of({graph_break_statement(), unary("v0", "neg", "x0")}, {call, call});
   EXPECT_EQ(verdicts(subject, {.path = Path::exported, .strict = true}), "not_captured not_captured");
 }
 

@@ -150,8 +150,8 @@ TEST(Slice, KeepsAWriteThatReachesTheResultAndNoOther) {
   Function& main = subject.program.main;
   main.body.insert(main.body.end(), {samples::apply("v1", "cos", {"x0"}), samples::apply("v2", "neg", {"v0"}),
                                      samples::apply("v3", "tanh", {"v1"})});
-  std::get<Apply>(main.body[2]).spelling = Spelling::in_place;
-  std::get<Apply>(main.body[3]).spelling = Spelling::in_place;
+  main.body[2].spelling = Spelling::in_place;
+  main.body[3].spelling = Spelling::in_place;
   main.results = {"v0", "v1"};
   EXPECT_EQ(operators_in(slices_of({subject, at_last_call(subject)}).front()), (std::set<std::string>{"neg", "sin"}));
 }

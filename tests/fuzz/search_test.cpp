@@ -98,7 +98,7 @@ TEST(PathShares, OfferEachPathOnceAsSoonAsItsCaseIsAffordable) {
 }
 
 Case applying(const std::string& op, std::size_t times = 1) {
-  const Block body(times, Apply{"v0", op, {Ref{"x0"}}});
+  const Block body(times, Statement{{"v0"}, op, {Ref{"x0"}}});
   return {.program = {.main = {.name = "f", .parameters = {"x0"}, .body = body, .results = {"v0"}}},
           .history = {Call{.arguments = {TensorSpec{.shape = {4}, .values = {0.5}}}}}};
 }
@@ -126,12 +126,13 @@ TEST(Novelty, ChargesForAChangeAndNotForACallWithOtherData) {
 
 TEST(Statistics, CountsOperatorsForRealCompilesAlone) {
   const Call call{.arguments = {TensorSpec{.shape = {4}, .values = {0.5}, .requires_grad = true}}};
-  const Case subject{.program = {.main = {.name = "f",
-                                          .parameters = {"x0"},
-                                          .body = {Apply{"v0", "sin", {Ref{"x0"}}}, Apply{"v1", "cos", {Ref{"v0"}}},
-                                                   Apply{"v2", "tan", {Ref{"x0"}}}},
-                                          .results = {"v1"}}},
-                     .history = {call, Backward{.results = {0}}, call, Reset{}, call}};
+  const Case subject{
+      .program = {.main = {.name = "f",
+                           .parameters = {"x0"},
+                           .body = {Statement{{"v0"}, "sin", {Ref{"x0"}}}, Statement{{"v1"}, "cos", {Ref{"v0"}}},
+                                    Statement{{"v2"}, "tan", {Ref{"x0"}}}},
+                           .results = {"v1"}}},
+      .history = {call, Backward{.results = {0}}, call, Reset{}, call}};
   Summary summary;
   EXPECT_TRUE(enter_case(summary, subject, predict(subject).value(), run_case(shared_pool(), subject)));
   EXPECT_EQ(summary.ops_compiled, 4);  // Two live operators, forward and backward. Both later calls hit a cache.

@@ -13,8 +13,8 @@ inline TensorSpec floats(Ints shape = {4, 6}) {
   return {.shape = std::move(shape), .values = {1.5, -2.0, 3.0, 0.25, 7.0}};
 }
 
-inline Apply apply(Name result, std::string op, const std::vector<Name>& reads) {
-  Apply statement{.result = std::move(result), .op = std::move(op)};
+inline Statement apply(Name result, std::string op, const std::vector<Name>& reads) {
+  Statement statement{.results = {std::move(result)}, .op = std::move(op)};
   for (const Name& name : reads) statement.operands.emplace_back(Ref{name});
   return statement;
 }

@@ -88,7 +88,7 @@ TEST(Triage, DoesNotNameAnOperatorThatOnlyCarriesAnOutArgument) {
   Case subject = chain({"tanh", "cos"}, "aot_eager");
   Function& main = subject.program.main;
   main.parameters.emplace_back("x1");
-  auto& first = std::get<Apply>(main.body.front());
+  auto& first = main.body.front();
   first.spelling = Spelling::out;
   first.operands.emplace_back(Ref{"x1"});
   TensorSpec transposed = floats();

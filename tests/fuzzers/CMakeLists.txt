@@ -18,12 +18,15 @@ function(stalemate_fuzzer name seeds runs)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer,address,undefined)
   stalemate_reuse_headers(${name} corpus)
   # With -runs and a folder, libFuzzer would add what it finds to that folder.
-  file(GLOB seed_files CONFIGURE_DEPENDS ${seeds}/*)
+  list(TRANSFORM seeds APPEND /*)
+  file(GLOB seed_files CONFIGURE_DEPENDS ${seeds})
   list(JOIN seed_files , seed_list)
   add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=${runs} -timeout=20 -verbosity=0 -seed_inputs=${seed_list})
 endfunction()
 
-stalemate_fuzzer(fuzz_case_parser ${PROJECT_SOURCE_DIR}/corpus/regressions 5000
-                 corpus/storage/codec.cpp corpus/storage/expectations.cpp corpus/validation/validation.cpp corpus/validation/checks.cpp
+stalemate_fuzzer(fuzz_case_parser
+                 "${PROJECT_SOURCE_DIR}/corpus/regressions;${PROJECT_SOURCE_DIR}/tests/data/cases-format-1" 5000
+                 corpus/storage/codec.cpp corpus/storage/format_1.cpp corpus/storage/expectations.cpp
+                 corpus/validation/validation.cpp corpus/validation/checks.cpp
                  corpus/validation/history.cpp corpus/validation/program.cpp corpus/validation/state.cpp)
 stalemate_fuzzer(fuzz_protocol_decoder ${CMAKE_CURRENT_SOURCE_DIR}/protocol_seeds 10000 harness/pool/protocol.cpp)

@@ -8,6 +8,7 @@
 
 #include <gtest/gtest.h>
 
+#include "corpus/ir/form.hpp"
 #include "corpus/operators/tensors.hpp"
 #include "corpus/validation/validation.hpp"
 #include "harness/emitter/functions.hpp"
@@ -114,7 +115,7 @@ Floats results_of(const Observation& observed) {
 }
 
 Case identity_on(const std::vector<TensorSpec>& specs) {
-  Case subject = case_of({Assign{.target = "v0", .value = Ref{"x0"}}}, {});
+  Case subject = case_of({assign_statement("v0", Ref{"x0"})}, {});
   for (const TensorSpec& spec : specs) subject.history.emplace_back(call_with(spec));
   return subject;
 }
@@ -194,7 +195,7 @@ TEST(EmittedSlots, AreReadSetAndRestartedInEveryPlace) {
     if (place == Place::default_argument || place == Place::parameter) continue;
 
     subject.program.main.kind = FunctionKind::module;
-    subject.program.main.body.emplace_back(Assign{.target = "s0", .value = Ref{"x0"}});
+    subject.program.main.body.emplace_back(assign_statement("s0", Ref{"x0"}));
     subject.history = {call};
     EXPECT_EQ(elements_at(run_eager(subject).steps.at(0), "state.s0"), Floats{1});
   }
@@ -230,7 +231,7 @@ TEST(EmittedHelpers, HaveTheirGradientsOnBothSidesAndCanBeRedefined) {
        {FunctionKind::plain, FunctionKind::checkpoint, FunctionKind::autograd_function, FunctionKind::custom_op}) {
     const Call call = call_with(trainable(floats({2})));
     const Backward backward{.results = {0}, .weighted = true};
-    Case subject = case_of({Invoke{.result = "v0", .helper = "h0", .operands = {Ref{"x0"}}}},
+    Case subject = case_of({invoke_statement("v0", "h0", {Ref{"x0"}})},
                            {call, backward, Redefine{.function = "h0", .gradient_scale = 5}, Reset{}, call, backward});
     subject.program.helpers = {{.name = "h0",
                                 .kind = kind,

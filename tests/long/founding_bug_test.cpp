@@ -24,9 +24,9 @@ TEST(FoundingBug, IsTracedBackFromAWrongValueAndReproducesOnTheOldPyTorchAlone) 
   Case subject = samples::chain({"sin", "cos"});
   // In float32, 1e-12 is lost beside 1.
   subject.program.main.body.insert(subject.program.main.body.end(),
-                                   {Apply{.result = "v2", .op = "ones", .operands = {Ints{4, 6}, None{}}},
-                                    Apply{.result = "v3", .op = "add.number", .operands = {Ref{"v2"}, 1e-12}},
-                                    Apply{.result = "v4", .op = "gt.number", .operands = {Ref{"v3"}, 1.0}}});
+                                   {Statement{.results = {"v2"}, .op = "ones", .operands = {Ints{4, 6}, None{}}},
+                                    Statement{.results = {"v3"}, .op = "add.number", .operands = {Ref{"v2"}, 1e-12}},
+                                    Statement{.results = {"v4"}, .op = "gt.number", .operands = {Ref{"v3"}, 1.0}}});
   subject.program.main.results = {"v1", "v4"};
   subject = samples::called_again_after(subject, SetKnob{"default_dtype", "float64"});
   subject.history.insert(subject.history.begin(),

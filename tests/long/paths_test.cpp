@@ -18,7 +18,7 @@ namespace stalemate {
 namespace {
 
 TEST(Aoti, IsHeldToTheStateAtCapture) {
-  const Apply halve{.result = "v0", .op = "div.number", .operands = {Ref{"x0"}, std::int64_t{2}}};
+  const Statement halve{.results = {"v0"}, .op = "div.number", .operands = {Ref{"x0"}, std::int64_t{2}}};
   const Call call = small_cases::call_with(TensorSpec{.dtype = DType::int64, .shape = {3}, .values = {1, 2, 3}});
   Case subject = small_cases::case_of({halve}, {call, SetKnob{"default_dtype", "float64"}, call});
   subject.options = {.path = Path::aoti};

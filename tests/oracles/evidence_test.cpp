@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "corpus/ir/form.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "tests/support/models.hpp"
 
@@ -41,7 +42,7 @@ Case program(const std::string& backend, const std::vector<Line>& lines, std::ve
     main.parameters.push_back(fmt::format("x{}", main.parameters.size()));
   for (const Line& line : lines) {
     main.body.emplace_back(
-        Apply{.result = fmt::format("v{}", main.body.size()), .op = line.op, .operands = line.operands});
+        Statement{.results = {fmt::format("v{}", main.body.size())}, .op = line.op, .operands = line.operands});
   }
   return {.program = {.main = std::move(main)},
           .options = {.backend = backend},
@@ -165,7 +166,7 @@ TEST(Evidence, AbstainsWhenTheForwardPassRaisesWhatEagersBackwardWould) {
   TensorSpec tracked = ramp(3, 1);
   tracked.requires_grad = true;
   Case subject = program("aot_eager", {{"mul", {kX, kY}}, {"neg", {kX}}}, {ramp(3, 2), tracked});
-  std::get<Apply>(subject.program.main.body.back()).spelling = Spelling::in_place;
+  subject.program.main.body.back().spelling = Spelling::in_place;
   subject.program.main.results = {"v0"};
   EXPECT_EQ(abstention(subject), Reason::refused);
 }
@@ -276,7 +277,7 @@ TEST(Evidence, HoldsAWindowToTheRoundingOfItsCosine) {
 TEST(Evidence, SurvivesAVarianceThatOverflowsIntoAnOutArgument) {
   const TensorSpec rows{.shape = {2, 2}, .values = {1e30, -3e30, 1.0, 4.0}};
   Case subject = program("doubled", {{"var", {kX, std::int64_t{1}, None{}, None{}, kY}}}, {rows, input({0.0, 0.0})});
-  std::get<Apply>(subject.program.main.body.front()).spelling = Spelling::out;
+  subject.program.main.body.front().spelling = Spelling::out;
   const CaseResult result = run_case(models_pool(kNewestTorch), subject, {.keep_evidence = true});
   ASSERT_FALSE(result.evidence.nudged.empty());
   for (const Observation& run : result.evidence.nudged) EXPECT_FALSE(run.steps.at(0).error);
@@ -289,7 +290,7 @@ TEST(Evidence, HoldsAnOperatorWhoseTermsCancelToTheRoundingOfThoseTerms) {
 
 TEST(Evidence, TakesAGraphBreakUnderFullgraphForARefusal) {
   Case subject = program("eager", {{"sin", {kX}}}, {input({1.0})});
-  subject.program.main.body.emplace_back(GraphBreak{});
+  subject.program.main.body.emplace_back(graph_break_statement());
   subject.options.fullgraph = true;
   EXPECT_EQ(abstention(subject), Reason::refused);
 }

@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/ir/form.hpp"
 #include "corpus/overloaded.hpp"
 #include "oracles/failures.hpp"
 #include "tests/oracles/observations.hpp"
@@ -170,7 +171,7 @@ TEST(Judge, TakesNoEvidenceFromARunThatRaisedEarlier) {
 
 TEST(Judge, HoldsABackendToEagersRandomNumbersIfAProbeShowsThatItDrawsThem) {
   Case subject = calls(1);
-  subject.program.main.body = {Apply{.result = "v0", .op = "bernoulli"}};
+  subject.program.main.body = {Statement{.results = {"v0"}, .op = "bernoulli"}};
   const auto drew = [](float value) {
     Observation run = run_of({shows({{"result", floats({value})}})});
     run.steps.front().drew = true;
@@ -199,7 +200,7 @@ TEST(Judge, LetsAStepAgreeOnlyIfEveryValueDoes) {
 
 TEST(Judge, AbstainsOnAShapeThatRoundingDecides) {
   Case subject = calls(1);
-  subject.program.main.body = {Apply{.result = "v0", .op = "nonzero"}};
+  subject.program.main.body = {Statement{.results = {"v0"}, .op = "nonzero"}};
   const Observation eager = run_of({shows({{"result", integers({1})}})});
   const Observation compiled = run_of({shows({{"result", integers({1, 2})}})});
   Evidence evidence = steady(eager);
@@ -220,7 +221,7 @@ TEST(Judge, TellsRefusalsFromInternalErrors) {
 
   // A refusal counts only if the case does what is refused.
   Case asks = calls(1);
-  asks.program.main.body = {Apply{.result = "v0", .op = "nonzero"}};
+  asks.program.main.body = {Statement{.results = {"v0"}, .op = "nonzero"}};
   EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode"), asks), "refused");
   EXPECT_EQ(verdict(shows({}), raises("GuardOnDataDependentSymNode")), "exception:");
   EXPECT_EQ(verdict(shows({}), raises("ConstraintViolationError")), "exception:");
@@ -287,8 +288,8 @@ TEST(Judge, ExcusesANanGradientOnlyIfFeedingZerosToAnUnusedOutputGivesOne) {
     return summarize(judge(subject, gives(1), gives(kNan), evidence)).at(1);
   };
   EXPECT_EQ(from({0}), "unspecified");
-  EXPECT_EQ(from({0, 1}, {GraphBreak{}}), "unspecified");
-  EXPECT_EQ(from({0, 1}, {Apply{.result = "v0", .op = "index.mask"}}), "unspecified");
+  EXPECT_EQ(from({0, 1}, {graph_break_statement()}), "unspecified");
+  EXPECT_EQ(from({0, 1}, {Statement{.results = {"v0"}, .op = "index.mask"}}), "unspecified");
   EXPECT_EQ(from({0, 1}), "gradient:grad.s0");
   EXPECT_EQ(from({0}, {}, 0), "gradient:grad.s0");
 }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "corpus/ir/form.hpp"
 #include "tests/support/small_cases.hpp"
 
 namespace stalemate {
@@ -43,7 +44,8 @@ TEST(Model, FollowsKnobsUntilARestart) {
 
 TEST(Model, KeepsWhatASetterInsideTheProgramDid) {
   const Call call{.arguments = {matrix(DType::int64)}};
-  const Case subject = case_of({unary("v0", "sin", "x0"), SetKnob{"default_dtype", "float64"}}, "v0", {call, call});
+  const Case subject =
+      case_of({unary("v0", "sin", "x0"), set_knob_statement({"default_dtype", "float64"})}, "v0", {call, call});
   EXPECT_EQ(result_dtypes(subject), (std::vector{DType::float32, DType::float64}));
 }
 
@@ -67,7 +69,7 @@ TEST(Model, CountsOnlyOperatorsWhoseEffectShows) {
 }
 
 TEST(Model, TakesTheBranchThatEachCallTakes) {
-  const Block body = {Assign{"v0", Ref{"x0"}}, If{.condition = {"x1"}, .body = {unary("v0", "sin", "v0")}}};
+  const Block body = {assign_statement("v0", Ref{"x0"}), if_statement({"x1"}, {unary("v0", "sin", "v0")})};
   const Case subject = case_of(
       body, "v0", {Call{.arguments = {matrix(DType::int32), true}}, Call{.arguments = {matrix(DType::int32), false}}});
   EXPECT_EQ(result_dtypes(subject), (std::vector{DType::float32, DType::int32}));
@@ -75,7 +77,7 @@ TEST(Model, TakesTheBranchThatEachCallTakes) {
 
 TEST(Model, RefusesAWriteFromMemoryThatItsDestinationShares) {
   const Block body = {
-      Apply{.result = "v0", .op = "mul", .operands = {Ref{"x0"}, Ref{"x1"}}, .spelling = Spelling::in_place}};
+      Statement{.results = {"v0"}, .op = "mul", .operands = {Ref{"x0"}, Ref{"x1"}}, .spelling = Spelling::in_place}};
   EXPECT_TRUE(is_valid(case_of(body, "v0", {Call{.arguments = {matrix(), matrix()}}})));
   EXPECT_FALSE(is_valid(case_of(body, "v0", {Call{.arguments = {matrix(), Overlap{.start = 1, .rows = 2}}}})));
 }

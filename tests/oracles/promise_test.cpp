@@ -68,7 +68,7 @@ TEST(Promise, PythonValuesAreConstantsOfTheGraph) {
   subject.program.main.kind = FunctionKind::module;
   subject.program.slots.front().place = Place::module_attribute;
   EXPECT_EQ(promised(subject), "yy");
-  subject.program.main.body.emplace_back(Assign{.target = "s0", .value = 3.0});
+  subject.program.main.body.emplace_back(assign_statement("s0", 3.0));
   EXPECT_EQ(promised(subject), "nn");
 }
 

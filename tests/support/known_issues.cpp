@@ -90,7 +90,7 @@ int expect_gross_fault_to_be_new(const std::string& name) {
   if (expectation_for(example, kNewestTorch) == nullptr) return 0;
   std::set<const Operator*> needed;
   for (const Cause& cause : example.issue.value_or(KnownIssue{}).causes) {
-    for (const Apply* apply : applies_of(example)) {
+    for (const Statement* apply : applies_of(example)) {
       if (std::ranges::contains(cause.needs, need_of(*find_operator(apply->op))))
         needed.insert(find_operator(apply->op));
     }

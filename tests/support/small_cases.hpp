@@ -18,13 +18,16 @@ inline TensorSpec trainable(TensorSpec spec) {
   return spec;
 }
 
-inline Apply unary(Name result, std::string row, Name operand, Spelling spelling = Spelling::function) {
-  return {
-      .result = std::move(result), .op = std::move(row), .operands = {Ref{std::move(operand)}}, .spelling = spelling};
+inline Statement unary(Name result, std::string row, Name operand, Spelling spelling = Spelling::function) {
+  return {.results = {std::move(result)},
+          .op = std::move(row),
+          .operands = {Ref{std::move(operand)}},
+          .spelling = spelling};
 }
 
-inline Apply product(Name result, Name left, Name right) {
-  return {.result = std::move(result), .op = "mul.operator", .operands = {Ref{std::move(left)}, Ref{std::move(right)}}};
+inline Statement product(Name result, Name left, Name right) {
+  return {
+      .results = {std::move(result)}, .op = "mul.operator", .operands = {Ref{std::move(left)}, Ref{std::move(right)}}};
 }
 
 inline Call call_with(Argument argument) { return {.arguments = {std::move(argument)}}; }
