@@ -11,6 +11,7 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include "corpus/ir/form.hpp"
 #include "corpus/storage/files.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "harness/emitter/source.hpp"
@@ -185,7 +186,7 @@ TEST(Reproducer, ShowsAFailureThatFollowsAnErrorOnBothSides) {
 
 TEST(Reproducer, UndoesAllThatTheEagerRunOfTheProgramHasSet) {
   // AOTAutograd raises only if the program changes the autocast dtype.
-  Case subject = case_of({SetKnob{.knob = "autocast", .value = "float16"}}, {call_with(floats({2}))});
+  Case subject = case_of({set_knob_statement({.knob = "autocast", .value = "float16"})}, {call_with(floats({2}))});
   subject.program.main.results = {"x0"};
   subject.options.backend = "aot_eager";
   const Completed run =
