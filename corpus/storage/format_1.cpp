@@ -14,6 +14,7 @@ namespace stalemate {
 namespace format_1 {
 
 // These structs are the format: their tags and the names of their fields are its keys.
+// NOLINTBEGIN(misc-use-internal-linkage): PFR reads the names of fields only in types with external linkage.
 struct OldStatement;
 using OldBlock = std::vector<OldStatement>;
 
@@ -70,6 +71,7 @@ struct OldStatement {
   static constexpr bool transparent = true;
   std::variant<Apply, Assign, Invoke, SetKnob, With, If, Repeat, Try, GraphBreak> form;
 };
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
