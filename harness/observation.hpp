@@ -36,6 +36,12 @@ struct PythonData {
   bool opaque = false;  // It may hold values that the worker cannot reach.
 };
 
+// The `type` of a general Python value. Its `repr` is the whole of it, in the words of worker/describing.py.
+inline constexpr std::string_view kDescribed = "described";
+
+// Says which of a call's results and of the setup's variables are one object.
+inline constexpr std::string_view kSharingPath = "result.sharing";
+
 using Leaf = std::variant<TensorData, PythonData>;
 
 struct RaisedError {
@@ -64,6 +70,8 @@ struct StepObservation {
   // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.
   std::map<std::string, std::int64_t> counters;
   std::vector<std::string> recompile_reasons;  // The guards that failed.
+  // In a case of general Python, the variables whose assignment Dynamo has so far traced into a graph's frame.
+  std::vector<std::string> traced;
 };
 
 struct Finished {

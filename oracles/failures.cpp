@@ -199,7 +199,7 @@ Verdict judge_error(const RaisedError& error, const Case& subject, std::size_t s
   if (is_refusal(error, subject, step)) return Abstain{Reason::refused};
   return Divergence{.kind = Kind::exception,
                     .property = Property::raises,
-                    .eager = "no error",
+                    .eager = std::string(kNoError),
                     .compiled = describe(error),
                     .symptom = symptom_of(error)};
 }

@@ -15,6 +15,9 @@
 #include "oracles/reference/model.hpp"
 #include "oracles/refusals.hpp"
 #include "oracles/values.hpp"
+#include "corpus/python/python_walk.hpp"
+#include <fmt/format.h>
+#include <ranges>
 
 namespace stalemate {
 namespace {
@@ -48,6 +51,21 @@ bool differs_where(const StepVerdict& compared, const auto& matters) {
   });
 }
 
+// Under fullgraph, Dynamo has traced the whole of a call that returns. Otherwise each statement must be seen traced.
+std::set<std::string> untraced_results(const Case& subject, const StepObservation& compiled) {
+  std::set<std::string> paths;
+  if (subject.options.fullgraph || !has_python(subject)) return paths;
+  const Function& main = subject.program.main;
+  for (const auto& [index, name] : std::views::enumerate(main.results)) {
+    const auto binds_it = [&](const Statement* each) {
+      return form_of(*each) == Form::python && std::ranges::contains(each->results, name);
+    };
+    if (!std::ranges::contains(compiled.traced, name) && std::ranges::any_of(statements_of(main.body), binds_it))
+      paths.insert(main.results.size() == 1 ? "result" : fmt::format("result[{}]", index));
+  }
+  return paths;
+}
+
 bool outlives_call(const std::string& path) {
   const Role role = role_of(path);
   return role == Role::slot || role == Role::knob || role == Role::generator;
@@ -74,11 +92,17 @@ Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error
     return Divergence{.kind = Kind::missed_error,
                       .property = Property::raises,
                       .eager = describe(error),
-                      .compiled = "no error",
+                      .compiled = std::string(kNoError),
                       .symptom = symptom_of(error)};
   }
   if (is_refusal(*compiled.error, subject, eager.step)) return Abstain{Reason::refused};
   if (auto leak = find_leaked_knob(eager, compiled)) return *std::move(leak);
+  // Python says which error each operation raises. PyTorch does not, and mostly raises RuntimeError.
+  if (has_python(subject) && error.where.empty() && error.type != "RuntimeError" && compiled.error->type != error.type) {
+    Verdict verdict = judge_error(*compiled.error, subject, eager.step);
+    if (auto* divergence = std::get_if<Divergence>(&verdict)) divergence->eager = describe(error);
+    return verdict;
+  }
   return Abstain{Reason::both_raised};
 }
 
@@ -203,7 +227,8 @@ class Judge {
                           {.steered_by_data = steered_by_data_,
                            .partial_backward = backward != nullptr && leaves_out_an_output(program, *backward, call),
                            .is_model = program.model.has_value(),
-                           .draws = sides_.draws});
+                           .draws = sides_.draws,
+.untraced = untraced_results(subject_, compiled)});
   }
 
   // PyTorch's own backends are held to eager's generator under torch.compile. A graph without guards may drop a draw

@@ -23,6 +23,7 @@ std::string describe(const Leaf* leaf) {
   if (leaf == nullptr) return "missing";
   const auto* python = std::get_if<PythonData>(leaf);
   if (python == nullptr) return "a tensor";
+  if (python->type == kDescribed) return python->repr;
   return python->type == "NoneType" ? "None" : fmt::format("{} ({})", python->type, python->repr);
 }
 
@@ -101,6 +102,13 @@ std::optional<Divergence> compare_metadata(const std::string& path, const Leaf* 
   }
   const auto* expected = std::get_if<PythonData>(eager);
   const auto* actual = std::get_if<PythonData>(compiled);
+  // A general Python value is one whole, so whatever is wrong with it, it is a wrong value.
+  const auto is_described = [](const PythonData* data) { return data != nullptr && data->type == kDescribed; };
+  if ((is_described(expected) || is_described(actual)) && describe(eager) != describe(compiled)) {
+    Divergence divergence = difference(path, Property::python_value, describe(eager), describe(compiled));
+    divergence.kind = kind_at(path, Property::elements);
+    return divergence;
+  }
   if (expected == nullptr || actual == nullptr || expected->type != actual->type) {
     if (eager == compiled) return std::nullopt;
     return difference(path, Property::python_value, describe(eager), describe(compiled));

@@ -59,6 +59,8 @@ bool is_captured(const Statement& statement, const Program& program, Path path) 
     case Form::set_knob:
     case Form::attempt:
       return is_guarded(path);
+    case Form::python:
+      return path == Path::compile;
     case Form::invoke:
     case Form::branch:
     case Form::for_range:
@@ -232,7 +234,7 @@ class Promise {
                             captured_ = nullptr;
                             return true;
                           },
-                          [](const OneOf<Backward, Reset, Restart, ReloadArtifacts> auto&) { return true; },
+                          [](const OneOf<Backward, Reset, Restart, ReloadArtifacts, Run> auto&) { return true; },
                       },
                       step);
   }
@@ -301,7 +303,9 @@ void keep_promised_part(Observation& eager, Observation& compiled, Path path) {
   for (auto&& [expected, actual] : std::views::zip(eager.steps, compiled.steps)) unbox_numbers(expected, actual);
 }
 
-bool hides_state(const Case& subject) { return !is_guarded(subject.options.path) && has_module(subject.program); }
+bool hides_state(const Case& subject) {
+  return !subject.program.setup.empty() || (!is_guarded(subject.options.path) && has_module(subject.program));
+}
 
 std::optional<Reason> excuse_for(const StepObservation& compiled, Path path) {
   if (path == Path::compile || !compiled.error) return std::nullopt;

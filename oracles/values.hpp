@@ -6,6 +6,8 @@
 #include "harness/observation.hpp"
 #include "oracles/evidence.hpp"
 #include "oracles/verdict.hpp"
+#include <set>
+#include <string>
 
 namespace stalemate {
 
@@ -18,6 +20,7 @@ struct StepTraits {
   bool partial_backward = false;  // A backward that may leave out a graph's output that requires grad.
   bool is_model = false;          // See NumericalOptions::pools_noise.
   Draws draws = Draws::alike;
+  std::set<std::string> untraced;  // The paths of results that Python computed, and not compiled code.
 };
 
 // It sets no `step`. A value that more evidence could decide abstains with Reason::no_evidence until then.

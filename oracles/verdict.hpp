@@ -77,6 +77,9 @@ struct ElementReport {
   bool isolated = false;
 };
 
+// What a side shows of Property::raises if it does not raise.
+inline constexpr std::string_view kNoError = "no error";
+
 // The concrete check that failed. A reproducer asserts just this.
 struct Divergence {
   Kind kind = Kind::value;
@@ -93,7 +96,7 @@ struct Divergence {
 // Why a value or a step neither agrees nor diverges. The two reasons for which `is_rounding` holds mean that it is
 // within rounding, and the others that it was not compared.
 enum class Reason : std::uint8_t {
-  not_compiled,  // The call ran eagerly, so agreement would prove nothing.
+  not_compiled,  // The call or the statement ran eagerly, so agreement would prove nothing.
   eager_failed,  // The reference crashed, hung or raised outside a step.
   both_raised,
   refused,            // The compiler declined in a documented way: a graph break under fullgraph, a violated mark.

@@ -34,6 +34,8 @@ struct Summary {
   std::int64_t valid_cases = 0;     // Eager ran them as the reference model predicted.
   std::int64_t calls_compared = 0;  // Calls and backward passes that agreed or diverged.
   std::int64_t ops_compiled = 0;    // See operators_compiled in fuzz/search/statistics.hpp.
+  std::int64_t python_cases = 0;         // Those with general Python.
+  std::int64_t python_cases_traced = 0;  // Of those, the ones that Dynamo traced whole.
   std::int64_t distinct_ops = 0;
   std::int64_t distinct_knobs = 0;
   std::int64_t findings = 0;
@@ -51,6 +53,7 @@ struct Summary {
   double elapsed_s = 0;
   double cpu_s = 0;         // Children included.
   double triage_cpu_s = 0;  // The part of it spent on findings.
+  double python_cpu_s = 0;  // The part of it that ran the cases with general Python.
   double own_cpu_s = 0;     // The part of it spent in Stalemate's C++.
   bool vectorized = false;
   std::uint64_t seed = 0;

@@ -45,7 +45,9 @@ struct Program {
   std::vector<Slot> slots;
   std::vector<Function> helpers;  // Each may invoke only those before it.
   Function main;
-  std::optional<UserModel> model;  // Takes the place of all the above.
+  std::optional<UserModel> model;  // Takes the place of all else.
+  // General Python that runs once in each process. The main function and the history can use what it binds.
+  Block setup;
 };
 
 // Calls the main function with newly made arguments, inside `contexts`, the outermost first.
@@ -109,7 +111,14 @@ struct ReloadArtifacts {
   static constexpr std::string_view tag = "reload_artifacts";
 };
 
-using Step = std::variant<Call, Backward, SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts>;
+// Runs general Python between two calls, to change what the setup has made.
+struct Run {
+  static constexpr std::string_view tag = "run";
+  Block body;
+};
+
+using Step =
+    std::variant<Call, Backward, SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts, Run>;
 
 // How a program is compiled and delivered: see corpus/tables/delivery.hpp.
 enum class Path : std::uint8_t { compile, exported, aoti, precompile, nativert, jit_trace };

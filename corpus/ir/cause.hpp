@@ -11,6 +11,7 @@ namespace stalemate {
 // The narrowest kinds come first, since taking those out of a case disturbs the least else.
 enum class NeedKind : std::uint8_t {
   op,           // An operator: "fmod".
+  python,       // A row of general Python: "deque.append".
   change,       // What differs between two calls: a knob, or a phrase such as "other strides".
   memory,       // What the compiler remembers between calls: "graph caches".
   argument,     // A literal operand: "floor", "alpha=", "one".

@@ -8,6 +8,7 @@
 
 #include "corpus/operators/operator.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "corpus/python/row.hpp"
 
 namespace stalemate {
 namespace {
@@ -22,6 +23,7 @@ constexpr auto kForms = std::to_array<FormRow>({
     {.form = Form::for_range, .op = "for_range", .operands = 1, .blocks = 1, .scoped = true},
     {.form = Form::attempt, .op = "try", .blocks = 1, .scoped = true},
     {.form = Form::graph_break, .op = "graph_break"},
+    {.form = Form::python, .operands = std::nullopt},
 });
 static_assert(std::ranges::equal(kForms, magic_enum::enum_values<Form>(), {}, &FormRow::form));
 
@@ -30,6 +32,7 @@ std::string op_of(Form form) { return std::string(kForms.at(std::to_underlying(f
 }  // namespace
 
 const FormRow& form_row_of(const Statement& statement) {
+  if (statement.op.starts_with(kPythonPrefix)) return kForms.back();
   const auto row = std::ranges::find(kForms, statement.op, &FormRow::op);
   return row == kForms.end() ? kForms.front() : *row;
 }

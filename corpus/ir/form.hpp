@@ -26,11 +26,12 @@ enum class Form : std::uint8_t {
   for_range,    // for _ in range(operand): the block
   attempt,      // try: the block, except Exception: pass
   graph_break,  // torch._dynamo.graph_break()
+  python,       // A row of corpus/python/row.hpp, which says all the rest.
 };
 
 struct FormRow {
   Form form = Form::apply;
-  std::string_view op;  // Empty for `apply`, whose `op` names a row of the operator table.
+  std::string_view op;  // Empty for `apply` and `python`, whose `op` names a row of their tables.
   std::size_t results = 0;
   std::optional<std::size_t> operands = 0;  // Empty where the operator or the helper decides.
   std::size_t names = 0;  // So many of the first operands name something, and no literal can take their place.

@@ -51,6 +51,7 @@ enum class Spelling : std::uint8_t {
   method,    // x.add(y)
   in_place,  // x.add_(y)
   out,       // torch.add(x, y, out=z), where z is one more operand, the last.
+  guarded,   // General Python inside `try`. If it raises, its results are the name of the error's type.
 };
 
 // One knob at one value, both by name: see corpus/tables/knobs.hpp.
@@ -64,8 +65,8 @@ struct SetKnob {
 struct Statement;
 using Block = std::vector<Statement>;
 
-// results = op(operands), around its blocks. `op` names a row of the operator table, or else one of the forms in
-// corpus/ir/form.hpp, and that row says how many of each there are.
+// results = op(operands), around its blocks. `op` names a row of the operator table, a row of general Python, or one
+// of the forms in corpus/ir/form.hpp, and that row says how many of each there are.
 struct Statement {
   std::vector<Name> results;
   std::string op;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "corpus/ir/argument.hpp"
+#include "corpus/python/sort.hpp"
 
 namespace stalemate {
 
@@ -60,9 +61,14 @@ struct LayerState {
 // The "result" of an operator that is certain to raise an ordinary exception at run time, for the sake of its data.
 struct Raises {};
 
+// What general Python has made, or an operator that has read it. Only eager can say what it is, or whether it raises.
+struct Unpredicted {
+  Sort sort = Sort::outcome;
+};
+
 using Tensors = std::vector<Tensor>;
 using Value = std::variant<None, bool, std::int64_t, double, DType, Word, Ints, Tensor, Tensors, Unknown, Items,
-                           LayerState, AutocastObject, Raises>;
+                           LayerState, AutocastObject, Raises, Unpredicted>;
 
 // The knobs that typing depends on.
 struct Modes {

@@ -178,7 +178,7 @@ Generators generators_of(const Case& subject) {
 bool is_observed(const Step& step) {
   return std::visit(
       Overloaded{[](const OneOf<Call, Backward> auto&) { return true; },
-                 [](const OneOf<SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts> auto&) {
+                 [](const OneOf<SetKnob, SetSlot, ChangeModule, Redefine, Reset, Restart, ReloadArtifacts, Run> auto&) {
                    return false;
                  }},
       step);

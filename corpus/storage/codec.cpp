@@ -196,6 +196,16 @@ class Hasher {
     add(statement.spelling);
   }
 
+  // An empty setup is left out, for the same reason.
+  void add(const Program& program) {
+    const auto& [slots, helpers, main, model, setup] = program;
+    add(slots);
+    add(helpers);
+    add(main);
+    add(model);
+    if (!setup.empty()) add(setup);
+  }
+
   [[nodiscard]] std::uint64_t digest() const { return state_; }
 
  private:

@@ -8,6 +8,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/validation/program.hpp"
 #include "corpus/validation/state.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate::validation {
 namespace {
@@ -58,7 +59,8 @@ void check_call(const Program& program, const Call& call, const Trail& at) {
     const auto earlier = std::span(call.arguments).first(argument_at.index);
     require(!is_any<Layer, AutocastObject>(argument), argument_at, "only a slot can hold this");
     check_data(argument, argument_at);
-    if (const auto* ref = std::get_if<Ref>(&argument)) slot_named(program, ref->name, argument_at);
+    if (const auto* ref = std::get_if<Ref>(&argument); ref != nullptr && !is_of_setup(program, argument))
+      slot_named(program, ref->name, argument_at);
     if (const auto* same = std::get_if<Same>(&argument)) earlier_tensor(earlier, same->argument, argument_at);
     if (const auto* overlap = std::get_if<Overlap>(&argument)) {
       check_overlap(*overlap, earlier_tensor(earlier, overlap->argument, argument_at), argument_at / Overlap::tag);
@@ -107,6 +109,7 @@ void check_history(const Program& program, const std::vector<Step>& history, con
       [&](const Restart&, const Trail&) { called = false; },
       [](const Reset&, const Trail&) {},
       [](const ReloadArtifacts&, const Trail&) {},
+      [](const Run&, const Trail&) {},  // See python.hpp.
   };
   check_each(
       history, at,

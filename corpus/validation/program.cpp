@@ -86,6 +86,10 @@ class FunctionChecker {
 
   void check(const Statement& statement, const Trail& at) {
     const FormRow& row = form_row_of(statement);
+    if (row.form == Form::python) {
+      require(&function_ == &program_.main, at / "op", "general Python cannot stand in a helper");
+      return check_each(statement.results, at / "results", [&](const Name& name, const Trail& name_at) { bind(name, name_at); });
+    }
     require(row.form != Form::apply || operator_of(statement) != nullptr, at / "op", "there is no operator {:.60?}",
             statement.op);
     require(row.form == Form::apply || statement.spelling == Spelling::function, at / "spelling",
@@ -131,6 +135,7 @@ class FunctionChecker {
       case Form::assign:
       case Form::attempt:
       case Form::graph_break:
+      case Form::python:  // See python.hpp.
         return;
     }
   }

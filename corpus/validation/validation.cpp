@@ -12,6 +12,7 @@
 #include "corpus/validation/checks.hpp"
 #include "corpus/validation/history.hpp"
 #include "corpus/validation/program.hpp"
+#include "corpus/validation/python.hpp"
 
 namespace stalemate {
 namespace validation {
@@ -77,6 +78,7 @@ void check_case(const Case& subject) {
   check_program(subject.program, root / "program");
   check_options(subject.options, root / "options");
   check_history(subject.program, subject.history, root / "history");
+  check_python(subject, root);
   check_each(subject.expectations, root / "expectations", check_expectation);
   if (subject.issue) check_issue(*subject.issue, root / "issue");
 }

@@ -79,6 +79,7 @@ class NeedSearch {
       keep_redundant_data(others);
       for (std::size_t place = 0; place < applies_of(subject_).size(); ++place) try_operator(place);
     }
+    keep_python_rows();
     drop_implied(is_remembered);
     if (part) needs_.insert(*part);
     if (!part) try_passes();
@@ -148,6 +149,15 @@ class NeedSearch {
     const bool any_will_do = family && wanted_.kind != Kind::missed_error &&
                              any_shows(with_stand_ins(subject_, place, StandIn::same_family, kFamilyMembers));
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
+  }
+
+  // The reducer has already tried a minimal case without each row, and with a plainer one in its place. Dynamo guards each
+  // sort of object in a way of its own, so the rows count even where a guard has missed a change.
+  void keep_python_rows() {
+    std::vector<Need> rows = std::views::keys(possible_needs(subject_)) | std::ranges::to<std::vector>();
+    std::erase_if(rows, [](const Need& need) { return need.kind != NeedKind::python; });
+    if (finding_.minimal) return needs_.insert_range(rows);
+    keep_needed(rows);
   }
 
   // A wrong number says which operator is at fault, but a result that is the wrong tensor may come from any.

@@ -17,6 +17,8 @@
 #include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "fuzz/reduce/python_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -133,6 +135,7 @@ class NeedFinder {
     for (std::size_t place = applies_of(subject_).size(); place-- > 0;) add_apply(place);
     for (const Function* function : functions_of(subject_.program)) add_function(*function);
     for (std::size_t index = 0; const Argument* argument : arguments_of(subject_)) add_argument(*argument, index++);
+    add_python();
     add_unused_results();
     add_shared_operands();
     add_slots();
@@ -201,6 +204,21 @@ class NeedFinder {
     }
   }
 
+  void add_python() {
+    for (const auto& [place, statement] : python_statements(subject_) | std::views::enumerate | std::views::reverse) {
+      add(NeedKind::python, find_python_row(statement->op)->short_name(), [place](Case& subject) { take_out_row(subject, place); });
+      for (const auto& [index, operand] : std::views::enumerate(statement->operands)) {
+        for (const ValueClass& values : kValueClasses) {
+          if (!is_in(values, operand)) continue;
+          add(NeedKind::data, values.name, [place, index, &values](Case& subject) {
+            make_ordinary(values, python_statements(subject)[place]->operands[index]);
+          });
+        }
+      }
+    }
+    if (!subject_.program.setup.empty()) add_construct("a value from outside", move_setup_inside);
+  }
+
   void add_function(const Function& function) {
     const auto in_function = [name = function.name](auto change) {
       return [=](Case& subject) { change(*find_function(subject.program, name)); };
@@ -238,6 +256,7 @@ class NeedFinder {
       case Form::apply:
       case Form::assign:
       case Form::invoke:
+      case Form::python:
         return;
     }
   }
@@ -345,7 +364,7 @@ class NeedFinder {
       const Argument& argument = call.arguments[index];
       if (std::holds_alternative<Same>(argument) || std::holds_alternative<Overlap>(argument))
         add_construct(kAliased, [=](Case& subject) { separate_argument(*steps_of<Call>(subject)[number], index); });
-      if (const auto* ref = std::get_if<Ref>(&argument)) {
+      if (const auto* ref = std::get_if<Ref>(&argument); ref != nullptr && !is_of_setup(subject_.program, argument)) {
         add_construct(kAliased, [=, own = find_slot(subject_.program, ref->name)->initial](Case& subject) {
           steps_of<Call>(subject)[number]->arguments[index] = own;
         });
@@ -424,7 +443,7 @@ Need need_of(const Operator& row) {
           .name = std::string(row.family == Family::idiom ? row.name : operator_of_row(row.name))};
 }
 
-bool is_of_operator(const Need& need) { return need.kind == NeedKind::op || need.kind == NeedKind::family; }
+bool is_of_operator(const Need& need) { return need.kind == NeedKind::op || need.kind == NeedKind::python || need.kind == NeedKind::family; }
 
 bool is_of_compiler(const Need& need) {
   return need.kind == NeedKind::memory || need.kind == NeedKind::vector_code || need.kind == NeedKind::pass;

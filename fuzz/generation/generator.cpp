@@ -79,6 +79,13 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
     return subject;
   }
 
+  if (const auto draw = row_of(options.theme).draw) {
+    try {
+      return draw(rng, options);
+    } catch (const Invalid&) {
+      return {};
+    }
+  }
   SwarmConfig swarm = draw_swarm(rng);
   swarm.usage = options.usage;
   swarm.theme = options.theme;

@@ -58,7 +58,7 @@ void HistoryWriter::note(const Step& step) {
                    knobs_.clear();
                    slots_.clear();
                  },
-                 [](const OneOf<Backward, ChangeModule, Redefine, Reset, ReloadArtifacts> auto&) {},
+                 [](const OneOf<Backward, ChangeModule, Redefine, Reset, ReloadArtifacts, Run> auto&) {},
              },
              step);
 }

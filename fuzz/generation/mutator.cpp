@@ -9,6 +9,8 @@
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "fuzz/generation/python_cases.hpp"
 
 namespace stalemate {
 namespace {
@@ -127,7 +129,11 @@ bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
                                         {1, redraw_options}});
   Case edited = subject;
   try {
-    edit(edited, swarm_for(rng, *steps_of<Call>(edited).front(), usage), rng);
+    if (has_python(edited)) {
+      edit_python(edited, rng, usage);
+    } else {
+      edit(edited, swarm_for(rng, *steps_of<Call>(edited).front(), usage), rng);
+    }
   } catch (const Invalid&) {
     return false;
   }

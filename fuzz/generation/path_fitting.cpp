@@ -15,6 +15,7 @@
 #include "harness/emitter/delivery.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -98,6 +99,7 @@ std::string backend_like(Path path) {
 
 bool fit_to_path(Case& subject, Path path, Rng& rng) {
   if (path == Path::compile) return true;
+  if (has_python(subject)) return false;
   subject.options.strict = rng.chance(kStrict);
   subject.options.reloaded = rng.chance(kReloaded);
   subject.options = on_path(std::move(subject.options), path);

@@ -21,8 +21,9 @@ const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.usage == nullptr)
     return all_themes()[rng.weighted(all_themes() | std::views::transform(weight) | std::ranges::to<std::vector>())];
   const double turns = options.usage->turns() + 1;
+  const double total = std::ranges::fold_left(all_themes() | std::views::transform(weight), 0.0, std::plus());
   return *std::ranges::max_element(all_themes(), {}, [&](const ThemeRow& row) {
-    return (weight(row) / 100 * turns) - options.usage->turns_of(row.theme);
+    return (weight(row) / total * turns) - options.usage->turns_of(row.theme);
   });
 }
 

@@ -22,6 +22,8 @@ enum class Theme : std::uint8_t {
   draws,         // Several draws from PyTorch's generator, some of them unused.
   gradients,     // Differentiable operators side by side, each on inputs of its own, so that none hides another.
   integers,      // The same for operators on signed integers, whose code is not that for floats.
+  python_values,   // General Python, on values that the function makes.
+  python_objects,  // General Python, on objects from outside that the history changes.
 };
 
 }  // namespace stalemate

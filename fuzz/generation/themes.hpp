@@ -6,12 +6,13 @@
 
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/statement_writer.hpp"
+#include "fuzz/generation/generator.hpp"
 
 namespace stalemate {
 
 struct ThemeRow {
   Theme theme = Theme::none;
-  std::array<double, 3> shares{};  // How many cases in a hundred have it, by the Stage of their backend.
+  std::array<double, 3> shares{};  // Its weight among the themes, by the Stage of the backend.
   int least = 0;                   // Operators in a program.
   int most = 0;
   // Turns up what the theme needs, and turns down what would hide its bugs behind others. Any of these may be null.
@@ -22,6 +23,8 @@ struct ThemeRow {
   HistoryWriter::Episode (HistoryWriter::*episode)() = nullptr;
   // Makes a second call from the first. The program must be valid for both.
   void (*second_call)(const SwarmConfig&, Call&) = nullptr;
+  // Draws the whole case, in place of all the above.
+  Case (*draw)(Rng&, const GeneratorOptions&) = nullptr;
 };
 
 std::span<const ThemeRow> all_themes();

@@ -1,6 +1,9 @@
 #include "fuzz/generation/usage.hpp"
 
 #include <algorithm>
+#include "corpus/python/python_walk.hpp"
+#include <cmath>
+#include <set>
 
 namespace stalemate {
 namespace {
@@ -9,6 +12,9 @@ namespace {
 constexpr double kWearOfAnyUse = 0.3;
 // Low enough that the costliest row is tried once before the cheapest is tried twice.
 constexpr double kWearOfNoUse = 0.15;
+
+// As if each row of general Python had been in this many useful cases, so that one bad neighbour does not condemn it.
+constexpr double kUsefulAtFirst = 1;
 
 std::size_t kind_of(DType dtype) {
   constexpr std::array kKinds = {kBool, kIntegers, kHalves, kFloats, kComplex};
@@ -39,6 +45,22 @@ void Usage::add_operators(Theme theme, const Prediction& prediction) {
     counts.differentiated += static_cast<int>(use.requires_grad && prediction.front().can_run_backward);
     if (use.dtype) ++counts.by_kind.at(kind_of(*use.dtype));
   }
+}
+
+void Usage::add_python_rows(const Case& subject, bool wasted) {
+  std::set<const PythonRow*> rows;
+  for (const Statement* statement : python_statements(subject)) rows.insert(find_python_row(statement->op));
+  for (const PythonRow* row : rows) {
+    RowCounts& counts = python_[row - all_python_rows().data()];
+    ++counts.cases;
+    counts.wasted += static_cast<int>(wasted);
+  }
+}
+
+double Usage::weight_of(const PythonRow& row) const {
+  const auto [cases, wasted] = python_[&row - all_python_rows().data()];
+  const double useful = (kUsefulAtFirst + cases - wasted) / (kUsefulAtFirst + cases);
+  return useful * useful * useful / (row.is(RowFlag::basic) ? 1 : std::sqrt(1.0 + cases));
 }
 
 int Usage::turns_of(Theme theme) const {

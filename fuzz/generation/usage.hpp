@@ -8,6 +8,8 @@
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/theme.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/row.hpp"
+#include <vector>
 
 namespace stalemate {
 
@@ -26,6 +28,12 @@ class Usage {
   // asked, on its gradient. A row that has had none is less worn than any that has.
   [[nodiscard]] double wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const;
 
+  // Counts the rows of general Python in a case. It is `wasted` if Dynamo declined some of it, or if it diverged.
+  void add_python_rows(const Case& subject, bool wasted);
+
+  // Less for a row that has been drawn often, and much less for one whose cases are mostly wasted.
+  [[nodiscard]] double weight_of(const PythonRow& row) const;
+
   [[nodiscard]] int turns_of(Theme theme) const;
   [[nodiscard]] int turns_of(const Knob& knob) const;
   [[nodiscard]] int turns() const { return turns_; }
@@ -37,6 +45,12 @@ class Usage {
     std::array<int, 5> by_kind{};  // Bool, integer, half, wider float, complex.
   };
 
+  struct RowCounts {
+    int cases = 0;
+    int wasted = 0;
+  };
+
+  std::vector<RowCounts> python_ = std::vector<RowCounts>(all_python_rows().size());
   int turns_ = 0;
   std::map<Theme, int> themes_;
   std::map<std::pair<Theme, const Operator*>, Counts> counts_;

@@ -12,6 +12,7 @@
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -74,11 +75,27 @@ void renumber_function(Case& subject, Function& function, Renaming renaming) {
   for (Name& result : function.results) rename(result, renaming);
 }
 
+// The setup's variables keep the letter that makes them globals or cells, and are added to `shared`.
+void renumber_outer_python(Case& subject, Renaming& shared) {
+  for (std::size_t count = 0; const Name& name : setup_variables(subject.program))
+    shared[name] = fmt::format("{}{}", is_global_name(name) ? 'g' : 'c', count++);
+  Renaming all = shared;
+  for (std::size_t count = 0; Block* block : python_blocks(subject)) {
+    for (Statement* statement : block == &subject.program.main.body ? std::vector<Statement*>{} : statements_of(*block)) {
+      for (const Name& result : statement->results) {
+        if (!all.contains(result)) all[result] = fmt::format("t{}", count++);
+      }
+      rename(*statement, all);
+    }
+  }
+}
+
 void renumber(Case& subject) {
   Program& program = subject.program;
   Renaming shared;
   for (std::size_t i = 0; i < program.slots.size(); ++i) shared[program.slots[i].name] = fmt::format("s{}", i);
   for (std::size_t i = 0; i < program.helpers.size(); ++i) shared[program.helpers[i].name] = fmt::format("h{}", i);
+  renumber_outer_python(subject, shared);
   for (Function* function : functions_of(program)) renumber_function(subject, *function, shared);
   for (Slot& slot : program.slots) rename(slot.name, shared);
   for (Function& helper : program.helpers) rename(helper.name, shared);

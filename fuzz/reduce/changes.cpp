@@ -12,6 +12,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -146,6 +147,7 @@ void add_step_change(const Program& program, const Step& step, Changes& changes)
             const FunctionKind kind = find_function(program, twin.function)->kind;
             changes.insert("a redefined " + (kind <= FunctionKind::module ? "function" : words_of(kind)));
           },
+          [&](const Run&) { changes.insert("a change to Python state"); },
           // Arguments and knobs are compared from call to call, and the rest leave what a call computes as it was.
           [](const OneOf<Call, SetKnob, Backward, Reset, Restart, ReloadArtifacts> auto&) {},
       },
@@ -197,6 +199,8 @@ std::map<std::string, Edits> changes_in(const Case& subject) {
     });
     for (std::size_t index = 0; index < call->arguments.size(); ++index) {
       add_argument_changes(call->arguments[index], last.arguments[index], changes);
+      if (is_of_setup(subject.program, last.arguments[index]) && changes.erase(kOtherAliasing) > 0)
+        changes.insert(kOtherPythonValue);
       note(changes, [step, index, argument = last.arguments[index]](Case& edited) {
         std::get<Call>(edited.history[step]).arguments[index] = argument;
       });
@@ -222,7 +226,7 @@ void hold_knob(Case& subject, const std::string& name, const std::string& value)
 bool turns_dynamic(const Case& subject) {
   const auto changes = changes_in(subject);
   return changes.contains(kOtherShapes) || changes.contains(kOtherFloat) || changes.contains(kOtherPythonValue) ||
-         !steps_of<SetSlot>(subject).empty();
+         !steps_of<SetSlot>(subject).empty() || (!subject.program.setup.empty() && steps_of<Call>(subject).size() > 1);
 }
 
 }  // namespace stalemate

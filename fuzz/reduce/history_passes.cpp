@@ -21,6 +21,10 @@ bool fold(Program& program, const Step& step) {
                           if (slot != program.slots.end()) slot->initial = set.value;
                           return true;
                         },
+                        [&](const Run& run) {
+                          program.setup.append_range(run.body);
+                          return true;
+                        },
                         [](const OneOf<Call, Backward, SetKnob, ChangeModule, Reset, Restart, ReloadArtifacts> auto&) {
                           return false;
                         },

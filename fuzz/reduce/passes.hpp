@@ -35,6 +35,11 @@ Edits feed_operators(const FailingCase& failing, const Sampler& sample);  // A n
 Edits bypass_operators(const FailingCase& failing);                       // One of its operands does.
 Edits simplify_operators(const FailingCase& failing);
 
+// General Python, in the setup and in steps too.
+Edits remove_python(const FailingCase& failing);
+Edits bypass_python(const FailingCase& failing);    // A block or an operand takes a statement's place.
+Edits simplify_python(const FailingCase& failing);  // Plainer rows, fewer guards, and less that is made outside.
+
 // The data.
 Edits simplify_inputs(const FailingCase& failing);  // Slots, aliasing, layouts, marks, requires_grad.
 Edits simplify_dtypes(const FailingCase& failing);

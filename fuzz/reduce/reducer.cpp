@@ -11,6 +11,8 @@
 #include "corpus/storage/codec.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -103,6 +105,8 @@ class Reducer {
   Reduction run() && {
     if (best_.subject.program.model) return reduce_history();
     guess(slices_of(best_));
+    if (has_python(best_.subject)) reduce_python();
+    if (has_python(best_.subject) && applies_of(best_.subject).size() <= 1) return conclude();
     guess(short_histories(best_));
     select(remove_results(best_));
     select(remove_options(best_));
@@ -116,7 +120,7 @@ class Reducer {
     polish();
     while (remove_anything()) {
     }
-    return {.failing = std::move(best_), .minimal = !stopped_};
+    return conclude();
   }
 
  private:
@@ -128,7 +132,21 @@ class Reducer {
       select(remove_steps(best_));
       select(remove_variations(best_));
     }
-    return {.failing = std::move(best_), .minimal = !stopped_};
+    return conclude();
+  }
+
+  Reduction conclude() { return {.failing = std::move(best_), .minimal = !stopped_}; }
+
+  void reduce_python() {
+    guess(short_histories(best_));
+    select(remove_python(best_));
+    select(remove_options(best_));
+    for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_.subject)) != fingerprint(best_.subject);) {
+      for (const auto pass : {remove_steps, simplify_steps, simplify_python, bypass_python, remove_python, flatten})
+        select(pass(best_));
+    }
+    select(remove_results(best_));
+    select(simplify_inputs(best_));
   }
 
   void shrink_program() {

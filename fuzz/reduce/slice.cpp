@@ -12,6 +12,8 @@
 #include "corpus/operators/operator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "fuzz/reduce/python_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -35,6 +37,7 @@ bool has_effect(const Program& program, const Statement& statement) {
              });
     }
     case Form::set_knob:
+    case Form::python:
       return true;
     case Form::with_knob:
     case Form::branch:
@@ -169,8 +172,10 @@ std::set<Name> checked_state(const FailingCase& failing) {
   for (std::size_t index = 0; index < program.main.parameters.size(); ++index) {
     if (is_checked(failing.divergence, fmt::format("args[{}]", index))) names.insert(program.main.parameters[index]);
   }
-  for (const Slot& slot : program.slots) {
-    if (is_checked(failing.divergence, "state." + slot.name)) names.insert(slot.name);
+  std::vector<Name> state = setup_variables(program);
+  for (const Slot& slot : program.slots) state.push_back(slot.name);
+  for (const Name& name : state) {
+    if (is_checked(failing.divergence, "state." + name)) names.insert(name);
   }
   return names;
 }
@@ -195,6 +200,23 @@ std::vector<Name> checked_results(const FailingCase& failing) {
     }
   }
   return main.results;
+}
+
+// A tensor is returned beside what is checked, so that there is a graph.
+std::vector<Case> slices_of_python(const FailingCase& failing, const std::set<Name>& state) {
+  const std::vector<Name> checked = state.empty() ? checked_results(failing) : std::vector<Name>{};
+  Case focused;
+  for (const Name& beside : failing.subject.program.main.results) {
+    std::vector<Name> results = checked;
+    if (!std::ranges::contains(results, beside)) results.insert(results.begin(), beside);
+    set_results(focused = truncated(failing), std::move(results));
+    if (is_valid(focused)) break;
+  }
+  std::vector<Case> slices = python_slices(focused, state);
+  for (Case& slice : slices) sweep(slice, state);
+  std::erase_if(slices, [](const Case& slice) { return !is_valid(slice); });
+  slices.push_back(truncated(failing));
+  return slices;
 }
 
 }  // namespace
@@ -236,6 +258,7 @@ Case truncated(const FailingCase& failing) {
 std::vector<Case> slices_of(const FailingCase& failing) {
   if (failing.subject.program.model) return {truncated(failing)};
   const std::set<Name> state = checked_state(failing);
+  if (has_python(failing.subject)) return slices_of_python(failing, state);
   Case focused = truncated(failing);
   set_results(focused, checked_results(failing));
 

@@ -10,6 +10,8 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
+#include "corpus/python/python_walk.hpp"
+#include <map>
 
 namespace stalemate {
 namespace {
@@ -66,6 +68,7 @@ Feature change_in(const Program& program, const Step& step) {
                         [&](const SetSlot& change) {
                           return feature("slot", number(find_slot(program, change.slot)->place), change.value.index());
                         },
+                        [](const Run& run) { return feature("run", run.body.empty() ? "" : run.body.back().op); },
                         [&](const OneOf<Call, Backward, Redefine, Reset, Restart, ReloadArtifacts> auto&) {
                           return feature("step", step.index());
                         },
@@ -149,6 +152,16 @@ void add_python_traits(const Program& program, std::vector<Trait>& traits) {
   }
 }
 
+// A row, and a row together with each row that has made one of its operands.
+void add_general_python_traits(const Case& subject, std::vector<Trait>& traits) {
+  std::map<Name, std::string_view> makers;
+  for (const Statement* statement : python_statements(subject)) {
+    traits.push_back({feature(statement->op), kConstruct});
+    for (const Name* read : reads_of(*statement)) traits.push_back({feature(statement->op, makers[*read]), kPairing});
+    for (const Name& result : statement->results) makers[result] = statement->op;
+  }
+}
+
 void add_argument_traits(const std::string& route, const Call& call, std::vector<Trait>& traits) {
   for (const Argument& argument : call.arguments) {
     traits.push_back({feature(route, sort_of(argument)), kOperator});
@@ -189,6 +202,7 @@ std::vector<Trait> traits_of(const Case& subject, const Prediction& prediction) 
   const std::string route = route_of(subject.options);
   add_option_traits(subject, traits);
   add_python_traits(subject.program, traits);
+  add_general_python_traits(subject, traits);
   for (const Function* function : functions_of(subject.program))
     traits.push_back({feature(route, "function", number(function->kind)), kConstruct});
 

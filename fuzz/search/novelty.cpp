@@ -3,11 +3,13 @@
 #include <cmath>
 
 #include "fuzz/generation/usage.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
 
 constexpr double kEmptyGraph = 12;
+constexpr double kPythonStatement = 0.5;
 // A gradient is traced, partitioned and compiled as well.
 constexpr double kDifferentiated = 2;
 constexpr double kAllSymbolic = 1.5;
@@ -34,6 +36,7 @@ double expected_cost(const Case& subject, const Prediction& prediction) {
     for (const OperatorUse& use : prediction.front().live)
       graph += cost_of(use.row->family) * (use.requires_grad ? kDifferentiated : 1);
   }
+  graph += kPythonStatement * static_cast<double>(python_statements(subject).size());
   if (subject.options.dynamic.value_or(false)) graph *= kAllSymbolic;
   // A change costs up to a whole compile. Charged in full, it would make the search shun the histories that it is for.
   return graph * std::sqrt(1.0 + changed_calls(subject));

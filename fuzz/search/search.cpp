@@ -13,6 +13,7 @@
 #include "fuzz/generation/path_fitting.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "harness/pool/availability.hpp"
+#include "fuzz/search/statistics.hpp"
 
 namespace stalemate {
 namespace {
@@ -148,8 +149,10 @@ void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   shares_.reward(backend, static_cast<double>(fresh));
   stall_rate_ += ((fresh == 0 ? 1 : 0) - stall_rate_) / kRecentCases;
 
+  const bool diverges = main_divergence(case_result.judgement) != nullptr;
+  usage_[backend].add_python_rows(candidate.subject, diverges || !was_traced_whole(case_result.judgement));
   // The mutants of a case that diverges would mostly show the same bug again.
-  if (!options_.guided || main_divergence(case_result.judgement) != nullptr) return;
+  if (!options_.guided || diverges) return;
   if (const std::optional<CaseId> parent = pick_parent(id, features)) parents_.push_back(*parent);
   if (parents_.size() > kParentsKept) parents_.pop_front();
 }

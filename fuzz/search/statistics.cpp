@@ -12,6 +12,7 @@
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -76,11 +77,26 @@ std::int64_t operators_compiled(const Case& subject, const Prediction& predictio
   return std::llround(count);
 }
 
+bool was_traced_whole(const Judgement& judgement) {
+  const auto is_untraced = [](const Verdict& verdict) {
+    const auto* abstention = std::get_if<Abstain>(&verdict);
+    return abstention != nullptr && (abstention->reason == Reason::refused || abstention->reason == Reason::not_compiled);
+  };
+  return std::ranges::none_of(judgement, [&](const StepVerdict& step) {
+    return is_untraced(step.verdict) || std::ranges::any_of(step.values, is_untraced, &ValueVerdict::verdict);
+  });
+}
+
 bool enter_case(Summary& summary, const Case& subject, const Prediction& prediction, const CaseResult& case_result) {
   const bool valid = !find_surprise(prediction, case_result.eager);
   ++summary.cases;
   ++summary.cases_by_backend[route_of(subject.options)];
   summary.valid_cases += static_cast<int>(valid);
+  if (has_python(subject)) {
+    ++summary.python_cases;
+    summary.python_cases_traced += static_cast<int>(was_traced_whole(case_result.judgement));
+    summary.python_cpu_s += case_result.cpu_s;
+  }
   summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
   for (const StepVerdict& judged : case_result.judgement) {
     if (const auto* abstention = std::get_if<Abstain>(&judged.verdict);

@@ -14,4 +14,7 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
 // graphs its breaks made, and in part if a cache answered for some of them.
 std::int64_t operators_compiled(const Case& subject, const Prediction& prediction, const Observation& compiled);
 
+// Whether Dynamo declined nothing, and left no statement to Python.
+bool was_traced_whole(const Judgement& judgement);
+
 }  // namespace stalemate

@@ -200,8 +200,8 @@ bool needs_no_more(const KnownCause& known, const FailingCase& failing, Experime
   if (failing.divergence.property == Property::elements && !known.cause.stale)
     extras = other_operators(known, in_example, failing.subject);
   for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
-    if (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need) && !in_example.contains(need))
-      extras.push_back(need);
+    const bool counts = need.kind == NeedKind::python || (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need));
+    if (counts && !in_example.contains(need)) extras.push_back(need);
   }
   Experiment plainer{.subject = failing.subject};
   for (const Need& need : extras) plainer = without(need, plainer.subject).value_or(plainer);

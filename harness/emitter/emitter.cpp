@@ -13,11 +13,14 @@
 #include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "harness/emitter/general_python.hpp"
+#include <ranges>
 
 namespace stalemate {
 namespace {
 
-constexpr std::string_view kProgramValues = "from stalemate_worker.program_values import contents, gradients";
+constexpr std::string_view kProgramValues = "from stalemate_worker.program_values import contents, gradients, python_values";
 constexpr std::string_view kZeroFeeding =
     "from stalemate_worker.zero_feeding import ZeroFeeding\n\nfeeding = ZeroFeeding()";
 
@@ -88,6 +91,7 @@ class ScriptWriter {
     body.add(history_.start(process, {.torch = true, .python = true}));
     const std::optional<UserModel>& model = subject_.program.model;
     if (!model) body.add(state_function(subject_.program));
+    if (has_python(subject_)) body.add("observe.note_traced_names()");
     body.add("args, returned = {}, {}");
     for (std::size_t index = process.first; index < process.last; ++index) {
       const Step& step = subject_.history[index];
@@ -117,8 +121,9 @@ class ScriptWriter {
   void write_call(Source& out, const Call& step, std::size_t index) const {
     CallText call = history_.call(step, /*named=*/true);
     std::vector<std::string> entries;
-    for (const std::string& argument : call.arguments) {
-      entries.push_back(fmt::format(R"("args[{}]": {})", entries.size(), argument));
+    for (const auto& [place, argument] : std::views::enumerate(step.arguments)) {
+      if (!is_of_setup(subject_.program, argument))
+        entries.push_back(fmt::format(R"("args[{}]": {})", place, call.arguments[place]));
     }
     call.contexts.insert(call.contexts.begin(), fmt::format("observe({})", index));
     call.contexts.insert(call.contexts.end(), call_contexts_.begin(), call_contexts_.end());
@@ -128,8 +133,11 @@ class ScriptWriter {
     out.add(call.setup);
     if (!is_model) out.add(fmt::format("args, returned = {{{}}}, {{}}", fmt::join(entries, ", ")));
     out.add(variant_.before_each_call);
-    const std::string_view values =
-        is_model ? "after_call(returned, args, kwargs, model)" : "returned | contents(args | state())";
+    std::string values = is_model ? "after_call(returned, args, kwargs, model)" : "returned | contents(args | state())";
+    if (has_python(subject_)) {
+      values = fmt::format("python_values(returned, {}, dict({})) | contents(args | state())",
+                           subject_.program.main.results.size(), python_setup_keywords(subject_));
+    }
     if (notes_writes_) out.add(fmt::format("observe.before({} | knobs())", values));
     out.add_within(call.contexts, fmt::format(R"(returned["result"] = {}({}))",
                                               index < variant_.compile_from ? history_.entry() : "fn",

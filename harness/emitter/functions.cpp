@@ -14,6 +14,7 @@
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
+#include "harness/emitter/general_python.hpp"
 
 namespace stalemate {
 namespace {
@@ -102,6 +103,7 @@ class FunctionWriter {
   void write_body() {
     declare_assigned(Place::global, "global");
     declare_assigned(Place::closure, "nonlocal");
+    out_.add(python_.declarations(function_.body, function_.parameters));
     const std::span<const Statement> body = function_.body;
     if (const auto returned = returned_expression()) {
       write_block(body.first(body.size() - 1));
@@ -170,6 +172,8 @@ class FunctionWriter {
         return write_nested("except Exception", {});
       case Form::graph_break:
         return out_.add("torch._dynamo.graph_break()");
+      case Form::python:
+        return out_.add(python_.statement(statement));
     }
   }
 
@@ -213,20 +217,13 @@ class FunctionWriter {
                        fmt::join(operands, ", "));
   }
 
-  [[nodiscard]] std::string operand(const Operand& value) const {
-    return std::visit(Overloaded{
-                          [&](DType dtype) { return python_dtype(widen(dtype, style_.precision)); },
-                          [](const Word& word) { return fmt::format(R"("{}")", word.text); },
-                          [](const Ints& items) { return python_tuple(items); },
-                          [&](const Ref& ref) { return reference(ref.name); },
-                          [&](const Refs& refs) {
-                            std::vector<std::string> members;
-                            for (const Ref& ref : refs) members.push_back(reference(ref.name));
-                            return fmt::format("[{}]", fmt::join(members, ", "));
-                          },
-                          [&](const auto& scalar) { return python_argument(scalar, style_); },
-                      },
-                      value);
+  [[nodiscard]] std::string operand(Operand value) const {
+    if (auto* dtype = std::get_if<DType>(&value)) *dtype = widen(*dtype, style_.precision);
+    if (auto* ref = std::get_if<Ref>(&value)) ref->name = reference(ref->name);
+    if (auto* refs = std::get_if<Refs>(&value)) {
+      for (Ref& ref : *refs) ref.name = reference(ref.name);
+    }
+    return python_operand(value);
   }
 
   [[nodiscard]] std::string reference(const Name& name) const {
@@ -238,6 +235,7 @@ class FunctionWriter {
   const Function& function_;
   Style style_;
   std::set<Name> read_;
+  PythonWriter python_{program_, [this](const Operand& value) { return operand(value); }};
   Source out_;
 };
 
@@ -261,6 +259,11 @@ std::string python_slot(const Slot& slot, std::string_view module) {
     default:
       return fmt::format("{}.{}", module, slot.name);
   }
+}
+
+std::string python_state(const Program& program, const Name& name) {
+  const Slot* slot = find_slot(program, name);
+  return slot != nullptr ? python_slot(*slot) : outer_python_writer(program).name(name);
 }
 
 std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands) {

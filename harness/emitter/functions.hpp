@@ -17,6 +17,9 @@ inline constexpr std::string_view kModule = "net";
 // The expression that reads a slot. `module` is what the program's module is called there.
 std::string python_slot(const Slot& slot, std::string_view module = kModule);
 
+// The expression that reads a slot or a variable of the setup, outside the main function.
+std::string python_state(const Program& program, const Name& name);
+
 // A row in one of its spellings, applied to Python expressions.
 std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands);
 

@@ -15,6 +15,9 @@
 #include "harness/emitter/snippets.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "harness/emitter/general_python.hpp"
+#include <ranges>
 
 namespace stalemate {
 namespace {
@@ -92,7 +95,7 @@ std::string HistoryEmitter::definitions() const {
 
 // A function that a step redefines is defined inside `run`, so that each side starts from the original.
 bool HistoryEmitter::is_nested(const Function& function) const {
-  return has_place(program_, Place::closure) ||
+  return has_place(program_, Place::closure) || !program_.setup.empty() ||
          std::ranges::contains(steps_of<Redefine>(subject_), function.name, &Redefine::function);
 }
 
@@ -121,6 +124,8 @@ std::vector<std::string> HistoryEmitter::globals() const {
   for (const Redefine* twin : steps_of<Redefine>(subject_)) {
     if (twin->function != kMainFunction) names.insert(defined_name(*find_function(program_, twin->function)));
   }
+  for (const Name& name : setup_variables(program_) | std::views::filter(is_global_name))
+    names.insert(outer_python_writer(program_).name(name));
   return {names.begin(), names.end()};
 }
 
@@ -145,6 +150,15 @@ std::string HistoryEmitter::start(StepRange process, Generators seeded, std::str
   }
   Source out;
   if (const auto names = globals(); !names.empty()) out.add(fmt::format("global {}", fmt::join(names, ", ")));
+  // The side that ran before in this process may have left a builtin hidden.
+  std::set<std::string_view> hidden;
+  for (const Statement* statement : python_statements(subject_)) {
+    const PythonRow& row = *find_python_row(statement->op);
+    if (row.is(RowFlag::shadows) && hidden.insert(row.protocol()).second)
+      out.add(fmt::format(R"(globals().pop("{}", None))", row.protocol()));
+  }
+  out.add(outer_python_writer(program_).block(program_.setup));
+  if (!program_.setup.empty()) out.separate();
   std::string text = out.text() + functions(/*nested=*/true);
   text += knob_resets;
   const bool draws_weights = std::ranges::any_of(layers_of(subject_), &LayerType::has_parameters);
@@ -216,7 +230,7 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
     std::string value = std::visit(
         Overloaded{
             [&](const Same& same) { return text.arguments[same.argument]; },
-            [&](const Ref& ref) { return python_slot(*find_slot(program_, ref.name)); },
+            [&](const Ref& ref) { return python_state(program_, ref.name); },
             [&](const Overlap& overlap) {
               return fmt::format("{}[{}:{}]", bases[overlap.argument], overlap.start, overlap.start + overlap.rows);
             },
@@ -234,7 +248,7 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
         argument);
     const bool is_tensor = std::holds_alternative<TensorSpec>(argument) || std::holds_alternative<Overlap>(argument);
     const bool is_object =
-        is_tensor || std::holds_alternative<Container>(argument) || std::holds_alternative<Ref>(argument);
+        is_tensor || std::holds_alternative<Container>(argument) || (std::holds_alternative<Ref>(argument) && !is_of_setup(program_, argument));
     const std::string marking = marks(argument, name);
     if ((named && is_object) || (is_tensor && !step.contexts.empty()) || !marking.empty() || is_shared(step, index)) {
       text.setup += fmt::format("{} = {}\n{}", name, value, marking);
@@ -271,6 +285,7 @@ std::string HistoryEmitter::change(const Step& step) {
           [&](const Redefine& twin) { return define_twin(twin); },
           [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
           [&](const ReloadArtifacts&) { return style_.compiled ? emitter_snippet("reload_artifacts") : ""; },
+          [&](const Run& run) { return outer_python_writer(program_).block(run.body); },
           [](const OneOf<Call, Backward, Restart> auto&) { return std::string(); },
       },
       step);

@@ -16,6 +16,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/source.hpp"
+#include <ranges>
 
 namespace stalemate {
 namespace {
@@ -276,6 +277,20 @@ std::string python_argument(const Argument& argument, const Style& style) {
           [](const auto&) -> std::string { return "None"; },
       },
       argument);
+}
+
+std::string python_operand(const Operand& operand) {
+  return std::visit(Overloaded{
+                        [](DType dtype) { return python_dtype(dtype); },
+                        [](const Word& word) { return python_text(word.text); },
+                        [](const Ints& items) { return python_tuple(items); },
+                        [](const Ref& ref) { return ref.name; },
+                        [](const Refs& refs) {
+                          return fmt::format("[{}]", fmt::join(refs | std::views::transform(&Ref::name), ", "));
+                        },
+                        [](const auto& scalar) { return python_argument(scalar, {}); },
+                    },
+                    operand);
 }
 
 std::string python_setter(const SetKnob& setting, Precision precision) {

@@ -38,6 +38,9 @@ std::string python_marks(const TensorSpec& spec, const std::string& tensor);
 // Any argument that stands alone: not a Same, an Overlap or a Ref. A Layer has the default dtype.
 std::string python_argument(const Argument& argument, const Style& style);
 
+// An operand as it is written where no name is a slot's, and no dtype is widened.
+std::string python_operand(const Operand& operand);
+
 // A knob's setter and its context manager at one of its own values.
 std::string python_setter(const SetKnob& setting, Precision precision = Precision::as_written);
 std::string python_context(const SetKnob& setting, Precision precision = Precision::as_written);

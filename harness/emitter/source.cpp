@@ -17,16 +17,16 @@ namespace {
 constexpr std::size_t kIndent = 4;
 
 constexpr auto kStandardModules = std::to_array<std::string_view>(
-    {"collections", "contextlib", "copy",      "ctypes",    "dataclasses", "enum",     "functools", "glob",
-     "inspect",     "io",         "itertools", "json",      "math",        "operator", "os",        "random",
-     "signal",      "sys",        "tempfile",  "traceback", "types",       "typing"});
+{"abc", "bisect", "collections", "contextlib", "copy", "ctypes", "dataclasses", "enum", "functools", "glob", "heapq", "inspect", "io", "itertools", "json", "math", "numbers", "operator", "os", "random", "re", "signal", "sys", "tempfile", "traceback", "types", "typing", "weakref"});
 
 // What `import torch` alone does not bring into scope, by the text that uses it.
 constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"np.", "import numpy as np"},
     {"torch._functorch.config.", "import torch._functorch.config"},
     {"F.", "import torch.nn.functional as F"},
     {"AOTAutogradCache.", "from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache"},
     {"FxGraphCache.", "from torch._inductor.codecache import FxGraphCache"},
+    {"OrderedSet(", "from torch.utils._ordered_set import OrderedSet"},
     {"checkpoint(", "from torch.utils.checkpoint import checkpoint"},
     {"package_pt2(", "from torch.export.pt2_archive._package import package_pt2"},
     {"tree_flatten(", "from torch.utils._pytree import tree_flatten"},
@@ -95,6 +95,10 @@ void Source::add_within(std::span<const std::string> contexts, std::string_view 
   }
 }
 
+std::string as_operand(const std::string& expression, std::string_view after) {
+  return needs_parentheses(expression, after) ? fmt::format("({})", expression) : expression;
+}
+
 std::string fill(std::string_view pattern, std::span<const std::string> operands) {
   std::string text;
   for (auto open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
@@ -106,7 +110,7 @@ std::string fill(std::string_view pattern, std::span<const std::string> operands
     text += pattern.substr(0, open);
     pattern.remove_prefix(close + 1);
     if (operand == "None" && (drop_keyword(text, pattern) || drop_slice_part(text, pattern))) continue;
-    text += needs_parentheses(operand, pattern) ? fmt::format("({})", operand) : operand;
+    text += as_operand(operand, pattern);
   }
   return text.append(pattern);
 }

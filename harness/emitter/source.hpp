@@ -30,6 +30,9 @@ class Source {
   std::size_t depth_ = 0;
 };
 
+// The expression, in parentheses if what comes after it would bind more tightly than its sign or its digits.
+std::string as_operand(const std::string& expression, std::string_view after);
+
 // Puts the operands in the places of {0}, {1}... Where an operand is "None", a keyword argument "name={N}" is left out,
 // and so is a part of a slice.
 std::string fill(std::string_view pattern, std::span<const std::string> operands);

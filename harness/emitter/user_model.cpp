@@ -12,6 +12,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/storage/embedded.hpp"
 #include "harness/emitter/source.hpp"
+#include <array>
 
 namespace stalemate {
 namespace {
@@ -73,7 +74,7 @@ std::vector<Definition> scaffold_definitions() {
   constexpr std::string_view kKeyword = "def ";
   std::vector<Definition> definitions;
   for (const EmbeddedFile& file : worker_files()) {
-    if (file.name != "opening.py" && file.name != "scaffold.py") continue;
+    if (!std::ranges::contains(std::array{"opening.py", "scaffold.py", "describing.py"}, file.name)) continue;
     for (const auto piece : file.text | std::views::split(kGap)) {
       const std::string_view text(piece);
       if (!text.starts_with(kKeyword)) continue;

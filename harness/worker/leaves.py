@@ -47,9 +47,12 @@ def is_plain_tensor(tensor: torch.Tensor) -> bool:
     )
 
 
-def describe(value: object) -> str:
-    """Its repr without addresses. The end of a long one is replaced by a digest, so that it still counts."""
-    text = repr(value) if isinstance(value, (str, bytes)) else _ADDRESS.sub("", repr(value))
+def without_addresses(value: object) -> str:
+    return repr(value) if isinstance(value, (str, bytes)) else _ADDRESS.sub("", repr(value))
+
+
+def shortened(text: str) -> str:
+    """The end of a long text is replaced by a digest, so that it still counts."""
     if len(text) <= MAX_REPR:
         return text
     return f"{text[:MAX_REPR]}... {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
@@ -99,7 +102,7 @@ class Leaves:
                     subscript = json.dumps(key) if isinstance(key, str) else repr(key)
                     self._add(f"{path}[{subscript}]", member, depth + 1)
         else:
-            self._add_python(path, Summary(type(value).__name__, describe(value)))
+            self._add_python(path, Summary(type(value).__name__, shortened(without_addresses(value))))
 
     def _add_python(self, path: str, summary: Summary) -> None:
         self.by_path[path] = {"python": {"type": summary.type, "repr": summary.text, "opaque": summary.opaque}}

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.nn.parameter import is_lazy
 
-from .leaves import MAX_DEPTH, Sampled, Summary, describe, is_plain_tensor
+from .leaves import MAX_DEPTH, Sampled, Summary, is_plain_tensor, shortened, without_addresses
 from .opening import is_plain, items_of, opened
 from .scaffold import reached
 
@@ -50,7 +50,7 @@ def _flattened(roots: Values) -> tuple[Values, dict[str, torch.Tensor]]:
         if is_tensor and not any(isinstance(each, torch.Tensor) for each in above):
             tensors[path] = value
         if is_plain(value):
-            leaves[path] = Summary(type(value).__name__, describe(value))
+            leaves[path] = Summary(type(value).__name__, shortened(without_addresses(value)))
         elif any(value is each for each in above):
             leaves[path] = Summary(type(value).__name__, "a cycle")
         else:

@@ -26,6 +26,7 @@ class Observer:
         self._counters_before: dict[str, int] = {}
         self._call_ran_compiled_code = False
         self._before: Leaves | None = None
+        witness.traced = None
 
     def __call__(self, step: int) -> "Observer":
         self.finish()
@@ -50,6 +51,7 @@ class Observer:
             self._call_ran_compiled_code = witness.entered_graph
         self._step["ran_compiled_code"] = witness.entered_graph or self._call_ran_compiled_code
         self._step["recompile_reasons"] = witness.recompile_reasons
+        self._step["traced"] = sorted(witness.traced or ())
         self._step["counters"] = {
             name: moved
             for name, count in read_counters().items()
@@ -65,6 +67,10 @@ class Observer:
         """For the model file of this name, among those that the command line gave."""
         self.is_hosting = True
         return self._models[name]
+
+    def note_traced_names(self) -> None:
+        """From now on, each step says which assignments Dynamo has traced."""
+        self._witness.traced = set()
 
     def before(self, values: dict[str, object]) -> None:
         """Notes the values that the next call starts from, so that its record can say what it wrote and drew."""

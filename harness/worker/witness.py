@@ -1,11 +1,13 @@
 """Sees what the compiler does during a step, without any change to the program's text."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._dynamo import convert_frame, eval_frame
 from torch._dynamo.output_graph import OutputGraph
+from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 from torch._dynamo.utils import counters
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx._lazy_graph_module import _LazyGraphModule
@@ -39,13 +41,22 @@ def _without_laziness(compiled: Any) -> Any:
     return compiled
 
 
+def _was_computed_eagerly(translator: Any) -> bool:
+    """Whether the value that is about to be stored was handed to this frame on the stack, after a graph break."""
+    source = translator.stack[-1].source if translator.stack else None
+    return str(getattr(source, "local_name", "")).startswith("___stack")
+
+
 class Witness:
     def __init__(self) -> None:
         self.entered_graph = False
         self.ran_backward = False
         self.recompile_reasons: list[str] = []
         self.wraps_graphs = True  # A graph that is to be saved must stay as the backend made it.
+        self.traced: set[str] | None = None  # Unless None, the variables that were assigned in a frame with a graph.
+        self._assigned: weakref.WeakKeyDictionary[OutputGraph, set[str]] = weakref.WeakKeyDictionary()
         self._watch_graphs()
+        self._watch_assignments()
         self._watch_backward()
         self._watch_recompiles()
 
@@ -59,6 +70,8 @@ class Witness:
 
         def call_user_compiler(output: Any, *args: Any, **kwargs: Any) -> Any:
             compiled = call_backend(output, *args, **kwargs)
+            if self.traced is not None:
+                self.traced |= self._assigned.get(output, set())
             if output.export or not self.wraps_graphs:
                 return compiled
             compiled = _without_laziness(compiled)
@@ -70,6 +83,18 @@ class Witness:
             return enter_graph
 
         OutputGraph.call_user_compiler = call_user_compiler
+
+    def _watch_assignments(self) -> None:
+        take_step = InstructionTranslatorBase.step
+
+        def step(translator: Any) -> Any:
+            if self.traced is not None and translator.instruction_pointer is not None:
+                instruction = translator.instructions[translator.instruction_pointer]
+                if instruction.opname in ("STORE_FAST", "STORE_DEREF") and not _was_computed_eagerly(translator):
+                    self._assigned.setdefault(translator.output, set()).add(instruction.argval)
+            return take_step(translator)
+
+        InstructionTranslatorBase.step = step
 
     def _watch_backward(self) -> None:
         run_engine = torch.autograd._engine_run_backward

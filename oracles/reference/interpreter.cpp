@@ -101,6 +101,9 @@ bool Interpreter::run(const Statement& statement) {
       return true;
     case Form::graph_break:
       return true;
+    case Form::python:
+      run_python(statement);
+      return true;
   }
   std::unreachable();
 }
@@ -122,6 +125,7 @@ bool Interpreter::run_apply(const Statement& apply) {
   std::vector<Value> operands;
   operands.reserve(apply.operands.size());
   for (const Operand& operand : apply.operands) operands.push_back(evaluate(operand));
+  if (run_unpredicted(apply, *row, operands)) return true;
   std::optional<Effect> effect = infer(*row, apply.spelling, operands, modes());
   if (!effect) throw Invalid(fmt::format("the rule of {} refuses the operands of {}", apply.op, apply.results.front()));
 

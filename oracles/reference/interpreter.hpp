@@ -9,6 +9,8 @@
 #include "corpus/ir/case.hpp"
 #include "oracles/reference/memory.hpp"
 #include "oracles/reference/model.hpp"
+#include <span>
+#include <optional>
 
 namespace stalemate {
 
@@ -22,6 +24,9 @@ struct Variable {
   Value value;
   int origin = kNoOperator;  // The entry of the call's trace that made it.
 };
+
+// What general Python may take a value for. Empty for what it must leave alone, such as a number that rounding can move.
+std::optional<Sort> sort_of_value(const Value& value);
 
 // The state of one process. A copy is a checkpoint. Any member may throw Invalid, which leaves the state unusable.
 class Interpreter {
@@ -66,6 +71,9 @@ class Interpreter {
   bool run_branch(const Statement& branch);
   bool run_loop(const Statement& loop);
 
+  void run_python(const Statement& statement);
+  bool run_unpredicted(const Statement& apply, const Operator& row, std::span<const Value> operands);
+  void check_python_call(CallPrediction& prediction) const;
   bool run_scoped(const Block& block);
   void run_either(const Statement& branch);
   void restore(const SetKnob& context, const Modes& before);
@@ -81,6 +89,7 @@ class Interpreter {
   Modes knobs_;  // Here `grad` is grad mode alone.
   Memory memory_;
   std::vector<Variable> slots_;
+  std::vector<Variable> setup_;
   std::vector<Variable> variables_;
   std::vector<Variable> callers_;  // The variables of the functions that are waiting for a helper.
   std::vector<TraceEntry> trace_;

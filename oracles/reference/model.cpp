@@ -39,6 +39,7 @@ std::optional<std::string> compare_tensor(const Tensor& predicted, const TensorD
 }
 
 std::optional<std::string> compare_result(const Value& predicted, const Leaf& seen) {
+  if (std::holds_alternative<Unpredicted>(predicted)) return std::nullopt;
   const auto* tensor = std::get_if<Tensor>(&predicted);
   if (const auto* data = std::get_if<TensorData>(&seen)) {
     return tensor != nullptr ? compare_tensor(*tensor, *data) : "is a tensor";
@@ -54,6 +55,7 @@ std::optional<std::string> compare_result(const Value& predicted, const Leaf& se
 
 std::optional<std::string> compare_step(const CallPrediction* call, const StepObservation& seen) {
   const bool raises = call != nullptr && call->raises;
+  if (seen.error && call != nullptr && call->may_raise) return std::nullopt;
   if (seen.error && !raises) return fmt::format("raised {}: {}", seen.error->type, seen.error->message);
   if (raises && !seen.error) return "did not raise";
   if (call == nullptr) return std::nullopt;
@@ -71,7 +73,7 @@ bool changes_module_state(const Program& program, const Step& step) {
       Overloaded{
           [&](const SetSlot& change) { return belongs_to_module(find_slot(program, change.slot)->place); },
           [](const ChangeModule& change) { return change.change == ModuleChange::update; },
-          [](const OneOf<Call, Backward, SetKnob, Redefine, Reset, Restart, ReloadArtifacts> auto&) { return false; },
+          [](const OneOf<Call, Backward, SetKnob, Redefine, Reset, Restart, ReloadArtifacts, Run> auto&) { return false; },
       },
       step);
 }

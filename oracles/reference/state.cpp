@@ -9,6 +9,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "oracles/reference/interpreter.hpp"
+#include "corpus/python/row.hpp"
 
 namespace stalemate {
 namespace {
@@ -65,6 +66,11 @@ Value as_held_in(Place place, Value value) {
 
 Interpreter::Interpreter(const Program& program) : program_(&program) {
   for (const Slot& slot : program.slots) declare(slot);
+  for (const Statement& statement : program.setup) {
+    const std::vector<ResultHole> holes = find_python_row(statement.op)->results_when(statement.spelling);
+    for (const auto& [name, hole] : std::views::zip(statement.results, holes))
+      setup_.push_back({.name = name, .value = Unpredicted{hole.sort}});
+  }
 }
 
 void Interpreter::declare(const Slot& slot) {
@@ -129,7 +135,10 @@ Value Interpreter::make(const Argument& argument, Owner owner) {
                           tensor.storage = memory_.allocate(owner, false);
                           return tensor;
                         },
-                        [&](const Ref& ref) -> Value { return slot_named(ref.name).value; },
+                        [&](const Ref& ref) -> Value {
+                          const Variable* made = variable_named(setup_, ref.name);
+                          return made != nullptr ? made->value : slot_named(ref.name).value;
+                        },
                         [](const Container& container) -> Value { return Items{container.kind}; },
                         [](const Layer& layer) -> Value { return LayerState{.layer = layer}; },
                         [](const Same&) -> Value { throw Invalid("only a call's argument can alias another"); },
@@ -180,6 +189,7 @@ CallPrediction Interpreter::call(const Call& step) {
   }
   prediction.live = live_operators(inputs_of(returned));
   prediction.can_run_backward = !prediction.raises && can_run_backward();
+  check_python_call(prediction);
   for (const SetKnob& context : step.contexts) restore(context, before);
   return prediction;
 }

@@ -59,17 +59,7 @@ Located locate(const Program& program, std::string_view path, std::span<const st
   }
   consume(path, "state.");
   const std::size_t end = std::min(path.find_first_of(".["), path.size());
-  const Slot& slot = *find_slot(program, Name(path.substr(0, end)));
-  return {.object = python_slot(slot), .member = python_member(path.substr(end))};
-}
-
-// Half the gap between two Python floats that differ by more than rounding, or nothing for any other values.
-std::optional<double> float_tolerance(const Divergence& divergence) {
-  const auto eager = number_in<double>(divergence.eager);
-  const auto compiled = number_in<double>(divergence.compiled);
-  const bool are_whole = number_in<std::int64_t>(divergence.eager) && number_in<std::int64_t>(divergence.compiled);
-  if (!eager || !compiled || are_whole || !std::isfinite(*eager - *compiled)) return std::nullopt;
-  return std::abs(*eager - *compiled) / 2;
+  return {.object = python_state(program, Name(path.substr(0, end))), .member = python_member(path.substr(end))};
 }
 
 // A repr would compare the digits of tensors too, which rounding may change, so it is for plain Python values only.
@@ -94,6 +84,20 @@ std::string checked_elements(std::string tensor, const ElementReport& elements) 
 }
 
 }  // namespace
+
+std::optional<double> float_tolerance(const Divergence& divergence) {
+  const auto eager = number_in<double>(divergence.eager);
+  const auto compiled = number_in<double>(divergence.compiled);
+  const bool are_whole = number_in<std::int64_t>(divergence.eager) && number_in<std::int64_t>(divergence.compiled);
+  if (!eager || !compiled || are_whole || !std::isfinite(*eager - *compiled)) return std::nullopt;
+  return std::abs(*eager - *compiled) / 2;
+}
+
+std::string python_at(const Program& program, std::string_view path) { return locate(program, path, {}).expression(); }
+
+bool eager_raises(const Divergence& divergence) {
+  return divergence.property == Property::raises && divergence.eager != kNoError;
+}
 
 std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments) {
   const Located located = locate(program, divergence.path, arguments);

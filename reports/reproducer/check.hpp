@@ -6,6 +6,7 @@
 
 #include "corpus/ir/case.hpp"
 #include "oracles/verdict.hpp"
+#include <optional>
 
 namespace stalemate {
 
@@ -15,5 +16,14 @@ std::string python_probe(const Program& program, const Divergence& divergence, s
 
 // The condition on `eager` and `compiled`, the two sides' probes, that holds while they diverge.
 std::string python_condition(const Program& program, const Divergence& divergence);
+
+// Half the gap between two Python floats that differ by more than rounding, or nothing for any other values.
+std::optional<double> float_tolerance(const Divergence& divergence);
+
+// The expression for the path of a result or of state.
+std::string python_at(const Program& program, std::string_view path);
+
+// Whether the divergence is that the compiled side raises nothing, or something else, where eager raises.
+bool eager_raises(const Divergence& divergence);
 
 }  // namespace stalemate

@@ -20,6 +20,7 @@
 #include "reports/reproducer/runs.hpp"
 #include "reports/reproducer/snippets.hpp"
 #include "reports/text/escaping.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -94,7 +95,7 @@ std::string in_f_string(std::string text) {
 std::string verdict_of(const Case& subject, const Divergence& divergence) {
   const std::string compile = python_compile(subject.options);
   // Once a missed error has been fixed, the call may raise before there is a graph.
-  const std::string was_compiled = require_compiled(subject.options, divergence.kind != Kind::missed_error);
+  const std::string was_compiled = require_compiled(subject.options, !eager_raises(divergence));
   const auto part = [&](std::string_view name, std::map<std::string_view, std::string> values = {}) {
     values.insert({{"COMPILE", compile}, {"EAGER", std::string(python_reference(subject).argument)}});
     return snippet(name, values);
@@ -107,6 +108,7 @@ std::string verdict_of(const Case& subject, const Divergence& divergence) {
   const std::string run = fmt::format("run({})\n", compile) + was_compiled;
   switch (divergence.kind) {
     case Kind::exception:
+      if (eager_raises(divergence)) return check_values("eager != compiled", "what is raised");
       return (delivery_of(subject.options.path).has_backend ? part("raise_errors") : "") +
              part(is_model ? "run_eager_apart" : "run_eager") +
              part("check_exception", {{"ERROR_TYPE", divergence.compiled.substr(0, divergence.compiled.find(':'))}}) +
@@ -151,7 +153,7 @@ std::string standalone(const Case& subject, const std::string& definitions, cons
   // The kernels need libsleef in this process, and Inductor's probe for vector instructions needs it in another.
   if (options.needs_vector_code) preamble.add(snippet("load_sleef"));
   preamble.add(python_settings(subject));
-  std::string helpers;
+  std::string helpers = has_python(subject) ? python_scaffold_for(definitions) : "";
   for (const std::string_view name : {"widened", "outline"}) {
     if (uses(definitions + check, fmt::format("{}(", name))) helpers += snippet(name);
   }

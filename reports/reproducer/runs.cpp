@@ -16,6 +16,10 @@
 #include "oracles/reference/model.hpp"
 #include "reports/reproducer/check.hpp"
 #include "reports/reproducer/snippets.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "harness/emitter/general_python.hpp"
+#include "oracles/paths.hpp"
+#include <map>
 
 namespace stalemate {
 namespace {
@@ -38,6 +42,7 @@ class RunWriter {
         divergence_(divergence),
         history_(subject, {.moved = device != "cpu"}),
         processes_(processes_of(subject)),
+        sorts_(sorts_of(subject)),
         prediction_(predict(subject).value_or(Prediction{})) {}
 
   std::string definitions() {
@@ -128,7 +133,8 @@ class RunWriter {
     // The compiler may refuse an earlier call, and that is not the bug.
     const bool may_be_refused =
         !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
-    const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused;
+    const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused ||
+                           (has_python(subject_) && !diverges_at(index) && divergence_ == nullptr);
 
     const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
                                   return diverges_at(later);
@@ -138,7 +144,9 @@ class RunWriter {
     });
     CallText call = history_.call(step, is_latest_call && checks("args["));
     arguments_ = call.arguments;
-    const std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
+    std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
+    // Running an iterator to its end may change what later calls see.
+    if (returns_any(kLazySorts) && !(is_probed(index) && checks("result"))) expression = with_results_described(expression);
     out.add(call.setup);
 
     if (is_probed(index) && probe().starts_with("result") && probe().rfind("result") == 0) {
@@ -163,9 +171,11 @@ class RunWriter {
 
   void write_step(Source& out, std::vector<std::string> contexts, const std::string& statements, std::size_t index,
                   bool may_raise) const {
-    if (diverges_at(index) && divergence_->kind == Kind::missed_error) {
+    if (diverges_at(index) && eager_raises(*divergence_)) {
       out.block("try", [&] { out.add_within(contexts, statements); });
-      out.block("except Exception as error", [&] { out.add("return repr(error)"); });
+      out.block("except Exception as error", [&] {
+        out.add(divergence_->kind == Kind::missed_error ? "return repr(error)" : "return type(error).__name__");
+      });
       return;
     }
     // If both sides raise in this step, the divergence is in what the error leaves behind: a knob, or a broken PyTorch.
@@ -179,12 +189,50 @@ class RunWriter {
     if (is_probed(index)) out.add(fmt::format("return {}", probe()));
   }
 
-  [[nodiscard]] std::string probe() const { return python_probe(subject_.program, *divergence_, arguments_); }
+  [[nodiscard]] bool returns_any(Sorts wanted) const {
+    return std::ranges::any_of(subject_.program.main.results,
+                               [&](const Name& name) { return sorts_.contains(name) && wanted.contains(sorts_.at(name)); });
+  }
+
+  [[nodiscard]] std::string with_results_described(const std::string& result) const {
+    return fmt::format(fmt::runtime(subject_.program.main.results.size() == 1 ? "described({})" : "[described(each) for each in {}]"), result);
+  }
+
+  // Where `repr` says all that there is to say, a reproducer needs none of the worker's definitions.
+  [[nodiscard]] bool can_use_repr() const {
+    const auto is_own_type = [](const Statement* each) { return find_python_row(each->op)->is(RowFlag::outside); };
+    return std::ranges::none_of(python_statements(subject_), is_own_type) &&
+           std::ranges::all_of(sorts_ | std::views::values, [](Sort sort) {
+             return (kPrintableSorts | Sorts{Sort::tensor}).contains(sort) || !is_comparable(sort);
+           });
+  }
+
+  [[nodiscard]] std::string probe() const {
+    const std::string& path = divergence_->path;
+    if (path == kSharingPath) {
+      const std::string setup = python_setup_keywords(subject_);
+      return fmt::format("sharing(result=result{}{})", setup.empty() ? "" : ", ", setup);
+    }
+    const Role role = role_of(path);
+    const bool is_described = has_python(subject_) && divergence_->property == Property::python_value &&
+                              (role == Role::result || (role == Role::slot && sorts_.contains(path.substr(sizeof "state"))));
+    return is_described ? described_probe(python_at(subject_.program, path), role)
+                        : python_probe(subject_.program, *divergence_, arguments_);
+  }
+
+  [[nodiscard]] std::string described_probe(const std::string& value, Role role) const {
+    if (float_tolerance(*divergence_)) return value;
+    const bool drains = returns_any(kLazySorts);
+    if (role == Role::slot) return fmt::format("{}({})", can_use_repr() ? "repr" : "describe", value);
+    if (drains && value != "result") return with_results_described("result") + value.substr(sizeof "result" - 1);
+    return fmt::format(fmt::runtime(can_use_repr() ? "repr({})" : "describe({}, drain=True)"), value);
+  }
 
   const Case& subject_;
   const Divergence* divergence_;
   HistoryEmitter history_;
   std::vector<StepRange> processes_;
+  std::map<Name, Sort> sorts_;
   Prediction prediction_;  // Empty where the reference model cannot tell, and then any step may raise.
 
   // Of the latest call.

@@ -9,6 +9,9 @@
 
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/delivery.hpp"
+#include <boost/algorithm/string/trim.hpp>
+#include "corpus/python/row.hpp"
+#include "harness/emitter/general_python.hpp"
 
 namespace stalemate {
 namespace {
@@ -133,6 +136,11 @@ StepText in_words(const ChangeModule& change) {
 }
 
 StepText in_words(const Redefine& twin) { return {.action = "Define a near twin of", .code = twin.function}; }
+StepText in_words(const Run& step) {
+  std::string code = boost::trim_copy(outer_python_writer({}).block(step.body));
+  return {.action = "Run", .code = code.contains('\n') ? std::string(find_python_row(step.body.back().op)->short_name()) : code};
+}
+
 StepText in_words(Reset /*step*/) { return {.action = "Reset Dynamo"}; }
 StepText in_words(Restart /*step*/) { return {.action = "Start a new process on the same disk caches"}; }
 StepText in_words(ReloadArtifacts /*step*/) { return {.action = "Save the cache artifacts and load them afresh"}; }

@@ -1,0 +1,23 @@
+// Whole cases of general Python, and edits of them. A result may be invalid, and any of these may throw Invalid.
+#pragma once
+
+#include "corpus/ir/case.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "fuzz/generation/rng.hpp"
+
+namespace stalemate {
+
+struct PythonRow;
+
+// Many statements on values that the function makes, called once or twice.
+Case draw_python_values(Rng& rng, const GeneratorOptions& options);
+
+// A few statements on objects from outside the function, and a history that changes those objects.
+Case draw_python_objects(Rng& rng, const GeneratorOptions& options);
+
+// A case that has this row and little else, and is called once. For table-wide tests.
+Case draw_python_row(Rng& rng, const PythonRow& row);
+
+void edit_python(Case& subject, Rng& rng, const Usage* usage);
+
+}  // namespace stalemate

@@ -1,0 +1,133 @@
+// The passes for general Python. Their edits go from the end of the case, so that none moves the place of a later one.
+#include <algorithm>
+#include <ranges>
+
+#include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/reduce/passes.hpp"
+#include "fuzz/reduce/python_edits.hpp"
+
+namespace stalemate {
+namespace {
+
+using PythonEdit = std::function<void(Case&, std::size_t place)>;
+
+// An edit does nothing if another has already taken its statement away.
+Edit at_place(std::size_t place, const Statement& original, PythonEdit edit) {
+  return [place, names = lasting_results(original), op = original.op, edit = std::move(edit)](Case& subject) {
+    const std::vector<Statement*> statements = python_statements(subject);
+    if (place >= statements.size()) return;
+    if (names.empty() ? statements[place]->op == op : lasting_results(*statements[place]) == names) edit(subject, place);
+  };
+}
+
+auto places_of(const Case& subject) {
+  return python_statements(subject) | std::views::enumerate | std::views::reverse;
+}
+
+void unguard(Case& subject, std::size_t place) {
+  Statement& statement = *python_statements(subject)[place];
+  statement.spelling = Spelling::function;
+  if (statement.results.size() == find_python_row(statement.op)->results.size()) return;
+  std::erase(subject.program.main.results, statement.results.back());
+  statement.results.pop_back();
+}
+
+PythonEdit unwrap_block(std::size_t block) {
+  return [block](Case& subject, std::size_t place) {
+    const Statement* statement = python_statements(subject)[place];
+    if (block >= statement->blocks.size()) return;
+    const Block inner = statement->blocks[block];
+    const std::vector<Name> gone = statement->results;
+    for (Block* outer : python_blocks(subject)) {
+      if (!std::ranges::contains(statements_of(*outer), statement)) continue;
+      splice(*outer, statement, inner);
+      std::erase_if(subject.program.main.results, [&](const Name& name) { return std::ranges::contains(gone, name); });
+      for (const Statement& each : outer == &subject.program.main.body ? inner : Block{})
+        subject.program.main.results.append_range(lasting_results(each));
+      return;
+    }
+  };
+}
+
+// Whatever read the variable reads this instead, and its statement goes.
+PythonEdit pass_on(Operand value) {
+  return [value = std::move(value)](Case& subject, std::size_t place) {
+    const std::vector<Statement*> statements = python_statements(subject);
+    const Operand old = Ref{lasting_results(*statements[place]).front()};
+    for (Statement* statement : statements) std::ranges::replace(statement->operands, old, value);
+    if (const auto* ref = std::get_if<Ref>(&value))
+      std::ranges::replace(subject.program.main.results, std::get<Ref>(old).name, ref->name);
+    remove_python_statement(subject, place);
+  };
+}
+
+// A number that is passed becomes a literal, and a variable of the setup is read where it is.
+Edit inline_parameter(const Name& parameter, const Argument& argument) {
+  return [=](Case& subject) {
+    std::visit(
+        [&]<class Value>(const Value& value) {
+          if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, Ref>) {
+            substitute(subject, subject.program.main, parameter, value);
+            remove_definition(subject, parameter);
+          }
+        },
+        argument);
+  };
+}
+
+}  // namespace
+
+Edits remove_python(const FailingCase& failing) {
+  Edits edits;
+  for (const auto& [place, statement] : places_of(failing.subject))
+    edits.push_back(at_place(place, *statement, remove_python_statement));
+  return edits;
+}
+
+Edits bypass_python(const FailingCase& failing) {
+  Edits edits;
+  for (const auto& [place, statement] : places_of(failing.subject)) {
+    const PythonRow& row = *find_python_row(statement->op);
+    for (std::size_t block = 0; block < row.blocks.size(); ++block) {
+      if (!statement->blocks[block].empty()) edits.push_back(at_place(place, *statement, unwrap_block(block)));
+    }
+    if (lasting_results(*statement).size() != 1 || row.results.empty()) continue;
+    const bool only_names_it = row.is(RowFlag::basic) && kScalarSorts.contains(row.results.front().sort);
+    for (const Operand& operand : statement->operands) {
+      if (only_names_it || std::holds_alternative<Ref>(operand)) edits.push_back(at_place(place, *statement, pass_on(operand)));
+    }
+  }
+  const Call& call = *steps_of<Call>(failing.subject).back();
+  for (const auto& [name, argument] : std::views::zip(failing.subject.program.main.parameters, call.arguments))
+    edits.push_back(inline_parameter(name, argument));
+  return edits;
+}
+
+// Lists are tried in the place of everything, so that a bug which needs any iterable has one form and not ten.
+Edits simplify_python(const FailingCase& failing) {
+  const std::map<Name, Sort> sorts = sorts_of(failing.subject);
+  std::set<Name> read;
+  for (const Statement* statement : python_statements(failing.subject)) read.merge(mentions_of(*statement));
+  for (const Call* call : steps_of<Call>(failing.subject)) {
+    for (const Ref* ref : of_type<Ref>(call->arguments)) read.insert(ref->name);
+  }
+  Edits edits;
+  for (const auto& [place, statement] : places_of(failing.subject)) {
+    const std::vector<Name> results = lasting_results(*statement);
+    if (results.size() != 1 || !read.contains(results.front())) continue;
+    const Sort own = sorts.at(results.front());
+    for (const Sort sort : {own, Sort::list}) {
+      if (sort != own && kScalarSorts.contains(own)) continue;
+      edits.push_back(at_place(place, *statement, [sort](Case& subject, std::size_t at) { make_basic(subject, at, sort); }));
+    }
+  }
+  for (const auto& [place, statement] : places_of(failing.subject)) {
+    if (statement->spelling == Spelling::guarded) edits.push_back(at_place(place, *statement, unguard));
+  }
+  edits.emplace_back(move_setup_inside);
+  return edits;
+}
+
+}  // namespace stalemate
