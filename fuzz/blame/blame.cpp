@@ -19,6 +19,7 @@
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
 #include "oracles/reference/model.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -139,7 +140,8 @@ class LayerBlame {
   void try_backends() {
     std::vector<Experiment> experiments;
     for (const Backend& backend : stock_backends()) {
-      if (backend.name != subject_.options.backend)
+      // What Dynamo makes of general Python is the same for a costly backend as for a cheap one.
+      if (backend.name != subject_.options.backend && !(backend.is_costly && has_python(subject_)))
         experiments.push_back({.subject = on_backend(subject_, std::string(backend.name))});
     }
     const std::vector<RunResult> results = runner_.run(experiments);
@@ -148,7 +150,7 @@ class LayerBlame {
     }
     const std::string& own = subject_.options.backend;
     const auto place = std::ranges::find(stock_backends(), own, &Backend::name) - stock_backends().begin();
-    finding_.trials.insert(finding_.trials.begin() + place, {.what = "backend " + own, .result = "diverges"});
+    finding_.trials.insert(finding_.trials.begin() + std::min(place, std::ssize(finding_.trials)), {.what = "backend " + own, .result = "diverges"});
   }
 
   bool is_stale() {

@@ -18,6 +18,7 @@
 #include "fuzz/reduce/case_edits.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/reference/model.hpp"
+#include "fuzz/blame/python_needs.hpp"
 
 namespace stalemate {
 namespace {
@@ -83,7 +84,7 @@ class NeedSearch {
     drop_implied(is_remembered);
     if (part) needs_.insert(*part);
     if (!part) try_passes();
-    return needs_ | std::views::transform([&](const Need& need) { return with_other_knobs(with_other_values(need)); }) |
+    return needs_ | std::views::transform([&](const Need& need) { return with_other_protocols(with_other_knobs(with_other_values(need))); }) |
            std::ranges::to<std::vector>();
   }
 
@@ -154,10 +155,27 @@ class NeedSearch {
   // The reducer has already tried a minimal case without each row, and with a plainer one in its place. Dynamo guards each
   // sort of object in a way of its own, so the rows count even where a guard has missed a change.
   void keep_python_rows() {
-    std::vector<Need> rows = std::views::keys(possible_needs(subject_)) | std::ranges::to<std::vector>();
-    std::erase_if(rows, [](const Need& need) { return need.kind != NeedKind::python; });
-    if (finding_.minimal) return needs_.insert_range(rows);
-    keep_needed(rows);
+    const std::vector<Need> rows = needs_of_rows(subject_, finding_.stale);
+    if (finding_.minimal) {
+      needs_.insert_range(rows);
+    } else {
+      keep_needed(rows);
+    }
+    std::vector<Need> outside = std::views::keys(possible_needs(subject_)) | std::ranges::to<std::vector>();
+    std::erase_if(outside, [](const Need& need) { return !row_made_outside(need); });
+    keep_needed(outside);
+    for (const Need& need : outside) {
+      if (needs_.contains(need)) needs_.erase(row_made_outside(need).value_or(need));
+    }
+  }
+
+  Need with_other_protocols(Need need) {
+    for (const auto& [protocol, other] : stalemate::with_other_protocols(subject_, need)) {
+      const Experiment afresh{.subject = other, .variant = {.compile_from = call_of(other, wanted_.step)}};
+      if (shows(other) && outcome_of(runner_.run(afresh).judgement, wanted_) == TrialOutcome::agrees)
+        need.also.push_back(protocol.name);
+    }
+    return need;
   }
 
   // A wrong number says which operator is at fault, but a result that is the wrong tensor may come from any.

@@ -18,7 +18,7 @@
 #include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
 #include "corpus/python/python_walk.hpp"
-#include "fuzz/reduce/python_edits.hpp"
+#include "fuzz/blame/python_needs.hpp"
 
 namespace stalemate {
 namespace {
@@ -206,7 +206,6 @@ class NeedFinder {
 
   void add_python() {
     for (const auto& [place, statement] : python_statements(subject_) | std::views::enumerate | std::views::reverse) {
-      add(NeedKind::python, find_python_row(statement->op)->short_name(), [place](Case& subject) { take_out_row(subject, place); });
       for (const auto& [index, operand] : std::views::enumerate(statement->operands)) {
         for (const ValueClass& values : kValueClasses) {
           if (!is_in(values, operand)) continue;
@@ -216,7 +215,7 @@ class NeedFinder {
         }
       }
     }
-    if (!subject_.program.setup.empty()) add_construct("a value from outside", move_setup_inside);
+    add_python_needs(subject_, needs_);
   }
 
   void add_function(const Function& function) {

@@ -12,6 +12,8 @@
 #include "fuzz/generation/python_writer.hpp"
 #include "fuzz/reduce/python_edits.hpp"
 #include "fuzz/generation/swarm_config.hpp"
+#include "oracles/reference/model.hpp"
+#include <stdexcept>
 
 namespace stalemate {
 namespace {
@@ -107,17 +109,16 @@ Case draw_python_objects(Rng& rng, const GeneratorOptions& options) {
   return subject;
 }
 
-Case draw_python_row(Rng& rng, const PythonRow& row) {
-  Case subject = smallest_case(rng, "eager");
-  subject.options.fullgraph = true;
-  PythonStatementWriter writer(subject, rng, nullptr, 0.3);
-  if (writer.write(row)) return subject;
-  // A row that stands inside another comes up once that other is drawn often enough.
-  const auto has_room = [&](const PythonRow& outer) {
-    return std::ranges::any_of(outer.blocks, [&](BlockKind kind) { return Enclosure{}.inside(kind).admits(row); });
-  };
-  writer.write(*std::ranges::find_if(all_python_rows(), has_room));
-  return subject;
+Case generate_case_for_python_row(std::uint64_t seed, const PythonRow& row) {
+  constexpr int kTries = 50;
+  Rng rng{rc::Random(seed)};
+  for (int tries = 0; tries < kTries; ++tries) {
+    Case subject = smallest_case(rng, "eager");
+    subject.options.fullgraph = true;
+    PythonStatementWriter(subject, rng, nullptr, 0.3).write(row);
+    if (std::ranges::contains(python_statements(subject), row.name, &Statement::op) && is_valid(subject)) return subject;
+  }
+  throw std::invalid_argument(fmt::format("no valid case can be made for the row {}", row.name));
 }
 
 void edit_python(Case& subject, Rng& rng, const Usage* usage) {

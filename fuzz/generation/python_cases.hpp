@@ -15,8 +15,8 @@ Case draw_python_values(Rng& rng, const GeneratorOptions& options);
 // A few statements on objects from outside the function, and a history that changes those objects.
 Case draw_python_objects(Rng& rng, const GeneratorOptions& options);
 
-// A case that has this row and little else, and is called once. For table-wide tests.
-Case draw_python_row(Rng& rng, const PythonRow& row);
+// A valid case that has this row and little else, and is called once. For table-wide tests.
+Case generate_case_for_python_row(std::uint64_t seed, const PythonRow& row);
 
 void edit_python(Case& subject, Rng& rng, const Usage* usage);
 

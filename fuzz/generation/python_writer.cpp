@@ -153,13 +153,19 @@ void PythonStatementWriter::write() {
 }
 
 bool PythonStatementWriter::write(const PythonRow& row) {
+  if (row.is(RowFlag::protocol)) protocols_.insert(row.protocol());
+  if (!Enclosure{}.admits(row)) {
+    wanted_inside_ = &row;
+    return write(*std::ranges::find_if(all_python_rows(), [&](const PythonRow& outer) {
+      return Enclosure{}.admits(outer) && std::ranges::any_of(outer.blocks, [&](BlockKind kind) { return Enclosure{}.inside(kind).admits(row); });
+    }));
+  }
   Function& main = subject_.program.main;
   const bool compiled = !row.is(RowFlag::outside);
   const Context context{.home = {compiled ? &main.body : &subject_.program.setup, compiled ? &main_ : &setup_, compiled},
                         .enclosure = {.compiled = compiled}};
-  if (row.is(RowFlag::protocol)) protocols_.insert(row.protocol());
   const std::size_t known = main_.size();
-  const bool written = context.enclosure.admits(row) && append(row, context);
+  const bool written = append(row, context);
   for (const Variable& variable : main_ | std::views::drop(known)) {
     if (is_comparable(variable.sort) && !std::ranges::contains(main.parameters, variable.name))
       main.results.push_back(variable.name);
@@ -214,6 +220,8 @@ Block PythonStatementWriter::draw_block(BlockKind kind, Context context) {
     note(*statement, visible_in(context), context.locals);
     block.push_back(std::move(*statement));
   };
+  if (wanted_inside_ != nullptr && context.enclosure.admits(*wanted_inside_))
+    add([wanted = std::exchange(wanted_inside_, nullptr)](const PythonRow& row) { return &row == wanted; });
   if (kind == BlockKind::members) {
     for (const std::string_view protocol : protocols_) {
       if (rng_.chance(0.85)) add([&](const PythonRow& row) { return row.protocol() == protocol; });

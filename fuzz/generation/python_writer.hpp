@@ -21,7 +21,7 @@ class PythonStatementWriter {
 
   // Appends a statement to the main function, after any that make its operands, and returns what they compute.
   void write();
-  // False if the row is for a class, a loop or a function, or if nothing can make its operands.
+  // A row that stands only inside another is written with that other. False if nothing could make its operands.
   bool write(const PythonRow& row);
 
   // A step that changes something which the main function can reach. Empty if it reaches nothing.
@@ -80,6 +80,7 @@ class PythonStatementWriter {
   Rng& rng_;
   const Usage* usage_;
   double outside_;
+  const PythonRow* wanted_inside_ = nullptr;  // For the next block that admits it.
   std::set<std::string_view> families_;
   std::set<std::string_view> protocols_;
   std::set<Name> taken_;

@@ -138,25 +138,29 @@ void take_out_row(Case& subject, std::size_t place) {
   remove_python_statement(subject, place);
 }
 
-void move_setup_inside(Case& subject) {
-  for (std::size_t index = subject.program.setup.size(); index-- > 0;) {
-    Case moved = subject;
-    Function& main = moved.program.main;
-    main.body.insert(main.body.begin(), moved.program.setup[index]);
-    erase_at(moved.program.setup, index);
-    const Call call = *steps_of<Call>(moved).back();
-    for (const auto& [parameter, argument] : std::views::zip(subject.program.main.parameters, call.arguments)) {
-      const auto* ref = std::get_if<Ref>(&argument);
-      if (ref == nullptr || !std::ranges::contains(main.body.front().results, ref->name)) continue;
-      substitute(moved, main, parameter, *ref);
-      remove_definition(moved, parameter);
-    }
-    // What was compared as state is now compared as a result.
-    const std::map<Name, Sort> sorts = sorts_of(moved);
-    for (const Name& name : lasting_results(main.body.front())) {
-      if (is_comparable(sorts.at(name))) main.results.push_back(name);
-    }
-    if (is_valid(moved)) subject = std::move(moved);
+void make_literal(Case& subject, std::size_t place, const Operand& literal) {
+  Statement& statement = *python_statements(subject).at(place);
+  statement = {.results = lasting_results(statement),
+               .op = basic_row(sort_of_literal(literal).value_or(Sort::item))->name,
+               .operands = {literal}};
+  remove_dangling(subject);
+}
+
+void move_inside(Case& subject, std::size_t index) {
+  Function& main = subject.program.main;
+  main.body.insert(main.body.begin(), subject.program.setup.at(index));
+  erase_at(subject.program.setup, index);
+  const Call call = *steps_of<Call>(subject).back();
+  for (const auto& [parameter, argument] : std::views::zip(std::vector(main.parameters), call.arguments)) {
+    const auto* ref = std::get_if<Ref>(&argument);
+    if (ref == nullptr || !std::ranges::contains(main.body.front().results, ref->name)) continue;
+    substitute(subject, main, parameter, *ref);
+    remove_definition(subject, parameter);
+  }
+  // What was compared as state is now compared as a result.
+  const std::map<Name, Sort> sorts = sorts_of(subject);
+  for (const Name& name : lasting_results(main.body.front())) {
+    if (is_comparable(sorts.at(name))) main.results.push_back(name);
   }
 }
 

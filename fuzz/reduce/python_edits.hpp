@@ -20,8 +20,11 @@ void make_basic(Case& subject, std::size_t place, Sort sort);
 // Takes the statement's row out, and keeps as much else as it can.
 void take_out_row(Case& subject, std::size_t place);
 
-// Moves as much of the end of the setup as it can to the start of the main function.
-void move_setup_inside(Case& subject);
+// Puts a statement that only names the literal in the place of one with a single result.
+void make_literal(Case& subject, std::size_t place, const Operand& literal);
+
+// Moves a statement of the setup to the start of the main function. `index` counts only the setup's outermost ones.
+void move_inside(Case& subject, std::size_t index);
 
 // Cases with only what these results and variables are made from, and then with all that may change them too.
 std::vector<Case> python_slices(const Case& subject, const std::set<Name>& checked);

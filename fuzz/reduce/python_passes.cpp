@@ -26,6 +26,29 @@ auto places_of(const Case& subject) {
   return python_statements(subject) | std::views::enumerate | std::views::reverse;
 }
 
+// A statement with one result, which something else reads.
+struct Maker {
+  std::size_t place = 0;
+  const Statement* statement = nullptr;
+  Sort sort = Sort::outcome;
+};
+
+std::vector<Maker> makers_in(const Case& subject) {
+  std::set<Name> read;
+  for (const Statement* statement : python_statements(subject)) read.merge(mentions_of(*statement));
+  for (const Call* call : steps_of<Call>(subject)) {
+    for (const Ref* ref : of_type<Ref>(call->arguments)) read.insert(ref->name);
+  }
+  const std::map<Name, Sort> sorts = sorts_of(subject);
+  std::vector<Maker> makers;
+  for (const auto& [place, statement] : places_of(subject)) {
+    const std::vector<Name> results = lasting_results(*statement);
+    if (results.size() == 1 && read.contains(results.front()))
+      makers.push_back({static_cast<std::size_t>(place), statement, sorts.at(results.front())});
+  }
+  return makers;
+}
+
 void unguard(Case& subject, std::size_t place) {
   Statement& statement = *python_statements(subject)[place];
   statement.spelling = Spelling::function;
@@ -105,28 +128,32 @@ Edits bypass_python(const FailingCase& failing) {
   return edits;
 }
 
+Edits feed_python(const FailingCase& failing, const Operand& literal) {
+  Edits edits;
+  for (const auto& [place, statement, sort] : makers_in(failing.subject)) {
+    const bool names_literal = find_python_row(statement->op)->is(RowFlag::basic) && reads_of(*statement).empty();
+    if (kScalarSorts.contains(sort) && !names_literal)
+      edits.push_back(at_place(place, *statement, [=](Case& subject, std::size_t at) { make_literal(subject, at, literal); }));
+  }
+  return edits;
+}
+
 // Lists are tried in the place of everything, so that a bug which needs any iterable has one form and not ten.
 Edits simplify_python(const FailingCase& failing) {
-  const std::map<Name, Sort> sorts = sorts_of(failing.subject);
-  std::set<Name> read;
-  for (const Statement* statement : python_statements(failing.subject)) read.merge(mentions_of(*statement));
-  for (const Call* call : steps_of<Call>(failing.subject)) {
-    for (const Ref* ref : of_type<Ref>(call->arguments)) read.insert(ref->name);
-  }
   Edits edits;
-  for (const auto& [place, statement] : places_of(failing.subject)) {
-    const std::vector<Name> results = lasting_results(*statement);
-    if (results.size() != 1 || !read.contains(results.front())) continue;
-    const Sort own = sorts.at(results.front());
-    for (const Sort sort : {own, Sort::list}) {
-      if (sort != own && kScalarSorts.contains(own)) continue;
+  for (const auto& [place, statement, own] : makers_in(failing.subject)) {
+    if (kScalarSorts.contains(own)) continue;
+    for (const Sort sort : {own, Sort::list})
       edits.push_back(at_place(place, *statement, [sort](Case& subject, std::size_t at) { make_basic(subject, at, sort); }));
-    }
   }
   for (const auto& [place, statement] : places_of(failing.subject)) {
     if (statement->spelling == Spelling::guarded) edits.push_back(at_place(place, *statement, unguard));
   }
-  edits.emplace_back(move_setup_inside);
+  for (std::size_t index = failing.subject.program.setup.size(); index-- > 0;) {
+    edits.emplace_back([index](Case& subject) {
+      if (index < subject.program.setup.size()) move_inside(subject, index);
+    });
+  }
   return edits;
 }
 

@@ -141,6 +141,8 @@ class Reducer {
     guess(short_histories(best_));
     select(remove_python(best_));
     select(remove_options(best_));
+    for (const Operand& literal : {Operand(std::int64_t{2}), Operand(Word{"a"}), Operand(std::int64_t{0}), Operand(1.5)})
+      select(feed_python(best_, literal));
     for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_.subject)) != fingerprint(best_.subject);) {
       for (const auto pass : {remove_steps, simplify_steps, simplify_python, bypass_python, remove_python, flatten})
         select(pass(best_));

@@ -27,6 +27,7 @@ constexpr std::string_view kLostAliasing = "only eager shares the memory";
 
 std::string phrase_of(const Need& need) {
   if (need.kind == NeedKind::pass) return "the pass " + need.name;
+  if (need.kind == NeedKind::python && need.also.size() > 1) return fmt::format("{} or {} like it", need.name, need.also.size());
   const std::string names =
       need.also.empty() ? need.name : fmt::format("{} or {}", need.name, fmt::join(need.also, " or "));
   if (need.kind == NeedKind::context) return fmt::format("a context of {}", names);

@@ -10,6 +10,7 @@
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/slice.hpp"
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -23,11 +24,17 @@ constexpr std::size_t kCapacity = 256;
 // The weights of priority. One unit is about what a dozen more statements cost to reduce.
 constexpr double kPerStatement = 1.0 / 12;
 constexpr double kPerSeverity = 3;
-constexpr double kStaleBonus = 6;  // Stale bugs are rare, and no other fuzzer finds them.
+constexpr double kStaleBonus = 6;  // Stale bugs of tensor programs are rare, and no other fuzzer finds them.
 constexpr double kPerRepeat = 1;
 constexpr double kUnderWay = 4;  // Two threads would probably reduce the same bug.
 
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+// What the repeats of a bug mostly share: its error, or else the last row of general Python that leads to it.
+std::string mark_of(const Case& slice, const Divergence& divergence) {
+  const std::vector<const Statement*> python = python_statements(slice);
+  return divergence.symptom.empty() && !python.empty() ? python.back()->op : divergence.symptom;
+}
 
 TriageOptions for_campaign(TriageOptions options) {
   options.own_cases = true;
@@ -62,8 +69,8 @@ void TriageQueue::offer(FailingCase failing) {
   const Case slice = slices_of(failing).front();
   const Divergence& divergence = failing.divergence;
   Entry entry{.id = fingerprint(failing.subject),
-              .profile = {divergence.kind, route_of(slice.options), divergence.symptom},
-              .priority = (changes_in(slice).empty() ? 0 : kStaleBonus) -
+              .profile = {divergence.kind, route_of(slice.options), mark_of(slice, divergence)},
+              .priority = (changes_in(slice).empty() || has_python(slice) ? 0 : kStaleBonus) -
                           (kPerSeverity * std::to_underlying(severity_of(divergence.kind))) -
                           (kPerStatement * static_cast<double>(statements_of(slice.program).size()))};
   entry.failing = std::move(failing);

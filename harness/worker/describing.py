@@ -44,7 +44,8 @@ def describe(value: typing.Any, drain: bool = False, outer: tuple[int, ...] = ()
         return "..."
     name, parts = value.__name__ if issubclass(kind, type) else kind.__name__, contents_of(value)
     if hasattr(kind, "__next__"):
-        name = "iterator"
+        # Which class iterates is left open, so only what a program's own classes hold is kept.
+        name, parts = "iterator", [part for part in parts if part[0] in (".a", ".b", ".c", ".left")]
         try:
             if not drain:
                 parts.append(("left", operator.length_hint(value, -1)))

@@ -1,6 +1,5 @@
 """Sees what the compiler does during a step, without any change to the program's text."""
 
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -54,7 +53,7 @@ class Witness:
         self.recompile_reasons: list[str] = []
         self.wraps_graphs = True  # A graph that is to be saved must stay as the backend made it.
         self.traced: set[str] | None = None  # Unless None, the variables that were assigned in a frame with a graph.
-        self._assigned: weakref.WeakKeyDictionary[OutputGraph, set[str]] = weakref.WeakKeyDictionary()
+        self._assigned: tuple[object, set[str]] = (None, set())  # The graph that is being traced, and its variables.
         self._watch_graphs()
         self._watch_assignments()
         self._watch_backward()
@@ -64,14 +63,15 @@ class Witness:
         self.entered_graph = False
         self.ran_backward = False
         self.recompile_reasons = []
+        self._assigned = (None, set())
 
     def _watch_graphs(self) -> None:
         call_backend = OutputGraph.call_user_compiler
 
         def call_user_compiler(output: Any, *args: Any, **kwargs: Any) -> Any:
             compiled = call_backend(output, *args, **kwargs)
-            if self.traced is not None:
-                self.traced |= self._assigned.get(output, set())
+            if self.traced is not None and self._assigned[0] is output:
+                self.traced |= self._assigned[1]
             if output.export or not self.wraps_graphs:
                 return compiled
             compiled = _without_laziness(compiled)
@@ -91,7 +91,9 @@ class Witness:
             if self.traced is not None and translator.instruction_pointer is not None:
                 instruction = translator.instructions[translator.instruction_pointer]
                 if instruction.opname in ("STORE_FAST", "STORE_DEREF") and not _was_computed_eagerly(translator):
-                    self._assigned.setdefault(translator.output, set()).add(instruction.argval)
+                    if self._assigned[0] is not translator.output:
+                        self._assigned = (translator.output, set())
+                    self._assigned[1].add(instruction.argval)
             return take_step(translator)
 
         InstructionTranslatorBase.step = step

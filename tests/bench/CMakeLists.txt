@@ -5,3 +5,6 @@ target_compile_definitions(bench_speed PRIVATE SPEED_BASELINE_SCRIPT="${CMAKE_CU
 add_executable(bench_sensitivity EXCLUDE_FROM_ALL sensitivity.cpp)
 target_link_libraries(bench_sensitivity PRIVATE test_support CLI11::CLI11)
 target_compile_definitions(bench_sensitivity PRIVATE MODELS_FOLDER="${PROJECT_SOURCE_DIR}/tests/models")
+
+add_executable(bench_python_rows EXCLUDE_FROM_ALL python_rows.cpp)
+target_link_libraries(bench_python_rows PRIVATE test_support CLI11::CLI11)
