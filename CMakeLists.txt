@@ -28,6 +28,8 @@ stalemate_layer(harness corpus)
 stalemate_layer(oracles harness)
 stalemate_layer(reports oracles)
 stalemate_layer(fuzz reports rapidcheck ${LibFuzzer_LIBRARY})
+# RapidCheck's sequences use std::aligned_storage.
+set_source_files_properties(fuzz/generation/shrinking.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
 target_include_directories(corpus PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(corpus SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 stalemate_precompile(corpus ${STALEMATE_COMMON_HEADERS})

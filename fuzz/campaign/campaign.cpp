@@ -17,6 +17,7 @@
 #include "fuzz/search/search.hpp"
 #include "fuzz/search/statistics.hpp"
 #include "fuzz/triage/triage_queue.hpp"
+#include "harness/os/folders.hpp"
 #include "harness/os/process.hpp"
 #include "harness/pool/availability.hpp"
 #include "harness/pool/housekeeping.hpp"
@@ -288,7 +289,8 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
                              const WatchForStop& watch_for_stop) {
   const FileLock lock = claim_folder(options.folder);
   require_room();
-  start_parent_picker(options.seed);
+  const std::filesystem::path parents = options.folder / ".parents";
+  start_parent_picker(options.seed, parents);
   Status status;
   CampaignState campaign_state(options, status);
   if (options.shard) set_pending(options.folder, true);
@@ -305,6 +307,7 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
   save_summary(options.folder, campaign_state.summary());
   set_pending(options.folder, false);
   Campaign(options, pool, campaign_state, status, std::move(peers)).run(stop);
+  discard(parents);
   return campaign_state.result();
 }
 

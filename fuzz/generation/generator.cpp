@@ -14,6 +14,7 @@
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/plan.hpp"
+#include "fuzz/generation/shrinking.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 #include "fuzz/generation/themes.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -135,7 +136,7 @@ rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {
       }
       subject = draw_case(rng, plan);
     }
-    return rc::shrinkable::just(std::move(subject));
+    return shrinkable(std::move(subject));
   };
 }
 

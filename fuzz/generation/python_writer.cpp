@@ -36,6 +36,17 @@ bool share_any(const std::set<Name>& one, const std::set<Name>& other) {
   return std::ranges::any_of(one, [&](const Name& name) { return other.contains(name); });
 }
 
+// The first operand that is a value, or null.
+const OperandHole* first_value_of(const PythonRow& row) {
+  const auto hole = std::ranges::find_if(row.operands, [](const OperandHole& each) { return each.choices.empty(); });
+  return hole == row.operands.end() ? nullptr : &*hole;
+}
+
+bool works_on(const PythonRow& row, Sort sort) {
+  const OperandHole* hole = first_value_of(row);
+  return hole != nullptr && hole->accepted.contains(sort);
+}
+
 bool is_foreign_sort(Sort sort) { return kNumberSorts.contains(sort) || sort == Sort::tensor; }
 
 }  // namespace
@@ -58,11 +69,11 @@ PythonStatementWriter::PythonStatementWriter(Case& subject, Rng& rng, const Usag
 
 // A family is as likely as it is large.
 void PythonStatementWriter::choose_families() {
-  for (auto count = rng_.between(2, 4); count > 0; --count) families_.insert(all_python_rows()[rng_.below(all_python_rows().size())].family);
-  const auto of_protocols = all_python_rows() |
-                            std::views::filter([](const PythonRow& row) { return row.is(RowFlag::protocol); }) |
-                            std::views::transform([](const PythonRow& row) { return &row; }) |
-                            std::ranges::to<std::vector>();
+  for (auto count = rng_.between(2, 4); count > 0; --count)
+    families_.insert(all_python_rows()[rng_.below(all_python_rows().size())].family);
+  const auto of_protocols =
+      all_python_rows() | std::views::filter([](const PythonRow& row) { return row.is(RowFlag::protocol); }) |
+      std::views::transform([](const PythonRow& row) { return &row; }) | std::ranges::to<std::vector>();
   if (!protocols_.empty() || !(families_.contains(of_protocols.front()->family) || rng_.chance(outside_ / 3))) return;
   std::vector<double> weights;
   for (const PythonRow* row : of_protocols) weights.push_back(usage_ == nullptr ? 1 : usage_->weight_of(*row));
@@ -145,27 +156,37 @@ Name PythonStatementWriter::fresh_name(const Context& context, bool local) {
 
 void PythonStatementWriter::write() {
   const auto weight = [&](const PythonRow& row) {
-    if (row.is(RowFlag::basic)) return 0.0;
+    if (row.is(RowFlag::basic) || (row.is(RowFlag::outside) && row.is(RowFlag::writes))) return 0.0;
     return row.is(RowFlag::protocol) || families_.contains(row.family) ? 1 : kOtherFamily;
   };
-  for (int tries = 0; tries < kRowTries && !write(*draw_row({.compiled = true}, weight)); ++tries) {
+  for (int tries = 0; tries < kRowTries; ++tries) {
+    const PythonRow& row = *draw_row({}, weight);
+    if (!write(row)) continue;
+    if (!row.is(RowFlag::outside)) return;
+    // It has only made something, which the function now uses.
+    const Variable made = setup_.back();
+    const PythonRow* user =
+        draw_row({.compiled = true}, [&](const PythonRow& each) { return works_on(each, made.sort); });
+    if (user != nullptr && write(*user, made.name)) return;
   }
 }
 
-bool PythonStatementWriter::write(const PythonRow& row) {
+bool PythonStatementWriter::write(const PythonRow& row, const std::optional<Name>& target) {
   if (row.is(RowFlag::protocol)) protocols_.insert(row.protocol());
   if (!Enclosure{}.admits(row)) {
     wanted_inside_ = &row;
     return write(*std::ranges::find_if(all_python_rows(), [&](const PythonRow& outer) {
-      return Enclosure{}.admits(outer) && std::ranges::any_of(outer.blocks, [&](BlockKind kind) { return Enclosure{}.inside(kind).admits(row); });
+      return Enclosure{}.admits(outer) &&
+             std::ranges::any_of(outer.blocks, [&](BlockKind kind) { return Enclosure{}.inside(kind).admits(row); });
     }));
   }
   Function& main = subject_.program.main;
   const bool compiled = !row.is(RowFlag::outside);
-  const Context context{.home = {compiled ? &main.body : &subject_.program.setup, compiled ? &main_ : &setup_, compiled},
-                        .enclosure = {.compiled = compiled}};
+  const Context context{
+      .home = {compiled ? &main.body : &subject_.program.setup, compiled ? &main_ : &setup_, compiled},
+      .enclosure = {.compiled = compiled}};
   const std::size_t known = main_.size();
-  const bool written = append(row, context);
+  const bool written = append(row, context, target);
   for (const Variable& variable : main_ | std::views::drop(known)) {
     if (is_comparable(variable.sort) && !std::ranges::contains(main.parameters, variable.name))
       main.results.push_back(variable.name);
@@ -188,8 +209,11 @@ std::optional<Statement> PythonStatementWriter::draw_statement(const PythonRow& 
     std::optional<Operand> operand;
     if (!hole.choices.empty()) {
       operand = Word{rng_.pick(hole.choices)};
+    } else if (const std::optional<Name> given = std::exchange(target, std::nullopt)) {
+      operand = Ref{*given};
+      note_use(*given, context);
     } else {
-      operand = target ? Ref{*std::exchange(target, std::nullopt)} : draw_operand(row, hole, context);
+      operand = draw_operand(row, hole, context);
     }
     if (!operand) return std::nullopt;
     statement.operands.push_back(std::move(*operand));
@@ -200,7 +224,8 @@ std::optional<Statement> PythonStatementWriter::draw_statement(const PythonRow& 
   context.guarded |= may_raise;
   for (const ResultHole& hole : row.results_when(statement.spelling)) {
     statement.results.push_back(fresh_name(context, hole.local));
-    if (hole.local) context.locals.push_back({.name = statement.results.back(), .sort = hole.sort, .may_be_error = true});
+    if (hole.local)
+      context.locals.push_back({.name = statement.results.back(), .sort = hole.sort, .may_be_error = true});
   }
   for (const BlockKind kind : row.blocks) statement.blocks.push_back(draw_block(kind, context));
   return statement;
@@ -246,12 +271,20 @@ Block PythonStatementWriter::draw_block(BlockKind kind, Context context) {
   return block;
 }
 
+std::set<Name> PythonStatementWriter::lists_of(const Variable& variable) const {
+  return variable.reached | std::views::filter([&](const Name& name) { return growable_.contains(name); }) |
+         std::ranges::to<std::set>();
+}
+
+void PythonStatementWriter::note_use(const Name& name, Context& context) const {
+  const Scope visible = visible_in(context);
+  const Variable& variable = *std::ranges::find(visible, name, &Variable::name);
+  context.used.merge(lists_of(variable));
+  if (kActiveSorts.contains(variable.sort)) context.grown.merge(lists_of(variable));
+}
+
 std::optional<Operand> PythonStatementWriter::draw_operand(const PythonRow& row, const OperandHole& hole,
                                                            Context& context) {
-  const auto lists_of = [&](const Variable& variable) {
-    return variable.reached | std::views::filter([&](const Name& name) { return growable_.contains(name); }) |
-           std::ranges::to<std::set>();
-  };
   const auto fits = [&](const Variable& variable) {
     if (!hole.accepted.contains(variable.sort) || (hole.assigned && !variable.assignable) ||
         (row.is(RowFlag::clean) && variable.may_be_error))
@@ -270,14 +303,14 @@ std::optional<Operand> PythonStatementWriter::draw_operand(const PythonRow& row,
   if (!fitting.empty() && rng_.chance(is_scalar && context.locals.empty() ? 0.45 : 0.7))
     operand = Ref{fitting[std::max(rng_.below(fitting.size()), rng_.below(fitting.size()))].name};
   if (!operand && literal && rng_.chance(is_scalar ? 0.75 - (outside_ / 4) : 0.15)) return literal;
-  if (!operand && context.depth < kDeepestOperand + static_cast<int>(!literal)) operand = make_variable(row, hole, context);
+  if (!operand && context.depth < kDeepestOperand + static_cast<int>(!literal))
+    operand = make_variable(row, hole, context);
   if (!operand) return literal;
 
   const Scope visible = visible_in(context);
   const Variable& chosen = *std::ranges::find(visible, std::get<Ref>(*operand).name, &Variable::name);
   if (!fits(chosen)) return literal;
-  context.used.merge(lists_of(chosen));
-  if (kActiveSorts.contains(chosen.sort)) context.grown.merge(lists_of(chosen));
+  note_use(chosen.name, context);
   return operand;
 }
 
@@ -361,17 +394,17 @@ std::optional<Run> PythonStatementWriter::draw_change() {
   std::erase_if(targets, [&](const Variable& variable) { return !reached.contains(variable.name); });
   const Variable target = targets.empty() ? Variable{} : rng_.pick(targets);
 
-  const auto changed_by = [](const PythonRow& row) {
-    const auto hole = std::ranges::find_if(row.operands, [](const OperandHole& each) { return each.choices.empty(); });
-    return hole == row.operands.end() || row.short_name().ends_with("shadow") ? nullptr : &*hole;
+  // A row that hides a builtin changes no variable.
+  const auto takes_target = [](const PythonRow& row) {
+    return first_value_of(row) != nullptr && !row.is(RowFlag::shadows);
   };
   const PythonRow* row = draw_row({}, [&](const PythonRow& each) {
-    return each.is(RowFlag::writes) && (changed_by(each) == nullptr || changed_by(each)->accepted.contains(target.sort));
+    return each.is(RowFlag::writes) && (!takes_target(each) || works_on(each, target.sort));
   });
   if (row == nullptr) return std::nullopt;
   Run step;
   Scope scope;
-  const auto name = changed_by(*row) == nullptr ? std::nullopt : std::optional(target.name);
+  const auto name = takes_target(*row) ? std::optional(target.name) : std::nullopt;
   return append(*row, {.home = {&step.body, &scope}, .depth = 1}, name) ? std::optional(std::move(step)) : std::nullopt;
 }
 
@@ -384,7 +417,8 @@ Argument PythonStatementWriter::vary(const Argument& argument) {
   const auto passed = std::ranges::find(setup_, ref == nullptr ? Name() : ref->name, &Variable::name);
   if (passed == setup_.end()) return argument;
   const OperandHole hole{.accepted = {passed->sort}, .assigned = true};
-  const std::optional<Operand> other = make_variable({}, hole, {.home = {&subject_.program.setup, &setup_}, .depth = 1});
+  const std::optional<Operand> other =
+      make_variable({}, hole, {.home = {&subject_.program.setup, &setup_}, .depth = 1});
   return other ? Argument(std::get<Ref>(*other)) : argument;
 }
 

@@ -1,4 +1,5 @@
-// Adds general Python to a case: statements at the end of its main function, and the setup and the steps that go with them.
+// Adds general Python to a case: statements at the end of its main function, and the setup and the steps that go with
+// them.
 #pragma once
 
 #include <optional>
@@ -21,8 +22,9 @@ class PythonStatementWriter {
 
   // Appends a statement to the main function, after any that make its operands, and returns what they compute.
   void write();
-  // A row that stands only inside another is written with that other. False if nothing could make its operands.
-  bool write(const PythonRow& row);
+  // A `target` is its first operand. A row that stands only inside another is written with that other. False if nothing
+  // could make its operands.
+  bool write(const PythonRow& row, const std::optional<Name>& target = std::nullopt);
 
   // A step that changes something which the main function can reach. Empty if it reaches nothing.
   std::optional<Run> draw_change();
@@ -66,6 +68,8 @@ class PythonStatementWriter {
   template <class Weight>
   const PythonRow* draw_row(const Enclosure& enclosure, Weight weight);
   [[nodiscard]] Scope visible_in(const Context& context) const;
+  [[nodiscard]] std::set<Name> lists_of(const Variable& variable) const;
+  void note_use(const Name& name, Context& context) const;
   Name fresh_name(const Context& context, bool local);
 
   bool append(const PythonRow& row, const Context& context, const std::optional<Name>& target = std::nullopt);

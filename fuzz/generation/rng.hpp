@@ -14,7 +14,7 @@
 namespace stalemate {
 
 // Unlike rc::gen::exec it keeps no record of the draws, which would serve only to shrink them, and badly. Cases are
-// shrunk by the reducer.
+// shrunk by the reducer's edits: see shrinking.hpp.
 class Rng {
  public:
   explicit Rng(const rc::Random& random) : random_(random) {}

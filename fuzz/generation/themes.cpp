@@ -259,8 +259,8 @@ constexpr auto kThemes = std::to_array<ThemeRow>({
     {Theme::draws, {0, 1, 2}, 3, 6, suit_to_draws},
     {Theme::gradients, {0, 2, 6}, 32, 48, suit_to_gradients},
     {Theme::integers, {0, 0, 2}, 32, 48, suit_to_integers},
-    {.theme = Theme::python_values, .shares = {220, 3, 0.5}, .least = 4, .most = 9, .draw = draw_python_values},
-    {.theme = Theme::python_objects, .shares = {180, 2, 0.5}, .least = 1, .most = 4, .draw = draw_python_objects},
+    {.theme = Theme::python_values, .shares = {220, 0, 0.5}, .least = 4, .most = 9, .draw = draw_python_values},
+    {.theme = Theme::python_objects, .shares = {180, 0, 0}, .least = 1, .most = 4, .draw = draw_python_objects},
 });
 
 }  // namespace

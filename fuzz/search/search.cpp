@@ -7,13 +7,15 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/storage/codec.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/path_fitting.hpp"
 #include "fuzz/generation/plan.hpp"
-#include "harness/pool/availability.hpp"
 #include "fuzz/search/statistics.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 namespace {
@@ -22,12 +24,10 @@ namespace {
 constexpr int kCandidates = 8;
 
 // A mutant compiles much that its parent has compiled already. It gets this share once new cases show nothing new.
-constexpr double kMostMutants = 0.15;
+constexpr double kMostMutants = 0.3;
 constexpr double kRecentCases = 50;
 // These cases keep the code that the fast executor bypasses under test.
 constexpr double kStockShare = 0.01;
-// The parent picker names a parent for every case that finishes, and only its latest choices are worth keeping.
-constexpr std::size_t kParentsKept = 8;
 // A finding that is no known issue is worth this many new features.
 constexpr double kFindingYield = 100;
 // Candidates' scores seldom differ by this factor, so a likely repeat loses unless it has much else that is new.
@@ -46,14 +46,13 @@ Search::Search(SearchOptions options, const TargetInfo& target, std::int64_t cas
       corpus_(options_.folder, target.torch_version),
       shares_(options_.backend, options_.guided),
       paths_(options_.backend ? options_.path.value_or(Path::compile) : options_.path, target) {
-  for (const Corpus::Entry& entry : corpus_.resumed()) pick_parent(entry.id, entry.features);
-  // The parent picker keeps a case only for a feature of its own, and its id serves as one.
-  for (const CaseId id : corpus_.inherited()) pick_parent(id, {&id, 1});
+  for (const Corpus::Entry& entry : corpus_.resumed()) add_parent(entry.id, entry.features);
+  for (const CaseId id : corpus_.inherited()) add_parent(id, {});
 }
 
 std::int64_t Search::follow(const std::filesystem::path& campaign) {
   const std::vector<Corpus::Entry> gained = corpus_.follow(campaign);
-  for (const Corpus::Entry& entry : gained) pick_parent(entry.id, entry.features);
+  for (const Corpus::Entry& entry : gained) add_parent(entry.id, entry.features);
   return std::ssize(gained);
 }
 
@@ -84,11 +83,17 @@ Path Search::next_path() const {
   return options_.guided ? paths_.untried().value_or(usual) : usual;
 }
 
+// A parent moves to the backend whose turn it is, unless it is general Python, which would be wasted on a costly one.
 std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
-  if (path != Path::compile || parents_.empty() || !rng_.chance(kMostMutants * stall_rate_)) return std::nullopt;
-  std::optional<Case> parent = corpus_.load(parents_.back());
-  parents_.pop_back();
-  if (!parent || !is_valid(*parent)) return std::nullopt;
+  if (path != Path::compile || !options_.guided || !rng_.chance(kMostMutants * stall_rate_)) return std::nullopt;
+  const std::optional<CaseId> id = rounds_.open_parent();
+  if (!id) return std::nullopt;
+  std::optional<Case> parent = corpus_.load(*id);
+  if (!parent || !is_valid(*parent)) {
+    rounds_.skip_parent();
+    return std::nullopt;
+  }
+  if (!options_.backend && has_python(*parent) && backend_of(backend).stage != Stage::capture) return std::nullopt;
   parent->options = overridden(parent->options, path, backend);
   return parent;
 }
@@ -127,6 +132,8 @@ Candidate Search::most_novel(Path path) {
     }
   }
   novelty_.add(best_traits);
+  best.is_mutant = parent.has_value();
+  if (parent) rounds_.begin_mutant();
   used.add_operators(parent ? Theme::none : plan.theme, best.prediction);
   return best;
 }
@@ -152,9 +159,12 @@ void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const bool diverges = main_divergence(case_result.judgement) != nullptr;
   usage_[backend].add_python_rows(candidate.subject, diverges || !was_traced_whole(case_result.judgement));
   // The mutants of a case that diverges would mostly show the same bug again.
-  if (!options_.guided || diverges) return;
-  if (const std::optional<CaseId> parent = pick_parent(id, features)) parents_.push_back(*parent);
-  if (parents_.size() > kParentsKept) parents_.pop_front();
+  const std::size_t worth = diverges ? 0 : fresh;
+  if (candidate.is_mutant) {
+    rounds_.finish_mutant(id, features, worth);
+  } else if (options_.guided && worth > 0) {
+    add_parent(id, features);
+  }
 }
 
 void Search::learn(const FindingReport& report) {

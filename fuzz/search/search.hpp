@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <vector>
 
@@ -10,6 +9,7 @@
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
+#include "fuzz/search/mutation_rounds.hpp"
 #include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
 #include "reports/finding.hpp"
@@ -31,6 +31,7 @@ struct Candidate {
   Case subject;
   Prediction prediction;
   Executor executor = Executor::fast;
+  bool is_mutant = false;  // Of the parent that libFuzzer has chosen.
 };
 
 class Search {
@@ -63,7 +64,7 @@ class Search {
   BackendShares shares_;
   PathShares paths_;
   std::size_t seeds_used_ = 0;
-  std::deque<CaseId> parents_;
+  MutationRounds rounds_;
   double stall_rate_ = 0;  // The share of recent cases that showed nothing new.
   Novelty novelty_;
   std::map<std::string, Usage> usage_;      // By route.

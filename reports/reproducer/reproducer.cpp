@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/device.hpp"
@@ -20,7 +21,6 @@
 #include "reports/reproducer/runs.hpp"
 #include "reports/reproducer/snippets.hpp"
 #include "reports/text/escaping.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -153,7 +153,7 @@ std::string standalone(const Case& subject, const std::string& definitions, cons
   // The kernels need libsleef in this process, and Inductor's probe for vector instructions needs it in another.
   if (options.needs_vector_code) preamble.add(snippet("load_sleef"));
   preamble.add(python_settings(subject));
-  std::string helpers = has_python(subject) ? python_scaffold_for(definitions) : "";
+  std::string helpers = has_python(subject) ? python_scaffold_for(definitions + check) : "";
   for (const std::string_view name : {"widened", "outline"}) {
     if (uses(definitions + check, fmt::format("{}(", name))) helpers += snippet(name);
   }
@@ -186,7 +186,7 @@ std::string write_comparison(const Case& subject, const ReproducerOptions& optio
   const std::string compile = python_compile(subject.options);
   const std::string check =
       joined_sections({python_earlier_processes(subject, {fmt::format(R"("compiled", {})", compile)}),
-                       snippet("check_every_call",
+                       snippet(has_python(subject) ? "check_every_description" : "check_every_call",
                                {{"COMPILE", compile}, {"EAGER", std::string(python_reference(subject).argument)}})});
   return standalone(subject, python_runs(subject, nullptr, options.device), check + require_compiled(subject.options),
                     options);

@@ -9,6 +9,7 @@
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/search/backend_shares.hpp"
 #include "fuzz/search/corpus.hpp"
+#include "fuzz/search/mutation_rounds.hpp"
 #include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
 #include "fuzz/search/statistics.hpp"
@@ -19,18 +20,28 @@
 namespace stalemate {
 namespace {
 
-TEST(Scheduler, ChoosesParentsAmongTheCasesWithNewFeatures) {
-  start_parent_picker(1);
-  pick_parent(1, std::vector<Feature>{10, 11});
-  pick_parent(2, std::vector<Feature>{10});
-  pick_parent(3, std::vector<Feature>{11, 12});
+TEST(ParentPicker, FavoursTheParentWhoseOwnMutantsShowRareFeatures) {
+  constexpr CaseId kBarren = 1;
+  constexpr CaseId kFruitful = 2;
+  constexpr CaseId kMutant = 3;
+  const ScratchFolder folder;
+  start_parent_picker(1, folder / "parents");
+  MutationRounds rounds;
+  EXPECT_FALSE(rounds.open_parent());
+  add_parent(kBarren, std::vector<Feature>{10});
+  add_parent(kFruitful, std::vector<Feature>{11});
   std::map<CaseId, int> chosen;
-  for (int round = 0; round < 1000; ++round) {
-    if (const auto parent = pick_parent(4, {})) ++chosen[*parent];
+  constexpr Feature kRareFeatures = 40;
+  for (Feature turn = 0; turn < 6000; ++turn) {
+    const CaseId parent = rounds.open_parent().value();
+    ++chosen[parent];
+    rounds.begin_mutant();
+    const std::vector<Feature> features = {10, parent == kFruitful ? 100 + (turn % kRareFeatures) : 10};
+    rounds.finish_mutant(kMutant, features, parent == kFruitful && turn < kRareFeatures * 6 ? 1 : 0);
   }
-  EXPECT_EQ(chosen.size(), 2U);
-  EXPECT_GT(chosen[1], 50);
-  EXPECT_GT(chosen[3], 50);
+  EXPECT_GT(chosen[kBarren], 0);
+  EXPECT_GT(chosen[kFruitful], 2 * chosen[kBarren]);
+  EXPECT_EQ(chosen.size(), 3U);
 }
 
 TEST(Corpus, ResumesWithItsCasesAndFeaturesDespiteARecordCutShort) {

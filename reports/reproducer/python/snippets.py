@@ -19,8 +19,8 @@ import torch
 # The generated part of a script defines `run`. It takes COMPILE on the compiled side, and EAGER on the other.
 run = COMPILE = EAGER = RUNS = CONDITION = SECONDS = FILE = FOLDER = GRAPH_COUNT = typing.cast(typing.Any, None)
 
-# A script of a model also has those of harness/worker/opening.py.
-is_plain = opened = typing.cast(typing.Any, None)
+# A script of a model also has those of harness/worker/opening.py, and one of general Python those of describing.py.
+is_plain = opened = describe = typing.cast(typing.Any, None)
 
 # snippet: other_failures_exit_two
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.
@@ -207,4 +207,29 @@ try:
     torch.testing.assert_close(compiled, eager, equal_nan=True)
 except AssertionError as error:
     print("DIVERGES:", error)
+    sys.exit(1)
+
+
+# snippet: check_every_description
+def descriptions(side: str, compile: typing.Any) -> list[str]:
+    calls: list[str] = []
+
+    def watched(f: object) -> object:
+        fn = compile(f)
+
+        def call(*arguments: object) -> object:
+            calls.append("raises")
+            result = fn(*arguments)
+            calls[-1] = describe((result, arguments), drain=True)
+            return result
+
+        return call
+
+    run(side, watched)
+    return calls
+
+
+eager, compiled = descriptions("eager", EAGER), descriptions("compiled", COMPILE)
+if eager != compiled:
+    print(f"DIVERGES: eager gives {eager}, compiled gives {compiled}")
     sys.exit(1)
