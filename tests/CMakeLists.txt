@@ -4,7 +4,7 @@ find_package(GTest REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 stalemate_group_by_folder(test_support)
-target_compile_options(test_support PUBLIC -O0)
+target_compile_options(test_support PUBLIC -O0 -Wno-deprecated-declarations)  # RapidCheck uses std::aligned_storage.
 target_link_libraries(test_support PUBLIC fuzz GTest::gtest)
 stalemate_precompile(test_support ${STALEMATE_COMMON_HEADERS} <gtest/gtest.h> <rapidcheck.h>)
 set_source_files_properties(support/binary.cpp PROPERTIES

@@ -14,11 +14,11 @@
 #include "fuzz/blame/blame.hpp"
 #include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/reference/model.hpp"
-#include "fuzz/blame/python_needs.hpp"
 
 namespace stalemate {
 namespace {
@@ -84,7 +84,9 @@ class NeedSearch {
     drop_implied(is_remembered);
     if (part) needs_.insert(*part);
     if (!part) try_passes();
-    return needs_ | std::views::transform([&](const Need& need) { return with_other_protocols(with_other_knobs(with_other_values(need))); }) |
+    return needs_ | std::views::transform([&](const Need& need) {
+             return with_other_rows(with_other_knobs(with_other_values(need)));
+           }) |
            std::ranges::to<std::vector>();
   }
 
@@ -152,8 +154,8 @@ class NeedSearch {
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
   }
 
-  // The reducer has already tried a minimal case without each row, and with a plainer one in its place. Dynamo guards each
-  // sort of object in a way of its own, so the rows count even where a guard has missed a change.
+  // The reducer has already tried a minimal case without each row, and with a plainer one in its place. Dynamo guards
+  // each sort of object in a way of its own, so the rows count even where a guard has missed a change.
   void keep_python_rows() {
     const std::vector<Need> rows = needs_of_rows(subject_, finding_.stale);
     if (finding_.minimal) {
@@ -169,8 +171,15 @@ class NeedSearch {
     }
   }
 
-  Need with_other_protocols(Need need) {
-    for (const auto& [protocol, other] : stalemate::with_other_protocols(subject_, need)) {
+  // An error that one function of `math` or one method of a set gets wrong is mostly wrong in its neighbours too.
+  Need with_other_rows(Need need) {
+    if (const std::string errors = caught_errors_in(wanted_); !finding_.stale && !errors.empty()) {
+      for (const auto& [row, other] : with_related_rows(subject_, need)) {
+        const std::optional<FailingCase> shown = runner_.showing(other, wanted_);
+        if (shown && caught_errors_in(shown->divergence) == errors) need.also.push_back(row.name);
+      }
+    }
+    for (const auto& [protocol, other] : with_other_protocols(subject_, need)) {
       const Experiment afresh{.subject = other, .variant = {.compile_from = call_of(other, wanted_.step)}};
       if (shows(other) && outcome_of(runner_.run(afresh).judgement, wanted_) == TrialOutcome::agrees)
         need.also.push_back(protocol.name);

@@ -30,13 +30,16 @@ std::optional<Need> protocol_need(const PythonRow& row) {
 
 std::optional<Need> protocol_change_need(const PythonRow& row) {
   if (!protocol_need(row) || !row.is(RowFlag::outside)) return std::nullopt;
-  return python_need(fmt::format("{}{}", row.protocol().starts_with("__") ? "special_method" : "builtin", role_in_protocol(row)));
+  return python_need(
+      fmt::format("{}{}", row.protocol().starts_with("__") ? "special_method" : "builtin", role_in_protocol(row)));
 }
 
 // The statement as a row of another protocol, on the same class or object.
 bool rewrite(Statement& statement, std::string_view protocol, const std::map<Name, Sort>& sorts) {
   const PythonRow& old = *find_python_row(statement.op);
-  const std::string_view role = old.is(RowFlag::member) ? ".define" : old.is(RowFlag::outside) ? role_in_protocol(old) : ".use";
+  const std::string_view role = old.is(RowFlag::member)    ? ".define"
+                                : old.is(RowFlag::outside) ? role_in_protocol(old)
+                                                           : ".use";
   const PythonRow* row = find_python_row(fmt::format("{}{}{}", kPythonPrefix, protocol, role));
   if (row == nullptr) return false;
   Statement other{.op = row->name, .blocks = std::vector<Block>(row->blocks.size()), .spelling = statement.spelling};
@@ -65,7 +68,8 @@ bool rewrite(Statement& statement, std::string_view protocol, const std::map<Nam
 void add_python_needs(const Case& subject, PossibleNeeds& needs) {
   for (const auto& [place, statement] : python_statements(subject) | std::views::enumerate | std::views::reverse) {
     const PythonRow& row = *find_python_row(statement->op);
-    for (const auto& need : {std::optional(python_need(row.short_name())), protocol_need(row), protocol_change_need(row)}) {
+    for (const auto& need :
+         {std::optional(python_need(row.short_name())), protocol_need(row), protocol_change_need(row)}) {
       if (need) needs[*need].emplace_back([place](Case& edited) { take_out_row(edited, place); });
     }
   }
@@ -93,7 +97,9 @@ std::optional<Need> row_made_outside(const Need& need) {
 }
 
 std::vector<std::pair<Need, Case>> with_other_protocols(const Case& subject, const Need& need) {
-  const auto is_own = [&](const Statement* statement) { return protocol_need(*find_python_row(statement->op)) == need; };
+  const auto is_own = [&](const Statement* statement) {
+    return protocol_need(*find_python_row(statement->op)) == need;
+  };
   std::vector<std::pair<Need, Case>> cases;
   if (std::ranges::none_of(python_statements(subject), is_own)) return cases;
   std::set<Need> tried = {need};
@@ -110,10 +116,38 @@ std::vector<std::pair<Need, Case>> with_other_protocols(const Case& subject, con
   return cases;
 }
 
+std::string caught_errors_in(const Divergence& divergence) {
+  constexpr std::string_view kValue = "a value";
+  const auto shown_by = [&](std::string_view side) {
+    const bool is_error =
+        side.starts_with('\'') && (side.ends_with("Error'") || side == "'StopIteration'") && !side.contains(' ');
+    return is_error ? side.substr(1, side.size() - 2) : kValue;
+  };
+  const std::string_view eager = shown_by(divergence.eager);
+  const std::string_view compiled = shown_by(divergence.compiled);
+  return eager == compiled ? "" : fmt::format("{} for {}", compiled, eager);
+}
+
+std::vector<std::pair<Need, Case>> with_related_rows(const Case& subject, const Need& need) {
+  std::vector<std::pair<Need, Case>> cases;
+  const PythonRow* own = find_python_row(fmt::format("{}{}", kPythonPrefix, need.name));
+  if (need.kind != NeedKind::python || own == nullptr || own->is(RowFlag::total) || own->is(RowFlag::protocol))
+    return cases;
+  for (const PythonRow& row : all_python_rows()) {
+    if (&row == own || row.protocol() != own->protocol()) continue;
+    Case other = subject;
+    for (Statement* statement : python_statements(other))
+      statement->op = statement->op == own->name ? row.name : statement->op;
+    if (is_valid(other)) cases.emplace_back(python_need(row.short_name()), std::move(other));
+  }
+  return cases;
+}
+
 bool is_of_protocol_among(const Need& need, std::span<const Need> needs) {
   const PythonRow* row = find_python_row(fmt::format("{}{}", kPythonPrefix, need.name));
   const std::string name = (row == nullptr ? need : protocol_need(*row).value_or(need)).name;
-  return std::ranges::any_of(needs, [&](const Need& each) { return each.name == name || std::ranges::contains(each.also, name); });
+  return std::ranges::any_of(
+      needs, [&](const Need& each) { return each.name == name || std::ranges::contains(each.also, name); });
 }
 
 }  // namespace stalemate

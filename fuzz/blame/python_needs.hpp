@@ -6,11 +6,14 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "corpus/ir/case.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "oracles/verdict.hpp"
 
 namespace stalemate {
 
@@ -25,6 +28,14 @@ std::optional<Need> row_made_outside(const Need& need);
 
 // If the need is a protocol, each other protocol's need, with the case rewritten to use that one.
 std::vector<std::pair<Need, Case>> with_other_protocols(const Case& subject, const Need& need);
+
+// If either side shows the name of an error that a guarded statement caught: "RuntimeError for ValueError", with the
+// compiled side first. It tells a bug that raises from one that computes another value with the same rows.
+std::string caught_errors_in(const Divergence& divergence);
+
+// If the need is a row, each other row that shares the part of its name before the dot, with the case that has it
+// instead.
+std::vector<std::pair<Need, Case>> with_related_rows(const Case& subject, const Need& need);
 
 // Whether the need is a row of a protocol that these needs allow, or that protocol itself.
 bool is_of_protocol_among(const Need& need, std::span<const Need> needs);

@@ -140,9 +140,11 @@ void take_out_row(Case& subject, std::size_t place) {
 
 void make_literal(Case& subject, std::size_t place, const Operand& literal) {
   Statement& statement = *python_statements(subject).at(place);
-  statement = {.results = lasting_results(statement),
-               .op = basic_row(sort_of_literal(literal).value_or(Sort::item))->name,
-               .operands = {literal}};
+  const std::vector<Name> results = lasting_results(statement);
+  // An item can be anything, so it fits wherever the old value did.
+  const bool is_item = sorts_of(subject).at(results.front()) == Sort::item;
+  const Sort sort = is_item ? Sort::item : sort_of_literal(literal).value_or(Sort::item);
+  statement = {.results = results, .op = basic_row(sort)->name, .operands = {literal}};
   remove_dangling(subject);
 }
 

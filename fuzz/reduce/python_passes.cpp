@@ -18,13 +18,12 @@ Edit at_place(std::size_t place, const Statement& original, PythonEdit edit) {
   return [place, names = lasting_results(original), op = original.op, edit = std::move(edit)](Case& subject) {
     const std::vector<Statement*> statements = python_statements(subject);
     if (place >= statements.size()) return;
-    if (names.empty() ? statements[place]->op == op : lasting_results(*statements[place]) == names) edit(subject, place);
+    if (names.empty() ? statements[place]->op == op : lasting_results(*statements[place]) == names)
+      edit(subject, place);
   };
 }
 
-auto places_of(const Case& subject) {
-  return python_statements(subject) | std::views::enumerate | std::views::reverse;
-}
+auto places_of(const Case& subject) { return python_statements(subject) | std::views::enumerate | std::views::reverse; }
 
 // A statement with one result, which something else reads.
 struct Maker {
@@ -100,6 +99,14 @@ Edit inline_parameter(const Name& parameter, const Argument& argument) {
   };
 }
 
+// An operator that is there only so that there is a graph becomes the plainest.
+void negate_first_input(Case& subject) {
+  Function& main = subject.program.main;
+  const std::vector<Statement*> applies = applies_among(statements_of(main.body));
+  if (!applies.empty() && !main.parameters.empty())
+    *applies.back() = {.results = applies.back()->results, .op = "neg", .operands = {Ref{main.parameters.front()}}};
+}
+
 }  // namespace
 
 Edits remove_python(const FailingCase& failing) {
@@ -119,7 +126,8 @@ Edits bypass_python(const FailingCase& failing) {
     if (lasting_results(*statement).size() != 1 || row.results.empty()) continue;
     const bool only_names_it = row.is(RowFlag::basic) && kScalarSorts.contains(row.results.front().sort);
     for (const Operand& operand : statement->operands) {
-      if (only_names_it || std::holds_alternative<Ref>(operand)) edits.push_back(at_place(place, *statement, pass_on(operand)));
+      if (only_names_it || std::holds_alternative<Ref>(operand))
+        edits.push_back(at_place(place, *statement, pass_on(operand)));
     }
   }
   const Call& call = *steps_of<Call>(failing.subject).back();
@@ -133,7 +141,8 @@ Edits feed_python(const FailingCase& failing, const Operand& literal) {
   for (const auto& [place, statement, sort] : makers_in(failing.subject)) {
     const bool names_literal = find_python_row(statement->op)->is(RowFlag::basic) && reads_of(*statement).empty();
     if (kScalarSorts.contains(sort) && !names_literal)
-      edits.push_back(at_place(place, *statement, [=](Case& subject, std::size_t at) { make_literal(subject, at, literal); }));
+      edits.push_back(
+          at_place(place, *statement, [=](Case& subject, std::size_t at) { make_literal(subject, at, literal); }));
   }
   return edits;
 }
@@ -144,11 +153,13 @@ Edits simplify_python(const FailingCase& failing) {
   for (const auto& [place, statement, own] : makers_in(failing.subject)) {
     if (kScalarSorts.contains(own)) continue;
     for (const Sort sort : {own, Sort::list})
-      edits.push_back(at_place(place, *statement, [sort](Case& subject, std::size_t at) { make_basic(subject, at, sort); }));
+      edits.push_back(
+          at_place(place, *statement, [sort](Case& subject, std::size_t at) { make_basic(subject, at, sort); }));
   }
   for (const auto& [place, statement] : places_of(failing.subject)) {
     if (statement->spelling == Spelling::guarded) edits.push_back(at_place(place, *statement, unguard));
   }
+  edits.emplace_back(negate_first_input);
   for (std::size_t index = failing.subject.program.setup.size(); index-- > 0;) {
     edits.emplace_back([index](Case& subject) {
       if (index < subject.program.setup.size()) move_inside(subject, index);

@@ -15,6 +15,7 @@
 #include "fuzz/blame/lower_backends.hpp"
 #include "fuzz/blame/need_search.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/python_needs.hpp"
 #include "fuzz/reduce/slice.hpp"
 
 namespace stalemate {
@@ -27,12 +28,15 @@ constexpr std::string_view kLostAliasing = "only eager shares the memory";
 
 std::string phrase_of(const Need& need) {
   if (need.kind == NeedKind::pass) return "the pass " + need.name;
-  if (need.kind == NeedKind::python && need.also.size() > 1) return fmt::format("{} or {} like it", need.name, need.also.size());
+  if (need.kind == NeedKind::python && need.also.size() > 1)
+    return fmt::format("{} or {} like it", need.name, need.also.size());
   const std::string names =
       need.also.empty() ? need.name : fmt::format("{} or {}", need.name, fmt::join(need.also, " or "));
   if (need.kind == NeedKind::context) return fmt::format("a context of {}", names);
   return need.kind == NeedKind::setter ? fmt::format("a setter of {}", names) : names;
 }
+
+bool is_caught_error(const Cause& cause) { return kind_of(cause) == Kind::value && !cause.symptom.empty(); }
 
 std::string listed(std::string_view preposition, const std::vector<std::string>& items) {
   return items.empty() ? "" : fmt::format(" {} {}", preposition, fmt::join(items, ", "));
@@ -78,6 +82,7 @@ Kind kind_of(const Cause& cause) {
 }
 
 std::string symptom_of(const Divergence& divergence) {
+  if (divergence.property == Property::python_value) return caught_errors_in(divergence);
   if (divergence.kind != Kind::aliasing) return divergence.symptom;
   return std::string(divergence.eager.starts_with("shared") ? kLostAliasing : "only compiled code shares the memory");
 }
@@ -134,7 +139,8 @@ std::string signature_of(const Cause& cause) {
     if (!is_of_compiler(need) || need.kind == NeedKind::pass)
       (need.kind == NeedKind::change ? changes : others).push_back(phrase_of(need));
   }
-  return head + listed("after", changes) + listed("with", others) + (is_error ? ": " + cause.symptom : "");
+  return head + listed("after", changes) + listed("with", others) +
+         (is_error || is_caught_error(cause) ? ": " + cause.symptom : "");
 }
 
 void sign(Finding& finding, const Case& reduced) {

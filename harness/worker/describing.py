@@ -34,7 +34,7 @@ def describe(value: typing.Any, drain: bool = False, outer: tuple[int, ...] = ()
     """Its type, contents and order, without addresses. With `drain`, an iterator is run to its end."""
     kind = type(value)
     if issubclass(kind, torch.Tensor) or (kind.__module__ == "numpy" and hasattr(value, "dtype")):
-        return f"{value.dtype}({value.tolist()})"
+        return re.sub(r"-0\.0\b", "0.0", f"{value.dtype}({value.tolist()})")
     if issubclass(kind, (float, complex)):
         return f"{kind.__name__}({value:.12g})"
     if value is None or issubclass(kind, (int, str, bytes, range, enum.Enum)):
@@ -42,7 +42,9 @@ def describe(value: typing.Any, drain: bool = False, outer: tuple[int, ...] = ()
         return text if kind.__module__ == "builtins" else f"{kind.__name__}({text})"
     if id(value) in outer:
         return "..."
-    name, parts = value.__name__ if issubclass(kind, type) else kind.__name__, contents_of(value)
+    name, parts = kind.__name__, contents_of(value)
+    if issubclass(kind, type):
+        name, parts = value.__name__, [part for part in parts if part[0] == ".a"]
     if hasattr(kind, "__next__"):
         # Which class iterates is left open, so only what a program's own classes hold is kept.
         name, parts = "iterator", [part for part in parts if part[0] in (".a", ".b", ".c", ".left")]

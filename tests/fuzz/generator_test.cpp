@@ -11,6 +11,8 @@
 #include "corpus/tables/knobs.hpp"
 #include "corpus/validation/validation.hpp"
 #include "fuzz/generation/plan.hpp"
+#include "fuzz/generation/shrinking.hpp"
+#include "fuzz/generation/themes.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "oracles/reference/model.hpp"
 
@@ -68,7 +70,7 @@ TEST(Plan, GivesEveryThemeAndTheWeightiestKnobsTheirTurn) {
   for (const char* knob : {"default_dtype", "grad_mode", "autocast"})
     EXPECT_GE(usage.turns_of(*find_knob(knob)), 1) << knob;
   for (const Theme theme : magic_enum::enum_values<Theme>())
-    EXPECT_EQ(usage.turns_of(theme) > 0, theme != Theme::python_state) << magic_enum::enum_name(theme);
+    EXPECT_EQ(usage.turns_of(theme) > 0, row_of(theme).shares.back() >= 1) << magic_enum::enum_name(theme);
 }
 
 TEST(Generator, ReachesMoreOperatorsWhenItKnowsWhichAreUntried) {
@@ -96,8 +98,8 @@ TEST(Generator, ReachesTheWholeLanguage) {
   std::set<FunctionKind> functions;
   std::set<Spelling> spellings;
   std::set<Layout> layouts;
-  for (std::uint64_t seed = 0; seed < 5000; ++seed) {
-    // Python's state is a theme of the backend `eager` alone.
+  for (std::uint64_t seed = 0; seed < 7000; ++seed) {
+    // Python's state and its objects are themes of the backend `eager` alone.
     const Case subject = generate_case(seed, {.backend = seed < 4000 ? "inductor" : "eager"});
     knobs.merge(knobs_in(subject));
     for (const Slot& slot : subject.program.slots) {

@@ -56,6 +56,7 @@ TEST(Theme, ChangesWhatItIsNamedFor) {
   EXPECT_GT(share_with(Theme::sizes, changes("other shapes")), 0.85);
   EXPECT_GT(share_with(Theme::layouts, changes("other strides")), 0.8);
   EXPECT_GT(share_with(Theme::aliasing, either(changes("of arguments"), changes("also a variable"))), 0.65);
+  EXPECT_GT(share_with(Theme::python_objects, changes("Python state")), 0.6);
   EXPECT_GT(share_with(Theme::twins, changes("a redefined")), 0.7);
   EXPECT_GT(share_with(Theme::module, changes("a module's")), 0.8);
 }

@@ -28,5 +28,6 @@ stalemate_fuzzer(fuzz_case_parser
                  "${PROJECT_SOURCE_DIR}/corpus/regressions;${PROJECT_SOURCE_DIR}/tests/data/cases-format-1" 5000
                  corpus/storage/codec.cpp corpus/storage/format_1.cpp corpus/storage/expectations.cpp
                  corpus/validation/validation.cpp corpus/validation/checks.cpp
-                 corpus/validation/history.cpp corpus/validation/program.cpp corpus/validation/state.cpp)
+                 corpus/validation/history.cpp corpus/validation/program.cpp corpus/validation/state.cpp
+                 corpus/validation/python.cpp)
 stalemate_fuzzer(fuzz_protocol_decoder ${CMAKE_CURRENT_SOURCE_DIR}/protocol_seeds 10000 harness/pool/protocol.cpp)

@@ -14,6 +14,7 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/operators/operator.hpp"
+#include "corpus/python/row.hpp"
 #include "corpus/storage/files.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "corpus/tables/settings.hpp"
@@ -44,6 +45,19 @@ std::string operator_list() {
                                  all_operators().size(), tensor_operators.size());
   for (const auto& [family, names] : families) {
     list += fmt::format("| `{}` | {} |\n", magic_enum::enum_name(family), as_code(names));
+  }
+  return list;
+}
+
+std::string python_list() {
+  std::map<std::string_view, std::vector<std::string_view>> families;
+  for (const PythonRow& row : all_python_rows()) families[row.family].push_back(row.short_name());
+  constexpr std::size_t kExamples = 6;
+  std::string list =
+      fmt::format("There are {} rows.\n\n| Family | Rows | For example |\n|---|---|---|\n", all_python_rows().size());
+  for (const auto& [family, names] : families) {
+    const std::size_t step = (names.size() + kExamples - 1) / kExamples;
+    list += fmt::format("| `{}` | {} | {} |\n", family, names.size(), as_code(names | std::views::stride(step)));
   }
   return list;
 }
@@ -85,7 +99,8 @@ bool keep_lists(bool rewrite) {
   const bool operators = keep_list("docs/operators.md", "operators", operator_list(), rewrite);
   const bool knobs = keep_list("docs/case-format.md", "knobs", knob_list(), rewrite);
   const bool settings = keep_list("docs/case-format.md", "settings", setting_list(), rewrite);
-  return operators && knobs && settings;
+  const bool python = keep_list("docs/python.md", "families", python_list(), rewrite);
+  return operators && knobs && settings && python;
 }
 
 }  // namespace
