@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
@@ -15,9 +19,6 @@
 #include "oracles/reference/model.hpp"
 #include "oracles/refusals.hpp"
 #include "oracles/values.hpp"
-#include "corpus/python/python_walk.hpp"
-#include <fmt/format.h>
-#include <ranges>
 
 namespace stalemate {
 namespace {
@@ -85,6 +86,13 @@ std::optional<Divergence> find_leaked_knob(const StepObservation& eager, const S
   return std::nullopt;
 }
 
+// Python says which error each operation raises. PyTorch does not, and mostly raises RuntimeError. An error that
+// escapes from Dynamo's model of a value reaches the caller wrapped in one of Dynamo's own, whatever its type was.
+bool raises_otherwise(const RaisedError& eager, const RaisedError& compiled) {
+  if (!eager.where.empty() || eager.type == "RuntimeError") return false;
+  return compiled.type != eager.type || compiled.where.starts_with("_dynamo/variables/");
+}
+
 Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error, const StepObservation& compiled,
                           const Case& subject) {
   if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
@@ -97,8 +105,7 @@ Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error
   }
   if (is_refusal(*compiled.error, subject, eager.step)) return Abstain{Reason::refused};
   if (auto leak = find_leaked_knob(eager, compiled)) return *std::move(leak);
-  // Python says which error each operation raises. PyTorch does not, and mostly raises RuntimeError.
-  if (has_python(subject) && error.where.empty() && error.type != "RuntimeError" && compiled.error->type != error.type) {
+  if (has_python(subject) && raises_otherwise(error, *compiled.error)) {
     Verdict verdict = judge_error(*compiled.error, subject, eager.step);
     if (auto* divergence = std::get_if<Divergence>(&verdict)) divergence->eager = describe(error);
     return verdict;
@@ -228,7 +235,7 @@ class Judge {
                            .partial_backward = backward != nullptr && leaves_out_an_output(program, *backward, call),
                            .is_model = program.model.has_value(),
                            .draws = sides_.draws,
-.untraced = untraced_results(subject_, compiled)});
+                           .untraced = untraced_results(subject_, compiled)});
   }
 
   // PyTorch's own backends are held to eager's generator under torch.compile. A graph without guards may drop a draw

@@ -1,15 +1,16 @@
 #include "corpus/validation/python.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "corpus/ir/form.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
-#include <fmt/ranges.h>
-#include <array>
 
 namespace stalemate::validation {
 namespace {
@@ -66,10 +67,13 @@ class PythonChecker {
 
   void check_main(const Block& block, Scope& scope, const Trail& at) {
     const auto check_one = [&](const Statement& statement, const Trail& statement_at) {
-      if (form_of(statement) == Form::python) return check_statement(statement, scope, {.compiled = true}, statement_at);
+      if (form_of(statement) == Form::python)
+        return check_statement(statement, scope, {.compiled = true}, statement_at);
       for (const Name& name : statement.results)
         require(!scope[name], statement_at, "{} holds general Python, and cannot be bound again", name);
+      ++depth_;
       for (const Block& inner : statement.blocks) check_main(inner, scope, statement_at / "blocks");
+      --depth_;
     };
     check_each(block, at, check_one, kMaxStatements);
   }
@@ -86,8 +90,9 @@ class PythonChecker {
     require(found != nullptr, at / "op", "there is no row of general Python {:.60?}", statement.op);
     const PythonRow& row = *found;
     require(enclosure.admits(row), at / "op", "{} cannot stand here", row.name);
-    require(statement.spelling == Spelling::function || (statement.spelling == Spelling::guarded && !enclosure.in_class),
-            at / "spelling", "{} has no such spelling", row.name);
+    require(
+        statement.spelling == Spelling::function || (statement.spelling == Spelling::guarded && !enclosure.in_class),
+        at / "spelling", "{} has no such spelling", row.name);
     require(++statements_ <= kMaxStatements, at, "it is over the limit of {} statements", kMaxStatements);
     const std::vector<ResultHole> results = row.results_when(statement.spelling);
     check_length(statement.results.size(), results.size(), at / "results");

@@ -1,6 +1,7 @@
 #include "fuzz/blame/python_needs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
@@ -63,6 +64,17 @@ bool rewrite(Statement& statement, std::string_view protocol, const std::map<Nam
   return true;
 }
 
+// A row's choice of a builtin or a format is like an operator's option. Which of the letters names an attribute is not.
+void add_choices(const Statement& statement, std::size_t place, PossibleNeeds& needs) {
+  for (const auto& [index, hole] : std::views::enumerate(find_python_row(statement.op)->operands)) {
+    if (hole.choices.empty() || std::ranges::contains(std::array{"a", "A"}, hole.choices.front())) continue;
+    const std::string& chosen = std::get<Word>(statement.operands[index]).text;
+    const Word other{chosen == hole.choices.back() ? hole.choices.front() : hole.choices.back()};
+    needs[{.kind = NeedKind::argument, .name = fmt::format("'{}'", chosen)}].emplace_back(
+        [place, index, other](Case& edited) { python_statements(edited).at(place)->operands.at(index) = other; });
+  }
+}
+
 }  // namespace
 
 void add_python_needs(const Case& subject, PossibleNeeds& needs) {
@@ -72,6 +84,7 @@ void add_python_needs(const Case& subject, PossibleNeeds& needs) {
          {std::optional(python_need(row.short_name())), protocol_need(row), protocol_change_need(row)}) {
       if (need) needs[*need].emplace_back([place](Case& edited) { take_out_row(edited, place); });
     }
+    add_choices(*statement, place, needs);
   }
   for (const auto& [index, statement] : subject.program.setup | std::views::enumerate | std::views::reverse) {
     const PythonRow& row = *find_python_row(statement.op);

@@ -118,7 +118,10 @@ bool is_located_error(const Cause& cause) {
 bool could_show_as(const Cause& cause, const Divergence& divergence) {
   const Kind kind = kind_of(cause);
   if (severity_of(divergence.kind) < severity_of(kind)) return false;
-  if (!cause.symptom.empty() && cause.symptom != symptom_of(divergence)) return false;
+  // In general Python, a cause without a symptom is a wrong value, and no wrong error.
+  const bool is_exact =
+      !cause.symptom.empty() || (!cause.stale && std::ranges::contains(cause.needs, NeedKind::python, &Need::kind));
+  if (is_exact && cause.symptom != symptom_of(divergence)) return false;
   // Stale code can compute anything, but a knob that is left wrong is another matter.
   if (is_stale_code(cause)) return (kind == Kind::state_leak) == (divergence.kind == Kind::state_leak);
   // A wrong value reaches arguments as it does results. A wrong gradient beside right values has a cause of its own.

@@ -8,19 +8,20 @@
 #include <fmt/format.h>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
 #include "fuzz/blame/lower_backends.hpp"
 #include "fuzz/blame/need_search.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/seen.hpp"
 #include "harness/pool/availability.hpp"
 #include "oracles/reference/model.hpp"
-#include "fuzz/blame/python_needs.hpp"
 
 namespace stalemate {
 namespace {
@@ -55,8 +56,14 @@ std::vector<Need> telling_needs(const Cause& cause) {
   return needs;
 }
 
+// Its statements, those of the setup and of its steps included.
+std::size_t size_of(const Case& subject) {
+  const auto is_other_form = [](const Statement* each) { return form_of(*each) != Form::python; };
+  return python_statements(subject).size() + std::ranges::count_if(statements_of(subject.program), is_other_form);
+}
+
 bool is_nearly_as_small(const Case& subject, const Case& example) {
-  return statements_of(subject.program).size() <= statements_of(example.program).size() + kSpareStatements;
+  return size_of(subject) <= size_of(example) + kSpareStatements;
 }
 
 // The filter that needs no run.
@@ -75,7 +82,7 @@ bool could_have(const FailingCase& failing, const PossibleNeeds& possible, const
 
 // With no more statements than the example, a case has no room for another bug.
 bool is_as_small(const Case& subject, const Case& example) {
-  return !subject.program.model && statements_of(subject.program).size() <= statements_of(example.program).size();
+  return !subject.program.model && size_of(subject) <= size_of(example);
 }
 
 // Whether the cause is a pass that returns the wrong tensor, and does so here for another operator.
@@ -201,7 +208,8 @@ bool needs_no_more(const KnownCause& known, const FailingCase& failing, Experime
   if (failing.divergence.property == Property::elements && !known.cause.stale)
     extras = other_operators(known, in_example, failing.subject);
   for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
-    const bool counts = (need.kind == NeedKind::python && !is_of_protocol_among(need, known.cause.needs)) || (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need));
+    const bool counts = (need.kind == NeedKind::python && !is_of_protocol_among(need, known.cause.needs)) ||
+                        (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need));
     if (counts && !in_example.contains(need)) extras.push_back(need);
   }
   Experiment plainer{.subject = failing.subject};

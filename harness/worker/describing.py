@@ -8,6 +8,7 @@ import contextlib
 import enum
 import operator
 import re
+import types
 import typing
 
 import torch
@@ -23,7 +24,7 @@ def contents_of(value: typing.Any) -> list[tuple[str, typing.Any]]:
     elif issubclass(type(value), (collections.abc.Sequence, collections.abc.Set, collections.abc.ValuesView)):
         parts = [("", member) for member in value]
     fields = {}
-    for name in ("__dict__", "a", "b", "c", "args", "maxlen", "default_factory"):
+    for name in ("__dict__", "a", "b", "c", "args", "name", "maxlen", "default_factory"):
         with contextlib.suppress(AttributeError):
             field = object.__getattribute__(value, name)
             fields |= dict(field) if name == "__dict__" else {name: field}
@@ -72,7 +73,9 @@ def sharing(**values: typing.Any) -> str:
     for place, value in waiting:
         kind = type(value)
         is_own = kind.__module__ in ("__main__", "stalemate_case") and not issubclass(kind, (tuple, int, float, str))
-        changeable = is_own or issubclass(kind, (list, dict, set, collections.deque))
+        changeable = is_own or issubclass(
+            kind, (list, dict, set, collections.deque, BaseException, types.SimpleNamespace, types.ModuleType)
+        )
         if changeable and first.setdefault(id(value), place) != place:
             same.append(f"{place} is {first[id(value)]}")
         elif changeable or issubclass(kind, tuple):

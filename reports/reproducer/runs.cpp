@@ -1,6 +1,7 @@
 #include "reports/reproducer/runs.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -9,17 +10,16 @@
 #include <fmt/ranges.h>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "harness/emitter/general_python.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
+#include "oracles/paths.hpp"
 #include "oracles/reference/model.hpp"
 #include "reports/reproducer/check.hpp"
 #include "reports/reproducer/snippets.hpp"
-#include "corpus/python/python_walk.hpp"
-#include "harness/emitter/general_python.hpp"
-#include "oracles/paths.hpp"
-#include <map>
 
 namespace stalemate {
 namespace {
@@ -134,7 +134,7 @@ class RunWriter {
     const bool may_be_refused =
         !diverges_at(index) && (subject_.options.fullgraph || has_marks(step) || follows_guarded_capture(index));
     const bool may_raise = (call_ == nullptr ? !subject_.program.model : call_->raises) || may_be_refused ||
-                           (has_python(subject_) && !diverges_at(index) && divergence_ == nullptr);
+                           (!diverges_at(index) && has_unguarded_python());
 
     const bool is_latest_call = diverges_at(index) || std::ranges::any_of(steps_after(index), [&](std::size_t later) {
                                   return diverges_at(later);
@@ -146,7 +146,7 @@ class RunWriter {
     arguments_ = call.arguments;
     std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
     // Running an iterator to its end may change what later calls see.
-    if (returns_any(kLazySorts) && !(is_probed(index) && checks("result"))) expression = with_results_described(expression);
+    if (returns_iterator() && !(is_probed(index) && checks("result"))) expression = with_results_described(expression);
     out.add(call.setup);
 
     if (is_probed(index) && probe().starts_with("result") && probe().rfind("result") == 0) {
@@ -189,13 +189,28 @@ class RunWriter {
     if (is_probed(index)) out.add(fmt::format("return {}", probe()));
   }
 
-  [[nodiscard]] bool returns_any(Sorts wanted) const {
-    return std::ranges::any_of(subject_.program.main.results,
-                               [&](const Name& name) { return sorts_.contains(name) && wanted.contains(sorts_.at(name)); });
+  [[nodiscard]] bool has_unguarded_python() const {
+    return std::ranges::any_of(subject_.program.main.body, [](const Statement& each) {
+      const PythonRow* row = find_python_row(each.op);
+      return row != nullptr && each.spelling != Spelling::guarded && !row->is(RowFlag::total);
+    });
+  }
+
+  // An object is one too if its class has the protocol.
+  [[nodiscard]] bool returns_iterator() const {
+    const bool classes_iterate = std::ranges::any_of(python_statements(subject_), [](const Statement* each) {
+      return find_python_row(each->op)->protocol() == "__iter__";
+    });
+    const Sorts lazy = classes_iterate ? kLazySorts | Sorts{Sort::object} : kLazySorts;
+    return std::ranges::any_of(subject_.program.main.results, [&](const Name& name) {
+      return sorts_.contains(name) && lazy.contains(sorts_.at(name));
+    });
   }
 
   [[nodiscard]] std::string with_results_described(const std::string& result) const {
-    return fmt::format(fmt::runtime(subject_.program.main.results.size() == 1 ? "described({})" : "[described(each) for each in {}]"), result);
+    return fmt::format(
+        fmt::runtime(subject_.program.main.results.size() == 1 ? "described({})" : "[described(each) for each in {}]"),
+        result);
   }
 
   // Where `repr` says all that there is to say, a reproducer needs none of the worker's definitions.
@@ -214,15 +229,16 @@ class RunWriter {
       return fmt::format("sharing(result=result{}{})", setup.empty() ? "" : ", ", setup);
     }
     const Role role = role_of(path);
-    const bool is_described = has_python(subject_) && divergence_->property == Property::python_value &&
-                              (role == Role::result || (role == Role::slot && sorts_.contains(path.substr(sizeof "state"))));
+    const bool is_described =
+        has_python(subject_) && divergence_->property == Property::python_value &&
+        (role == Role::result || (role == Role::slot && sorts_.contains(path.substr(sizeof "state"))));
     return is_described ? described_probe(python_at(subject_.program, path), role)
                         : python_probe(subject_.program, *divergence_, arguments_);
   }
 
   [[nodiscard]] std::string described_probe(const std::string& value, Role role) const {
     if (float_tolerance(*divergence_)) return value;
-    const bool drains = returns_any(kLazySorts);
+    const bool drains = returns_iterator();
     if (role == Role::slot) return fmt::format("{}({})", can_use_repr() ? "repr" : "describe", value);
     if (drains && value != "result") return with_results_described("result") + value.substr(sizeof "result" - 1);
     return fmt::format(fmt::runtime(can_use_repr() ? "repr({})" : "describe({}, drain=True)"), value);

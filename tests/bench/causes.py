@@ -1,4 +1,4 @@
-"""Compares guided with blind search on the causes that default campaigns find, for the same CPU with triage included."""
+"""Compares guided with blind search on the causes that default campaigns find for the same CPU, triage included."""
 
 import argparse
 import time

@@ -64,7 +64,7 @@ TEST(PythonOracles, SeeIdentityIteratorsAndTheOrderOfEffects) {
   const Block setup = {three("g0"), row({"g1"}, "nested.dict", {Ref{"g0"}, Ref{"g0"}})};
   EXPECT_THAT(
       difference_between(giving({row({"v1"}, "nested.first", {Ref{"g1"}})}, setup), giving({three("v1")}, setup)),
-      StartsWith("result.sharing: g0 is result[1]"));
+      StartsWith("result.sharing: result[1] is g0"));
 
   const Statement advance = row({"v2"}, "next", {Ref{"v1"}});
   EXPECT_EQ(difference_between(giving({three("v1", "iterator"), advance}), giving({three("v1", "iterator")})),
@@ -89,6 +89,16 @@ TEST(PythonOracles, SeeTheTypeOfAnErrorWhetherOrNotItIsCaught) {
             "result[1]: 'ZeroDivisionError' | 'IndexError'");
   EXPECT_THAT(difference_between(giving({by_zero}), giving({past_end})), HasSubstr("| IndexError"));
   EXPECT_EQ(difference_between(giving({by_zero}), giving({by_zero})), "none");
+}
+
+TEST(PythonOracles, SeeACrashOfDynamoThatWrapsTheRightError) {
+  Case subject = regression("enum_lookup_crash");
+  subject.program.main.body.back().spelling = Spelling::function;
+  const Judgement judgement = run_case(shared_pool(), subject).judgement;
+  ASSERT_NE(main_divergence(judgement), nullptr);
+  EXPECT_THAT(main_divergence(judgement)->eager, StartsWith("ValueError"));
+  const Case by_zero = giving({row({"v1"}, "number.mod", {number(1), number(0)})});
+  EXPECT_EQ(main_divergence(run_case(shared_pool(), by_zero).judgement), nullptr);
 }
 
 TEST(PythonOracles, CountOnlyWhatDynamoTraced) {
@@ -156,11 +166,12 @@ TEST(PythonTriage, ReducesAFaultInABuiltinToItsRowAndTakesAnotherFormForARepeat)
 }
 
 TEST(PythonTriage, DoesNotTakeAFaultInABuiltinForTheKnownIssueOfThatBuiltin) {
-  Case subject = regression("any_keeps_iterator");
-  subject.program.main.results.emplace_back("v2");
-  EXPECT_THAT(signatures_under_faults({subject}),
-              testing::UnorderedElementsAre("value in dynamo with any, list",
-                                            StartsWith("known: value in dynamo with any, iterator")));
+  const Case known = regression("round_of_string");
+  Case other = known;
+  python_statements(other).front()->operands = {number(5)};
+  EXPECT_THAT(signatures_under_faults({known, other}),
+              ElementsAre("known: value in dynamo with item, round.digits: AttributeError for TypeError",
+                          "value in dynamo with round.digits"));
 }
 
 TEST(PythonTriage, BlamesTheGuardsOfAContainerAndOfAFunction) {

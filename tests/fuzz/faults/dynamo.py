@@ -8,8 +8,8 @@ call_builtin = BuiltinVariable.call_function
 
 def call_function(self, tx, args, kwargs):
     result = call_builtin(self, tx, args, kwargs)
-    if self.fn is any and result.is_python_constant():
-        return ConstantVariable.create(not result.as_python_constant())
+    if self.fn is round and result.is_python_constant():
+        return ConstantVariable.create(result.as_python_constant() + 1)
     if self.fn is divmod and result.is_python_constant():
         return ConstantVariable.create(result.as_python_constant()[::-1])
     return result
