@@ -48,7 +48,8 @@ class StepComparison {
 
   void compare(const std::string& path, const Leaf* compiled) {
     Verdict verdict = judge_value(path, leaf_at(eager_, path), compiled);
-    if (std::holds_alternative<Agree>(verdict) && traits_.untraced.contains(path)) verdict = Abstain{Reason::not_compiled};
+    if (std::holds_alternative<Agree>(verdict) && traits_.untraced.contains(path))
+      verdict = Abstain{Reason::not_compiled};
     if (!std::holds_alternative<Agree>(verdict)) step_.values.push_back({.path = path, .verdict = std::move(verdict)});
   }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <string>
 
 #include "harness/observation.hpp"
 #include "oracles/evidence.hpp"
 #include "oracles/verdict.hpp"
-#include <set>
-#include <string>
 
 namespace stalemate {
 

@@ -31,9 +31,9 @@ struct JobStart {
 // The content of DIR/summary.json. A resumed campaign adds to it.
 struct Summary {
   std::int64_t cases = 0;
-  std::int64_t valid_cases = 0;     // Eager ran them as the reference model predicted.
-  std::int64_t calls_compared = 0;  // Calls and backward passes that agreed or diverged.
-  std::int64_t ops_compiled = 0;    // See operators_compiled in fuzz/search/statistics.hpp.
+  std::int64_t valid_cases = 0;          // Eager ran them as the reference model predicted.
+  std::int64_t calls_compared = 0;       // Calls and backward passes that agreed or diverged.
+  std::int64_t ops_compiled = 0;         // See operators_compiled in fuzz/search/statistics.hpp.
   std::int64_t python_cases = 0;         // Those with general Python.
   std::int64_t python_cases_traced = 0;  // Of those, the ones that Dynamo traced whole.
   std::int64_t distinct_ops = 0;

@@ -84,7 +84,8 @@ struct AutocastObject {
   DType dtype = DType::bfloat16;
 };
 
-// Same, Overlap and Ref (which passes a slot or a variable of the setup) are for calls only; Layer and AutocastObject for slots only.
+// Same, Overlap and Ref (which passes a slot or a variable of the setup) are for calls only; Layer and AutocastObject
+// for slots only.
 using Argument =
     std::variant<None, bool, std::int64_t, double, TensorSpec, Same, Overlap, Ref, Container, Layer, AutocastObject>;
 

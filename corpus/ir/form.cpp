@@ -7,8 +7,8 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/operators/operator.hpp"
-#include "corpus/tables/knobs.hpp"
 #include "corpus/python/row.hpp"
+#include "corpus/tables/knobs.hpp"
 
 namespace stalemate {
 namespace {

@@ -20,7 +20,8 @@ bool is_python(const Statement* statement) { return statement->op.starts_with(kP
 template <class StatementPointer, class AnyCase>
 std::vector<StatementPointer> statements_of_python(AnyCase& subject) {
   std::vector<StatementPointer> statements;
-  for (auto* block : python_blocks(subject)) statements.append_range(statements_of(*block) | std::views::filter(is_python));
+  for (auto* block : python_blocks(subject))
+    statements.append_range(statements_of(*block) | std::views::filter(is_python));
   return statements;
 }
 

@@ -176,8 +176,9 @@ const PythonRow* find_python_row(std::string_view name) {
 }
 
 const PythonRow* basic_row(Sort sort) {
-  const auto found = std::ranges::find_if(
-      all_python_rows(), [&](const PythonRow& row) { return row.is(RowFlag::basic) && row.results.front().sort == sort; });
+  const auto found = std::ranges::find_if(all_python_rows(), [&](const PythonRow& row) {
+    return row.is(RowFlag::basic) && row.results.front().sort == sort;
+  });
   return found == all_python_rows().end() ? nullptr : &*found;
 }
 

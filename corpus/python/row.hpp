@@ -17,8 +17,8 @@
 //   $0, ?0    An earlier operand or result again, by its place
 //   BODY      A block, alone on its line. The other kinds are LOOP, CLEANUP, FUNCTION, GENERATOR and MEMBERS
 //
-// All that a case can reach is what rows spell. So no row may take a name from a value, as getattr($object, $str) would,
-// or give access to a namespace, to code or to the class of classes.
+// All that a case can reach is what rows spell. So no row may take a name from a value, as getattr($object, $str)
+// would, or give access to a namespace, to code or to the class of classes.
 #pragma once
 
 #include <cstddef>

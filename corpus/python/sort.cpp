@@ -10,10 +10,12 @@
 namespace stalemate {
 namespace {
 
-
-
-constexpr auto kPythonsNames = std::to_array<std::pair<std::string_view, Sort>>(
-    {{"bool", Sort::boolean}, {"int", Sort::integer}, {"float", Sort::real}, {"str", Sort::text}, {"class", Sort::own_class}, {"enum", Sort::enumeration}});
+constexpr auto kPythonsNames = std::to_array<std::pair<std::string_view, Sort>>({{"bool", Sort::boolean},
+                                                                                 {"int", Sort::integer},
+                                                                                 {"float", Sort::real},
+                                                                                 {"str", Sort::text},
+                                                                                 {"class", Sort::own_class},
+                                                                                 {"enum", Sort::enumeration}});
 
 constexpr Sorts kSetSorts = {Sort::set, Sort::frozenset};
 
@@ -27,10 +29,12 @@ constexpr auto kGroups = std::to_array<std::pair<std::string_view, Sorts>>({
     {"sets", kSetSorts},
     {"lazy", kLazySorts},
     {"iterable", kSequenceSorts | kMappingSorts | kLazySorts | Sorts{Sort::view}},
-    {"sized", kSequenceSorts | kMappingSorts | kSetSorts | Sorts{Sort::view, Sort::bytes, Sort::proxy, Sort::nested, Sort::tensors}},
+    {"sized", kSequenceSorts | kMappingSorts | kSetSorts |
+                  Sorts{Sort::view, Sort::bytes, Sort::proxy, Sort::nested, Sort::tensors}},
     {"plain", kPrintableSorts},
     {"mutable", {Sort::list, Sort::dict, Sort::deque, Sort::set, Sort::object}},
-    {"any", kPrintableSorts | kSetSorts | kLazySorts | Sorts{Sort::view, Sort::function, Sort::own_class, Sort::object, Sort::record, Sort::member}},
+    {"any", kPrintableSorts | kSetSorts | kLazySorts |
+                Sorts{Sort::view, Sort::function, Sort::own_class, Sort::object, Sort::record, Sort::member}},
 });
 
 }  // namespace
@@ -47,14 +51,14 @@ std::optional<Sorts> sorts_accepted_as(std::string_view name) {
 
 std::optional<Sort> sort_of_literal(const Operand& operand) {
   using Found = std::optional<Sort>;
-  return std::visit(Overloaded{[](const None&) -> Found { return Sort::none; }, [](bool) -> Found { return Sort::boolean; },
-                               [](std::int64_t number) -> Found {
-                                 return number >= -kLargestSmall && number <= kLargestSmall ? Sort::small : Sort::integer;
-                               },
-                               [](double) -> Found { return Sort::real; }, [](const Word&) -> Found { return Sort::text; },
-                               [](const Ints&) -> Found { return Sort::tuple; },
-                               [](const auto&) -> Found { return std::nullopt; }},
-                    operand);
+  return std::visit(
+      Overloaded{[](const None&) -> Found { return Sort::none; }, [](bool) -> Found { return Sort::boolean; },
+                 [](std::int64_t number) -> Found {
+                   return number >= -kLargestSmall && number <= kLargestSmall ? Sort::small : Sort::integer;
+                 },
+                 [](double) -> Found { return Sort::real; }, [](const Word&) -> Found { return Sort::text; },
+                 [](const Ints&) -> Found { return Sort::tuple; }, [](const auto&) -> Found { return std::nullopt; }},
+      operand);
 }
 
 }  // namespace stalemate

@@ -86,7 +86,8 @@ inline constexpr Sorts kImmutableSorts =
 
 // Whether a run can show what such a value is. A function shows what it is only when it is called.
 constexpr bool is_comparable(Sort sort) {
-  return !Sorts{Sort::thunk, Sort::function, Sort::function2, Sort::manager, Sort::record_type, Sort::enumeration}.contains(sort);
+  return !Sorts{Sort::thunk, Sort::function, Sort::function2, Sort::manager, Sort::record_type, Sort::enumeration}
+              .contains(sort);
 }
 
 inline constexpr std::int64_t kLargestSmall = 12;

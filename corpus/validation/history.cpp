@@ -6,9 +6,9 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/validation/program.hpp"
 #include "corpus/validation/state.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate::validation {
 namespace {

@@ -88,7 +88,8 @@ class FunctionChecker {
     const FormRow& row = form_row_of(statement);
     if (row.form == Form::python) {
       require(&function_ == &program_.main, at / "op", "general Python cannot stand in a helper");
-      return check_each(statement.results, at / "results", [&](const Name& name, const Trail& name_at) { bind(name, name_at); });
+      return check_each(statement.results, at / "results",
+                        [&](const Name& name, const Trail& name_at) { bind(name, name_at); });
     }
     require(row.form != Form::apply || operator_of(statement) != nullptr, at / "op", "there is no operator {:.60?}",
             statement.op);

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
@@ -19,7 +20,6 @@
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
 #include "oracles/reference/model.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -150,7 +150,8 @@ class LayerBlame {
     }
     const std::string& own = subject_.options.backend;
     const auto place = std::ranges::find(stock_backends(), own, &Backend::name) - stock_backends().begin();
-    finding_.trials.insert(finding_.trials.begin() + std::min(place, std::ssize(finding_.trials)), {.what = "backend " + own, .result = "diverges"});
+    finding_.trials.insert(finding_.trials.begin() + std::min(place, std::ssize(finding_.trials)),
+                           {.what = "backend " + own, .result = "diverges"});
   }
 
   bool is_stale() {

@@ -9,16 +9,16 @@
 
 #include <fmt/format.h>
 
+#include "corpus/python/python_walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "oracles/reference/model.hpp"
-#include "corpus/python/python_walk.hpp"
-#include "fuzz/blame/python_needs.hpp"
 
 namespace stalemate {
 namespace {
@@ -205,10 +205,11 @@ class NeedFinder {
   }
 
   void add_python() {
-    for (const auto& [place, statement] : python_statements(subject_) | std::views::enumerate | std::views::reverse) {
-      for (const auto& [index, operand] : std::views::enumerate(statement->operands)) {
+    const std::vector<Statement*> statements = python_statements(subject_);
+    for (std::size_t place = 0; place < statements.size(); ++place) {
+      for (std::size_t index = 0; index < statements[place]->operands.size(); ++index) {
         for (const ValueClass& values : kValueClasses) {
-          if (!is_in(values, operand)) continue;
+          if (!is_in(values, statements[place]->operands[index])) continue;
           add(NeedKind::data, values.name, [place, index, &values](Case& subject) {
             make_ordinary(values, python_statements(subject)[place]->operands[index]);
           });
@@ -442,7 +443,9 @@ Need need_of(const Operator& row) {
           .name = std::string(row.family == Family::idiom ? row.name : operator_of_row(row.name))};
 }
 
-bool is_of_operator(const Need& need) { return need.kind == NeedKind::op || need.kind == NeedKind::python || need.kind == NeedKind::family; }
+bool is_of_operator(const Need& need) {
+  return need.kind == NeedKind::op || need.kind == NeedKind::python || need.kind == NeedKind::family;
+}
 
 bool is_of_compiler(const Need& need) {
   return need.kind == NeedKind::memory || need.kind == NeedKind::vector_code || need.kind == NeedKind::pass;

@@ -38,9 +38,8 @@ std::optional<Need> protocol_change_need(const PythonRow& row) {
 // The statement as a row of another protocol, on the same class or object.
 bool rewrite(Statement& statement, std::string_view protocol, const std::map<Name, Sort>& sorts) {
   const PythonRow& old = *find_python_row(statement.op);
-  const std::string_view role = old.is(RowFlag::member)    ? ".define"
-                                : old.is(RowFlag::outside) ? role_in_protocol(old)
-                                                           : ".use";
+  std::string_view role = old.is(RowFlag::member) ? ".define" : ".use";
+  if (old.is(RowFlag::outside)) role = role_in_protocol(old);
   const PythonRow* row = find_python_row(fmt::format("{}{}{}", kPythonPrefix, protocol, role));
   if (row == nullptr) return false;
   Statement other{.op = row->name, .blocks = std::vector<Block>(row->blocks.size()), .spelling = statement.spelling};
@@ -66,7 +65,8 @@ bool rewrite(Statement& statement, std::string_view protocol, const std::map<Nam
 
 // A row's choice of a builtin or a format is like an operator's option. Which of the letters names an attribute is not.
 void add_choices(const Statement& statement, std::size_t place, PossibleNeeds& needs) {
-  for (const auto& [index, hole] : std::views::enumerate(find_python_row(statement.op)->operands)) {
+  for (std::size_t index = 0; index < statement.operands.size(); ++index) {
+    const OperandHole& hole = find_python_row(statement.op)->operands[index];
     if (hole.choices.empty() || std::ranges::contains(std::array{"a", "A"}, hole.choices.front())) continue;
     const std::string& chosen = std::get<Word>(statement.operands[index]).text;
     const Word other{chosen == hole.choices.back() ? hole.choices.front() : hole.choices.back()};
@@ -78,7 +78,9 @@ void add_choices(const Statement& statement, std::size_t place, PossibleNeeds& n
 }  // namespace
 
 void add_python_needs(const Case& subject, PossibleNeeds& needs) {
-  for (const auto& [place, statement] : python_statements(subject) | std::views::enumerate | std::views::reverse) {
+  const std::vector<const Statement*> statements = python_statements(subject);
+  for (std::size_t place = statements.size(); place-- > 0;) {
+    const Statement* statement = statements[place];
     const PythonRow& row = *find_python_row(statement->op);
     for (const auto& need :
          {std::optional(python_need(row.short_name())), protocol_need(row), protocol_change_need(row)}) {
@@ -86,8 +88,8 @@ void add_python_needs(const Case& subject, PossibleNeeds& needs) {
     }
     add_choices(*statement, place, needs);
   }
-  for (const auto& [index, statement] : subject.program.setup | std::views::enumerate | std::views::reverse) {
-    const PythonRow& row = *find_python_row(statement.op);
+  for (std::size_t index = subject.program.setup.size(); index-- > 0;) {
+    const PythonRow& row = *find_python_row(subject.program.setup[index].op);
     if (row.is(RowFlag::outside)) continue;
     needs[python_need(fmt::format("{}{}", row.short_name(), kOutside))].emplace_back(
         [index](Case& edited) { move_inside(edited, index); });

@@ -3,14 +3,14 @@
 #include <ranges>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/validation/validation.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/history_writer.hpp"
+#include "fuzz/generation/python_cases.hpp"
 #include "fuzz/generation/statement_writer.hpp"
 #include "fuzz/reduce/case_edits.hpp"
-#include "corpus/python/python_walk.hpp"
-#include "fuzz/generation/python_cases.hpp"
 
 namespace stalemate {
 namespace {

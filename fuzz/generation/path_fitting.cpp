@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/generation/knob_choice.hpp"
@@ -15,7 +16,6 @@
 #include "harness/emitter/delivery.hpp"
 #include "oracles/promise.hpp"
 #include "oracles/reference/model.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <stdexcept>
 
 #include <fmt/format.h>
 
@@ -10,10 +11,9 @@
 #include "corpus/operators/operator.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "fuzz/generation/python_writer.hpp"
-#include "fuzz/reduce/python_edits.hpp"
 #include "fuzz/generation/swarm_config.hpp"
+#include "fuzz/reduce/python_edits.hpp"
 #include "oracles/reference/model.hpp"
-#include <stdexcept>
 
 namespace stalemate {
 namespace {
@@ -52,9 +52,8 @@ Case starting_case(Rng& rng, const GeneratorOptions& options) {
 void apply_operator(Case& subject, Rng& rng) {
   Function& main = subject.program.main;
   const std::map<Name, Sort> sorts = sorts_of(subject);
-  const auto tensor = std::ranges::find_last_if(main.results, [&](const Name& name) {
-    return sorts.contains(name) && sorts.at(name) == Sort::tensor;
-  });
+  const auto tensor = std::ranges::find_last_if(
+      main.results, [&](const Name& name) { return sorts.contains(name) && sorts.at(name) == Sort::tensor; });
   if (tensor.empty()) return;
   const Operator* row = rng.pick(rows_of(Family::pointwise));
   while (arity(*row, Spelling::function) != 1) row = rng.pick(rows_of(Family::pointwise));
@@ -116,7 +115,8 @@ Case generate_case_for_python_row(std::uint64_t seed, const PythonRow& row) {
     Case subject = smallest_case(rng, "eager");
     subject.options.fullgraph = true;
     PythonStatementWriter(subject, rng, nullptr, 0.3).write(row);
-    if (std::ranges::contains(python_statements(subject), row.name, &Statement::op) && is_valid(subject)) return subject;
+    if (std::ranges::contains(python_statements(subject), row.name, &Statement::op) && is_valid(subject))
+      return subject;
   }
   throw std::invalid_argument(fmt::format("no valid case can be made for the row {}", row.name));
 }

@@ -231,43 +231,50 @@ std::optional<Statement> PythonStatementWriter::draw_statement(const PythonRow& 
   return statement;
 }
 
+template <class Weight>
+void PythonStatementWriter::add_to(Block& block, Context& context, Weight weight) {
+  const PythonRow* row = draw_row(context.enclosure, weight);
+  std::optional<Statement> statement = row == nullptr ? std::nullopt : draw_statement(*row, context, std::nullopt);
+  if (!statement) return;
+  note(*statement, visible_in(context), context.locals);
+  block.push_back(std::move(*statement));
+}
+
+void PythonStatementWriter::add_members(Block& block, Context& context) {
+  for (const std::string_view protocol : protocols_) {
+    if (rng_.chance(0.85)) add_to(block, context, [&](const PythonRow& row) { return row.protocol() == protocol; });
+  }
+  for (auto count = rng_.between(protocols_.empty() ? 1 : 0, 2); count > 0; --count)
+    add_to(block, context, [](const PythonRow& row) { return !row.is(RowFlag::protocol); });
+}
+
+// What a block is for is most often an effect, or a way out of it.
+double PythonStatementWriter::weight_in_block(const PythonRow& row, int depth) const {
+  if (row.is(RowFlag::basic) || (!row.blocks.empty() && depth >= kDeepestBlock)) return 0;
+  if (row.is(RowFlag::in_loop) || row.is(RowFlag::in_function) || row.is(RowFlag::in_generator)) return kProtocolRow;
+  return (row.is(RowFlag::writes) ? 3 : 1) * (families_.contains(row.family) ? 1 : kOtherFamily);
+}
+
 Block PythonStatementWriter::draw_block(BlockKind kind, Context context) {
-  const bool is_function = kind == BlockKind::function || kind == BlockKind::generator;
-  const bool is_deep = context.enclosure.nested && kind != BlockKind::members;
+  const bool is_deep = context.enclosure.nested;
   context.enclosure = context.enclosure.inside(kind);
-  context.guarded |= is_function;
+  context.guarded |= kind == BlockKind::function || kind == BlockKind::generator;
   if (kind == BlockKind::loop) context.iterated.insert_range(context.used);
   Block block;
-  const auto add = [&](auto weight) {
-    const PythonRow* row = draw_row(context.enclosure, weight);
-    std::optional<Statement> statement = row == nullptr ? std::nullopt : draw_statement(*row, context, std::nullopt);
-    if (!statement) return;
-    note(*statement, visible_in(context), context.locals);
-    block.push_back(std::move(*statement));
-  };
-  if (wanted_inside_ != nullptr && context.enclosure.admits(*wanted_inside_))
-    add([wanted = std::exchange(wanted_inside_, nullptr)](const PythonRow& row) { return &row == wanted; });
+  if (wanted_inside_ != nullptr && context.enclosure.admits(*wanted_inside_)) {
+    const PythonRow* wanted = std::exchange(wanted_inside_, nullptr);
+    add_to(block, context, [wanted](const PythonRow& row) { return &row == wanted; });
+  }
   if (kind == BlockKind::members) {
-    for (const std::string_view protocol : protocols_) {
-      if (rng_.chance(0.85)) add([&](const PythonRow& row) { return row.protocol() == protocol; });
-    }
-    for (auto count = rng_.between(protocols_.empty() ? 1 : 0, 2); count > 0; --count)
-      add([](const PythonRow& row) { return !row.is(RowFlag::protocol); });
+    add_members(block, context);
     return block;
   }
-  const auto is_bound_to_block = [](const PythonRow& row) {
-    return row.is(RowFlag::in_loop) || row.is(RowFlag::in_function) || row.is(RowFlag::in_generator);
-  };
-  for (auto count = rng_.between(0, is_deep ? 1 : 2); count > 0; --count) {
-    add([&](const PythonRow& row) {
-      if (row.is(RowFlag::basic) || (!row.blocks.empty() && context.depth + static_cast<int>(is_deep) >= kDeepestBlock))
-        return 0.0;
-      if (is_bound_to_block(row)) return kProtocolRow;
-      return (row.is(RowFlag::writes) ? 3 : 1) * (families_.contains(row.family) ? 1 : kOtherFamily);
-    });
-    ++context.depth;
+  for (auto count = rng_.between(0, is_deep ? 1 : 2); count > 0; --count, ++context.depth) {
+    const int depth = context.depth + static_cast<int>(is_deep);
+    add_to(block, context, [&](const PythonRow& row) { return weight_in_block(row, depth); });
   }
-  if (kind == BlockKind::function) add([](const PythonRow& row) { return row.short_name() == "return"; });
+  if (kind == BlockKind::function)
+    add_to(block, context, [](const PythonRow& row) { return row.short_name() == "return"; });
   return block;
 }
 
@@ -297,7 +304,7 @@ std::optional<Operand> PythonStatementWriter::draw_operand(const PythonRow& row,
   std::erase_if(fitting, std::not_fn(fits));
 
   std::optional<Operand> operand;
-  const std::optional<Operand> literal = hole.assigned ? std::nullopt : draw_literal(hole.accepted);
+  std::optional<Operand> literal = hole.assigned ? std::nullopt : draw_literal(hole.accepted);
   const bool is_scalar = literal && !hole.accepted.contains(Sort::list);
   // The latest variables are the likeliest, so that one statement works on what another has made or changed.
   if (!fitting.empty() && rng_.chance(is_scalar && context.locals.empty() ? 0.45 : 0.7))

@@ -74,6 +74,10 @@ class PythonStatementWriter {
 
   bool append(const PythonRow& row, const Context& context, const std::optional<Name>& target = std::nullopt);
   std::optional<Statement> draw_statement(const PythonRow& row, Context context, std::optional<Name> target);
+  template <class Weight>
+  void add_to(Block& block, Context& context, Weight weight);
+  void add_members(Block& block, Context& context);
+  [[nodiscard]] double weight_in_block(const PythonRow& row, int depth) const;
   Block draw_block(BlockKind kind, Context context);
   std::optional<Operand> draw_operand(const PythonRow& row, const OperandHole& hole, Context& context);
   std::optional<Operand> make_variable(const PythonRow& row, const OperandHole& hole, const Context& context);

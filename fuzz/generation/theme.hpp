@@ -7,21 +7,21 @@
 namespace stalemate {
 
 enum class Theme : std::uint8_t {
-  none,          // Whatever the swarm gives.
-  knob,          // Operators that one knob affects, and changes of that knob.
-  numbers,       // Operators that read Python numbers, each of which then changes.
-  sizes,         // Arithmetic on sizes and indices, in a program that stays valid when a size changes.
-  layouts,       // Inputs whose strides change.
-  aliasing,      // Arguments that share memory in one call and not, or otherwise, in the next.
-  writes,        // Views, copies and writes that must keep their order.
-  python_state,  // Containers and `random`, changed by the program call after call.
-  contexts,      // Contexts and setters inside the program.
-  errors,        // An operator that raises, often inside a context.
-  twins,         // A function that is defined again, slightly changed, behind the same caches.
-  module,        // A module that is switched, cast, frozen or updated.
-  draws,         // Several draws from PyTorch's generator, some of them unused.
-  gradients,     // Differentiable operators side by side, each on inputs of its own, so that none hides another.
-  integers,      // The same for operators on signed integers, whose code is not that for floats.
+  none,            // Whatever the swarm gives.
+  knob,            // Operators that one knob affects, and changes of that knob.
+  numbers,         // Operators that read Python numbers, each of which then changes.
+  sizes,           // Arithmetic on sizes and indices, in a program that stays valid when a size changes.
+  layouts,         // Inputs whose strides change.
+  aliasing,        // Arguments that share memory in one call and not, or otherwise, in the next.
+  writes,          // Views, copies and writes that must keep their order.
+  python_state,    // Containers and `random`, changed by the program call after call.
+  contexts,        // Contexts and setters inside the program.
+  errors,          // An operator that raises, often inside a context.
+  twins,           // A function that is defined again, slightly changed, behind the same caches.
+  module,          // A module that is switched, cast, frozen or updated.
+  draws,           // Several draws from PyTorch's generator, some of them unused.
+  gradients,       // Differentiable operators side by side, each on inputs of its own, so that none hides another.
+  integers,        // The same for operators on signed integers, whose code is not that for floats.
   python_values,   // General Python, on values that the function makes.
   python_objects,  // General Python, on objects from outside that the history changes.
 };

@@ -4,9 +4,9 @@
 #include <array>
 #include <span>
 
+#include "fuzz/generation/generator.hpp"
 #include "fuzz/generation/history_writer.hpp"
 #include "fuzz/generation/statement_writer.hpp"
-#include "fuzz/generation/generator.hpp"
 
 namespace stalemate {
 

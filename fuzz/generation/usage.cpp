@@ -1,9 +1,10 @@
 #include "fuzz/generation/usage.hpp"
 
 #include <algorithm>
-#include "corpus/python/python_walk.hpp"
 #include <cmath>
 #include <set>
+
+#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {

@@ -4,12 +4,12 @@
 #include <array>
 #include <map>
 #include <utility>
+#include <vector>
 
+#include "corpus/python/row.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/theme.hpp"
 #include "oracles/reference/model.hpp"
-#include "corpus/python/row.hpp"
-#include <vector>
 
 namespace stalemate {
 

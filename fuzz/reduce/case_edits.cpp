@@ -9,10 +9,10 @@
 
 #include "corpus/ir/value.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -81,7 +81,8 @@ void renumber_outer_python(Case& subject, Renaming& shared) {
     shared[name] = fmt::format("{}{}", is_global_name(name) ? 'g' : 'c', count++);
   Renaming all = shared;
   for (std::size_t count = 0; Block* block : python_blocks(subject)) {
-    for (Statement* statement : block == &subject.program.main.body ? std::vector<Statement*>{} : statements_of(*block)) {
+    for (Statement* statement :
+         block == &subject.program.main.body ? std::vector<Statement*>{} : statements_of(*block)) {
       for (const Name& result : statement->results) {
         if (!all.contains(result)) all[result] = fmt::format("t{}", count++);
       }

@@ -10,9 +10,9 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/reduce/case_edits.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {

@@ -37,7 +37,7 @@ Edits simplify_operators(const FailingCase& failing);
 
 // General Python, in the setup and in steps too.
 Edits remove_python(const FailingCase& failing);
-Edits bypass_python(const FailingCase& failing);    // A block or an operand takes a statement's place.
+Edits bypass_python(const FailingCase& failing);  // A block or an operand takes a statement's place.
 Edits feed_python(const FailingCase& failing, const Operand& literal);  // It takes the place of a computed scalar.
 Edits simplify_python(const FailingCase& failing);  // Plainer rows, fewer guards, and less that is made outside.
 

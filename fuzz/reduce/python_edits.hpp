@@ -1,5 +1,5 @@
-// Edits of a case's general Python. A `place` is an index into python_statements. An edit moves no earlier place, and its
-// result may be invalid.
+// Edits of a case's general Python. A `place` is an index into python_statements. An edit moves no earlier place, and
+// its result may be invalid.
 #pragma once
 
 #include <cstddef>

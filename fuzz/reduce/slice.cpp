@@ -10,10 +10,10 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/operator.hpp"
-#include "fuzz/reduce/case_edits.hpp"
-#include "oracles/reference/model.hpp"
 #include "corpus/python/python_walk.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/python_edits.hpp"
+#include "oracles/reference/model.hpp"
 
 namespace stalemate {
 namespace {

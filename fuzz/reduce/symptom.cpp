@@ -8,7 +8,7 @@ bool is_same_check(const Divergence& found, const Divergence& wanted) {
   if (found.kind != wanted.kind) return false;
   if (found.kind == Kind::state_leak) return found.path == wanted.path;
   return found.kind != Kind::exception ||
- (found.symptom == wanted.symptom && (found.eager == kNoError || wanted.eager != kNoError));
+         (found.symptom == wanted.symptom && (found.eager == kNoError || wanted.eager != kNoError));
 }
 
 std::optional<FailingCase> failing_case(const Case& subject, const Judgement& judgement) {

@@ -1,6 +1,7 @@
 #include "fuzz/search/features.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 #include <string_view>
@@ -8,10 +9,9 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
-#include "corpus/python/python_walk.hpp"
-#include <map>
 
 namespace stalemate {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "fuzz/generation/usage.hpp"
 #include "corpus/python/python_walk.hpp"
+#include "fuzz/generation/usage.hpp"
 
 namespace stalemate {
 namespace {

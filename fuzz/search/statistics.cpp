@@ -9,10 +9,10 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {
@@ -80,7 +80,8 @@ std::int64_t operators_compiled(const Case& subject, const Prediction& predictio
 bool was_traced_whole(const Judgement& judgement) {
   const auto is_untraced = [](const Verdict& verdict) {
     const auto* abstention = std::get_if<Abstain>(&verdict);
-    return abstention != nullptr && (abstention->reason == Reason::refused || abstention->reason == Reason::not_compiled);
+    return abstention != nullptr &&
+           (abstention->reason == Reason::refused || abstention->reason == Reason::not_compiled);
   };
   return std::ranges::none_of(judgement, [&](const StepVerdict& step) {
     return is_untraced(step.verdict) || std::ranges::any_of(step.values, is_untraced, &ValueVerdict::verdict);

@@ -6,11 +6,11 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/reduce/changes.hpp"
 #include "fuzz/reduce/slice.hpp"
-#include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
 namespace {

@@ -1,26 +1,27 @@
 #include "harness/emitter/emitter.hpp"
 
+#include <ranges>
 #include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/functions.hpp"
+#include "harness/emitter/general_python.hpp"
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
-#include "corpus/python/python_walk.hpp"
-#include "harness/emitter/general_python.hpp"
-#include <ranges>
 
 namespace stalemate {
 namespace {
 
-constexpr std::string_view kProgramValues = "from stalemate_worker.program_values import contents, gradients, python_values";
+constexpr std::string_view kProgramValues =
+    "from stalemate_worker.program_values import contents, gradients, python_values";
 constexpr std::string_view kZeroFeeding =
     "from stalemate_worker.zero_feeding import ZeroFeeding\n\nfeeding = ZeroFeeding()";
 

@@ -12,9 +12,9 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "harness/emitter/general_python.hpp"
 #include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
-#include "harness/emitter/general_python.hpp"
 
 namespace stalemate {
 namespace {

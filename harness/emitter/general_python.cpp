@@ -51,7 +51,8 @@ std::string PythonWriter::declarations(const Block& body, const std::vector<Name
   collect_names(body, bound, assigned);
   std::string text;
   for (const Name& each : assigned) {
-    if (!bound.contains(each)) text += fmt::format("{} {}\n", globals_.contains(each) ? "global" : "nonlocal", name(each));
+    if (!bound.contains(each))
+      text += fmt::format("{} {}\n", globals_.contains(each) ? "global" : "nonlocal", name(each));
   }
   return text;
 }
@@ -101,11 +102,12 @@ std::string PythonWriter::unguarded(const Statement& statement) const {
         const Block& body = statement.blocks[piece.index];
         const BlockKind kind = row.blocks[piece.index];
         std::string lines = block(body);
-        if (kind == BlockKind::function || kind == BlockKind::generator) lines.insert(0, declarations(body, statement.results));
+        if (kind == BlockKind::function || kind == BlockKind::generator)
+          lines.insert(0, declarations(body, statement.results));
         const std::size_t line_start = text.rfind('\n') + 1;
         const std::string indentation = text.substr(line_start);
-        const bool is_alone = text.substr(0, line_start).ends_with(":\n") &&
-                              !row.pieces[place + 1].text.starts_with("\n" + indentation);
+        const bool is_alone =
+            text.substr(0, line_start).ends_with(":\n") && !row.pieces[place + 1].text.starts_with("\n" + indentation);
         if (lines.empty() && !is_alone) {
           text.resize(line_start - 1);
         } else {
@@ -123,8 +125,6 @@ std::string python_setup_keywords(const Case& subject) {
   return fmt::to_string(fmt::join(compared_setup_variables(subject) | std::views::transform(keyword), ", "));
 }
 
-PythonWriter outer_python_writer(const Program& program) {
-  return {program, python_operand};
-}
+PythonWriter outer_python_writer(const Program& program) { return {program, python_operand}; }
 
 }  // namespace stalemate

@@ -1,6 +1,7 @@
 #include "harness/emitter/history.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -10,14 +11,13 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/layers.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/python/python_walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/functions.hpp"
+#include "harness/emitter/general_python.hpp"
 #include "harness/emitter/snippets.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
-#include "corpus/python/python_walk.hpp"
-#include "harness/emitter/general_python.hpp"
-#include <ranges>
 
 namespace stalemate {
 namespace {
@@ -247,8 +247,8 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
         },
         argument);
     const bool is_tensor = std::holds_alternative<TensorSpec>(argument) || std::holds_alternative<Overlap>(argument);
-    const bool is_object =
-        is_tensor || std::holds_alternative<Container>(argument) || (std::holds_alternative<Ref>(argument) && !is_of_setup(program_, argument));
+    const bool is_object = is_tensor || std::holds_alternative<Container>(argument) ||
+                           (std::holds_alternative<Ref>(argument) && !is_of_setup(program_, argument));
     const std::string marking = marks(argument, name);
     if ((named && is_object) || (is_tensor && !step.contexts.empty()) || !marking.empty() || is_shared(step, index)) {
       text.setup += fmt::format("{} = {}\n{}", name, value, marking);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,7 +17,6 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/source.hpp"
-#include <ranges>
 
 namespace stalemate {
 namespace {

@@ -1,6 +1,7 @@
 #include "harness/emitter/user_model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -12,7 +13,6 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/storage/embedded.hpp"
 #include "harness/emitter/source.hpp"
-#include <array>
 
 namespace stalemate {
 namespace {

@@ -23,7 +23,7 @@ def contents_of(value: typing.Any) -> list[tuple[str, typing.Any]]:
         parts = [("", member) for member in sorted(value, key=lambda member: describe(member))]
     elif issubclass(type(value), (collections.abc.Sequence, collections.abc.Set, collections.abc.ValuesView)):
         parts = [("", member) for member in value]
-    fields = {}
+    fields: dict[str, typing.Any] = {}
     for name in ("__dict__", "a", "b", "c", "args", "name", "maxlen", "default_factory"):
         with contextlib.suppress(AttributeError):
             field = object.__getattribute__(value, name)

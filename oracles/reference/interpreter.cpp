@@ -151,15 +151,18 @@ bool Interpreter::run_apply(const Statement& apply) {
   if (written != nullptr) note_write(*written, records, index);
   if (result != nullptr && result->storage == kNewStorage)
     result->storage = memory_.allocate(Owner::call, knobs_.inference);
-  if (records) {
-    for (const Tensor* tensor : tensors) {
-      if (memory_.of(*tensor).inference) throw Invalid("autograd cannot save an inference tensor");
-      if (tensor != written && saves_operands(*row)) memory_.of(*tensor).saved = true;
-    }
-    if (result != nullptr && saves_result(*row)) memory_.of(*result).saved = true;
-  }
+  if (records) note_saved(*row, tensors, written, result);
   bind(apply.results.front(), std::move(effect->result), index);
   return true;
+}
+
+void Interpreter::note_saved(const Operator& row, const std::vector<const Tensor*>& operands, const Tensor* written,
+                             const Tensor* result) {
+  for (const Tensor* tensor : operands) {
+    if (memory_.of(*tensor).inference) throw Invalid("autograd cannot save an inference tensor");
+    if (tensor != written && saves_operands(row)) memory_.of(*tensor).saved = true;
+  }
+  if (result != nullptr && saves_result(row)) memory_.of(*result).saved = true;
 }
 
 void Interpreter::note_write(const Tensor& written, bool requires_grad, int writer) {

@@ -3,14 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <vector>
 
 #include "corpus/ir/case.hpp"
 #include "oracles/reference/memory.hpp"
 #include "oracles/reference/model.hpp"
-#include <span>
-#include <optional>
 
 namespace stalemate {
 
@@ -25,7 +25,8 @@ struct Variable {
   int origin = kNoOperator;  // The entry of the call's trace that made it.
 };
 
-// What general Python may take a value for. Empty for what it must leave alone, such as a number that rounding can move.
+// What general Python may take a value for. Empty for what it must leave alone, such as a number that rounding can
+// move.
 std::optional<Sort> sort_of_value(const Value& value);
 
 // The state of one process. A copy is a checkpoint. Any member may throw Invalid, which leaves the state unusable.
@@ -77,6 +78,8 @@ class Interpreter {
   bool run_scoped(const Block& block);
   void run_either(const Statement& branch);
   void restore(const SetKnob& context, const Modes& before);
+  void note_saved(const Operator& row, const std::vector<const Tensor*>& operands, const Tensor* written,
+                  const Tensor* result);
   void note_write(const Tensor& written, bool requires_grad, int writer);
   void bind(const Name& name, Value value, int origin);
   Value make(const Argument& argument, Owner owner);

@@ -73,7 +73,9 @@ bool changes_module_state(const Program& program, const Step& step) {
       Overloaded{
           [&](const SetSlot& change) { return belongs_to_module(find_slot(program, change.slot)->place); },
           [](const ChangeModule& change) { return change.change == ModuleChange::update; },
-          [](const OneOf<Call, Backward, SetKnob, Redefine, Reset, Restart, ReloadArtifacts, Run> auto&) { return false; },
+          [](const OneOf<Call, Backward, SetKnob, Redefine, Reset, Restart, ReloadArtifacts, Run> auto&) {
+            return false;
+          },
       },
       step);
 }

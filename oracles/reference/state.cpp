@@ -7,9 +7,9 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/tensors.hpp"
 #include "corpus/overloaded.hpp"
+#include "corpus/python/row.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "oracles/reference/interpreter.hpp"
-#include "corpus/python/row.hpp"
 
 namespace stalemate {
 namespace {

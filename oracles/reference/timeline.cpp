@@ -25,7 +25,7 @@ void Timeline::take(const Step& step) {
                  },
                  [](const Reset&) {},
                  [](const ReloadArtifacts&) {},
-[](const Run&) {},
+                 [](const Run&) {},
              },
              step);
   // Only knobs may change between a call and its backward pass.

@@ -96,7 +96,8 @@ std::optional<double> float_tolerance(const Divergence& divergence) {
 std::string python_at(const Program& program, std::string_view path) { return locate(program, path, {}).expression(); }
 
 bool eager_raises(const Divergence& divergence) {
-  return divergence.property == Property::raises && divergence.eager != kNoError;
+  return divergence.kind == Kind::missed_error ||
+         (divergence.kind == Kind::exception && !divergence.eager.empty() && divergence.eager != kNoError);
 }
 
 std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments) {

@@ -1,12 +1,12 @@
 // A divergence's check as Python: what each side must show, and how the two are compared.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
 #include "corpus/ir/case.hpp"
 #include "oracles/verdict.hpp"
-#include <optional>
 
 namespace stalemate {
 

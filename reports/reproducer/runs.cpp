@@ -215,11 +215,18 @@ class RunWriter {
 
   // Where `repr` says all that there is to say, a reproducer needs none of the worker's definitions.
   [[nodiscard]] bool can_use_repr() const {
-    const auto is_own_type = [](const Statement* each) { return find_python_row(each->op)->is(RowFlag::outside); };
-    return std::ranges::none_of(python_statements(subject_), is_own_type) &&
-           std::ranges::all_of(sorts_ | std::views::values, [](Sort sort) {
-             return (kPrintableSorts | Sorts{Sort::tensor}).contains(sort) || !is_comparable(sort);
-           });
+    if ((divergence_->eager + divergence_->compiled).find_first_of("(<") == std::string::npos) return true;
+    const std::string& path = divergence_->path;
+    const std::vector<Name>& results = subject_.program.main.results;
+    const std::size_t index = path.starts_with("result[") ? std::stoul(path.substr(sizeof "result")) : 0;
+    const auto sort = sorts_.find(role_of(path) == Role::slot ? path.substr(sizeof "state") : results.at(index));
+    // A subclass of a builtin prints as its base does.
+    const auto is_subclass = [](const Statement* each) {
+      const PythonRow& row = *find_python_row(each->op);
+      return row.is(RowFlag::outside) && !row.results.empty() && kPrintableSorts.contains(row.results.front().sort);
+    };
+    return sort != sorts_.end() && kPrintableSorts.contains(sort->second) &&
+           std::ranges::none_of(python_statements(subject_), is_subclass);
   }
 
   [[nodiscard]] std::string probe() const {

@@ -3,14 +3,14 @@
 #include <string_view>
 #include <utility>
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/overloaded.hpp"
-#include "corpus/tables/delivery.hpp"
-#include <boost/algorithm/string/trim.hpp>
 #include "corpus/python/row.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "harness/emitter/general_python.hpp"
 
 namespace stalemate {
@@ -138,7 +138,8 @@ StepText in_words(const ChangeModule& change) {
 StepText in_words(const Redefine& twin) { return {.action = "Define a near twin of", .code = twin.function}; }
 StepText in_words(const Run& step) {
   std::string code = boost::trim_copy(outer_python_writer({}).block(step.body));
-  return {.action = "Run", .code = code.contains('\n') ? std::string(find_python_row(step.body.back().op)->short_name()) : code};
+  return {.action = "Run",
+          .code = code.contains('\n') ? std::string(find_python_row(step.body.back().op)->short_name()) : code};
 }
 
 StepText in_words(Reset /*step*/) { return {.action = "Reset Dynamo"}; }

@@ -48,8 +48,10 @@ void measure(const PythonRow& row, int seeds) {
     for (const StepObservation& step : result.compiled.steps) {
       if (step.error && diverged == 0) example = fmt::format("{:.120?}", step.error->message);
     }
-    if (divergence != nullptr) example = fmt::format("{:.100} against {:.100}", divergence->eager, divergence->compiled);
-    if (const auto* error = std::get_if<RaisedError>(&result.eager.ending)) example = "the script fails: " + error->message;
+    if (divergence != nullptr)
+      example = fmt::format("{:.100} against {:.100}", divergence->eager, divergence->compiled);
+    if (const auto* error = std::get_if<RaisedError>(&result.eager.ending))
+      example = "the script fails: " + error->message;
   }
   fmt::println("{} declined {} raised {} diverged {} {}", row.short_name(), declined, raised, diverged, example);
 }

@@ -80,7 +80,8 @@ TEST(PythonSandbox, HasNoRowThatTakesANameFromAValueOrOpensANamespace) {
     std::string text;
     for (const RowPiece& piece : each.pieces) {
       const bool is_choice = piece.kind == RowPiece::Kind::operand && !each.operands[piece.index].choices.empty();
-      text += is_choice ? "choice" : piece.kind == RowPiece::Kind::text ? piece.text : "VALUE";
+      const char* hole = is_choice ? "choice" : "VALUE";
+      text += piece.kind == RowPiece::Kind::text ? piece.text : hole;
     }
     // These rows only compare a namespace, or hand code from one function to another.
     text = std::regex_replace(text, std::regex(R"(in VALUE\.__dict__|VALUE\.__code__ = .*)"), "");

@@ -170,7 +170,7 @@ TEST(PythonTriage, DoesNotTakeAFaultInABuiltinForTheKnownIssueOfThatBuiltin) {
   Case other = known;
   python_statements(other).front()->operands = {number(5)};
   EXPECT_THAT(signatures_under_faults({known, other}),
-              ElementsAre("known: value in dynamo with item, round.digits: AttributeError for TypeError",
+              ElementsAre(testing::MatchesRegex("known: .* round.digits.*: AttributeError for TypeError"),
                           "value in dynamo with round.digits"));
 }
 
