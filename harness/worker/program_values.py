@@ -2,7 +2,7 @@
 
 import torch
 
-from .describing import described, describe, sharing
+from .describing import describe, described, sharing
 from .leaves import Summary, shortened
 
 

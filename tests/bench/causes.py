@@ -1,4 +1,7 @@
-"""Compares guided with blind search on the causes that default campaigns find for the same CPU, triage included."""
+"""Compares guided with blind search on the causes that default campaigns find for the same CPU, triage included.
+
+Other options go to `fuzz`.
+"""
 
 import argparse
 import time
@@ -28,13 +31,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--cpu-minutes", type=float, default=10)
-    arguments = parser.parse_args()
+    arguments, for_fuzz = parser.parse_known_args()
 
     totals = dict.fromkeys(SEARCHES, 0)
     for seed in arguments.seeds:
         for search, options in SEARCHES.items():
             folder = arguments.out / f"{search}-{seed}"
-            totals[search] += count_causes(folder, ["--seed", str(seed), *options], arguments.cpu_minutes * 60)
+            words = ["--seed", str(seed), *options, *for_fuzz]
+            totals[search] += count_causes(folder, words, arguments.cpu_minutes * 60)
     print(f"guided {totals['guided']}, blind {totals['blind']}: {totals['guided'] / totals['blind']:.2f} times as many")
 
 
