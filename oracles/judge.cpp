@@ -86,10 +86,12 @@ std::optional<Divergence> find_leaked_knob(const StepObservation& eager, const S
   return std::nullopt;
 }
 
-// Python says which error each operation raises. PyTorch does not, and mostly raises RuntimeError. An error that
-// escapes from Dynamo's model of a value reaches the caller wrapped in one of Dynamo's own, whatever its type was.
+// Python says which error each operation raises. PyTorch does not: it mostly raises RuntimeError, and has one of its
+// own for an operator that fails on fake tensors. An error that escapes from Dynamo's model of a value reaches the
+// caller wrapped in one of Dynamo's own, whatever its type was.
 bool raises_otherwise(const RaisedError& eager, const RaisedError& compiled) {
-  if (!eager.where.empty() || eager.type == "RuntimeError") return false;
+  if (!eager.where.empty() || eager.type == "RuntimeError" || compiled.message.contains("with fake tensors"))
+    return false;
   return compiled.type != eager.type || compiled.where.starts_with("_dynamo/variables/");
 }
 

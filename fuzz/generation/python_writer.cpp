@@ -94,7 +94,8 @@ void PythonStatementWriter::note(const Statement& statement, const Scope& visibl
   for (const auto& [name, hole] : std::views::zip(statement.results, holes)) {
     if (hole.local) continue;
     if (hole.sort == Sort::list || hole.sort == Sort::deque) growable_.insert(name);
-    Variable variable{.name = name, .sort = hole.sort, .may_be_error = may_be_error, .assignable = true};
+    Variable variable{
+        .name = name, .sort = hole.sort, .may_be_error = may_be_error || hole.sort == Sort::item, .assignable = true};
     if (!kImmutableSorts.contains(hole.sort)) variable.reached = reached;
     variable.reached.insert(name);
     scope.push_back(std::move(variable));
@@ -271,7 +272,11 @@ Block PythonStatementWriter::draw_block(BlockKind kind, Context context) {
   }
   for (auto count = rng_.between(0, is_deep ? 1 : 2); count > 0; --count, ++context.depth) {
     const int depth = context.depth + static_cast<int>(is_deep);
-    add_to(block, context, [&](const PythonRow& row) { return weight_in_block(row, depth); });
+    // A method that uses a protocol may call itself without end, and where that is stopped is left open.
+    const bool in_method = std::ranges::contains(context.locals, Sort::object, &Variable::sort);
+    add_to(block, context, [&](const PythonRow& row) {
+      return in_method && row.is(RowFlag::protocol) ? 0 : weight_in_block(row, depth);
+    });
   }
   if (kind == BlockKind::function)
     add_to(block, context, [](const PythonRow& row) { return row.short_name() == "return"; });

@@ -36,7 +36,7 @@ class PythonStatementWriter {
   struct Variable {
     Name name;
     Sort sort = Sort::outcome;
-    bool may_be_error = false;  // It may hold what a failed statement left.
+    bool may_be_error = false;  // It may hold what a failed statement left, or another surprise.
     bool assignable = false;
     std::set<Name> reached;  // Itself, and all that it was made from.
   };

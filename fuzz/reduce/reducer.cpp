@@ -141,8 +141,7 @@ class Reducer {
     guess(short_histories(best_));
     select(remove_python(best_));
     select(remove_options(best_));
-    for (const Operand& literal :
-         {Operand(std::int64_t{2}), Operand(Word{"a"}), Operand(std::int64_t{0}), Operand(1.5)})
+    for (const Operand& literal : std::vector<Operand>{std::int64_t{2}, Word{"a"}, std::int64_t{0}, 1.5, false, true})
       select(feed_python(best_, literal));
     for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_.subject)) != fingerprint(best_.subject);) {
       for (const auto pass : {remove_steps, simplify_steps, simplify_python, bypass_python, remove_python, flatten})

@@ -99,6 +99,8 @@ TEST(PythonOracles, SeeACrashOfDynamoThatWrapsTheRightError) {
   EXPECT_THAT(main_divergence(judgement)->eager, StartsWith("ValueError"));
   const Case by_zero = giving({row({"v1"}, "number.mod", {number(1), number(0)})});
   EXPECT_EQ(main_divergence(run_case(shared_pool(), by_zero).judgement), nullptr);
+  const Case of_text = giving({row({"v2"}, "item", {Word{"a"}}), row({"v1"}, "tensor.of_numbers", {Ref{"v2"}, 1.5})});
+  EXPECT_EQ(main_divergence(run_case(shared_pool(), of_text).judgement), nullptr);
 }
 
 TEST(PythonOracles, CountOnlyWhatDynamoTraced) {
