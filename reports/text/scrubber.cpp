@@ -25,7 +25,7 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 
 // A user or host with one of these names gives nobody away, and replacing it would garble every report.
 constexpr auto kCommonNames = std::to_array<std::string_view>(
-    {"", "localhost", "torch", "pytorch", "python", "dynamo", "inductor", "eager", "tensor", "cpu", "cuda"});
+    {"", "root", "localhost", "torch", "pytorch", "python", "dynamo", "inductor", "eager", "tensor", "cpu", "cuda"});
 
 // Longer than any path that a person would use.
 constexpr std::size_t kLongestPath = 400;
@@ -209,8 +209,10 @@ std::string Scrubber::python(std::string_view code) const {
     } else if (literal.starts_with("'''") && (scrubbed.ends_with("\nSOURCE = ") || scrubbed.ends_with("\nexec("))) {
       // A stored reproducer may be from a time when they held the user's files.
       scrubbed += "'''(The text of the user's file is left out.)'''";
+    } else if (scrubbed.ends_with('f') && !literal.starts_with('#')) {
+      scrubbed += format_string(literal);
     } else {
-      scrubbed += without_names(without_paths(literal, Paths::own));
+      scrubbed += python_text(literal);
     }
     code.remove_prefix(start + literal.size());
   }
@@ -236,6 +238,21 @@ TargetInfo Scrubber::target(TargetInfo info) const {
   for (std::string& value : info.settings | std::views::values) value = text(value);
   for (std::string& reason : info.missing_paths | std::views::values) reason = text(reason);
   return info;
+}
+
+std::string Scrubber::python_text(std::string_view text) const {
+  return without_names(without_paths(text, Paths::own));
+}
+
+// What stands between the braces of an f-string is code.
+std::string Scrubber::format_string(std::string_view literal) const {
+  std::string scrubbed;
+  for (std::size_t open = literal.find('{'); literal.find('}', open) != kNowhere; open = literal.find('{')) {
+    const std::size_t end = literal.find('}', open) + 1;
+    scrubbed.append(python_text(literal.substr(0, open))).append(literal.substr(open, end - open));
+    literal.remove_prefix(end);
+  }
+  return scrubbed + python_text(literal);
 }
 
 std::size_t Scrubber::own_folder_length(std::string_view path) const {

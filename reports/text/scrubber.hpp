@@ -39,6 +39,8 @@ class Scrubber {
 
  private:
   enum class Paths : bool { own, all };
+  [[nodiscard]] std::string python_text(std::string_view text) const;
+  [[nodiscard]] std::string format_string(std::string_view literal) const;
   [[nodiscard]] std::string without_paths(std::string_view text, Paths which) const;
   [[nodiscard]] std::string without_names(std::string text) const;
   [[nodiscard]] std::size_t own_folder_length(std::string_view path) const;

@@ -90,6 +90,15 @@ TEST(Scrubber, KeepsPythonWorking) {
             "ada = open('/proc/self/maps')  # <user>'s, from fault.py\nada /= 2\n");
 }
 
+TEST(Scrubber, LeavesTheFieldsOfAFormatStringAsCode) {
+  EXPECT_EQ(sample_scrubber().python(R"(print(f"ada has {ada}, {len(ada)!r} on node7", "{ada}", f"{ada"))"),
+            R"(print(f"<user> has {ada}, {len(ada)!r} on <host>", "{<user>}", f"{<user>"))");
+}
+
+TEST(Scrubber, LeavesANameThatGivesNobodyAway) {
+  EXPECT_EQ(Scrubber({.users = {"root", "ada"}}).text("ada took a square root"), "<user> took a square root");
+}
+
 TEST(FindingText, TitleStatesTheBug) {
   EXPECT_EQ(title_of(stale_dtype_report().finding),
             "torch.compile returns float32 instead of float64 for ones after default_dtype changes");
