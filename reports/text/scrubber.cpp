@@ -244,12 +244,13 @@ std::string Scrubber::python_text(std::string_view text) const {
   return without_names(without_paths(text, Paths::own));
 }
 
-// What stands between the braces of an f-string is code.
+// What stands between the braces of an f-string is code, so names stay there. A path there is in a string of its own.
 std::string Scrubber::format_string(std::string_view literal) const {
   std::string scrubbed;
   for (std::size_t open = literal.find('{'); literal.find('}', open) != kNowhere; open = literal.find('{')) {
     const std::size_t end = literal.find('}', open) + 1;
-    scrubbed.append(python_text(literal.substr(0, open))).append(literal.substr(open, end - open));
+    scrubbed += python_text(literal.substr(0, open));
+    scrubbed += without_paths(literal.substr(open, end - open), Paths::own);
     literal.remove_prefix(end);
   }
   return scrubbed + python_text(literal);

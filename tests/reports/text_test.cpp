@@ -93,6 +93,7 @@ TEST(Scrubber, KeepsPythonWorking) {
 TEST(Scrubber, LeavesTheFieldsOfAFormatStringAsCode) {
   EXPECT_EQ(sample_scrubber().python(R"(print(f"ada has {ada}, {len(ada)!r} on node7", "{ada}", f"{ada"))"),
             R"(print(f"<user> has {ada}, {len(ada)!r} on <host>", "{<user>}", f"{<user>"))");
+  EXPECT_EQ(sample_scrubber().python(R"(f"{load('/home/ada/x/fault.py')}")"), R"(f"{load('fault.py')}")");
 }
 
 TEST(Scrubber, LeavesANameThatGivesNobodyAway) {
