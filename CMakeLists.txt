@@ -43,6 +43,7 @@ stalemate_group_by_folder(stalemate)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(corpus python_row_files corpus/python/rows/*.rows)
+stalemate_embed(corpus transform_files corpus/calls/*.py)
 stalemate_embed(harness worker_files harness/worker/*.py)
 stalemate_embed(harness emitter_files harness/emitter/*.py)
 stalemate_embed(reports page_files reports/page/assets/*)

@@ -20,11 +20,12 @@ struct Evidence {
   std::optional<Observation> widened;  // With half precision widened to float32.
   // Under the machinery of a nudged run, with no nudge. A nudge is credited only with what differs from this run.
   std::optional<Observation> unnudged;
-  std::vector<Observation> nudged;      // Complete with kNudgedRuns, however they ended.
-  std::optional<Observation> refilled;  // For a user's model: `unnudged` with other contents in uninitialised memory.
-  std::vector<Observation> zero_fed;    // Each backward pass feeds zeros to every tensor that its call made.
-  std::optional<bool> draws_alike;      // Whether the backend drew eager's random numbers in a probe.
-  std::vector<Observation> reseeded;    // Eager, with other random numbers.
+  std::vector<Observation> nudged;  // Complete with kNudgedRuns, however they ended.
+  // For a user's model and for direct calls: `unnudged` with other values wherever PyTorch leaves them open.
+  std::optional<Observation> refilled;
+  std::vector<Observation> zero_fed;  // Each backward pass feeds zeros to every tensor that its call made.
+  std::optional<bool> draws_alike;    // Whether the backend drew eager's random numbers in a probe.
+  std::vector<Observation> reseeded;  // Eager, with other random numbers.
   std::vector<Observation> reseeded_compiled;
 };
 

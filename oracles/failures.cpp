@@ -132,6 +132,7 @@ std::string_view failed_callee(std::string_view message) {
   static constexpr std::array kPrefaces = {"fake tensors: call_function <built-in method "sv,
                                            "fake tensors: call_function <built-in function "sv,
                                            "fake tensors: call_function <function "sv,
+                                           "fake tensors: call_function "sv,
                                            "fake tensors: call_method "sv,
                                            "no matching function for call to ‘"sv,
                                            "no matching function for call to '"sv};

@@ -1,7 +1,6 @@
 #include "oracles/judge.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <string>
 #include <string_view>
@@ -11,6 +10,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
@@ -24,10 +24,7 @@ namespace stalemate {
 namespace {
 
 // PyTorch's own backends promise eager's random numbers, Inductor by way of `fallback_random`.
-bool promises_eagers_draws(const CompileOptions& options) {
-  static constexpr auto kFaithful = std::to_array<std::string_view>({"eager", "aot_eager", "inductor"});
-  return std::ranges::contains(kFaithful, options.backend);
-}
+bool promises_eagers_draws(const CompileOptions& options) { return !backend_of(options.backend).name.empty(); }
 
 // Whether a compiled graph may have an output that requires grad and takes no part in this backward. A graph break
 // makes an output of every variable that is used after it, and a size or a number that depends on data may cause one.
@@ -90,7 +87,11 @@ std::optional<Divergence> find_leaked_knob(const StepObservation& eager, const S
 // own for an operator that fails on fake tensors. An error that escapes from Dynamo's model of a value reaches the
 // caller wrapped in one of Dynamo's own, whatever its type was.
 bool raises_otherwise(const RaisedError& eager, const RaisedError& compiled) {
-  if (!eager.where.empty() || eager.type == "RuntimeError" || compiled.message.contains("with fake tensors"))
+  // Arithmetic on a dynamic number fails with the same words, though it is Python's.
+  const bool is_arithmetic =
+      compiled.message.contains("call_function <built-in function ") && !compiled.message.contains("FakeTensor(");
+  if (!eager.where.empty() || eager.type == "RuntimeError" ||
+      (compiled.message.contains("with fake tensors") && !is_arithmetic))
     return false;
   return compiled.type != eager.type || compiled.where.starts_with("_dynamo/variables/");
 }
@@ -185,6 +186,9 @@ class Judge {
     if (eager == nullptr) return {.verdict = Abstain{reason_for_missing_reference(eager_.ending)}};
     const StepObservation* compiled = find_step(compiled_, step);
     if (compiled == nullptr) return {.verdict = judge_missing_step(*eager)};
+
+    // A direct call that draws and does not say so is compiled without the promise of eager's draws.
+    if (eager->drew && !may_draw_ && has_direct_calls(subject_.program)) sides_.state_differs = true;
 
     const auto* backward = std::get_if<Backward>(&subject_.history[step]);
     if (backward == nullptr) sides_.eager_call = eager;

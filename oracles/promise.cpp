@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/delivery.hpp"
@@ -59,8 +60,11 @@ bool is_captured(const Statement& statement, const Program& program, Path path) 
     case Form::set_knob:
     case Form::attempt:
       return is_guarded(path);
+    case Form::transform:
     case Form::python:
       return path == Path::compile;
+    case Form::direct:
+      return path != Path::jit_trace && !statement.op.starts_with(kOptimizerPrefix);
     case Form::invoke:
     case Form::branch:
     case Form::for_range:

@@ -32,6 +32,8 @@ bool writes(const Case& subject) {
   return !steps_of<Redefine>(subject).empty() || std::ranges::any_of(statements_of(subject.program), is_a_write);
 }
 
+bool transforms(const Case& subject) { return has_form(subject.program, Form::transform); }
+
 bool changes_determinism(const Case& subject) { return knobs_in(subject).contains("deterministic"); }
 
 // An error of this type, or of any type, whose message has this phrase.
@@ -52,6 +54,7 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"UnsupportedFakeTensorException", "", wants_one_graph},
     {"SkipFrame", "", wants_one_graph},
     {"", "found no compiled frames", wants_one_graph},
+    {"UncapturedHigherOrderOpError", "", transforms},
     {"ConstraintViolationError", "", constrains_sizes},
     {"GuardOnDataDependentSymNode", "", asks_about_data},
     {"", "Could not guard on data-dependent expression", asks_about_data},
@@ -80,7 +83,8 @@ bool is_refusal(const RaisedError& error, const Case& subject, std::size_t step)
 }
 
 bool is_steered_by_data(const Program& program) {
-  return program.model || std::ranges::any_of(statements_of(program), [](const Statement* statement) {
+  return program.model || has_direct_calls(program) ||
+         std::ranges::any_of(statements_of(program), [](const Statement* statement) {
            const Operator* row = operator_of(*statement);
            return row != nullptr && (row->family == Family::data_dependent || operator_of_row(row->name) == "item");
          });

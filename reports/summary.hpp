@@ -65,6 +65,7 @@ struct Summary {
   std::string failure;               // Why the latest run proves nothing, or empty.
   Tally abstentions;                 // By reason.
   Tally cases_by_backend;
+  Tally patterns_fired;  // How often each of Inductor's patterns was applied, those that never were included.
   std::map<std::string, Tally> ops_by_dtype;    // Operator, then dtype: compared calls.
   std::map<std::string, Tally> knobs_by_value;  // Knob, then value: compared calls.
   std::vector<Sample> timeline;

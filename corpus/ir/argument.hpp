@@ -73,8 +73,11 @@ struct Container {
 // A torch.nn submodule with float32 weights from a fixed seed: see corpus/operators/layers.hpp.
 struct Layer {
   static constexpr std::string_view tag = "layer";
-  std::string type;
+  std::string
+      type;  // A row of that table, which takes the size, or a class such as "torch.nn.GRU", which takes the rest.
   std::int64_t size = 1;
+  std::vector<Operand> operands;
+  std::vector<std::string> keywords;  // The names of the last operands.
 };
 
 // A reusable torch.autocast("cpu", dtype=dtype) object. A With whose knob is "autocast" and whose value is the name

@@ -133,6 +133,7 @@ struct CompileOptions {
   std::map<std::string, std::string> settings;  // By name: see corpus/tables/settings.hpp.
   bool strict = false;                          // Export captures through Dynamo.
   bool reloaded = false;                        // What was captured is saved and loaded before it is called.
+  bool decomposed = false;                      // The exported program is decomposed to Core ATen first.
 };
 
 // One element that the compiled side got wrong.

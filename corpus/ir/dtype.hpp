@@ -23,8 +23,15 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
+  // The rest are for direct calls. No rule of the operator table knows them.
+  uint16,
+  uint32,
+  uint64,
+  float8_e4m3fn,
+  float8_e5m2,
 };
 
+// Those of the operator table.
 inline constexpr std::array kDTypes = {DType::boolean, DType::uint8,   DType::int8,      DType::int16,
                                        DType::int32,   DType::int64,   DType::float16,   DType::bfloat16,
                                        DType::float32, DType::float64, DType::complex64, DType::complex128};
@@ -60,6 +67,8 @@ inline constexpr DTypeSet kFloats = kHalves | DTypeSet{DType::float32, DType::fl
 inline constexpr DTypeSet kComplex = {DType::complex64, DType::complex128};
 inline constexpr DTypeSet kReal = kBool | kIntegers | kFloats;
 inline constexpr DTypeSet kAnyDType = kReal | kComplex;
+inline constexpr DTypeSet kWideUnsigned = {DType::uint16, DType::uint32, DType::uint64};
+inline constexpr DTypeSet kFloat8 = {DType::float8_e4m3fn, DType::float8_e5m2};
 
 // PyTorch's name, without the "torch." prefix: "bool", "float32".
 std::string_view name_of(DType dtype);

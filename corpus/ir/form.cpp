@@ -6,6 +6,8 @@
 
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/calls/direct_call.hpp"
+#include "corpus/calls/transforms.hpp"
 #include "corpus/operators/operator.hpp"
 #include "corpus/python/row.hpp"
 #include "corpus/tables/knobs.hpp"
@@ -23,6 +25,8 @@ constexpr auto kForms = std::to_array<FormRow>({
     {.form = Form::for_range, .op = "for_range", .operands = 1, .blocks = 1, .scoped = true},
     {.form = Form::attempt, .op = "try", .blocks = 1, .scoped = true},
     {.form = Form::graph_break, .op = "graph_break"},
+    {.form = Form::direct, .results = std::nullopt, .operands = std::nullopt},
+    {.form = Form::transform, .results = 1, .operands = 3, .names = 3},
     {.form = Form::python, .operands = std::nullopt},
 });
 static_assert(std::ranges::equal(kForms, magic_enum::enum_values<Form>(), {}, &FormRow::form));
@@ -33,6 +37,8 @@ std::string op_of(Form form) { return std::string(kForms.at(std::to_underlying(f
 
 const FormRow& form_row_of(const Statement& statement) {
   if (statement.op.starts_with(kPythonPrefix)) return kForms.back();
+  if (statement.op.starts_with(kTransformPrefix)) return kForms[std::to_underlying(Form::transform)];
+  if (names_function(statement.op)) return kForms[std::to_underlying(Form::direct)];
   const auto row = std::ranges::find(kForms, statement.op, &FormRow::op);
   return row == kForms.end() ? kForms.front() : *row;
 }

@@ -26,13 +26,15 @@ enum class Form : std::uint8_t {
   for_range,    // for _ in range(operand): the block
   attempt,      // try: the block, except Exception: pass
   graph_break,  // torch._dynamo.graph_break()
+  direct,       // results = function(operands), for any function of PyTorch's: see corpus/calls/direct_call.hpp.
+  transform,    // result = transform(helper, x, y): see corpus/calls/transforms.hpp.
   python,       // A row of corpus/python/row.hpp, which says all the rest.
 };
 
 struct FormRow {
   Form form = Form::apply;
-  std::string_view op;  // Empty for `apply` and `python`, whose `op` names a row of their tables.
-  std::size_t results = 0;
+  std::string_view op;                      // Empty where `op` names a row of a table, or a function.
+  std::optional<std::size_t> results = 0;   // Empty where the function decides.
   std::optional<std::size_t> operands = 0;  // Empty where the operator or the helper decides.
   std::size_t names = 0;  // So many of the first operands name something, and no literal can take their place.
   std::size_t blocks = 0;
@@ -47,7 +49,7 @@ inline Form form_of(const Statement& statement) { return form_row_of(statement).
 // Null for any form but `apply`.
 const Operator* operator_of(const Statement& statement);
 
-// Of a well-formed `set_knob` or `with_knob`, and of a well-formed `invoke`.
+// Of a well-formed `set_knob` or `with_knob`, and of a well-formed `invoke` or `transform`.
 SetKnob setting_of(const Statement& statement);
 const Name& helper_of(const Statement& invoke);
 

@@ -43,8 +43,32 @@ struct Word {
   bool operator==(const Word&) const = default;
 };
 
-// None, as a keyword argument, leaves that argument out. Ints is a tuple.
-using Operand = std::variant<None, bool, std::int64_t, double, DType, Word, Ints, Ref, Refs>;
+// The next three are for direct calls alone.
+struct Complex {
+  static constexpr std::string_view tag = "complex";
+  double real = 0;
+  double imag = 0;
+  bool operator==(const Complex&) const = default;
+};
+
+// A tuple.
+struct Floats {
+  static constexpr std::string_view tag = "floats";
+  static constexpr bool transparent = true;
+  std::vector<double> items;
+  bool operator==(const Floats&) const = default;
+};
+
+// A memory format or a layout, such as "channels_last".
+struct Constant {
+  static constexpr std::string_view tag = "constant";
+  static constexpr bool transparent = true;
+  std::string name;
+  bool operator==(const Constant&) const = default;
+};
+
+// None, as a keyword argument of the operator table, leaves that argument out. Ints is a tuple.
+using Operand = std::variant<None, bool, std::int64_t, double, DType, Word, Ints, Ref, Refs, Complex, Floats, Constant>;
 
 enum class Spelling : std::uint8_t {
   function,  // As the operator's row writes it.
@@ -66,13 +90,16 @@ struct Statement;
 using Block = std::vector<Statement>;
 
 // results = op(operands), around its blocks. `op` names a row of the operator table, a row of general Python, or one
-// of the forms in corpus/ir/form.hpp, and that row says how many of each there are.
+// of the forms in corpus/ir/form.hpp, and that row says how many of each there are. Or it names one of PyTorch's own
+// functions: see corpus/calls/direct_call.hpp.
 struct Statement {
   std::vector<Name> results;
   std::string op;
   std::vector<Operand> operands;
   std::vector<Block> blocks;
   Spelling spelling = Spelling::function;
+  std::vector<std::string> keywords;  // The names of the last operands of a direct call.
+  bool draws = false;                 // A direct call may draw from PyTorch's generator.
 };
 
 enum class FunctionKind : std::uint8_t {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/operators/layers.hpp"
 #include "corpus/operators/operator.hpp"
 #include "corpus/overloaded.hpp"
@@ -85,6 +86,10 @@ bool has_form(const Program& program, Form form) {
   return std::ranges::any_of(statements_of(program), [&](const Statement* each) { return form_of(*each) == form; });
 }
 
+bool has_direct_calls(const Program& program) {
+  return has_form(program, Form::direct) || has_form(program, Form::transform);
+}
+
 const Slot* find_slot(const Program& program, const Name& name) {
   const auto found = std::ranges::find(program.slots, name, &Slot::name);
   return found == program.slots.end() ? nullptr : &*found;
@@ -122,6 +127,7 @@ std::set<std::string> operators_in(const Case& subject) {
   std::set<std::string> names;
   for (const Statement* statement : statements_of(subject.program)) {
     if (form_of(*statement) == Form::apply) names.emplace(operator_of_row(statement->op));
+    if (form_of(*statement) == Form::direct) names.insert(operator_called(subject.program, *statement));
   }
   for (const Step& step : subject.history) {
     const auto* twin = std::get_if<Redefine>(&step);
@@ -171,6 +177,7 @@ Generators generators_of(const Case& subject) {
     generators.torch |= row->family == Family::random;
     generators.python |= row->python_random;
   }
+  generators.torch |= std::ranges::any_of(statements_of(subject.program), &Statement::draws);
   generators.torch |= std::ranges::any_of(layers_of(subject), &LayerType::random);
   return generators;
 }
@@ -185,6 +192,7 @@ bool is_observed(const Step& step) {
 }
 
 bool is_write(const Statement& statement) {
+  if (form_of(statement) == Form::direct) return writes_to_operand(statement);
   const Operator* row = operator_of(statement);
   return row != nullptr &&
          (statement.spelling == Spelling::in_place || statement.spelling == Spelling::out || row->writes);

@@ -42,6 +42,9 @@ bool binds_slot(const Program& program, const Statement& statement);
 // Whether any statement has this form.
 bool has_form(const Program& program, Form form);
 
+// Whether it has a direct call or a transform, of which only eager can say what they do.
+bool has_direct_calls(const Program& program);
+
 const Slot* find_slot(const Program& program, const Name& name);
 Function* find_function(Program& program, const Name& name);
 const Function* find_function(const Program& program, const Name& name);

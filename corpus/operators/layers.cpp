@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "corpus/calls/direct_call.hpp"
+
 namespace stalemate {
 namespace {
 
@@ -29,6 +31,8 @@ constexpr auto kLayerTypes = std::to_array<LayerType>({
 std::span<const LayerType> all_layer_types() { return kLayerTypes; }
 
 const LayerType* find_layer_type(std::string_view name) {
+  static constexpr LayerType kAnyClass{.random = true};
+  if (names_module_class(name)) return &kAnyClass;
   const auto found = std::ranges::find(kLayerTypes, name, &LayerType::name);
   return found == kLayerTypes.end() ? nullptr : &*found;
 }

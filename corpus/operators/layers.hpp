@@ -14,6 +14,7 @@ struct LayerType {
 };
 
 std::span<const LayerType> all_layer_types();
+// Every class of torch.nn shares one row, which has no name and no Python.
 const LayerType* find_layer_type(std::string_view name);
 
 }  // namespace stalemate

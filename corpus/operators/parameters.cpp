@@ -24,7 +24,7 @@ constexpr std::int64_t kLongestUnrolled = 32;
 Drawn drawn(Operand operand) {
   Value value = std::visit(
       []<class T>(const T& held) -> Value {
-        if constexpr (std::is_same_v<T, Ref> || std::is_same_v<T, Refs>) {
+        if constexpr (!std::is_convertible_v<T, Value>) {
           return Unknown{};
         } else {
           return held;
@@ -39,7 +39,7 @@ Drawn drawn(Chosen chosen) { return {std::move(chosen.ref), std::move(chosen.ten
 bool equal(const Value& value, const Operand& literal) {
   return std::visit(
       [&]<class T>(const T& held) {
-        if constexpr (std::is_same_v<T, Ref> || std::is_same_v<T, Refs>) {
+        if constexpr (!std::is_convertible_v<T, Value>) {
           return false;
         } else {
           return std::holds_alternative<T>(value) && std::get<T>(value) == held;

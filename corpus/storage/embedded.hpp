@@ -16,6 +16,7 @@ struct EmbeddedFile {
 
 std::vector<EmbeddedFile> regression_files();  // corpus/regressions/*.json
 std::vector<EmbeddedFile> python_row_files();  // corpus/python/rows/*.rows
+std::vector<EmbeddedFile> transform_files();   // corpus/calls/*.py
 std::vector<EmbeddedFile> worker_files();      // harness/worker/*.py
 std::vector<EmbeddedFile> emitter_files();     // harness/emitter/*.py
 std::vector<EmbeddedFile> page_files();        // reports/page/assets/*

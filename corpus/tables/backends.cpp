@@ -6,18 +6,23 @@
 namespace stalemate {
 namespace {
 
-// Most bugs of tensor programs are Inductor's. The other two reach what Dynamo and AOTAutograd decide at a fraction of
-// the cost, and the first has the general Python too.
+// Most bugs of tensor programs are Inductor's. The others reach what Dynamo, AOTAutograd and Inductor's decompositions
+// decide at a fraction of the cost. The first has the general Python too, and the third most of the direct calls.
 constexpr auto kBackends = std::to_array<Backend>({
-    {.name = "eager", .layer = "dynamo", .stage = Stage::capture, .cpu_share = 0.22, .case_cpu_s = 0.1},
-    {.name = "aot_eager", .layer = "aotautograd", .stage = Stage::autograd, .cpu_share = 0.14, .case_cpu_s = 0.3},
+    {.name = "eager", .layer = "dynamo", .stage = Stage::capture, .cpu_share = 0.17, .case_cpu_s = 0.1},
+    {.name = "aot_eager", .layer = "aotautograd", .stage = Stage::autograd, .cpu_share = 0.11, .case_cpu_s = 0.3},
+    {.name = "aot_eager_decomp_partition",
+     .layer = "inductor",
+     .stage = Stage::decomposition,
+     .cpu_share = 0.26,
+     .case_cpu_s = 0.5},
     {.name = "inductor",
      .layer = "inductor",
      .stage = Stage::code_generation,
      .has_kernels = true,
      .has_disk_caches = true,
      .is_costly = true,
-     .cpu_share = 0.64,
+     .cpu_share = 0.46,
      .case_cpu_s = 1.5},
 });
 

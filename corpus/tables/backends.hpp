@@ -8,7 +8,7 @@
 namespace stalemate {
 
 // The last stage of the compiler that a backend's graphs go through.
-enum class Stage : std::uint8_t { capture, autograd, code_generation };
+enum class Stage : std::uint8_t { capture, autograd, decomposition, code_generation };
 
 struct Backend {
   std::string_view name;   // Empty in the row that stands for any backend of the user's.

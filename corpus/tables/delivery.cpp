@@ -60,6 +60,11 @@ std::string route_of(const CompileOptions& options) {
   return options.path == Path::compile ? options.backend : std::string(name_of(options.path));
 }
 
+std::string route_of_cause(const CompileOptions& options) {
+  const std::string route = route_of(options);
+  return backend_of(route).stage == Stage::decomposition ? std::string(backend_at(Stage::code_generation).name) : route;
+}
+
 bool uses_inductor(const CompileOptions& options) {
   return delivery_of(options.path).has_backend ? backend_of(options.backend).has_kernels : options.path == Path::aoti;
 }
@@ -68,6 +73,7 @@ CompileOptions on_path(CompileOptions options, Path path) {
   const Delivery& delivery = delivery_of(path);
   options.path = path;
   options.strict = options.strict && delivery.exports;
+  options.decomposed = options.decomposed && path == Path::exported;
   options.reloaded = options.reloaded && delivery.can_reload;
   if (path == Path::compile) return options;
 
@@ -76,8 +82,8 @@ CompileOptions on_path(CompileOptions options, Path path) {
   options.backend = CompileOptions().backend;
   if (!delivery.exports || options.dynamic == false) options.dynamic.reset();
   std::erase_if(options.settings, [&](const auto& entry) {
-    const Setting* setting = find_setting(entry.first);
-    return setting == nullptr || !uses_inductor(options) || !setting->config.starts_with("torch._inductor.");
+    const std::optional<Setting> setting = find_setting(entry.first);
+    return !setting || !uses_inductor(options) || !setting->config.starts_with("torch._inductor.");
   });
   return options;
 }

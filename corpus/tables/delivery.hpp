@@ -28,6 +28,9 @@ std::optional<Path> path_named(std::string_view name);
 // The backend under torch.compile, and otherwise the path's name. Shares, figures and blame go by it.
 std::string route_of(const CompileOptions& options);
 
+// The route by which a cause is known. Inductor's decompositions are Inductor's, whichever backend runs them.
+std::string route_of_cause(const CompileOptions& options);
+
 // Whether Inductor generates the code.
 bool uses_inductor(const CompileOptions& options);
 

@@ -62,6 +62,13 @@ std::vector<Knob> typing_knobs() {
                 "while torch.autocast_decrement_nesting() > 0:\n"
                 "    pass\n"
                 "torch.clear_autocast_cache()"},
+      // While autocast is off, only a program that reads the dtype can see it. While it is on, it is the row above.
+      {.name = "autocast_dtype",
+       .values = {{"bfloat16", "torch.bfloat16"}, {"float16", "torch.float16"}},
+       .setter = R"(torch.set_autocast_dtype("cpu", {0}))",
+       .getter = R"(not torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") != torch.bfloat16)",
+       .affects = {python},
+       .weight = kSeldom},
       {.name = "autocast_cache",
        .values = on_then_off(),
        .setter = "torch.set_autocast_cache_enabled({0})",
@@ -168,6 +175,12 @@ std::vector<Knob> library_knobs() {
        .setter = "torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp({0})",
        .getter = "torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()",
        .affects = {attention},
+       .weight = kSeldom},
+      {.name = "opt_einsum",
+       .values = on_then_off(),
+       .setter = "torch.backends.opt_einsum.enabled = {0}",
+       .getter = "torch.backends.opt_einsum.enabled",
+       .affects = {matmul},
        .weight = kSeldom},
       {.name = "mha_fastpath",
        .values = on_then_off(),

@@ -32,7 +32,7 @@ struct Knob {
 
 // The reference model reads these rows, by name and with these values:
 //   default_dtype (float32, float64, float16, bfloat16), grad_mode (on, off), inference_mode (off, on),
-//   autocast (off, bfloat16, float16), deterministic (off, on, warn_only).
+//   autocast (off, bfloat16, float16), autocast_dtype (bfloat16, float16), deterministic (off, on, warn_only).
 std::span<const Knob> all_knobs();
 const Knob* find_knob(std::string_view name);
 const KnobValue* find_value(const Knob& knob, std::string_view name);

@@ -1,6 +1,11 @@
 #include "corpus/tables/settings.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
+#include <regex>
+
+#include <fmt/format.h>
 
 namespace stalemate {
 namespace {
@@ -8,6 +13,7 @@ namespace {
 constexpr double kCommon = 0.05;  // Many users set it, and it costs nothing.
 constexpr double kRare = 0.015;
 constexpr double kCostly = 0.003;  // One such case takes as long as dozens of others.
+constexpr std::size_t kLongestSwitch = 100;
 
 Setting switched_on(std::string_view name, std::string_view config, double share) {
   return {.name = name, .config = config, .values = {{"on", "True"}}, .share = share};
@@ -20,6 +26,35 @@ Setting switched_off(std::string_view name, std::string_view config, double shar
 Setting on_any_backend(Setting setting) {
   setting.inductor_only = false;
   return setting;
+}
+
+constexpr auto kConfigModules =
+    std::to_array<std::string_view>({"torch._inductor.config.", "torch._dynamo.config.", "torch._functorch.config."});
+
+// A switch is left alone if a word of its name begins with one of these.
+constexpr std::string_view kUnsafeSwitches =
+    // It writes files or logs, or makes a compile take minutes.
+    "annotate autoheuristic autotun bench coordinate cprofile debug dump incremental lint log profil record repro save "
+    "trace tun verbose visual wrapper "
+    // It gives up a promise that the oracles hold the compiler to.
+    "allow asserts assertions assume disable discard dont fake fast freezing guard ignore numpy outputs random replay "
+    "rng skip stride suppress unsafe "
+    // It is there to make something fail.
+    "assert check cross error fail inject only raise strict test verify "
+    // It is for another device, for several processes or for another way to compile.
+    "aot autograd cache collective comm compiled cuda cutedsl cutlass ddp distributed export fsdp halide hooks micro "
+    "mps mtia nvgemm offload p2p pallas precompile predispatch remote rocm sync triton xpu";
+
+bool is_safe_switch(std::string_view name) {
+  const auto* module = std::ranges::find_if(kConfigModules, [&](auto each) { return name.starts_with(each); });
+  if (module == kConfigModules.end()) return false;
+  name.remove_prefix(module->size());
+  static const std::regex spelling("[a-z][a-z0-9_]*([.][a-z][a-z0-9_]*)?");
+  if (name.size() > kLongestSwitch || !std::regex_match(name.begin(), name.end(), spelling)) return false;
+  std::string words = fmt::format("_{}", name);
+  std::ranges::replace(words, '.', '_');
+  return std::ranges::none_of(std::views::split(kUnsafeSwitches, ' '),
+                              [&](auto start) { return words.contains(fmt::format("_{}", std::string_view(start))); });
 }
 
 }  // namespace
@@ -55,10 +90,16 @@ std::span<const Setting> all_settings() {
   return table;
 }
 
-const Setting* find_setting(std::string_view name) {
+std::optional<Setting> find_setting(std::string_view name) {
   const auto settings = all_settings();
   const auto found = std::ranges::find(settings, name, &Setting::name);
-  return found == settings.end() ? nullptr : &*found;
+  if (found != settings.end()) return *found;
+  if (!is_safe_switch(name) || std::ranges::contains(settings, name, &Setting::config)) return std::nullopt;
+  return Setting{.name = name,
+                 .config = name,
+                 .values = {{"on", "True"}, {"off", "False"}},
+                 .share = kRare,
+                 .inductor_only = name.starts_with(kConfigModules.front())};
 }
 
 }  // namespace stalemate

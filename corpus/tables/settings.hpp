@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct Setting {
 };
 
 std::span<const Setting> all_settings();
-const Setting* find_setting(std::string_view name);
+
+// A row of the table, or any other switch of the compiler that is safe to change, under its full name:
+// "torch._inductor.config.dce". Such a row refers to `name`, and only the target can say whether the switch exists.
+std::optional<Setting> find_setting(std::string_view name);
 
 }  // namespace stalemate

@@ -4,9 +4,12 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "corpus/calls/direct_call.hpp"
+#include "corpus/calls/transforms.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/operator.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "corpus/validation/operands.hpp"
 #include "corpus/validation/state.hpp"
 
 namespace stalemate::validation {
@@ -72,8 +75,7 @@ class FunctionChecker {
 
   void check_operand(const Operand& operand, const Trail& at) const {
     const auto read_ref = [&](const Ref& ref, const Trail& ref_at) { read(ref.name, ref_at); };
-    if (const auto* word = std::get_if<Word>(&operand)) check_word(word->text, "_-,> ", at);
-    if (const auto* ints = std::get_if<Ints>(&operand)) check_count(ints->size(), kMaxItems, at);
+    check_literal(operand, at);
     if (const auto* ref = std::get_if<Ref>(&operand)) read_ref(*ref, at);
     if (const auto* refs = std::get_if<Refs>(&operand)) check_each(*refs, at / "refs", read_ref);
   }
@@ -86,6 +88,8 @@ class FunctionChecker {
 
   void check(const Statement& statement, const Trail& at) {
     const FormRow& row = form_row_of(statement);
+    require(row.form == Form::direct || (statement.keywords.empty() && !statement.draws), at,
+            "only a direct call has keywords and draws");
     if (row.form == Form::python) {
       require(&function_ == &program_.main, at / "op", "general Python cannot stand in a helper");
       return check_each(statement.results, at / "results",
@@ -95,7 +99,7 @@ class FunctionChecker {
             statement.op);
     require(row.form == Form::apply || statement.spelling == Spelling::function, at / "spelling",
             "{} has no such spelling", statement.op);
-    check_length(statement.results, row.results, at / "results");
+    if (row.results) check_length(statement.results, *row.results, at / "results");
     if (row.operands) check_length(statement.operands, *row.operands, at / "operands");
     check_length(statement.blocks, row.blocks, at / "blocks");
     check_form(statement, at);
@@ -122,6 +126,16 @@ class FunctionChecker {
       }
       case Form::invoke:
         return check_invoke(statement, operands_at);
+      case Form::direct:
+        return check_direct_call(statement, at);
+      case Form::transform:
+        require(find_transform(statement.op) != nullptr, at / "op", "there is no transform {:.60?}", statement.op);
+        check_invoke(statement, operands_at);
+        for (const std::size_t index : {1, 2}) {
+          require(is_any<Ref>(statement.operands[index]), operands_at[index], "a transform takes refs");
+          check_operand(statement.operands[index], operands_at[index]);
+        }
+        return;
       case Form::set_knob:
         return check_setter(checked_setting(statement, operands_at), operands_at);
       case Form::with_knob:
@@ -139,6 +153,19 @@ class FunctionChecker {
       case Form::python:  // See python.hpp.
         return;
     }
+  }
+
+  void check_direct_call(const Statement& call, const Trail& at) const {
+    const std::optional<std::string> obstacle = why_not_callable(call.op);
+    require(!obstacle, at / "op", "{}", obstacle.value_or(""));
+    check_keywords(call.keywords, call.operands.size(), at / "keywords");
+    const auto* first = call.operands.size() > call.keywords.size() ? std::get_if<Ref>(call.operands.data()) : nullptr;
+    const Slot* slot = first == nullptr ? nullptr : find_slot(program_, first->name);
+    if (call.op == kModuleCall)
+      require(slot != nullptr && slot->place == Place::submodule, at / "operands", "the first is a ref to a submodule");
+    if (call.op.starts_with(kMethodPrefix))
+      require(first != nullptr && (slot == nullptr || is_any<TensorSpec>(slot->initial)), at / "operands",
+              "the first is a ref to a tensor");
   }
 
   void check_invoke(const Statement& invoke, const Trail& at) const {

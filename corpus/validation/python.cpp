@@ -11,6 +11,7 @@
 #include "corpus/ir/form.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
+#include "corpus/validation/operands.hpp"
 
 namespace stalemate::validation {
 namespace {
@@ -126,8 +127,7 @@ class PythonChecker {
       return require(word != nullptr && std::ranges::contains(hole.choices, word->text), at, "expected a word among {}",
                      hole.choices);
     }
-    if (word != nullptr) check_word(word->text, "_-,> ", at);
-    if (const auto* ints = std::get_if<Ints>(&operand)) check_count(ints->size(), kMaxItems, at);
+    check_literal(operand, at);
     const auto* ref = std::get_if<Ref>(&operand);
     require(ref == nullptr || scope.contains(ref->name), at, "no variable {:.60?} is in scope",
             ref == nullptr ? "" : ref->name);

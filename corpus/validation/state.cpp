@@ -5,6 +5,7 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/layers.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "corpus/validation/operands.hpp"
 
 namespace stalemate::validation {
 namespace {
@@ -72,6 +73,11 @@ void check_slot_value(const Slot& slot, const Argument& value, const Trail& at) 
   if (const auto* layer = std::get_if<Layer>(&value)) {
     require(find_layer_type(layer->type) != nullptr, at, "there is no layer {:.60?}", layer->type);
     check_range(layer->size, 1, kMaxLayerSize, at / Layer::tag / "size");
+    check_keywords(layer->keywords, layer->operands.size(), at / Layer::tag / "keywords");
+    check_each(layer->operands, at / Layer::tag / "operands", [](const Operand& operand, const Trail& operand_at) {
+      require(!is_any<Ref, Refs>(operand), operand_at, "a layer is made from literals");
+      check_literal(operand, operand_at);
+    });
   }
   const auto* tensor = std::get_if<TensorSpec>(&value);
   require(slot.place != Place::parameter || (tensor != nullptr && kFloats.contains(tensor->dtype)), at,

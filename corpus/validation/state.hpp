@@ -9,8 +9,8 @@
 namespace stalemate::validation {
 
 template <class... Alternatives>
-bool is_any(const Argument& argument) {
-  return (std::holds_alternative<Alternatives>(argument) || ...);
+bool is_any(const auto& variant) {
+  return (std::holds_alternative<Alternatives>(variant) || ...);
 }
 
 void check_shape(const Ints& shape, const Trail& at);

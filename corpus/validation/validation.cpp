@@ -26,11 +26,12 @@ void check_options(const CompileOptions& options, const Trail& at) {
   require(fitting.backend == options.backend, at / "backend", "the path {} has no backend to choose", path);
   require(fitting.strict == options.strict, at / "strict", "the path {} does not export", path);
   require(fitting.reloaded == options.reloaded, at / "reloaded", "the path {} has no such variant", path);
+  require(fitting.decomposed == options.decomposed, at / "decomposed", "the path {} has no such variant", path);
   for (const auto& [name, value] : options.settings) {
-    const Setting* setting = find_setting(name);
-    require(setting != nullptr, at / "settings", "there is no setting {:.60?}", name);
-    require(std::ranges::contains(setting->values, value, &KnobValue::name), at / "settings", "{} has no value {:.60?}",
-            name, value);
+    const std::optional<Setting> setting = find_setting(name);
+    require(setting.has_value(), at / "settings", "there is no setting {:.60?}", name);
+    require(std::ranges::contains(setting.value().values, value, &KnobValue::name), at / "settings",
+            "{} has no value {:.60?}", name, value);
   }
 }
 

@@ -12,9 +12,6 @@ namespace stalemate {
 
 inline constexpr std::string_view kGuardLayer = "dynamo-guard";
 
-// Inductor's decompositions and partitioner, with the graphs run eagerly.
-inline constexpr std::string_view kDecomposingBackend = "aot_eager_decomp_partition";
-
 // Whether, in this run of the case, the diverging call compiled nothing and ran what an earlier call had compiled.
 bool guards_passed(const FailingCase& failing, const RunResult& result);
 

@@ -15,6 +15,8 @@
 #include <fmt/ranges.h>
 
 #include "corpus/storage/embedded.hpp"
+#include "corpus/tables/backends.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 
@@ -60,8 +62,6 @@ class Bisector {
       }
     }
   }
-
-  [[nodiscard]] bool diverges() const { return diverges_; }
 
   // Among the parts of one sort: "decomposition", "passes" or "lowerings".
   std::optional<Cure> search(std::string_view sort) {
@@ -129,26 +129,23 @@ void set_culprit(Finding& finding, const Cure& cure, std::string culprit) {
   if (finding.workaround.empty()) finding.workaround = turning_off(cure.parts);
 }
 
-// False if the decomposed graph is right.
-bool blame_decomposition(ExperimentRunner& runner, const FailingCase& failing, Finding& finding) {
-  Bisector bisector(runner, on_backend(failing.subject, std::string(kDecomposingBackend)), failing.divergence);
-  if (!bisector.diverges()) return false;
-  finding.trials.push_back({.what = fmt::format("backend {}", kDecomposingBackend), .result = "diverges"});
-  const std::optional<Cure> cure = bisector.search("decomposition");
-  if (!cure) return true;
+void blame_decomposition(ExperimentRunner& runner, const FailingCase& failing, Finding& finding) {
+  const std::optional<Cure> cure = Bisector(runner, failing.subject, failing.divergence).search("decomposition");
+  if (!cure) return;
   finding.culprit = describe(*cure, kDecomposition, "its decompositions");
   // Inductor may be unable to do without the decomposition.
-  const Experiment spared{.subject = failing.subject, .variant = {.at_start = turning_off(cure->parts)}};
+  const Experiment spared{.subject = on_backend(failing.subject, route_of_cause(failing.subject.options)),
+                          .variant = {.at_start = turning_off(cure->parts)}};
   if (outcome_of(runner.run(spared).judgement, failing.divergence) == TrialOutcome::agrees) {
     finding.workaround = spared.variant.at_start;
   }
-  return true;
 }
 
 }  // namespace
 
 void blame_culprit(ExperimentRunner& runner, const FailingCase& failing, Finding& finding) {
-  if (!finding.needs_vector_code && blame_decomposition(runner, failing, finding)) return;
+  // A bug that the decompositions show has been moved to their backend.
+  if (!uses_inductor(failing.subject.options)) return blame_decomposition(runner, failing, finding);
   Bisector bisector(runner, failing.subject, failing.divergence);
   // A pass goes first, because an operator that it has wrongly rewritten is often cured by a fallback too.
   if (const auto pass = finding.needs_vector_code ? std::nullopt : bisector.search("passes")) {

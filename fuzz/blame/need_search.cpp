@@ -12,6 +12,7 @@
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/call_needs.hpp"
 #include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/blame/python_needs.hpp"
@@ -79,6 +80,7 @@ class NeedSearch {
     if (!is_missed_change) {
       keep_redundant_data(others);
       for (std::size_t place = 0; place < applies_of(subject_).size(); ++place) try_operator(place);
+      keep_needed(needs_of_calls(subject_.program));
     }
     keep_python_rows();
     drop_implied(is_remembered);

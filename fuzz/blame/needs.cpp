@@ -13,6 +13,7 @@
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/call_needs.hpp"
 #include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -52,7 +53,9 @@ constexpr auto kDTypeClasses =
                                {"narrow integers", kIntegers - DTypeSet{DType::int64}, DType::int64},
                                {"half precision", kHalves},
                                {"float64", {DType::float64}},
-                               {"complex numbers", kComplex}});
+                               {"complex numbers", kComplex},
+                               {"wide unsigned integers", kWideUnsigned, DType::int64},
+                               {"float8", kFloat8}});
 
 // The number that a Number, an Operand or an Argument holds.
 template <class Variant>
@@ -136,6 +139,7 @@ class NeedFinder {
     for (const Function* function : functions_of(subject_.program)) add_function(*function);
     for (std::size_t index = 0; const Argument* argument : arguments_of(subject_)) add_argument(*argument, index++);
     add_python();
+    add_direct_calls();
     add_unused_results();
     add_shared_operands();
     add_slots();
@@ -204,19 +208,34 @@ class NeedFinder {
     }
   }
 
-  void add_python() {
-    const std::vector<Statement*> statements = python_statements(subject_);
+  // The numbers among the operands of statements that no rule says anything about.
+  void add_literals(std::vector<Statement*> (*statements_in)(Case&)) {
+    const std::vector<Statement*> statements = statements_in(subject_);
     for (std::size_t place = 0; place < statements.size(); ++place) {
+      const bool is_call = form_of(*statements[place]) == Form::direct;
       for (std::size_t index = 0; index < statements[place]->operands.size(); ++index) {
         for (const ValueClass& values : kValueClasses) {
-          if (!is_in(values, statements[place]->operands[index])) continue;
-          add(NeedKind::data, values.name, [place, index, &values](Case& subject) {
-            make_ordinary(values, python_statements(subject)[place]->operands[index]);
-          });
+          const Operand& operand = statements[place]->operands[index];
+          if (!is_in(values, operand)) continue;
+          const bool is_data = !is_call || (values.extreme && std::holds_alternative<double>(operand));
+          add(is_data ? NeedKind::data : NeedKind::argument,
+              is_data ? std::string(values.name) : fmt::format("{} as an operand", values.name),
+              [statements_in, place, index, &values](Case& subject) {
+                make_ordinary(values, statements_in(subject)[place]->operands[index]);
+              });
         }
       }
     }
+  }
+
+  void add_python() {
+    add_literals(python_statements);
     add_python_needs(subject_, needs_);
+  }
+
+  void add_direct_calls() {
+    add_literals(direct_calls_of);
+    add_call_needs(subject_, needs_);
   }
 
   void add_function(const Function& function) {
@@ -256,6 +275,8 @@ class NeedFinder {
       case Form::apply:
       case Form::assign:
       case Form::invoke:
+      case Form::direct:
+      case Form::transform:
       case Form::python:
         return;
     }
@@ -386,6 +407,8 @@ class NeedFinder {
       add(NeedKind::setting, name, [=](Case& subject) { subject.options.settings.erase(name); });
     if (options.fullgraph) add_construct("fullgraph", [](Case& subject) { subject.options.fullgraph = false; });
     if (options.strict) add_construct("strict export", [](Case& subject) { subject.options.strict = false; });
+    if (options.decomposed)
+      add_construct("run_decompositions", [](Case& subject) { subject.options.decomposed = false; });
     if (options.reloaded) add_construct("saving and loading", [](Case& subject) { subject.options.reloaded = false; });
     if (!is_marked_ && !options.dynamic.value_or(turns_dynamic(subject_))) return;
     add_construct(kDynamicShapes, [](Case& subject) {

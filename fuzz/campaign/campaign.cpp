@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "corpus/tables/delivery.hpp"
+#include "fuzz/calls/catalogue_cache.hpp"
 #include "fuzz/campaign/campaign_state.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/peers.hpp"
@@ -56,8 +57,8 @@ bool is_due(double& due_s, double now_s, double period_s) {
 
 class Campaign {
  public:
-  Campaign(const CampaignOptions& options, Pool& pool, CampaignState& campaign_state, Status& status,
-           std::optional<Peers> peers)
+  Campaign(const CampaignOptions& options, Pool& pool, const Catalogue& catalogue, CampaignState& campaign_state,
+           Status& status, std::optional<Peers> peers)
       : options_(&options),
         pool_(pool),
         campaign_state_(campaign_state),
@@ -79,6 +80,8 @@ class Campaign {
                         .least_seconds = std::min(kLeastSecondsToReduce, campaign_state.seconds().value_or(0) / 3)}),
         started_(Clock::now()),
         set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
+    search_.use_catalogue(pool, catalogue);
+    for (const std::string& pattern : catalogue.patterns) summary_.patterns_fired.try_emplace(pattern);
     for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);
   }
   Campaign(const Campaign&) = delete;
@@ -190,7 +193,7 @@ class Campaign {
 
   void submit_cases() {
     for (; runs_.has_room() && !all_submitted() && has_time_for_more(); ++submitted_) {
-      Candidate candidate = search_.next();
+      Candidate candidate = search_.next(triage_.counts().calls_waiting);
       Case subject = candidate.subject;
       const RunOptions run_options{.executor = candidate.executor, .coverage = true};
       runs_.submit(std::move(subject), run_options, std::move(candidate));
@@ -302,11 +305,14 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
              .knob_reset = emit_knob_reset(),
              .knob_probe = emit_knob_probe()});
   require_path(pool.info(), options.path.value_or(Path::compile));
+  const bool draws_calls = !options.drain && options.path.value_or(Path::compile) == Path::compile;
+  const Catalogue catalogue =
+      draws_calls ? load_catalogue(pool, [&](const std::string& line) { status.say(line); }) : Catalogue{};
   const std::atomic<bool>& stop = watch_for_stop();
   campaign_state.open(pool, stop);
   save_summary(options.folder, campaign_state.summary());
   set_pending(options.folder, false);
-  Campaign(options, pool, campaign_state, status, std::move(peers)).run(stop);
+  Campaign(options, pool, catalogue, campaign_state, status, std::move(peers)).run(stop);
   discard(parents);
   return campaign_state.result();
 }

@@ -8,6 +8,7 @@
 #include "corpus/errors.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/store.hpp"
+#include "fuzz/calls/catalogue_cache.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/stop_signal.hpp"
 #include "fuzz/conformance/matrix.hpp"
@@ -36,12 +37,16 @@ void reduce_failing_cells(Pool& pool, const Conformance& result, const conforman
   }
 }
 
-std::optional<Conformance> conform_on_target(const ConformCommand& command,
-                                             const std::vector<conformance::Cell>& cells) {
+std::vector<conformance::Cell> cells_on(Pool& pool, const conformance::Selection& selection) {
+  return conformance::select_cells(
+      selection, load_catalogue(pool, [](const std::string& line) { fmt::println(stderr, "{}", line); }));
+}
+
+std::optional<Conformance> conform_on_target(const ConformCommand& command, const conformance::Selection& selection) {
   const TargetOptions& target = command.target;
   conformance::ConformOptions options{
       .folder = command.folder, .run = {.path = target.path, .backend = target.backend, .executor = target.executor()}};
-  if (!command.baseline.empty()) options.baseline.emplace(command.baseline).require_overlap(cells);
+  if (!command.baseline.empty()) options.baseline.emplace(command.baseline);
   refuse_campaign_folder(command.folder);
   require_replaceable(command.folder / kConformanceFile, "--out");
   require_replaceable(command.junit, "--junit");
@@ -51,6 +56,8 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
   const CompileOptions compiled = options.run.applied_to({});
   Pool pool(pool_options(options.target, target.jobs, uses_inductor(compiled)));
   require_path(pool.info(), compiled.path);
+  const std::vector<conformance::Cell> cells = cells_on(pool, selection);
+  if (options.baseline) options.baseline->require_overlap(cells);
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.
   const std::atomic<bool>& stop = catch_stop_signals();
@@ -63,12 +70,14 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command,
 }  // namespace
 
 ExitCode run(const ConformCommand& command) {
-  const auto cells = conformance::select_cells({.ops = command.ops, .dtypes = command.dtypes, .knobs = command.knobs});
+  const conformance::Selection selection{.ops = command.ops, .dtypes = command.dtypes, .knobs = command.knobs};
+  conformance::require_dtypes_and_knobs(selection);
   if (command.list) {
-    for (const conformance::Cell& cell : cells) fmt::println("{}", cell.heading.name);
+    Pool pool(pool_options(resolve_target(command.target), 1, /*warm_inductor=*/false));
+    for (const conformance::Cell& cell : cells_on(pool, selection)) fmt::println("{}", cell.heading.name);
     return ExitCode::done;
   }
-  const std::optional<Conformance> result = conform_on_target(command, cells);
+  const std::optional<Conformance> result = conform_on_target(command, selection);
   if (!result) {
     fmt::println(stderr, "Interrupted. The same command resumes.");
     throw Interrupted{};

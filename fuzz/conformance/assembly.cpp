@@ -8,6 +8,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "fuzz/calls/composition.hpp"
 #include "oracles/reference/timeline.hpp"
 
 namespace stalemate::conformance {
@@ -16,32 +17,26 @@ namespace {
 using Paths = std::vector<std::pair<std::string, std::string>>;
 
 // Appends an example to a program under new names, and returns its paths.
-Paths append_example(Program& program, Program example, bool is_only) {
-  Function& main = program.main;
-  const std::map<char, std::size_t> offsets = {
-      {'x', main.parameters.size()}, {'v', main.body.size()}, {'s', program.slots.size()}};
-  const auto renamed = [&](const Name& name) {
-    return fmt::format("{}{}", name.front(), offsets.at(name.front()) + std::stoul(name.substr(1)));
-  };
+Paths append_example(Program& program, const Program& example, bool is_only) {
+  const Function& main = program.main;
+  const std::size_t parameters = main.parameters.size();
+  const std::size_t results = main.results.size();
+  const std::size_t slots = program.slots.size();
+  append_program(program, example);
 
-  Paths paths = {{"knob", "knob"}, {is_only ? "result" : fmt::format("result[{}]", main.results.size()), "result"}};
-  for (const auto& [index, parameter] : std::views::enumerate(example.main.parameters)) {
-    for (const char* const role : {"args", "grad.args"}) {
-      paths.emplace_back(fmt::format("{}[{}]", role, main.parameters.size()), fmt::format("{}[{}]", role, index));
-    }
-    main.parameters.push_back(renamed(parameter));
+  Paths paths = {{"knob", "knob"}};
+  const std::size_t own_results = example.main.results.size();
+  for (std::size_t index = 0; index < own_results; ++index) {
+    const std::string own = own_results == 1 ? "result" : fmt::format("result[{}]", index);
+    paths.emplace_back(is_only ? own : fmt::format("result[{}]", results + index), own);
   }
-  for (Slot& slot : example.slots) {
-    const Name own = std::exchange(slot.name, renamed(slot.name));
-    for (const char* const role : {"state.", "grad."}) paths.emplace_back(role + slot.name, role + own);
-    program.slots.push_back(std::move(slot));
+  for (std::size_t index = 0; index < example.main.parameters.size(); ++index) {
+    for (const char* const role : {"args", "grad.args"})
+      paths.emplace_back(fmt::format("{}[{}]", role, parameters + index), fmt::format("{}[{}]", role, index));
   }
-  for (Statement& statement : example.main.body) {
-    for (Name* name : reads_of(statement)) *name = renamed(*name);
-    for (Name& result : statement.results) result = renamed(result);
-    main.body.push_back(std::move(statement));
+  for (const auto& [own, renamed] : std::views::zip(example.slots, program.slots | std::views::drop(slots))) {
+    for (const char* const role : {"state.", "grad."}) paths.emplace_back(role + renamed.name, role + own.name);
   }
-  main.results.push_back(renamed(example.main.results.front()));
   return paths;
 }
 
@@ -87,8 +82,13 @@ class EpisodeWriter {
 
     Backward backward{.weighted = true};
     for (const auto& [index, result] : std::views::enumerate(timeline_.open_call()->results)) {
-      const auto& tensor = std::get<Tensor>(result);
-      if (tensor.requires_grad && kFloats.contains(tensor.dtype)) backward.results.push_back(index);
+      const auto* tensor = std::get_if<Tensor>(&result);
+      if (tensor != nullptr && tensor->requires_grad && kFloats.contains(tensor->dtype))
+        backward.results.push_back(index);
+    }
+    for (std::size_t first = 0; const Example* example : examples_) {
+      for (const std::size_t index : example->differentiable) backward.results.push_back(first + index);
+      first += example->program.main.results.size();
     }
     if (!backward.results.empty()) observe(label + ", backward", std::move(backward));
   }
@@ -123,7 +123,7 @@ std::optional<Assembly> assemble(const Batch& cells) {
   const Setup& setup = *cells.front()->setup;
   // After a graph break an operator would run eagerly, and pass on the strength of its neighbours' graph.
   Assembly assembly{.subject = {.program = {.main = {.name = Name(kMainFunction)}},
-                                .options = {.fullgraph = true, .settings = setup.settings}}};
+                                .options = {.fullgraph = setup.fullgraph, .settings = setup.settings}}};
   for (const Example* example : examples) {
     assembly.paths[example] = append_example(assembly.subject.program, example->program, examples.size() == 1);
   }

@@ -22,7 +22,8 @@ std::vector<Batch> by_example(const Batch& cells) {
 // One operand that requires grad makes the whole graph a training graph. So does a layer.
 bool is_for_training(const Example& example) {
   return !example.program.slots.empty() || std::ranges::any_of(example.calls.front(), [](const Argument& argument) {
-    return std::get<TensorSpec>(argument).requires_grad;
+    const auto* tensor = std::get_if<TensorSpec>(&argument);
+    return tensor != nullptr && tensor->requires_grad;
   });
 }
 
@@ -31,9 +32,11 @@ bool is_for_training(const Example& example) {
 std::string kinship_of(const Batch& group) {
   const Cell& first = *group.front();
   const Example& example = *first.example;
-  std::string kinship = fmt::format("{} {} {} {} {} {}", fmt::ptr(first.setup), example.calls.size(),
-                                    is_for_training(example), generators_of({.program = example.program}).torch,
-                                    first.heading.family == "data_dependent", kComplex.contains(example.dtype));
+  if (example.stands_alone) return first.heading.name;
+  std::string kinship =
+      fmt::format("{} {} {} {} {} {} {}", fmt::ptr(first.setup), has_direct_calls(example.program),
+                  example.calls.size(), is_for_training(example), generators_of({.program = example.program}).torch,
+                  first.heading.family == "data_dependent", kComplex.contains(example.dtype));
   for (const Cell* cell : group) {
     if (cell->episode) kinship += fmt::format(" {}={}", cell->episode->knob, cell->episode->values);
   }

@@ -15,6 +15,7 @@ namespace stalemate::conformance {
 struct Setup {
   std::vector<Step> opening;  // Before the first call.
   std::map<std::string, std::string> settings;
+  bool fullgraph = true;  // False for a program that breaks its own graph.
 };
 
 // A knob takes each of these values in turn, and then its first again.

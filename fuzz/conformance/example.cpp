@@ -7,6 +7,7 @@
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/operators/tensors.hpp"
 #include "fuzz/conformance/data.hpp"
 #include "fuzz/generation/rng.hpp"
@@ -137,11 +138,31 @@ Ref append(Function& main, std::string_view op, std::vector<Operand> operands) {
   return {main.results.front()};
 }
 
-Function function_around(const Operator& row, std::vector<Operand> operands, std::size_t parameters, bool gradients) {
+// Negating twice keeps each value within what the operator accepts, and no compiler takes it for a copy.
+void compute_operands(Function& main, std::vector<Operand>& operands, const std::vector<TensorSpec>& tensors) {
+  Statement reader{.operands = std::move(operands)};
+  for (Name* name : reads_of(reader)) {
+    const auto index = static_cast<std::size_t>(std::ranges::find(main.parameters, *name) - main.parameters.begin());
+    if (index < tensors.size() && tensors[index].dtype == tensors.front().dtype &&
+        tensors[index].dtype != DType::boolean)
+      *name = append(main, "neg", {append(main, "neg", {Ref{*name}})}).name;
+  }
+  operands = std::move(reader.operands);
+}
+
+// A pointwise operator and a reduction. The dimension that is left keeps one wrong element from drowning in the rest.
+void read_result(Function& main, const Tensor& result) {
+  const Ref scaled = append(main, "mul", {Ref{main.results.front()}, std::int64_t{3}});
+  if (result.shape.size() > 1) append(main, "sum", {scaled, Ints{0}, None{}, None{}});
+}
+
+Function function_around(const Operator& row, std::vector<Operand> operands, const std::vector<TensorSpec>& tensors,
+                         const ExampleRequest& request) {
   Function main{.name = Name(kMainFunction)};
-  while (main.parameters.size() < parameters) main.parameters.push_back(fmt::format("x{}", main.parameters.size()));
+  while (main.parameters.size() < tensors.size()) main.parameters.push_back(fmt::format("x{}", main.parameters.size()));
+  if (request.fused) compute_operands(main, operands, tensors);
   // Autograd forbids a write to a leaf.
-  if (row.writes && gradients) operands.front() = append(main, "clone", {operands.front()});
+  if (row.writes && request.gradients) operands.front() = append(main, "clone", {operands.front()});
   append(main, row.name, operands);
   if (row.statement) main.results = {std::get<Ref>(operands.front()).name};
   return main;
@@ -171,13 +192,14 @@ std::optional<Example> attempt_example(const Operator& row, const ExampleRequest
   if (!tensors.empty() && tensors.front().dtype != request.dtype) return std::nullopt;
   if (row.writes && !std::holds_alternative<Ref>(operands.front())) return std::nullopt;
 
-  Program program{.slots = chooser.slots(),
-                  .main = function_around(row, std::move(operands), tensors.size(), request.gradients)};
+  Program program{.slots = chooser.slots(), .main = function_around(row, std::move(operands), tensors, request)};
   std::vector<Argument> arguments = chooser.filled({tensors.begin(), tensors.end()}, request.data.front());
   const std::optional<Tensor> result = result_of(program, arguments);
   if (!result || numel(result->shape) == 0 || (tensors.empty() && result->dtype != request.dtype)) return std::nullopt;
   if (request.follows_default_dtype && !follows_default_dtype(program, arguments, result->dtype)) return std::nullopt;
   if (request.gradients && !require_gradients(program, arguments, result->dtype)) return std::nullopt;
+  if (request.fused) read_result(program.main, *result);
+  if (request.fused && !result_of(program, arguments)) return std::nullopt;
 
   Example example{.program = std::move(program), .dtype = request.dtype};
   for (const DataStyle style : request.data) {

@@ -11,10 +11,11 @@
 namespace stalemate::conformance {
 
 struct Example {
-  // Its main function has one result. Parameters, locals and slots are numbered from x0, v0 and s0, without gaps.
   Program program;
   std::vector<std::vector<Argument>> calls;  // The same dtypes and shapes each time, with other elements.
   DType dtype = DType::float32;
+  std::vector<std::size_t> differentiable;  // The results of direct calls that a backward pass starts from.
+  bool stands_alone = false;                // It would probably spoil a graph for the others.
 };
 
 struct ExampleRequest {
@@ -22,6 +23,7 @@ struct ExampleRequest {
   std::vector<DataStyle> data;   // One call for each. Where the rule refuses a style, the first is used again.
   bool gradients = false;        // Every operand that can requires grad, and a backward pass can start from the result.
   bool follows_default_dtype = false;  // The result's dtype depends on the default dtype.
+  bool fused = false;                  // Other operators make its operands and read its result.
   auto operator<=>(const ExampleRequest&) const = default;
 };
 

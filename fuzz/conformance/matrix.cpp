@@ -16,6 +16,7 @@
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/batches.hpp"
+#include "fuzz/conformance/call_cells.hpp"
 
 namespace stalemate::conformance {
 namespace {
@@ -123,24 +124,23 @@ void require_matches(std::string_view option, const Names& patterns, const std::
 }
 
 // The selection with the table's own names for operators. Throws InputError for a name that matches nothing.
-Selection resolved(Selection selection) {
+Selection resolved(Selection selection, const std::vector<CallRow>& calls) {
   std::set<std::string_view> ops;
   for (const Operator& row : all_operators() | std::views::filter(has_cells)) {
     ops.insert({row.name, operator_of_row(row.name)});
   }
-  std::set<std::string_view> dtypes;
-  for (const DType dtype : kDTypes) dtypes.insert(name_of(dtype));
-  std::set<std::string_view> knobs = {"none"};
-  for (const Knob& knob : all_knobs()) knobs.insert(knob.name);
+  const std::set<std::string_view> own = ops;
+  for (const CallRow& row : calls) ops.insert({row.op, row.bare});
   for (const std::string& typed : std::exchange(selection.ops, {})) {
-    Names meant = matches_any(bare_name(typed), ops) ? Names{bare_name(typed)} : operators_meant_by(typed);
+    Names meant = matches_any(bare_name(typed), own) ? Names{} : operators_meant_by(typed);
+    meant.push_back(bare_name(typed));
     std::erase_if(meant, [&](const std::string& name) { return !matches_any(name, ops); });
-    if (meant.empty() || matches_any(typed, ops)) meant = {typed};
+    if (meant.empty() || matches_any(typed, own) || std::ranges::contains(calls, typed, &CallRow::op)) meant.clear();
+    if (meant.empty() || matches_any(typed, ops)) meant.push_back(typed);
     std::ranges::move(meant, std::back_inserter(selection.ops));
   }
   require_matches("--ops", selection.ops, ops);
-  require_matches("--dtypes", selection.dtypes, dtypes);
-  require_matches("--knobs", selection.knobs, knobs);
+  require_dtypes_and_knobs(selection);
   return selection;
 }
 
@@ -161,6 +161,29 @@ void add_dtype_cells(const Operator& row, DType dtype, Examples& examples, std::
       cells.push_back({.heading = heading_of(row, dtype, section), .example = example, .setup = &usual_recipe().setup});
     }
   }
+}
+
+void add_fused_cell(const Operator& row, const Selection& selection, std::vector<Cell>& cells) {
+  for (const DType dtype : usual_recipe().dtypes) {
+    auto example = find_example(row, {.dtype = dtype, .data = {DataStyle::ordinary, DataStyle::exact}, .fused = true});
+    if (!example) continue;
+    if (selects(selection.dtypes, name_of(dtype))) {
+      cells.push_back({.heading = heading_of(row, dtype, Section::fused),
+                       .example = std::make_shared<const Example>(*std::move(example)),
+                       .setup = &usual_recipe().setup});
+    }
+    return;
+  }
+}
+
+// The name of an operator of the table also selects the ATen operators and the module that it stands for.
+void add_call_cells(const CallRow& row, const Selection& selection, std::vector<Cell>& cells) {
+  const auto is_selected = [&](const std::string& name) { return selects(selection.ops, name); };
+  if (!is_selected(row.op) && !is_selected(row.bare) &&
+      (row.family == "transform" || std::ranges::none_of(operators_meant_by(row.bare), is_selected)))
+    return;
+  std::ranges::copy_if(cells_of(row), std::back_inserter(cells),
+                       [&](const Cell& cell) { return selects(selection.dtypes, cell.heading.dtype); });
 }
 
 // Gives the cell those of the knob's values under which the reference model accepts its example. False if there is
@@ -200,8 +223,18 @@ void add_knob_cells(const Rows& forms, const Selection& selection, Examples& exa
 
 }  // namespace
 
-std::vector<Cell> select_cells(const Selection& typed) {
-  const Selection selection = resolved(typed);
+void require_dtypes_and_knobs(const Selection& selection) {
+  std::set<std::string_view> dtypes;
+  for (const DType dtype : kDTypes) dtypes.insert(name_of(dtype));
+  std::set<std::string_view> knobs = {"none"};
+  for (const Knob& knob : all_knobs()) knobs.insert(knob.name);
+  require_matches("--dtypes", selection.dtypes, dtypes);
+  require_matches("--knobs", selection.knobs, knobs);
+}
+
+std::vector<Cell> select_cells(const Selection& typed, const Catalogue& catalogue) {
+  const std::vector<CallRow> calls = call_rows(catalogue);
+  const Selection selection = resolved(typed, calls);
   const auto op_of = [](const Operator* row) { return operator_of_row(row->name); };
   std::vector<Cell> cells;
   for (const Rows& forms : grouped_by(rows_where(has_cells), op_of)) {
@@ -212,9 +245,11 @@ std::vector<Cell> select_cells(const Selection& typed) {
       for (const DType dtype : kDTypes) {
         if (selects(selection.dtypes, name_of(dtype))) add_dtype_cells(*row, dtype, examples, cells);
       }
+      add_fused_cell(*row, selection, cells);
     }
     if (whole) add_knob_cells(forms, selection, examples, cells);
   }
+  for (const CallRow& row : calls) add_call_cells(row, selection, cells);
   if (cells.empty()) throw InputError("no cell is selected: eager supports none of these operators in these dtypes");
   return cells;
 }

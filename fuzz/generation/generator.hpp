@@ -20,6 +20,7 @@ struct GeneratorOptions {
   const Usage* usage = nullptr;  // With it, themes and knobs take turns, and neglected operators are the likeliest.
   Theme theme = Theme::none;     // Drawn too, if `operators` is 0.
   const Knob* knob = nullptr;    // For Theme::knob.
+  bool has_catalogue = false;    // A plan may have a theme that only the caller can draw a case for.
 };
 
 // For property tests.

@@ -16,6 +16,7 @@ namespace {
 const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.plain) return all_themes().front();
   const auto weight = [&](const ThemeRow& row) {
+    if (needs_catalogue(row.theme) && !options.has_catalogue) return 0.0;
     return row.shares.at(std::to_underlying(backend_of(options.backend).stage));
   };
   if (options.usage == nullptr)
@@ -23,7 +24,7 @@ const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   const double turns = options.usage->turns() + 1;
   const double total = std::ranges::fold_left(all_themes() | std::views::transform(weight), 0.0, std::plus());
   return *std::ranges::max_element(all_themes(), {}, [&](const ThemeRow& row) {
-    return (weight(row) / total * turns) - options.usage->turns_of(row.theme);
+    return weight(row) == 0 ? -turns : (weight(row) / total * turns) - options.usage->turns_of(row.theme);
   });
 }
 

@@ -24,6 +24,16 @@ enum class Theme : std::uint8_t {
   integers,        // The same for operators on signed integers, whose code is not that for floats.
   python_values,   // General Python, on values that the function makes.
   python_objects,  // General Python, on objects from outside that the history changes.
+  // The rest are drawn from the target's catalogue: see fuzz/calls/.
+  operators,   // Valid direct calls side by side.
+  suspects,    // One direct call that its screening says will go wrong.
+  views,       // Writes through any view, and writes that change metadata.
+  patterns,    // What one of Inductor's patterns matches, or nearly does.
+  transforms,  // Control flow, torch.func and tensor subclasses around any operator, and around each other.
+  modules,     // Any module of torch.nn, while training and then not.
+  optimizers,  // Two steps of any optimizer.
 };
+
+inline bool needs_catalogue(Theme theme) { return theme >= Theme::operators; }
 
 }  // namespace stalemate

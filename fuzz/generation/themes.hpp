@@ -12,7 +12,7 @@ namespace stalemate {
 
 struct ThemeRow {
   Theme theme = Theme::none;
-  std::array<double, 3> shares{};  // Its weight among the themes, by the Stage of the backend.
+  std::array<double, 4> shares{};  // Its weight among the themes, by the Stage of the backend.
   int least = 0;                   // Operators in a program.
   int most = 0;
   // Turns up what the theme needs, and turns down what would hide its bugs behind others. Any of these may be null.

@@ -135,10 +135,17 @@ std::vector<Statement*> applies_of(Case& subject) {
   return applies;
 }
 
+std::vector<Statement*> direct_calls_of(Case& subject) {
+  std::vector<Statement*> calls = statements_of(subject.program);
+  std::erase_if(calls, [](const Statement* each) { return form_of(*each) != Form::direct; });
+  return calls;
+}
+
 std::vector<DType*> dtypes_of(Case& subject) {
   std::vector<DType*> dtypes;
   for (TensorSpec* tensor : tensors_of(subject)) dtypes.push_back(&tensor->dtype);
   for (Statement* apply : applies_of(subject)) dtypes.append_range(of_type<DType>(apply->operands));
+  for (Statement* call : direct_calls_of(subject)) dtypes.append_range(of_type<DType>(call->operands));
   return dtypes;
 }
 
@@ -225,7 +232,8 @@ void substitute(Case& subject, Function& function, const Name& name, const Opera
 Case on_backend(Case subject, std::string backend) {
   subject.options = on_path(std::move(subject.options), Path::compile);
   if (!backend_of(backend).has_kernels) {
-    std::erase_if(subject.options.settings, [](const auto& entry) { return find_setting(entry.first)->inductor_only; });
+    std::erase_if(subject.options.settings,
+                  [](const auto& entry) { return find_setting(entry.first).value().inductor_only; });
   }
   subject.options.backend = std::move(backend);
   return subject;

@@ -57,6 +57,8 @@ std::vector<StatementPointer> applies_among(std::vector<StatementPointer> statem
 // Every statement that applies an operator, those of twins included.
 std::vector<Statement*> applies_of(Case& subject);
 
+std::vector<Statement*> direct_calls_of(Case& subject);
+
 // The dtypes of the tensors above, and those that operators take as operands.
 std::vector<DType*> dtypes_of(Case& subject);
 

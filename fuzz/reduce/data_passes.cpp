@@ -2,6 +2,7 @@
 #include <ranges>
 #include <set>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/passes.hpp"
@@ -122,6 +123,13 @@ void keep_value_at(TensorSpec& tensor, const Ints& index) {
   tensor.values = {tensor.values[static_cast<std::size_t>(flat) % tensor.values.size()]};
 }
 
+// Such a call reads out of bounds if a size or an index changes, and its result then means nothing.
+bool has_trusting_call(const Program& program) {
+  return std::ranges::any_of(statements_of(program), [](const Statement* each) {
+    return form_of(*each) == Form::direct && trusts_its_operands(each->op);
+  });
+}
+
 void count_up(TensorSpec& tensor) {
   const bool plain =
       std::ranges::all_of(tensor.values, [](Number value) { return std::holds_alternative<std::int64_t>(value); });
@@ -168,6 +176,12 @@ Edits simplify_dtypes(const FailingCase& failing) {
 Edits simplify_values(const FailingCase& failing) {
   const Program& program = failing.subject.program;
   Edits edits;
+  if (has_trusting_call(program)) {
+    edit_each_input(program, edits, [](TensorSpec& tensor) {
+      if (kFloats.contains(tensor.dtype)) count_up(tensor);
+    });
+    return edits;
+  }
   edit_each_input(program, edits, count_up);
   if (const auto& elements = failing.divergence.elements; elements && !elements->worst.empty()) {
     edit_each_input(program, edits,
@@ -179,6 +193,7 @@ Edits simplify_values(const FailingCase& failing) {
 }
 
 Edits shrink_shapes(const FailingCase& failing) {
+  if (has_trusting_call(failing.subject.program)) return {};
   Case copy = failing.subject;
   std::set<std::int64_t> sizes;
   for (const TensorSpec* tensor : tensors_of(copy)) sizes.insert(tensor->shape.begin(), tensor->shape.end());

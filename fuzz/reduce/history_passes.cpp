@@ -189,6 +189,7 @@ Edits remove_variations(const FailingCase& failing) {
 Edits remove_options(const FailingCase& failing) {
   Edits edits = {[](Case& subject) { subject.options.fullgraph = false; },
                  [](Case& subject) { subject.options.dynamic.reset(); }};
+  if (failing.subject.options.decomposed) edits.emplace_back([](Case& subject) { subject.options.decomposed = false; });
   if (failing.subject.options.strict) edits.emplace_back([](Case& subject) { subject.options.strict = false; });
   for (const std::string& name : std::views::keys(failing.subject.options.settings)) {
     edits.emplace_back([=](Case& subject) { subject.options.settings.erase(name); });

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/passes.hpp"
@@ -187,6 +188,20 @@ Edit edit_statement(const Site& site, std::function<void(Statement&)> change) {
   });
 }
 
+// Each keyword goes, and then each literal that has become the last operand.
+Edits simplify_call(const Site& site) {
+  const Statement& original = *site.original;
+  Edits edits;
+  for (std::size_t index = original.operands.size(); index-- > 1;) {
+    const bool is_named = !keyword_at(original, index).empty();
+    edits.push_back(edit_statement(site, [=](Statement& call) {
+      if (index < call.operands.size() && (is_named || index + call.keywords.size() + 1 == call.operands.size()))
+        erase_operand(call, index);
+    }));
+  }
+  return edits;
+}
+
 }  // namespace
 
 std::optional<Case> with_intermediates_returned(const Case& subject) {
@@ -249,6 +264,7 @@ Edits flatten(const FailingCase& failing) {
       }));
     }
     if (form_of(original) == Form::invoke) edits.push_back(edit_at(site, inline_helper));
+    if (form_of(original) == Form::transform) edits.push_back(edit_at(site, inline_helper));
     if (original.results.empty() && original.blocks.empty()) edits.push_back(edit_at(site, erase_statement));
   }
   edits.emplace_back([](Case& subject) { subject.program.main.kind = FunctionKind::plain; });
@@ -287,6 +303,7 @@ Edits bypass_operators(const FailingCase& failing) {
       edits.push_back(bypass(site, site.original->operands.front()));
       continue;
     }
+    if (form_of(*site.original) == Form::transform) continue;  // See `flatten`.
     for (const Name* read : reads_of(*site.original)) edits.push_back(bypass(site, Ref{*read}));
   }
   return edits;
@@ -295,6 +312,7 @@ Edits bypass_operators(const FailingCase& failing) {
 Edits simplify_operators(const FailingCase& failing) {
   Edits edits;
   for (const Site& site : sites_of(failing.subject.program)) {
+    if (form_of(*site.original) == Form::direct) edits.append_range(simplify_call(site));
     const Operator* row = operator_of(*site.original);
     if (row == nullptr) continue;
     for (std::size_t index = 0; index < site.original->operands.size(); ++index) {

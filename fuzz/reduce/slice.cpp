@@ -36,6 +36,9 @@ bool has_effect(const Program& program, const Statement& statement) {
                return has_effect(program, *inner);
              });
     }
+    case Form::direct:
+      return is_write(statement);
+    case Form::transform:
     case Form::set_knob:
     case Form::python:
       return true;
@@ -85,16 +88,21 @@ class Slicer {
 
  private:
   [[nodiscard]] bool touches_live_memory(const Statement& statement) const {
-    const Name* base = base_of(statement);
-    return base != nullptr && (live_.contains(*base) || aliases_.contains(*base));
+    const auto is_live = [&](const Name* name) {
+      return name != nullptr && (live_.contains(*name) || aliases_.contains(*name));
+    };
+    // Nothing says which operands a direct call writes to or returns a view of.
+    return form_of(statement) == Form::direct ? std::ranges::any_of(reads_of(statement), is_live)
+                                              : is_live(base_of(statement));
   }
 
   [[nodiscard]] bool is_needed(const Statement& statement) const {
     // With neither results nor blocks, it is there for its effect on what follows.
-    if (statement.results.empty() && statement.blocks.empty()) return true;
+    if (statement.results.empty() && statement.blocks.empty() && form_of(statement) != Form::direct) return true;
     if (std::ranges::any_of(statement.results, [&](const Name& result) { return live_.contains(result); })) return true;
     if (effects_ == Effects::all && has_effect(subject_.program, statement)) return true;
-    if (is_write(statement)) return touches_live_memory(statement);
+    if (is_write(statement) || (statement.results.empty() && statement.blocks.empty()))
+      return touches_live_memory(statement);
     return std::ranges::any_of(statement.blocks, [&](const Block& block) {
       return std::ranges::any_of(block, [&](const Statement& inner) { return is_needed(inner); });
     });

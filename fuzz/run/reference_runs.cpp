@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "corpus/ir/walk.hpp"
 #include "oracles/paths.hpp"
 
 namespace stalemate {
@@ -44,10 +45,10 @@ std::vector<ReferenceRun> plan_reference_runs(const Case& subject, const Compile
   std::set<Rerun> wanted;
   for (const StepVerdict& step : judgement) wanted.insert(step.wanted.begin(), step.wanted.end());
 
-  // Only a user's model can read uninitialised memory.
-  const bool is_model = subject.program.model.has_value();
+  // The reference model keeps the other programs clear of uninitialised memory.
+  const bool is_unchecked = subject.program.model || has_direct_calls(subject.program);
   const auto nudged = [&](int pattern, int fill) {
-    return emit_eager(subject, {.nudge = pattern, .fill = is_model ? std::optional(fill) : std::nullopt});
+    return emit_eager(subject, {.nudge = pattern, .fill = is_unchecked ? std::optional(fill) : std::nullopt});
   };
   std::vector<ReferenceRun> runs;
   const auto add_nudged = [&](int first, int last) {
@@ -57,7 +58,7 @@ std::vector<ReferenceRun> plan_reference_runs(const Case& subject, const Compile
     runs.push_back({emit_eager(subject, {.precision = Precision::float64}), keep_at<&Evidence::referee>});
     runs.push_back({emit_eager(subject, {.precision = Precision::float32}), keep_at<&Evidence::widened>});
     runs.push_back({nudged(kNoNudge, 0), keep_at<&Evidence::unnudged>});
-    if (is_model) runs.push_back({nudged(kNoNudge, 1), keep_at<&Evidence::refilled>});
+    if (is_unchecked) runs.push_back({nudged(kNoNudge, 1), keep_at<&Evidence::refilled>});
     add_nudged(0, kFirstNudgedRuns);
   }
   if (wanted.contains(Rerun::more_rounding)) add_nudged(kFirstNudgedRuns, kNudgedRuns);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "corpus/calls/catalogue.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/python/python_walk.hpp"
@@ -126,7 +127,7 @@ void add_option_traits(const Case& subject, std::vector<Trait>& traits) {
   const double reach =
       std::min(1.0, static_cast<double>(statements_of(subject.program).size()) / kStatementsForSetting);
   for (const auto& [name, value] : options.settings) {
-    if (const Setting* setting = find_setting(name))
+    if (const std::optional<Setting> setting = find_setting(name))
       traits.push_back({feature(route, name, value), reach * kMode * setting->share / kCommonSetting});
   }
 }
@@ -188,7 +189,8 @@ std::vector<Feature> features_of(const Case& subject, const CaseResult& case_res
       features.push_back(feature(route_of(subject.options), change, answering_cache(step)));
     for (const std::string& counter : step.counters | std::views::keys) {
       // Other groups are keyed by messages, with names and sizes in them.
-      if (counter.starts_with("inductor.") || counter.starts_with("aot_autograd."))
+      if (counter.starts_with("inductor.") || counter.starts_with("aot_autograd.") ||
+          counter.starts_with(kPatternPrefix))
         features.push_back(feature(counter));
     }
   }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/backends.hpp"
@@ -56,12 +57,22 @@ std::int64_t Search::follow(const std::filesystem::path& campaign) {
   return std::ssize(gained);
 }
 
-Candidate Search::next() {
+void Search::use_catalogue(Pool& pool, const Catalogue& catalogue) {
+  const bool may_export = !options_.backend && !options_.path && !why_unavailable(target_, {.path = Path::exported});
+  if (!catalogue.functions.empty()) calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export);
+}
+
+Candidate Search::next(const CallBacklog& backlog) {
   std::optional<Candidate> seed = next_seed();
-  Candidate candidate = seed ? std::move(*seed) : most_novel(next_path());
+  Candidate candidate = seed ? std::move(*seed) : draw(next_path(), backlog);
   candidate.executor = rng_.chance(kStockShare) ? Executor::stock : options_.executor;
-  shares_.begin(route_of(candidate.subject.options));
-  paths_.begin(candidate.subject.options.path);
+  if (candidate.route.empty()) {
+    candidate.route = route_of(candidate.subject.options);
+    candidate.path = candidate.subject.options.path;
+  }
+  if (calls_) candidate.screening_cpu_s = calls_->take_cpu_s();
+  shares_.begin(candidate.route);
+  paths_.begin(candidate.path);
   return candidate;
 }
 
@@ -89,7 +100,7 @@ std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
   const std::optional<CaseId> id = rounds_.open_parent();
   if (!id) return std::nullopt;
   std::optional<Case> parent = corpus_.load(*id);
-  if (!parent || !is_valid(*parent)) {
+  if (!parent || !is_valid(*parent) || has_direct_calls(parent->program)) {
     rounds_.skip_parent();
     return std::nullopt;
   }
@@ -98,14 +109,39 @@ std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
   return parent;
 }
 
-Candidate Search::most_novel(Path path) {
+Candidate Search::draw(Path path, const CallBacklog& backlog) {
   const std::string backend = path == Path::compile ? shares_.next() : options_.backend.value_or(backend_like(path));
   std::optional<Case> parent = next_parent(path, backend);
   Usage& used = usage_[route_of({.path = path, .backend = backend})];
-  const Usage* usage = options_.guided ? &used : nullptr;
-  GeneratorOptions plan = draw_plan(rng_, {.backend = backend, .usage = usage});
-  if (!parent) used.add_turn(plan.theme, plan.knob);
+  GeneratorOptions plan;
+  // A theme that has nothing to offer has had its turn all the same.
+  do {
+    plan = draw_plan(rng_, {.backend = backend,
+                            .usage = options_.guided ? &used : nullptr,
+                            .has_catalogue = calls_ && !parent && path == Path::compile});
+    if (!parent) used.add_turn(plan.theme, plan.knob);
+    if (std::optional<Candidate> candidate = draw_calls(plan, backlog)) return std::move(*candidate);
+  } while (needs_catalogue(plan.theme));
 
+  const Theme theme = parent ? Theme::none : plan.theme;
+  Candidate best = most_novel(path, plan, std::move(parent));
+  used.add_operators(theme, best.prediction);
+  if (calls_ && !has_python(best.subject)) calls_->add_setting(best.subject.options, rng_);
+  return best;
+}
+
+std::optional<Candidate> Search::draw_calls(const GeneratorOptions& plan, const CallBacklog& backlog) {
+  std::optional<Case> subject =
+      calls_ && needs_catalogue(plan.theme) ? calls_->draw(plan, backlog, rng_) : std::nullopt;
+  if (!subject || !is_valid(*subject)) return std::nullopt;
+  if (calls_ && plan.theme != Theme::suspects) calls_->add_setting(subject->options, rng_);
+  Prediction prediction = predict(*subject).value();
+  return Candidate{.subject = std::move(*subject), .prediction = std::move(prediction), .route = plan.backend};
+}
+
+Candidate Search::most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent) {
+  const Usage* usage = plan.usage;
+  const std::string backend = plan.backend;
   const bool is_steered = !rng_.chance(kUnsteeredShare);
   Candidate best;
   std::vector<Trait> best_traits;
@@ -134,7 +170,6 @@ Candidate Search::most_novel(Path path) {
   novelty_.add(best_traits);
   best.is_mutant = parent.has_value();
   if (parent) rounds_.begin_mutant();
-  used.add_operators(parent ? Theme::none : plan.theme, best.prediction);
   return best;
 }
 
@@ -147,12 +182,14 @@ double Search::repeat_penalty(const Case& subject) const {
 }
 
 void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
-  const std::string backend = route_of(candidate.subject.options);
+  const std::string& backend = candidate.route;
+  const double cpu_s = case_result.cpu_s + candidate.screening_cpu_s;
+  if (calls_) calls_->learn(candidate.subject, case_result.judgement);
   const CaseId id = fingerprint(candidate.subject);
   const std::vector<Feature> features = features_of(candidate.subject, case_result);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);
-  shares_.finish(backend, case_result.cpu_s);
-  paths_.finish(candidate.subject.options.path, case_result.cpu_s);
+  shares_.finish(backend, cpu_s);
+  paths_.finish(candidate.path, cpu_s);
   shares_.reward(backend, static_cast<double>(fresh));
   stall_rate_ += ((fresh == 0 ? 1 : 0) - stall_rate_) / kRecentCases;
 
@@ -162,7 +199,7 @@ void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const std::size_t worth = diverges ? 0 : fresh;
   if (candidate.is_mutant) {
     rounds_.finish_mutant(id, features, worth);
-  } else if (options_.guided && worth > 0) {
+  } else if (options_.guided && worth > 0 && !has_direct_calls(candidate.subject.program)) {
     add_parent(id, features);
   }
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "fuzz/calls/call_cases.hpp"
 #include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/usage.hpp"
 #include "fuzz/search/backend_shares.hpp"
@@ -32,6 +33,10 @@ struct Candidate {
   Prediction prediction;
   Executor executor = Executor::fast;
   bool is_mutant = false;  // Of the parent that libFuzzer has chosen.
+  // The shares that its CPU counts against, with what was spent on screening for it.
+  std::string route;
+  Path path = Path::compile;
+  double screening_cpu_s = 0;
 };
 
 class Search {
@@ -39,7 +44,10 @@ class Search {
   // The parent picker must have been started. `cases_so_far` keeps a resumed campaign from making the same cases again.
   Search(SearchOptions options, const TargetInfo& target, std::int64_t cases_so_far);
 
-  Candidate next();
+  // From now on, cases are drawn from the catalogue too. Both must outlive the search.
+  void use_catalogue(Pool& pool, const Catalogue& catalogue);
+
+  Candidate next(const CallBacklog& backlog = {});
   void learn(const Candidate& candidate, const CaseResult& case_result);
 
   // From now on, cases that have what this finding needs are seldom chosen.
@@ -54,7 +62,9 @@ class Search {
   std::optional<Candidate> next_seed();
   [[nodiscard]] Path next_path() const;
   std::optional<Case> next_parent(Path path, const std::string& backend);
-  Candidate most_novel(Path path);
+  Candidate draw(Path path, const CallBacklog& backlog);
+  std::optional<Candidate> draw_calls(const GeneratorOptions& plan, const CallBacklog& backlog);
+  Candidate most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent);
   [[nodiscard]] double repeat_penalty(const Case& subject) const;
 
   SearchOptions options_;
@@ -67,6 +77,7 @@ class Search {
   MutationRounds rounds_;
   double stall_rate_ = 0;  // The share of recent cases that showed nothing new.
   Novelty novelty_;
+  std::optional<CallCases> calls_;
   std::map<std::string, Usage> usage_;      // By route.
   std::vector<std::vector<Need>> avoided_;  // The needs of each cause that has been met.
 };

@@ -8,6 +8,8 @@
 
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/calls/catalogue.hpp"
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
@@ -48,15 +50,31 @@ double graphs_compiled(const Case& subject, const StepObservation& step) {
                                  : counted("stats.unique_graphs"));
 }
 
+// Each direct call of the main function that takes an argument, with the dtype of the first.
+std::set<std::pair<std::string, DType>> direct_uses(const Program& program, const Call& call) {
+  std::map<Name, DType> dtypes;
+  for (const auto& [name, argument] : std::views::zip(program.main.parameters, call.arguments)) {
+    if (const auto* tensor = std::get_if<TensorSpec>(&argument)) dtypes[name] = tensor->dtype;
+  }
+  std::set<std::pair<std::string, DType>> uses;
+  for (const Statement& statement : program.main.body) {
+    const std::vector<const Name*> reads = reads_of(statement);
+    const auto first = std::ranges::find_if(reads, [&](const Name* name) { return dtypes.contains(*name); });
+    if (form_of(statement) == Form::direct && first != reads.end())
+      uses.emplace(operator_called(program, statement), dtypes.at(**first));
+  }
+  return uses;
+}
+
 void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, std::size_t step) {
   ++summary.calls_compared;
   for (const auto& [knob, value] : knobs_at(subject, step)) ++summary.knobs_by_value[knob][value];
   if (step != call.step) return;
-  std::set<std::pair<std::string_view, DType>> used;
+  auto used = direct_uses(subject.program, std::get<Call>(subject.history[step]));
   for (const OperatorUse& use : call.live) {
     if (is_tensor_operator(*use.row) && use.dtype) used.emplace(operator_of_row(use.row->name), *use.dtype);
   }
-  for (const auto& [name, dtype] : used) ++summary.ops_by_dtype[std::string(name)][std::string(name_of(dtype))];
+  for (const auto& [name, dtype] : used) ++summary.ops_by_dtype[name][std::string(name_of(dtype))];
 }
 
 }  // namespace
@@ -66,13 +84,17 @@ std::int64_t operators_compiled(const Case& subject, const Prediction& predictio
   double fragments = 1;
   for (const StepObservation& step : compiled.steps) fragments = std::max(fragments, graphs_compiled(subject, step));
 
+  const auto direct_calls = std::ranges::count(statements_of(subject.program), Form::direct,
+                                               [](const Statement* each) { return form_of(*each); });
   double count = 0;
   for (const StepObservation& step : compiled.steps) {
     const CallPrediction& call = call_of(prediction, step.step);
     const auto operators = std::ranges::count_if(call.live, [&](const OperatorUse& use) {
       return use.row->family != Family::python && (call.step == step.step || use.requires_grad);
     });
-    if (!step.error) count += static_cast<double>(operators) * graphs_compiled(subject, step) / fragments;
+    if (!step.error)
+      count += static_cast<double>(operators + (call.step == step.step ? direct_calls : 0)) *
+               graphs_compiled(subject, step) / fragments;
   }
   return std::llround(count);
 }
@@ -99,6 +121,11 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
     summary.python_cpu_s += case_result.cpu_s;
   }
   summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
+  for (const StepObservation& step : case_result.compiled.steps) {
+    for (const auto& [counter, count] : step.counters) {
+      if (counter.starts_with(kPatternPrefix)) summary.patterns_fired[counter.substr(kPatternPrefix.size())] += count;
+    }
+  }
   for (const StepVerdict& judged : case_result.judgement) {
     if (const auto* abstention = std::get_if<Abstain>(&judged.verdict);
         abstention != nullptr && !was_compared(judged)) {

@@ -89,7 +89,7 @@ std::string symptom_of(const Divergence& divergence) {
 
 Cause cause_of(const Finding& finding, const Case& reduced) {
   Cause cause{.kind = std::string(name_of(finding.kind)),
-              .route = route_of(reduced.options),
+              .route = route_of_cause(reduced.options),
               .layer = finding.layer,
               .stale = finding.stale,
               .needs = finding.needs.value_or(std::vector<Need>{})};

@@ -12,6 +12,7 @@
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/blame.hpp"
+#include "fuzz/blame/call_needs.hpp"
 #include "fuzz/blame/lower_backends.hpp"
 #include "fuzz/blame/need_search.hpp"
 #include "fuzz/blame/needs.hpp"
@@ -69,7 +70,7 @@ bool is_nearly_as_small(const Case& subject, const Case& example) {
 // The filter that needs no run.
 bool could_have(const FailingCase& failing, const PossibleNeeds& possible, const KnownCause& known) {
   const std::vector<Need> needs = telling_needs(known.cause);
-  if (known.cause.route != route_of(failing.subject.options) || std::ranges::all_of(needs, is_of_compiler) ||
+  if (known.cause.route != route_of_cause(failing.subject.options) || std::ranges::all_of(needs, is_of_compiler) ||
       !has_needs(possible, needs))
     return false;
   if (std::ranges::none_of(needs, is_of_operator)) return true;
@@ -90,7 +91,7 @@ bool needs_same_pass(ExperimentRunner& runner, const FailingCase& failing, const
                      const KnownCause& known) {
   const std::vector<Need> needs = identity_of(known.cause).needs;
   const auto pass = std::ranges::find(needs, NeedKind::pass, &Need::kind);
-  if (pass == needs.end() || known.cause.route != route_of(failing.subject.options) ||
+  if (pass == needs.end() || known.cause.route != route_of_cause(failing.subject.options) ||
       !is_as_small(failing.subject, known.example) || !has_needs(possible, needs))
     return false;
   const std::optional<Experiment> experiment = without(*pass, failing.subject);
@@ -140,7 +141,8 @@ bool check_example(ExperimentRunner& runner, KnownCause& known) {
 
   FailingCase failing{.subject = truncated({known.example, known.shown}), .divergence = known.shown};
   for (Case& lower : lower_backends(failing.subject)) {
-    if (route_of(lower.options) == known.cause.route && route_of(failing.subject.options) != known.cause.route)
+    if (route_of_cause(lower.options) == known.cause.route &&
+        route_of_cause(failing.subject.options) != known.cause.route)
       failing.subject = std::move(lower);
   }
   known.trials.clear();
@@ -195,6 +197,8 @@ std::vector<Need> other_operators(const KnownCause& known, const PossibleNeeds& 
     if (!in_example.contains(need_of(row)) && !std::ranges::contains(known.cause.needs, family))
       others.push_back(need_of(row));
   }
+  std::ranges::copy_if(needs_of_calls(subject.program), std::back_inserter(others),
+                       [&](const Need& need) { return !in_example.contains(need); });
   return others;
 }
 
@@ -307,7 +311,7 @@ bool KnownCauses::recognise_by_symptom(ExperimentRunner& runner, const FailingCa
     // A model that goes wrong with nothing to take out does so in every history.
     const bool is_always_wrong = known->example.program.model &&
                                  std::ranges::all_of(known->cause.needs, is_of_compiler) && !known->cause.stale &&
-                                 known->cause.route == route_of(failing.subject.options);
+                                 known->cause.route == route_of_cause(failing.subject.options);
     if ((is_located_error(known->cause) || is_always_wrong) && holds(runner, *known)) {
       recognition.cause = known;
       break;

@@ -203,7 +203,7 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   const TargetInfo& target = finding.target;
   for (const std::filesystem::path& file : options_.target.imports) finding.imports.push_back(file.filename());
   const bool is_investigated = finding.reruns_diverged > 0 && !(options_.own_cases && finding.known);
-  if (is_investigated && backend_of(route_of(subject.options)).has_kernels && !finding.stale && !finding.flaky &&
+  if (is_investigated && backend_of(route_of_cause(subject.options)).has_kernels && !finding.stale && !finding.flaky &&
       (!subject.program.model || runner.cpu_s() < kModelBudget) && seconds_left_() > seconds_to_conclude(subject)) {
     try {
       blame_culprit(runner, {subject, finding.divergence}, finding);

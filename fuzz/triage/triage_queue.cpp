@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
@@ -30,9 +31,11 @@ constexpr double kUnderWay = 4;  // Two threads would probably reduce the same b
 
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-// What the repeats of a bug mostly share: its error, or else the last row of general Python that leads to it.
+// What the repeats of a bug mostly share: its error, or else the last row of general Python or direct call that leads
+// to it.
 std::string mark_of(const Case& slice, const Divergence& divergence) {
   const std::vector<const Statement*> python = python_statements(slice);
+  if (divergence.symptom.empty() && has_direct_calls(slice.program)) return statements_of(slice.program).back()->op;
   return divergence.symptom.empty() && !python.empty() ? python.back()->op : divergence.symptom;
 }
 
@@ -73,6 +76,7 @@ void TriageQueue::offer(FailingCase failing) {
               .priority = (changes_in(slice).empty() || has_python(slice) ? 0 : kStaleBonus) -
                           (kPerSeverity * std::to_underlying(severity_of(divergence.kind))) -
                           (kPerStatement * static_cast<double>(statements_of(slice.program).size()))};
+  entry.has_calls = has_direct_calls(slice.program);
   entry.failing = std::move(failing);
   update([&] {
     ++counts_.untriaged;
@@ -112,6 +116,9 @@ TriageCounts TriageQueue::counts() const {
   const std::scoped_lock lock(mutex_);
   TriageCounts counts = counts_;
   counts.idle = counts.active == 0 && queue_.empty();
+  for (const Entry& entry : queue_)
+    counts.calls_waiting.at(std::to_underlying(severity_of(entry.failing.divergence.kind))) +=
+        static_cast<int>(entry.has_calls);
   counts.cpu_s = pipeline_.cpu_s();
   return counts;
 }

@@ -1,6 +1,7 @@
 // Runs the pipeline on a campaign's divergences, in the background and within a share of the CPU.
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -18,10 +19,11 @@ namespace stalemate {
 struct TriageCounts {
   std::int64_t repeats = 0;
   std::int64_t unconfirmed = 0;
-  std::int64_t untriaged = 0;  // Waiting, under way, or dropped from a full queue.
-  int active = 0;              // Cases under way.
-  bool idle = true;            // None is under way or waiting.
-  double cpu_s = 0;            // Up to date for those under way too, reproducer runs included.
+  std::int64_t untriaged = 0;          // Waiting, under way, or dropped from a full queue.
+  int active = 0;                      // Cases under way.
+  bool idle = true;                    // None is under way or waiting.
+  double cpu_s = 0;                    // Up to date for those under way too, reproducer runs included.
+  std::array<int, 3> calls_waiting{};  // The cases with direct calls that wait, by their Severity.
 };
 
 // Safe to use from any thread.
@@ -65,6 +67,7 @@ class TriageQueue {
     std::uint64_t id = 0;  // Its case's fingerprint.
     Profile profile;
     double priority = 0;
+    bool has_calls = false;
   };
 
   template <class Change>

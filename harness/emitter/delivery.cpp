@@ -117,6 +117,7 @@ class DeliveryWriter {
   void load() {
     switch (options_.path) {
       case Path::exported:
+        if (options_.decomposed) out_.add("program = program.run_decompositions()");
         if (options_.reloaded) out_.add(emitter_snippet("reload_export"));
         return out_.add("return program.module()");
       case Path::aoti:
@@ -169,7 +170,7 @@ std::string python_compile(const CompileOptions& options) {
 std::string python_settings(const Case& subject) {
   Source out;
   for (const auto& [name, value] : subject.options.settings) {
-    const Setting& setting = *find_setting(name);
+    const Setting setting = find_setting(name).value();
     out.add(fmt::format("{} = {}", setting.config, std::ranges::find(setting.values, value, &KnobValue::name)->python));
   }
   if (generators_of(subject).torch || subject.program.model) out.add("torch._inductor.config.fallback_random = True");

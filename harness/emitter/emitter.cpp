@@ -7,9 +7,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/delivery.hpp"
+#include "harness/emitter/direct_calls.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/general_python.hpp"
 #include "harness/emitter/history.hpp"
@@ -178,9 +180,12 @@ Script emit_eager(const Case& subject, const EagerVariant& variant) {
   const Style style{
       .precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false, .moved = true};
   const auto [argument, definition] = python_reference(subject);
-  std::string preamble = fmt::format("{}{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "");
+  std::string preamble = fmt::format("{}{}\n{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "",
+                                     python_requirements(subject));
   if (variant.fill)
     preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
+  if (variant.fill == 1 && has_direct_calls(subject.program))
+    preamble += "\nfrom stalemate_worker.open_results import OtherAnswers\n\nOtherAnswers().__enter__()";
   ScriptWriter writer(subject, style, preamble, std::string(argument),
                       {.before_each_call = variant.reseed == 0 ? "" : python_reseeding(variant.reseed)});
   if (variant == EagerVariant{}) writer.noting_writes();

@@ -24,9 +24,11 @@ struct EagerVariant {
   // Moves each operator's operands and results by a few units in the last place, as its row's Rounding allows, in a
   // pattern that this number fixes.
   std::optional<int> nudge;
-  std::optional<int> fill;  // Gives uninitialised memory the contents that this number fixes.
-  int reseed = 0;           // Unless 0, PyTorch's generator gets this seed before each call.
-  bool zero_fed = false;    // A backward pass starts from every tensor that its call made, with a gradient of zeros.
+  // Gives uninitialised memory the contents that this number fixes. With 1, a direct call also gives another answer
+  // wherever PyTorch leaves its result open.
+  std::optional<int> fill;
+  int reseed = 0;         // Unless 0, PyTorch's generator gets this seed before each call.
+  bool zero_fed = false;  // A backward pass starts from every tensor that its call made, with a gradient of zeros.
 
   bool operator==(const EagerVariant&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "harness/emitter/functions.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <ranges>
 #include <set>
@@ -12,6 +13,7 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "harness/emitter/direct_calls.hpp"
 #include "harness/emitter/general_python.hpp"
 #include "harness/emitter/nudge.hpp"
 #include "harness/emitter/source.hpp"
@@ -122,6 +124,7 @@ class FunctionWriter {
     const Statement& last = function_.body.back();
     if (last.results != function_.results) return std::nullopt;
     if (form_of(last) == Form::invoke) return invocation(last);
+    if ((form_of(last) == Form::direct || form_of(last) == Form::transform) && !style_.nudged) return direct_call(last);
     const Operator* row = operator_of(last);
     if (row == nullptr || style_.nudged || row->statement) return std::nullopt;
     return application(last);
@@ -153,6 +156,11 @@ class FunctionWriter {
         if (!style_.nudged) return write_application(statement);
         return out_.block(fmt::format("with {}", nudge_context(operator_of(statement)->rounding)),
                           [&] { write_application(statement); });
+      case Form::direct:
+      case Form::transform:
+        if (!style_.nudged) return write_binding(statement, direct_call(statement));
+        return out_.block(fmt::format("with {}", nudge_context(std::nullopt)),
+                          [&] { write_binding(statement, direct_call(statement)); });
       case Form::assign:
         return write_binding(statement, operand(statement.operands.front()));
       case Form::invoke:
@@ -180,7 +188,7 @@ class FunctionWriter {
   void write_binding(const Statement& statement, std::string_view value) {
     std::vector<std::string> targets;
     for (const Name& result : statement.results) targets.push_back(reference(result));
-    out_.add(fmt::format("{} = {}", fmt::join(targets, ", "), value));
+    out_.add(fmt::format("{}{}{}", fmt::join(targets, ", "), targets.empty() ? "" : " = ", value));
   }
 
   void write_application(const Statement& apply) {
@@ -199,10 +207,18 @@ class FunctionWriter {
     return names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_.precision);
   }
 
-  [[nodiscard]] std::string application(const Statement& apply) const {
+  [[nodiscard]] std::vector<std::string> operands_of(const Statement& statement) const {
     std::vector<std::string> operands;
-    for (const Operand& each : apply.operands) operands.push_back(operand(each));
-    return widen(python_operator(*operator_of(apply), apply.spelling, operands), style_.precision);
+    for (const Operand& each : statement.operands) operands.push_back(operand(each));
+    return operands;
+  }
+
+  [[nodiscard]] std::string application(const Statement& apply) const {
+    return widen(python_operator(*operator_of(apply), apply.spelling, operands_of(apply)), style_.precision);
+  }
+
+  [[nodiscard]] std::string direct_call(const Statement& call) const {
+    return widen(python_direct_call(call, operands_of(call)), style_.precision);
   }
 
   [[nodiscard]] std::string invocation(const Statement& invoke) const {
@@ -278,7 +294,13 @@ std::string defined_name(const Function& function) {
 }
 
 std::string python_function(const Program& program, const Function& function, const Style& style) {
-  return FunctionWriter(program, function, style).write();
+  // A transform is nudged as a whole. Some trace their helper, which then cannot enter a dispatch mode.
+  const auto transforms_it = [&](const Statement* each) {
+    return form_of(*each) == Form::transform && helper_of(*each) == function.name;
+  };
+  Style own = style;
+  own.nudged = style.nudged && std::ranges::none_of(statements_of(program), transforms_it);
+  return FunctionWriter(program, function, own).write();
 }
 
 }  // namespace stalemate

@@ -13,6 +13,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "harness/emitter/direct_calls.hpp"
 #include "harness/emitter/functions.hpp"
 #include "harness/emitter/general_python.hpp"
 #include "harness/emitter/snippets.hpp"
@@ -89,6 +90,7 @@ std::string HistoryEmitter::definitions() const {
   define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
   define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
   if (std::ranges::contains(rows_of(subject_), "custom_copy", &Operator::name)) out.add(emitter_snippet("custom_copy"));
+  out.add(python_call_definitions(program_));
   out.separate();
   return out.text() + functions(/*nested=*/false);
 }

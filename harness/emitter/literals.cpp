@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/operators/layers.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/tables/knobs.hpp"
@@ -246,8 +247,11 @@ std::string widen(std::string python, Precision precision) {
 }
 
 std::string python_tensor(const TensorSpec& spec, const Style& style) {
-  std::string tensor = base_tensor(spec);
-  if (const DType wide = widen(spec.dtype, style.precision); wide != spec.dtype) {
+  TensorSpec source = spec;  // These dtypes have too few operators to be built in.
+  if (kFloat8.contains(spec.dtype)) source.dtype = DType::float32;
+  if (kWideUnsigned.contains(spec.dtype)) source.dtype = DType::int64;
+  std::string tensor = base_tensor(source);
+  if (const DType wide = widen(spec.dtype, style.precision); wide != source.dtype) {
     tensor += fmt::format(".to({})", python_dtype(wide));
   }
   return fmt::format("{}{}{}", tensor, layout_suffix(spec), spec.requires_grad ? ".requires_grad_()" : "");
@@ -262,21 +266,26 @@ std::string python_marks(const TensorSpec& spec, const std::string& tensor) {
 }
 
 std::string python_argument(const Argument& argument, const Style& style) {
-  return std::visit(
-      Overloaded{
-          [](bool value) -> std::string { return value ? "True" : "False"; },
-          [](std::int64_t value) { return fmt::format("{}", value); },
-          [](double value) { return python_float(value); },
-          [&](const TensorSpec& spec) { return python_tensor(spec, style); },
-          [](const Container& container) { return python_container(container); },
-          [](const Layer& layer) { return fill(find_layer_type(layer.type)->python, fmt::format("{}", layer.size)); },
-          [&](const AutocastObject& object) {
-            return fmt::format(R"(torch.autocast("cpu", dtype={}{}))", python_dtype(object.dtype),
-                               style.precision == Precision::as_written ? "" : ", enabled=False");
-          },
-          [](const auto&) -> std::string { return "None"; },
-      },
-      argument);
+  return std::visit(Overloaded{
+                        [](bool value) -> std::string { return value ? "True" : "False"; },
+                        [](std::int64_t value) { return fmt::format("{}", value); },
+                        [](double value) { return python_float(value); },
+                        [&](const TensorSpec& spec) { return python_tensor(spec, style); },
+                        [](const Container& container) { return python_container(container); },
+                        [](const Layer& layer) {
+                          if (!names_module_class(layer.type))
+                            return fill(find_layer_type(layer.type)->python, fmt::to_string(layer.size));
+                          const auto operands =
+                              layer.operands | std::views::transform(python_operand) | std::ranges::to<Elements>();
+                          return python_call(layer.type, operands, layer.keywords);
+                        },
+                        [&](const AutocastObject& object) {
+                          return fmt::format(R"(torch.autocast("cpu", dtype={}{}))", python_dtype(object.dtype),
+                                             style.precision == Precision::as_written ? "" : ", enabled=False");
+                        },
+                        [](const auto&) -> std::string { return "None"; },
+                    },
+                    argument);
 }
 
 std::string python_operand(const Operand& operand) {
@@ -284,6 +293,15 @@ std::string python_operand(const Operand& operand) {
                         [](DType dtype) { return python_dtype(dtype); },
                         [](const Word& word) { return python_text(word.text); },
                         [](const Ints& items) { return python_tuple(items); },
+                        [](const Complex& number) {
+                          return fmt::format("complex({}, {})", python_float(number.real), python_float(number.imag));
+                        },
+                        [](const Floats& tuple) {
+                          return fmt::format("({}{})",
+                                             fmt::join(tuple.items | std::views::transform(python_float), ", "),
+                                             tuple.items.size() == 1 ? "," : "");
+                        },
+                        [](const Constant& constant) { return "torch." + constant.name; },
                         [](const Ref& ref) { return ref.name; },
                         [](const Refs& refs) {
                           return fmt::format("[{}]", fmt::join(refs | std::views::transform(&Ref::name), ", "));
@@ -291,6 +309,13 @@ std::string python_operand(const Operand& operand) {
                         [](const auto& scalar) { return python_argument(scalar, {}); },
                     },
                     operand);
+}
+
+std::string python_call(std::string_view callee, std::vector<std::string> operands,
+                        const std::vector<std::string>& keywords) {
+  for (auto&& [operand, keyword] : std::views::zip(operands | std::views::reverse, keywords | std::views::reverse))
+    operand.insert(0, keyword + "=");
+  return fmt::format("{}({})", callee, fmt::join(operands, ", "));
 }
 
 std::string python_setter(const SetKnob& setting, Precision precision) {

@@ -41,6 +41,10 @@ std::string python_argument(const Argument& argument, const Style& style);
 // An operand as it is written where no name is a slot's, and no dtype is widened.
 std::string python_operand(const Operand& operand);
 
+// The keywords name the last operands.
+std::string python_call(std::string_view callee, std::vector<std::string> operands,
+                        const std::vector<std::string>& keywords);
+
 // A knob's setter and its context manager at one of its own values.
 std::string python_setter(const SetKnob& setting, Precision precision = Precision::as_written);
 std::string python_context(const SetKnob& setting, Precision precision = Precision::as_written);

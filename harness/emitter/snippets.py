@@ -109,3 +109,17 @@ if artifacts:
 @torch.library.custom_op("stalemate::custom_copy", mutates_args=["target"])
 def custom_copy(target: torch.Tensor, source: torch.Tensor) -> None:
     target.copy_(source)
+
+# snippet: optimized
+@torch.compiler.disable
+def new_optimizer(kind, values, gradients, options):
+    parameters = [torch.nn.Parameter(x.detach().clone()) for x in values]
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient.detach().clone()
+    return kind(parameters, **options), parameters
+
+def optimized(kind, values, gradients, **options):
+    optimizer, parameters = new_optimizer(kind, values, gradients, options)
+    optimizer.step()
+    optimizer.step()
+    return [x.detach() for x in parameters]

@@ -18,7 +18,18 @@ class Filling(OperatorMode):
         self._integer = pattern  # It may be an index.
 
     def apply(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if op.__name__.startswith("resize") and args[0].layout is torch.strided:
+            return self._resize(op, args, kwargs)
         result = op(*args, **kwargs)
         if "empty" in op.__name__ and isinstance(result, torch.Tensor) and result.layout is torch.strided:
-            result.fill_(self._float if result.is_floating_point() or result.is_complex() else self._integer)
+            self._fill(result)
+        return result
+
+    def _fill(self, x: torch.Tensor) -> None:
+        x.fill_(self._float if x.is_floating_point() or x.is_complex() else self._integer)
+
+    def _resize(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        kept = args[0].untyped_storage().nbytes() // args[0].element_size()
+        result = op(*args, **kwargs)
+        self._fill(result.new_empty(0).set_(result.untyped_storage())[kept:])
         return result

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map, tree_map_only
 
-from .modes import OperatorMode
+from .modes import COMPOSITE, OperatorMode, is_composite, name_of
 from .noise import LARGE, WIDE_NUDGE, Noise, nudge_size, working_precision
 
 # A run that equates takes numbers within this many nudges of each other to be equal: their operands', and their own.
@@ -31,8 +31,6 @@ LOW_BITS = {
     torch.float32: (torch.int32, 2**12 - 1),
     torch.float64: (torch.int64, 2**26 - 1),
 }
-
-COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
 def is_inexact(value: Any) -> bool:
@@ -93,11 +91,6 @@ def parse_rows(table: str) -> dict[str, frozenset[str]]:
     """From words such as "add:arithmetic,adds"."""
     rows = (word.partition(":") for word in table.split())
     return {name: frozenset(traits.split(",")) for name, _, traits in rows}
-
-
-@functools.cache
-def is_composite(op: Any) -> bool:
-    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), COMPOSITE))
 
 
 @functools.cache
@@ -170,7 +163,7 @@ class Nudging(OperatorMode):
                 return op._op_dk(COMPOSITE, *args, **kwargs)
         if self.noise.is_silent or op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
-        name = op.overloadpacket.__name__.removeprefix("_foreach_").removesuffix("_")
+        name = name_of(op).removeprefix("_foreach_")
         call = Call(op, args, kwargs, self.rows.get(name, frozenset()))
         result = self.evaluate(call)
         if torch._C._current_autograd_node() is not None and not op._schema.is_mutable:

@@ -48,3 +48,14 @@ def changed_settings() -> dict[str, str]:
             if entry.alias is None and (value := getattr(module, name, entry.default)) != entry.default:
                 changed[f"{module_name}.{name}"] = _describe(value)
     return changed
+
+
+def boolean_settings() -> dict[str, bool]:
+    """Every switch of Dynamo, AOTAutograd and Inductor, with its default."""
+    modules: list[Any] = [torch._dynamo.config, torch._functorch.config, torch._inductor.config]
+    return {
+        f"{module.__name__}.{name}": entry.default
+        for module in modules
+        for name, entry in module._config.items()
+        if entry.alias is None and isinstance(entry.default, bool)
+    }

@@ -12,6 +12,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx._lazy_graph_module import _LazyGraphModule
 
 from .errors import shorten
+from .patterns import count_fired_patterns
 
 # A graph break is counted under its whole explanation, of which the first line names it.
 MAX_COUNTER_NAME = 120
@@ -58,6 +59,7 @@ class Witness:
         self._watch_assignments()
         self._watch_backward()
         self._watch_recompiles()
+        count_fired_patterns()
 
     def clear(self) -> None:
         self.entered_graph = False

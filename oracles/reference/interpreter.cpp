@@ -29,6 +29,14 @@ std::vector<const Tensor*> tensors_in(const std::vector<Value>& values) {
   return tensors;
 }
 
+bool has_table_dtypes(const std::vector<Value>& operands) {
+  const auto is_other = [](const Value& each) {
+    return std::holds_alternative<DType>(each) && !kAnyDType.contains(std::get<DType>(each));
+  };
+  return std::ranges::none_of(operands, is_other) &&
+         std::ranges::all_of(tensors_in(operands), [](const Tensor* each) { return kAnyDType.contains(each->dtype); });
+}
+
 // What a backward formula may keep, erring towards more.
 bool saves_operands(const Operator& row) {
   return row.family != Family::view && row.family != Family::shaping && row.family != Family::cast;
@@ -101,6 +109,10 @@ bool Interpreter::run(const Statement& statement) {
       return true;
     case Form::graph_break:
       return true;
+    case Form::direct:
+    case Form::transform:
+      run_direct(statement);
+      return true;
     case Form::python:
       run_python(statement);
       return true;
@@ -126,6 +138,7 @@ bool Interpreter::run_apply(const Statement& apply) {
   operands.reserve(apply.operands.size());
   for (const Operand& operand : apply.operands) operands.push_back(evaluate(operand));
   if (run_unpredicted(apply, *row, operands)) return true;
+  if (!has_table_dtypes(operands)) throw Invalid(fmt::format("no rule knows a dtype that {} gets", apply.op));
   std::optional<Effect> effect = infer(*row, apply.spelling, operands, modes());
   if (!effect) throw Invalid(fmt::format("the rule of {} refuses the operands of {}", apply.op, apply.results.front()));
 

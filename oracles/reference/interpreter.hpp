@@ -72,6 +72,7 @@ class Interpreter {
   bool run_branch(const Statement& branch);
   bool run_loop(const Statement& loop);
 
+  void run_direct(const Statement& call);
   void run_python(const Statement& statement);
   bool run_unpredicted(const Statement& apply, const Operator& row, std::span<const Value> operands);
   void check_python_call(CallPrediction& prediction) const;

@@ -80,12 +80,27 @@ bool changes_module_state(const Program& program, const Step& step) {
       step);
 }
 
+bool has_unused_call(const Function* function) {
+  const std::vector<const Statement*> statements = statements_of(function->body);
+  std::set<std::string_view> read(function->results.begin(), function->results.end());
+  for (const Statement* statement : statements | std::views::reverse) {
+    const bool is_pure = form_of(*statement) == Form::transform ||
+                         (form_of(*statement) == Form::direct && !is_write(*statement) && !statement->results.empty());
+    if (is_pure && std::ranges::none_of(statement->results, [&](const Name& name) { return read.contains(name); }))
+      return true;
+    for (const Name* name : reads_of(*statement)) read.insert(*name);
+  }
+  return false;
+}
+
 // Features that are each well defined, and together are not.
 std::optional<std::string> find_open_combination(const Case& subject) {
   const auto is_frozen_out = [&](const Step& step) { return changes_module_state(subject.program, step); };
   if (subject.options.settings.contains("freezing") && std::ranges::any_of(subject.history, is_frozen_out)) {
     return "freezing makes a module's tensors constants, so they must not be changed";
   }
+  if (has_direct_calls(subject.program) && std::ranges::any_of(functions_of(subject.program), has_unused_call))
+    return "a compiler may drop a call whose results are unused, and its errors with it";
   const std::set<std::string> knobs = knobs_in(subject);
   if (knobs.contains("flush_denormal") && knobs.contains("threads")) {
     return "flush_denormal reaches one thread only, so results depend on how work is shared out";

@@ -24,7 +24,7 @@ struct OperatorUse {
 struct CallPrediction {
   std::size_t step = 0;
   bool raises = false;
-  bool may_raise = false;  // It runs general Python, so eager decides.
+  bool may_raise = false;  // It runs general Python or a direct call, so eager decides.
   std::vector<Value> results;
   std::vector<OperatorUse> live;
   bool can_run_backward = false;  // No write can have spoilt a tensor that autograd saved.

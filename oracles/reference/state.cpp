@@ -92,6 +92,8 @@ void Interpreter::set_knob(const SetKnob& setting) {
     knobs_.grad = !knobs_.inference;
   } else if (setting.knob == "autocast") {
     knobs_.autocast = dtype_named(setting.value);
+  } else if (setting.knob == "autocast_dtype" && knobs_.autocast) {
+    knobs_.autocast = dtype_named(setting.value);
   } else if (setting.knob == "deterministic") {
     knobs_.deterministic = setting.value == "on";
   }
@@ -251,7 +253,12 @@ Value Interpreter::evaluate(const Operand& operand) const {
                           }
                           return tensors;
                         },
-                        [](const auto& literal) -> Value { return literal; },
+                        [](const OneOf<Complex, Floats, Constant> auto&) -> Value {
+                          throw Invalid("only a direct call takes this operand");
+                        },
+                        [](const OneOf<None, bool, std::int64_t, double, DType, Word, Ints> auto& literal) -> Value {
+                          return literal;
+                        },
                     },
                     operand);
 }

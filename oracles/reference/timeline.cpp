@@ -40,6 +40,7 @@ void Timeline::check_backward(const Backward& step) const {
   // PyTorch advises against it, and the emitter tells the compiler that it never happens.
   if (interpreter_.modes().autocast) throw Invalid("a backward pass runs under autocast");
   for (const std::size_t index : step.results) {
+    if (has_direct_calls(program())) continue;
     const Tensor* result =
         index < open_call_->results.size() ? std::get_if<Tensor>(&open_call_->results[index]) : nullptr;
     if (result == nullptr || !result->requires_grad || !kFloats.contains(result->dtype)) {

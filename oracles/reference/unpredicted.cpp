@@ -1,5 +1,5 @@
-// Where the model answers "unknown": general Python, and the operators that read what it makes. Eager decides what they
-// give. The model only keeps from them whatever PyTorch leaves open or rounding can move.
+// Where the model answers "unknown": direct calls, transforms, general Python, and the operators that read what that
+// makes. Eager decides what they give. The model only keeps from Python whatever is left open or rounding can move.
 #include <algorithm>
 #include <ranges>
 
@@ -48,6 +48,22 @@ void Interpreter::run_python(const Statement& statement) {
   }
 }
 
+// No operator of the table can read its results, nor any tensor after it may have written to one.
+void Interpreter::run_direct(const Statement& call) {
+  const bool is_transform = form_of(call) == Form::transform;
+  const std::vector<Operand> operands(call.operands.begin() + static_cast<int>(is_transform), call.operands.end());
+  const bool may_write = is_transform || is_write(call);
+  const int index = static_cast<int>(trace_.size());
+  trace_.push_back({.inputs = inputs_of(operands), .has_effect = may_write});
+  effects_ += static_cast<int>(may_write);
+  for (std::vector<Variable>* variables : {&variables_, &callers_, &slots_}) {
+    for (Variable& variable : *variables) {
+      if (may_write && std::holds_alternative<Tensor>(variable.value)) variable.value = Unpredicted{};
+    }
+  }
+  for (const Name& result : call.results) bind(result, Unpredicted{}, index);
+}
+
 // False if the model knows every operand. A pointwise operator on floats is defined whatever they are.
 bool Interpreter::run_unpredicted(const Statement& apply, const Operator& row, std::span<const Value> operands) {
   if (std::ranges::none_of(operands, [](const Value& each) { return std::holds_alternative<Unpredicted>(each); }))
@@ -63,8 +79,8 @@ bool Interpreter::run_unpredicted(const Statement& apply, const Operator& row, s
 }
 
 void Interpreter::check_python_call(CallPrediction& prediction) const {
-  prediction.may_raise = has_python(*program_);
-  if (!prediction.may_raise || prediction.raises) return;
+  prediction.may_raise = has_python(*program_) || has_direct_calls(*program_);
+  if (!has_python(*program_) || prediction.raises) return;
   bool has_graph = false;
   for (const auto& [name, value] : std::views::zip(program_->main.results, prediction.results)) {
     const auto* unpredicted = std::get_if<Unpredicted>(&value);

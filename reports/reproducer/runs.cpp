@@ -11,6 +11,7 @@
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "harness/emitter/general_python.hpp"
@@ -268,7 +269,7 @@ class RunWriter {
 
 bool generates_kernels(const CompileOptions& options) {
   if (!delivery_of(options.path).has_backend) return uses_inductor(options);
-  return options.backend != "eager" && options.backend != "aot_eager";
+  return backend_of(options.backend).name.empty() || uses_inductor(options);
 }
 
 std::string python_runs(const Case& subject, const Divergence* divergence, std::string_view device) {

@@ -12,7 +12,7 @@
 
 namespace stalemate {
 
-enum class Section : std::uint8_t { forward, backward, knob };
+enum class Section : std::uint8_t { forward, backward, knob, option, fused };
 enum class Grade : std::uint8_t { pass, fail, unsupported, abstained };
 
 // Against a baseline. `added`: the baseline lacks the cell.
@@ -25,6 +25,7 @@ struct GradedCell {
   Section section = Section::forward;
   std::string dtype;
   std::string knob;
+  std::string option;
   Grade status = Grade::abstained;
   std::optional<Kind> kind;  // Of the divergence. A cell that passes can have a minor one.
   std::string reason;        // Why it is unsupported or abstained: the name of a Reason.

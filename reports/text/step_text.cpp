@@ -8,10 +8,12 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/overloaded.hpp"
 #include "corpus/python/row.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "harness/emitter/general_python.hpp"
+#include "harness/emitter/literals.hpp"
 
 namespace stalemate {
 namespace {
@@ -61,7 +63,10 @@ std::string spelled(const Argument& argument) {
           [](const Container& container) {
             return fmt::format("{}({})", magic_enum::enum_name(container.kind), fmt::join(container.items, ", "));
           },
-          [](const Layer& layer) { return fmt::format("{}({})", layer.type, layer.size); },
+          [](const Layer& layer) {
+            return names_module_class(layer.type) ? python_argument(layer, {})
+                                                  : fmt::format("{}({})", layer.type, layer.size);
+          },
           [](const AutocastObject& object) { return fmt::format("autocast({})", name_of(object.dtype)); },
       },
       argument);
@@ -157,6 +162,7 @@ std::string compilation_of(const CompileOptions& options) {
   if (options.strict) text += ", strict=True";
   text = fmt::format(fmt::runtime(calls_of(options.path)), text);
   if (options.dynamic == true && !has_backend) text += " with every dimension dynamic";
+  if (options.decomposed) text += ", after run_decompositions()";
   if (options.reloaded) text += ", saved and loaded";
   for (const auto& [setting, value] : options.settings) text += fmt::format(" with {}={}", setting, value);
   return text;

@@ -11,6 +11,8 @@ const MARKS = {
 
 const markOf = (cell) => (cell.status === "pass" && cell.kind ? "minor" : cell.status);
 const isPlain = (cell) => markOf(cell) === "pass" && !cell.surprise;
+const urgency = (cell) =>
+  (cell.change === "worse" ? -1 : ["fail", "unsupported", "abstained", "minor", "pass"].indexOf(markOf(cell)));
 const distinct = (items) => [...new Set(items)];
 
 // Rounded down, so that only a backend without a fault reads 100.
@@ -62,7 +64,9 @@ function drawShare(cells) {
   return { style: heat ? `heat-${heat}` : "pass", title: `${passed} of ${scored} pass`, content: percent(passed / scored, 0) };
 }
 
-function drawGrade([cell]) {
+// The options of an operator share a place, which shows the one that most needs a look.
+function drawGrade(cells) {
+  const [cell] = [...cells].sort((a, b) => urgency(a) - urgency(b));
   const { sign, style, label } = MARKS[markOf(cell)];
   return {
     style: cell.change === "worse" ? `${style} worse` : style,
@@ -72,8 +76,6 @@ function drawGrade([cell]) {
 }
 
 function details({ results, meanings }) {
-  const urgency = (cell) =>
-    (cell.change === "worse" ? -1 : ["fail", "unsupported", "abstained", "minor", "pass"].indexOf(markOf(cell)));
   const cells = results.filter((cell) => !isPlain(cell)).sort((a, b) => urgency(a) - urgency(b));
   if (cells.length === 0) return empty("Every cell passes.");
   const caseLink = (file) => html("a", { href: `./${file.split("/").map(encodeURIComponent).join("/")}` }, "case");
@@ -94,8 +96,8 @@ function scores(data) {
     html("dd", { class: "value" }, counts.score === null ? "–" : `${percent(counts.score, 1)}%`),
     html("dd", {}, ["pass", "fail", "unsupported", "abstained"].filter((grade) => counts[grade] > 0)
       .map((grade) => `${grouped(counts[grade])} ${grade}`).join(", ") || "No cells"));
-  const { forward, backward, knob } = data.sections;
-  return [figure("Score", data), figure("Forward", forward), figure("Backward", backward), figure("Knobs", knob)];
+  const labels = { forward: "Forward", backward: "Backward", knob: "Knobs", option: "Options", fused: "Fused" };
+  return [figure("Score", data), ...Object.entries(labels).map(([section, label]) => figure(label, data.sections[section]))];
 }
 
 function applyFilters() {

@@ -1,0 +1,263 @@
+#include "fuzz/calls/call_cases.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "corpus/calls/direct_call.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/tables/backends.hpp"
+#include "corpus/tables/delivery.hpp"
+#include "corpus/tables/settings.hpp"
+#include "fuzz/calls/composition.hpp"
+#include "fuzz/calls/sample_edits.hpp"
+
+namespace stalemate {
+namespace {
+
+// A suspect is nearly sure to diverge, so more than this many would only wait.
+constexpr int kMostWaiting = 3;
+// Suspects come from screening, which takes about as long as this many of them do to compile.
+constexpr std::size_t kSuspectsToScreening = 4;
+constexpr double kSweepShare = 0.7;
+// Only export keeps a composite operator whole, and then runs its Python decomposition.
+constexpr double kExportShare = 0.3;
+constexpr double kInInferenceMode = 0.15;
+constexpr double kWithOwnSetting = 0.12;
+constexpr std::size_t kHelpersTried = 8;
+
+constexpr std::string_view kExportRoute = "export";
+
+std::uint64_t id_of_program(const Case& subject) { return fingerprint({.program = subject.program}); }
+
+Severity likely_severity(Forecast forecast) {
+  if (forecast == Forecast::differs || forecast == Forecast::mispredicted) return Severity::silent;
+  return forecast == Forecast::raises || forecast == Forecast::data_dependent ? Severity::loud : Severity::minor;
+}
+
+// Under fullgraph, a call that returns has gone through the compiler.
+Case compiled_whole(const CallSample& sample, const std::string& backend, Rng& rng) {
+  Case subject = case_of_sample(sample);
+  subject.options = draw_options(rng, backend, subject.program);
+  subject.options.fullgraph = true;
+  if (subject.history.size() == 1 && rng.chance(kInInferenceMode))
+    std::get<Call>(subject.history.front()).contexts = {{"inference_mode", "on"}};
+  return subject;
+}
+
+// Most often one of the same family, or for one of torch.func, a function with rules of its own.
+const Transform& draw_inner_transform(const Transform& outer, Rng& rng) {
+  std::vector<double> weights;
+  for (const Transform& each : all_transforms()) {
+    const double own_rules = outer.family == "func" && each.family == "rules" ? 12 : 1;
+    weights.push_back(each.family == "subclass" ? 0 : own_rules * (each.family == outer.family ? 2 : 1));
+  }
+  return all_transforms()[rng.weighted(weights)];
+}
+
+}  // namespace
+
+CallCases::CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export)
+    : catalogue_(&catalogue), supply_(pool, catalogue), is_only_backend_(is_only_backend), may_export_(may_export) {}
+
+std::optional<Case> CallCases::draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng) {
+  const auto count = static_cast<std::size_t>(plan.operators);
+  switch (plan.theme) {
+    case Theme::suspects:
+      return draw_suspect(plan.backend, backlog, rng);
+    case Theme::views:
+      return draw_batch({plan.backend, supply_.take_valid(SampleGroup::aliasing, count, rng)}, rng);
+    case Theme::patterns:
+      return draw_batch({plan.backend, supply_.take_valid(SampleGroup::patterns, count, rng)}, rng);
+    case Theme::transforms:
+      return draw_transform(plan.backend, rng);
+    case Theme::modules:
+    case Theme::optimizers:
+      return draw_stateful(plan.backend, plan.theme == Theme::optimizers, rng);
+    default:
+      return draw_operators(plan, rng);
+  }
+}
+
+CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_t count, Rng& rng) {
+  Sweep& sweep = sweeps_[route];
+  if (!std::exchange(sweep.has_begun, true)) {
+    for (const SampleRole role : {SampleRole::option, SampleRole::backward, SampleRole::forward}) {
+      std::vector<std::pair<const Callable*, SampleRole>> turns;
+      for (const Callable& function : catalogue_->functions) {
+        const bool fits = route == kExportRoute ? function.composite && role != SampleRole::backward
+                                                : !function.composite || !may_export_;
+        if (fits && function.name.starts_with(kAtenPrefix) && !function.samples.empty())
+          turns.emplace_back(&function, role);
+      }
+      rng.shuffle(turns);
+      // The overloads and the in-place forms of an operator mostly end in the same code, so one of each goes first.
+      std::set<std::string> seen;
+      std::ranges::stable_partition(turns, [&](const auto& turn) {
+        const Statement call{.op = turn.first->name};
+        return is_write(call) || call.op.ends_with("out") || !seen.insert(call.op.substr(0, call.op.rfind('.'))).second;
+      });
+      sweep.left.append_range(turns);
+    }
+  }
+  Samples samples;
+  for (; samples.size() < count && !sweep.left.empty(); sweep.left.pop_back()) {
+    for (CallSample& sample : samples_of(*sweep.left.back().first)) {
+      if (sample.role == sweep.left.back().second && supply_.sort_out(sample, 0, rng))
+        samples.push_back(std::move(sample));
+    }
+  }
+  return samples;
+}
+
+std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng& rng) {
+  const bool exports =
+      may_export_ && backend_of(plan.backend).stage == Stage::decomposition && rng.chance(kExportShare);
+  Batch batch{.route = exports ? std::string(kExportRoute) : plan.backend};
+  const auto count = static_cast<std::size_t>(plan.operators);
+  if (std::deque<Samples>& retries = retries_[batch.route]; !retries.empty()) {
+    batch.samples = std::move(retries.front());
+    retries.pop_front();
+  }
+  // On a costly backend, the table's operators have had their plain calls, and fresh samples bring more.
+  const double sweep_share =
+      backend_of(plan.backend).stage == Stage::decomposition || is_only_backend_ ? kSweepShare : 1 - kSweepShare;
+  if (batch.samples.empty() && rng.chance(sweep_share)) batch.samples = next_in_sweep(batch.route, count, rng);
+  if (batch.samples.empty()) batch.samples = supply_.take_valid(SampleGroup::operators, count, rng);
+  return draw_batch(std::move(batch), rng);
+}
+
+std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
+  std::erase_if(batch.samples, [&](const CallSample& sample) {
+    return declined_.contains({batch.route, sample.program.main.body.back().op});
+  });
+  // A draw of another size in a wider run would void that run as evidence for the whole graph.
+  const auto drawing = std::ranges::stable_partition(
+      batch.samples, [](const CallSample& sample) { return !sample.screening.value_or(Screening{}).draws; });
+  if (!drawing.empty() && drawing.size() < batch.samples.size()) {
+    retries_[batch.route].emplace_back(drawing.begin(), drawing.end());
+    batch.samples.erase(drawing.begin(), drawing.end());
+  }
+  if (batch.samples.empty()) return std::nullopt;
+  Case subject = compiled_whole(side_by_side(batch.samples), batch.route, rng);
+  if (batch.route == kExportRoute) {
+    subject.options = {.path = Path::exported, .decomposed = true};
+    subject.history = {Call{.arguments = std::get<Call>(subject.history.front()).arguments}};
+  }
+  in_flight_[id_of_program(subject)] = std::move(batch);
+  return subject;
+}
+
+void CallCases::learn(const Case& subject, const Judgement& judgement) {
+  auto entry = in_flight_.extract(id_of_program(subject));
+  const auto* abstention = entry.empty() ? nullptr : std::get_if<Abstain>(&judgement.front().verdict);
+  if (abstention == nullptr || was_compared(judgement.front())) return;
+  const auto& [route, samples] = entry.mapped();
+  if (samples.size() == 1) {
+    if (samples.front().program.main.body.size() == 1)
+      declined_.emplace(route, samples.front().program.main.body.back().op);
+    return;
+  }
+  const auto middle = samples.begin() + (std::ssize(samples) / 2);
+  retries_[route].emplace_back(samples.begin(), middle);
+  retries_[route].emplace_back(middle, samples.end());
+}
+
+std::optional<Case> CallCases::draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng) {
+  const Stage stage = backend_of(backend).stage;
+  if (stage == Stage::autograd && !is_only_backend_) return std::nullopt;
+  if (suspects_drawn_++ % kSuspectsToScreening == 0) supply_.screen_more(SampleGroup::operators, rng);
+  // There is no end to the calls whose sizes depend on data, so they get a share, and no rank.
+  const bool of_data = rng.chance(0.15);
+  const std::optional<CallSample> sample = supply_.take_suspect([&](Forecast forecast) {
+    const bool needs_kernels = forecast == Forecast::mispredicted || forecast == Forecast::refused_late;
+    return backlog.at(std::to_underlying(likely_severity(forecast))) < kMostWaiting &&
+           (forecast == Forecast::data_dependent) == of_data &&
+           (is_only_backend_ || needs_kernels == (stage == Stage::code_generation));
+  });
+  if (!sample) return std::nullopt;
+  Case subject = case_of_sample(*sample);
+  subject.options = {.backend = backend, .fullgraph = of_data};
+  return subject;
+}
+
+// The transforms take turns, and each gets whatever operator is next.
+std::optional<Case> CallCases::draw_transform(const std::string& backend, Rng& rng) {
+  const Transform& outer = all_transforms()[transforms_drawn_++ % all_transforms().size()];
+  const bool writes = outer.family == "control" && rng.chance(0.25);
+  Samples samples = supply_.take_valid(SampleGroup::operators, kHelpersTried, rng);
+  std::erase_if(samples, [&](const CallSample& each) {
+    const Statement& call = each.program.main.body.back();
+    return !suits_transform(each) || is_write(call) || trusts_its_operands(call.op) ||
+           each.screening.value_or(Screening{}).draws;
+  });
+  CallSample sample = samples.empty() ? CallSample{} : std::move(samples.front());
+  // Most operators of the target would leave a new transform without a verdict for long.
+  if (samples.empty() || writes || transforms_drawn_ <= all_transforms().size() || rng.chance(0.3)) {
+    sample = {.program = {.main = {.name = Name(kMainFunction), .results = {"v0"}}}};
+    const Ref first = add_argument(sample, draw_tensor(rng, DType::float32, {2, rng.between(2, 5)}));
+    const Ref second = add_argument(sample, draw_tensor(rng, DType::float32, {}));
+    sample.program.main.body = {
+        {.results = {"v0"}, .op = writes ? "Tensor.add_" : "torch.mul", .operands = {first, second}}};
+  }
+  std::vector<const Transform*> nest = {&outer};
+  while (transforms_drawn_ > all_transforms().size() && !writes && nest.size() < 3 &&
+         rng.chance(nest.size() == 1 ? 0.5 : 0.15))
+    nest.push_back(&draw_inner_transform(*nest.back(), rng));
+  for (const Transform* transform : nest | std::views::reverse) sample = transformed(std::move(sample), *transform);
+
+  auto& first = std::get<TensorSpec>(sample.arguments.front());
+  first.requires_grad = !writes && rng.chance(0.35);
+  if (first.requires_grad) sample.screening = Screening{.differentiable = {0}};
+  Block& body = sample.program.main.body;
+  if (writes && rng.chance(0.5))
+    body.insert(body.begin(), {.op = "Tensor.mul_", .operands = {Ref{"x0"}, std::int64_t{2}}});
+  Case subject = case_of_sample(sample);
+  subject.options = draw_options(rng, backend, subject.program);
+  subject.options.fullgraph = std::ranges::none_of(nest, &Transform::breaks_graph) && rng.chance(0.8);
+  // Control flow may write to its operands only where nothing is recorded.
+  if (writes) std::get<Call>(subject.history.front()).contexts = {{"grad_mode", "off"}};
+  return subject;
+}
+
+// A module or an optimizer keeps state, so it is not screened, and has a graph to itself.
+std::optional<Case> CallCases::draw_stateful(const std::string& backend, bool is_optimizer, Rng& rng) {
+  std::vector<const Callable*> classes;
+  for (const Callable& function : catalogue_->functions) {
+    if (is_optimizer ? function.name.starts_with(kOptimizerPrefix) : names_module_class(function.name))
+      classes.push_back(&function);
+  }
+  Samples samples = classes.empty() ? Samples{} : samples_of(*rng.pick(classes));
+  if (samples.empty()) return std::nullopt;
+  CallSample sample = std::move(rng.pick(samples));
+  const std::optional<Screening> screening = sample.screening;
+  for (auto edits = rng.between(0, 2); edits > 0; --edits) edit_sample(sample, *catalogue_, rng);
+  sample.screening = screening;
+  if (!is_optimizer && rng.chance(0.5)) {
+    require_gradients_of(sample);
+    sample.screening = Screening{.differentiable = {0}};
+  }
+  Case subject = case_of_sample(sample);
+  subject.options = draw_options(rng, backend, subject.program);
+  subject.options.settings.erase("freezing");
+  if (is_optimizer) {
+    subject.options.fullgraph = false;
+    return subject;
+  }
+  const Call call = std::get<Call>(subject.history.front());
+  const auto* input = call.arguments.empty() ? nullptr : std::get_if<TensorSpec>(call.arguments.data());
+  if (input != nullptr && input->dtype != DType::float32 && kFloats.contains(input->dtype))
+    subject.history.insert(subject.history.begin(), ChangeModule{.change = ModuleChange::cast, .dtype = input->dtype});
+  subject.history.insert(subject.history.end(), {ChangeModule{.change = ModuleChange::eval}, call});
+  return subject;
+}
+
+void CallCases::add_setting(CompileOptions& options, Rng& rng) const {
+  if (catalogue_->settings.empty() || options.path != Path::compile || !rng.chance(kWithOwnSetting)) return;
+  const auto& [name, is_on] = rng.pick(catalogue_->settings);
+  if (backend_of(options.backend).has_kernels || !find_setting(name).value().inductor_only)
+    options.settings.emplace(name, is_on ? "off" : "on");
+}
+
+}  // namespace stalemate

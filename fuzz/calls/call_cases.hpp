@@ -1,0 +1,71 @@
+// Draws the cases of the themes that rest on a target's catalogue.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "fuzz/calls/sample_supply.hpp"
+#include "fuzz/generation/generator.hpp"
+#include "oracles/verdict.hpp"
+
+namespace stalemate {
+
+// For each Severity, how many divergences of direct calls wait for triage.
+using CallBacklog = std::array<int, 3>;
+
+class CallCases {
+ public:
+  // With `may_export`, a case may take the path export in place of the backend that is asked for.
+  CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export);
+
+  // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
+  std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
+
+  // A graph of several samples that the compiler has declined is drawn again in halves.
+  void learn(const Case& subject, const Judgement& judgement);
+
+  // At times, changes one of the target's own switches.
+  void add_setting(CompileOptions& options, Rng& rng) const;
+
+  double take_cpu_s() { return supply_.take_cpu_s(); }
+
+ private:
+  using Samples = std::vector<CallSample>;
+
+  // Every operator's own cells, which need no screening, in the order of their roles.
+  struct Sweep {
+    std::vector<std::pair<const Callable*, SampleRole>> left;
+    bool has_begun = false;
+  };
+
+  struct Batch {
+    std::string route;
+    Samples samples;
+  };
+
+  Samples next_in_sweep(const std::string& route, std::size_t count, Rng& rng);
+  std::optional<Case> draw_operators(const GeneratorOptions& plan, Rng& rng);
+  std::optional<Case> draw_batch(Batch batch, Rng& rng);
+  std::optional<Case> draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng);
+  std::optional<Case> draw_transform(const std::string& backend, Rng& rng);
+  std::optional<Case> draw_stateful(const std::string& backend, bool is_optimizer, Rng& rng);
+
+  const Catalogue* catalogue_;
+  SampleSupply supply_;
+  bool is_only_backend_;
+  bool may_export_;
+  std::map<std::string, Sweep> sweeps_;                 // By route.
+  std::map<std::string, std::deque<Samples>> retries_;  // By route.
+  std::map<std::uint64_t, Batch> in_flight_;
+  std::set<std::pair<std::string, std::string>> declined_;  // A route and a function.
+  std::size_t transforms_drawn_ = 0;
+  std::size_t suspects_drawn_ = 0;
+};
+
+}  // namespace stalemate

@@ -1,0 +1,66 @@
+#include "fuzz/calls/catalogue_cache.hpp"
+
+#include <chrono>
+#include <filesystem>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/errors.hpp"
+#include "corpus/storage/embedded.hpp"
+#include "corpus/storage/files.hpp"
+#include "harness/os/file_lock.hpp"
+#include "harness/os/folders.hpp"
+#include "oracles/failures.hpp"
+#include "reports/storage/own_files.hpp"
+
+namespace stalemate {
+namespace {
+
+constexpr std::chrono::minutes kReadingLimit{20};
+
+// It depends on the PyTorch and on the code that reads it.
+std::filesystem::path catalogue_file(const TargetInfo& target) {
+  std::string identity = fmt::format("{} {} {}", target.torch_version, target.torch_commit, target.python_version);
+  for (const EmbeddedFile& file : worker_files()) identity += file.text;
+  return cache_folder() / "catalogues" / (checksum_of(identity) + ".json");
+}
+
+// Returns what went wrong, if anything is known of that.
+std::string read_from_target(Pool& pool, const std::filesystem::path& file) {
+  const std::string& path = file.native();
+  const auto bytes = path | std::views::transform([](unsigned char byte) { return static_cast<int>(byte); });
+  const std::string script = fmt::format(
+      "import os\nfrom stalemate_worker.catalogue import "
+      "write_catalogue\n\nwrite_catalogue(os.fsdecode(bytes([{}])))\n",
+      fmt::join(bytes, ", "));
+  const JobResult result = pool.run({.scripts = {{.parts = {script}}},
+                                     .executor = Executor::stock,
+                                     .clean_process = true,
+                                     .time_limit = kReadingLimit});
+  const auto* error = std::get_if<RaisedError>(&result.observations.front().ending);
+  return error == nullptr ? "reading them did not finish" : describe(*error);
+}
+
+}  // namespace
+
+Catalogue load_catalogue(Pool& pool, const std::function<void(const std::string&)>& say) {
+  const std::filesystem::path file = catalogue_file(pool.info());
+  FileLock lock(std::filesystem::path(file).replace_extension(".lock"));
+  lock.lock();
+  if (is_there(file)) {
+    try {
+      return parse_catalogue(read_file(file));
+    } catch (const InputError&) {
+      discard(file);
+    }
+  }
+  say("Reading this PyTorch's operators and their samples, which takes a minute or two the first time");
+  const std::string failure = read_from_target(pool, file);
+  if (is_there(file)) return parse_catalogue(read_file(file));
+  pool.check_alive();
+  say(fmt::format("Going on with Stalemate's own table of operators alone: {}", failure));
+  return {};
+}
+
+}  // namespace stalemate

@@ -1,0 +1,158 @@
+#include "fuzz/calls/sample_supply.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "corpus/calls/direct_call.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/operators/typed_names.hpp"
+#include "fuzz/calls/sample_edits.hpp"
+#include "harness/emitter/direct_calls.hpp"
+#include "oracles/paths.hpp"
+#include "oracles/reference/model.hpp"
+
+namespace stalemate {
+namespace {
+
+// About a CPU second, beside which starting a process hardly counts. A pattern has a dozen operators.
+constexpr std::size_t kScreenedAtOnce = 200;
+constexpr std::size_t kPatternsAtOnce = 30;
+constexpr std::chrono::seconds kScreeningLimit{20};
+constexpr std::size_t kMostValidKept = 600;
+// By then an operator is probably for another device, or for sparse tensors.
+constexpr int kMostFailedGuesses = 6;
+constexpr double kWithGradients = 0.25;
+
+// Programs call a public function. Its own ATen operator adds only the arguments that Python cannot reach.
+int turns_in_round(const Callable& function, SampleGroup group) {
+  if (function.name.starts_with(kPatternPrefix) != (group == SampleGroup::patterns)) return 0;
+  if (names_module_class(function.name) || function.name.starts_with(kOptimizerPrefix)) return 0;
+  if (function.name.starts_with(kMethodPrefix) || function.name.starts_with("torch.ops.")) return 1;
+  return group == SampleGroup::patterns ? 1
+                                        : 2 + static_cast<int>(std::min<std::size_t>(function.parameters.size(), 6));
+}
+
+// How unlike a program that people write it is.
+double oddness_of(const CallSample& sample, int edits) {
+  const std::string& function = sample.program.main.body.back().op;
+  const auto is_rare = [](const Argument& each) {
+    const auto* tensor = std::get_if<TensorSpec>(&each);
+    return tensor != nullptr && !kAnyDType.contains(tensor->dtype);
+  };
+  return edits + (function.starts_with("torch.ops.") ? 3 : 0) +
+         (std::ranges::any_of(sample.arguments, is_rare) ? 2 : 0) +
+         (operators_meant_by(operator_of_function(function)).empty() ? 1 : 0);
+}
+
+}  // namespace
+
+void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s) {
+  // A call with wrong arguments may write out of bounds, so the process runs nothing else.
+  const JobResult result = pool.run(
+      {.scripts = {emit_screening(samples)}, .clean_process = true, .urgent = true, .time_limit = kScreeningLimit});
+  cpu_s += result.cpu_s;
+  for (const StepObservation& step : result.observations.front().steps) {
+    if (const auto* text = std::get_if<PythonData>(leaf_at(step, "screening")))
+      samples.at(step.step).screening = parse_screening(text->repr);
+  }
+}
+
+SampleSupply::SampleSupply(Pool& pool, const Catalogue& catalogue)
+    : pool_(&pool), catalogue_(&catalogue), aliasing_(catalogue) {}
+
+double SampleSupply::take_cpu_s() { return std::exchange(cpu_s_, 0); }
+
+const Callable* SampleSupply::next_function(SampleGroup group, Rng& rng) {
+  std::vector<const Callable*>& turns = turns_[group];
+  if (turns.empty()) {
+    for (const Callable& function : catalogue_->functions) {
+      const bool is_hopeless = failed_guesses_[&function] >= kMostFailedGuesses && !guessed_.contains(&function);
+      if (!is_hopeless) turns.insert(turns.end(), turns_in_round(function, group), &function);
+    }
+    rng.shuffle(turns);
+  }
+  if (turns.empty()) return nullptr;
+  const Callable* function = turns.back();
+  turns.pop_back();
+  return function;
+}
+
+CallSample SampleSupply::draw_sample(Candidate& candidate, Rng& rng) {
+  const Callable& function = *candidate.function;
+  std::vector<CallSample> seeds = samples_of(function);
+  if (guessed_.contains(&function)) seeds.push_back(guessed_.at(&function));
+  candidate.is_guess = seeds.empty();
+  if (candidate.is_guess) return guess_sample(function, *catalogue_, rng);
+  CallSample sample = std::move(rng.pick(seeds));
+  sample.screening.reset();
+  candidate.edits = sample.role == SampleRole::invalid ? 0 : rng.weighted<int>({{1, 0}, {6, 1}, {4, 2}, {1, 3}});
+  for (int count = 0; count < candidate.edits; ++count) edit_sample(sample, *catalogue_, rng);
+  if (rng.chance(kWithGradients) && std::ranges::none_of(sample.program.main.body, is_write))
+    require_gradients_of(sample);
+  return sample;
+}
+
+void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
+  std::vector<CallSample> samples;
+  std::vector<Candidate> candidates;
+  for (std::size_t left = group == SampleGroup::patterns ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
+    Candidate candidate;
+    if (group != SampleGroup::aliasing && (candidate.function = next_function(group, rng)) == nullptr) return;
+    CallSample sample = group == SampleGroup::aliasing ? aliasing_.draw(rng) : draw_sample(candidate, rng);
+    if (!is_valid(case_of_sample(sample))) continue;
+    samples.push_back(std::move(sample));
+    candidates.push_back(candidate);
+  }
+  screen_samples(*pool_, samples, cpu_s_);
+  std::deque<CallSample>& valid = valid_[group];
+  for (auto&& [sample, candidate] : std::views::zip(samples, candidates)) {
+    // A guess that eager refuses is mostly nonsense, which shows no lost check that anyone would meet.
+    const Forecast forecast = sample.screening.value_or(Screening{}).forecast;
+    const bool runs =
+        forecast <= Forecast::raises || forecast == Forecast::valid || forecast == Forecast::data_dependent;
+    if (candidate.is_guess && runs) guessed_.emplace(candidate.function, sample);
+    if (candidate.is_guess && !runs) ++failed_guesses_[candidate.function];
+    if (!runs && (candidate.is_guess || group == SampleGroup::aliasing)) continue;
+    if (!sort_out(sample, candidate.edits, rng) || (group == SampleGroup::aliasing && !aliasing_.accept(sample)))
+      continue;
+    // An operator that no sample reaches goes to the front.
+    valid.insert(candidate.is_guess ? valid.begin() : valid.end(), std::move(sample));
+  }
+  valid.resize(std::min(valid.size(), kMostValidKept));
+}
+
+bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
+  const Screening screening = sample.screening.value_or(Screening{});
+  if (screening.forecast >= Forecast::valid) return screening.forecast == Forecast::valid;
+  const Statement& call = sample.program.main.body.back();
+  // An operator that trusts its operands makes no check that could be lost.
+  const bool is_refused = screening.forecast == Forecast::lost_check || screening.forecast == Forecast::refused_late;
+  if (is_refused && trusts_its_operands(call.op)) return false;
+  // A size that depends on data goes wrong for the shapes of the operands, which nothing here has compared.
+  const std::string variant = screening.forecast == Forecast::data_dependent ? fmt::to_string(rng.below(1000)) : "";
+  const std::string key = fmt::format("{} {} {} {}", operator_of_function(call.op),
+                                      std::to_underlying(screening.forecast), screening.detail, variant);
+  if (suspected_.insert(key).second)
+    suspects_.emplace(std::pair(screening.forecast, oddness_of(sample, edits) + rng.fraction()), sample);
+  return false;
+}
+
+std::vector<CallSample> SampleSupply::take_valid(SampleGroup group, std::size_t count, Rng& rng) {
+  std::deque<CallSample>& valid = valid_[group];
+  if (valid.size() < count) screen_more(group, rng);
+  const auto end = valid.begin() + static_cast<std::ptrdiff_t>(std::min(count, valid.size()));
+  std::vector<CallSample> taken(std::make_move_iterator(valid.begin()), std::make_move_iterator(end));
+  valid.erase(valid.begin(), end);
+  return taken;
+}
+
+std::optional<CallSample> SampleSupply::take_suspect(const std::function<bool(Forecast)>& is_wanted) {
+  const auto found = std::ranges::find_if(suspects_, [&](const auto& entry) { return is_wanted(entry.first.first); });
+  if (found == suspects_.end()) return std::nullopt;
+  return std::move(suspects_.extract(found).mapped());
+}
+
+}  // namespace stalemate

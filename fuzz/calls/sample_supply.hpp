@@ -1,0 +1,69 @@
+// Makes samples, screens them on the target, and sorts them into valid ones and suspects.
+//
+// A screening costs about a tenth of what compiling the call would. Valid samples can then share a graph, since none
+// spoils it by raising. A suspect, which the compiler will probably get wrong, is compiled alone, and only once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "corpus/calls/catalogue.hpp"
+#include "fuzz/calls/aliasing_programs.hpp"
+#include "fuzz/generation/rng.hpp"
+#include "harness/pool/pool.hpp"
+
+namespace stalemate {
+
+// A sample that crashes the process keeps no screening, and nor do those after it. Adds its CPU time to `cpu_s`.
+void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s);
+
+enum class SampleGroup : std::uint8_t { operators, patterns, aliasing };
+
+class SampleSupply {
+ public:
+  SampleSupply(Pool& pool, const Catalogue& catalogue);
+
+  // So many valid samples, or fewer if a round of screening gives no more.
+  std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
+
+  // The gravest one whose forecast is wanted.
+  std::optional<CallSample> take_suspect(const std::function<bool(Forecast)>& is_wanted);
+
+  // Returns whether the screened sample is valid. If it is a suspect unlike all before it, it is kept.
+  bool sort_out(const CallSample& sample, int edits, Rng& rng);
+
+  void screen_more(SampleGroup group, Rng& rng);
+
+  // The CPU time of the screenings since the last call.
+  double take_cpu_s();
+
+ private:
+  struct Candidate {
+    const Callable* function = nullptr;
+    int edits = 0;
+    bool is_guess = false;
+  };
+
+  const Callable* next_function(SampleGroup group, Rng& rng);
+  CallSample draw_sample(Candidate& candidate, Rng& rng);
+
+  Pool* pool_;
+  const Catalogue* catalogue_;
+  AliasingPrograms aliasing_;
+  std::map<SampleGroup, std::vector<const Callable*>> turns_;  // The functions that this round has yet to take.
+  std::map<SampleGroup, std::deque<CallSample>> valid_;
+  std::map<const Callable*, CallSample> guessed_;  // A valid call of each operator that has no sample.
+  std::map<const Callable*, int> failed_guesses_;
+  std::multimap<std::pair<Forecast, double>, CallSample> suspects_;  // The gravest and the most ordinary first.
+  std::set<std::string> suspected_;
+  double cpu_s_ = 0;
+};
+
+}  // namespace stalemate
