@@ -23,6 +23,7 @@ enum class Forecast : std::uint8_t {
   refused_late,  // Eager raises, and so does a kernel that a backend may replace.
   data_dependent,
   valid,
+  breaks,     // It is valid, but Dynamo will probably break the graph there.
   refused,    // Eager raises, and so do fake tensors.
   undefined,  // PyTorch leaves the result open, or it cannot be compared.
 };

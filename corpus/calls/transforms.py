@@ -36,12 +36,12 @@ def through_while_condition(f, x, y):
     return torch.while_loop(more, lambda i, total: (i + 1, total * 2), (torch.tensor(0), x * 2))[1]
 
 # transform: control.while_stacked
-from torch._higher_order_ops.while_loop import while_loop_stack_output
+from torch._higher_order_ops.while_loop import while_loop_stack_output_op
 
 def through_while_stacked(f, x, y):
     def body(i, total):
         return i + 1, total + f(x, y)
-    return while_loop_stack_output(lambda i, total: i < 2, body, (torch.tensor(0), f(x, y) * 2), ())[1].sum(0)
+    return while_loop_stack_output_op(lambda i, total: i < 2, body, (torch.tensor(0), f(x, y) * 2), ())[1].sum(0)
 
 # transform: control.scan
 from torch._higher_order_ops import scan

@@ -127,6 +127,7 @@ std::span<const AtenNumerics> aten_numerics() {
       {"logaddexp2", {cancels_near_one}},
       {"binary_cross_entropy", {cancels_near_one}},
       {"binary_cross_entropy_with_logits", {cancels_near_one}},
+      {"soft_margin_loss_backward", {cancels_near_one}},
       {"gelu", {cancels_near_operand}},
       {"gelu_backward", {cancels_near_operand}},
       // Reductions, scans and normalisations.

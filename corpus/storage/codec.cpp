@@ -194,21 +194,36 @@ class Hasher {
     add(statement.operands);
     for (const Block& block : statement.blocks) add(block);
     add(statement.spelling);
+    if (form_of(statement) != Form::direct) return;
+    add(statement.results.size());
+    add(statement.keywords);
+    add(statement.draws);
   }
 
-  // An empty setup is left out, for the same reason.
+  // The fields that format 1 lacks are left out while they are empty, for the same reason.
+  void add(const CompileOptions& options) {
+    const auto& [path, backend, dynamic, fullgraph, settings, strict, reloaded, decomposed] = options;
+    add_all(path, backend, dynamic, fullgraph, settings, strict, reloaded);
+    if (decomposed) add(decomposed);
+  }
+
+  void add(const Layer& layer) {
+    const auto& [type, size, operands, keywords] = layer;
+    add_all(type, size);
+    if (!operands.empty()) add_all(operands, keywords);
+  }
+
   void add(const Program& program) {
     const auto& [slots, helpers, main, model, setup] = program;
-    add(slots);
-    add(helpers);
-    add(main);
-    add(model);
+    add_all(slots, helpers, main, model);
     if (!setup.empty()) add(setup);
   }
 
   [[nodiscard]] std::uint64_t digest() const { return state_; }
 
  private:
+  void add_all(const auto&... fields) { (add(fields), ...); }
+
   // The constants are SplitMix64's, with which each bit of the word reaches each bit of the state.
   void mix(std::uint64_t word) {
     state_ = (state_ ^ word) + 0x9E3779B97F4A7C15U;

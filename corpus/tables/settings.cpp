@@ -34,7 +34,8 @@ constexpr auto kConfigModules =
 // A switch is left alone if a word of its name begins with one of these.
 constexpr std::string_view kUnsafeSwitches =
     // It writes files or logs, or makes a compile take minutes.
-    "annotate autoheuristic autotun bench coordinate cprofile debug dump incremental lint log profil record repro save "
+    "annotate autoheuristic autotun bench coordinate cprofile debug dump incremental lint log profil pycode record "
+    "repro save "
     "trace tun verbose visual wrapper "
     // It gives up a promise that the oracles hold the compiler to.
     "allow asserts assertions assume disable discard dont fake fast freezing guard ignore numpy outputs random replay "

@@ -18,11 +18,12 @@ namespace {
 
 // A suspect is nearly sure to diverge, so more than this many would only wait.
 constexpr int kMostWaiting = 3;
-// Suspects come from screening, which takes about as long as this many of them do to compile.
-constexpr std::size_t kSuspectsToScreening = 4;
-constexpr double kSweepShare = 0.7;
+// A round of screening costs a tenth of what a finding does, and gives a dozen suspects to choose from.
+constexpr std::size_t kSuspectsToScreening = 2;
+constexpr double kSweepShare = 0.8;
 // Only export keeps a composite operator whole, and then runs its Python decomposition.
-constexpr double kExportShare = 0.3;
+constexpr double kExportShareInSweep = 0.4;
+constexpr double kExportShare = 0.1;
 constexpr double kInInferenceMode = 0.15;
 constexpr double kWithOwnSetting = 0.12;
 constexpr std::size_t kHelpersTried = 8;
@@ -36,11 +37,9 @@ Severity likely_severity(Forecast forecast) {
   return forecast == Forecast::raises || forecast == Forecast::data_dependent ? Severity::loud : Severity::minor;
 }
 
-// Under fullgraph, a call that returns has gone through the compiler.
-Case compiled_whole(const CallSample& sample, const std::string& backend, Rng& rng) {
+Case with_options(const CallSample& sample, const std::string& backend, Rng& rng) {
   Case subject = case_of_sample(sample);
   subject.options = draw_options(rng, backend, subject.program);
-  subject.options.fullgraph = true;
   if (subject.history.size() == 1 && rng.chance(kInInferenceMode))
     std::get<Call>(subject.history.front()).contexts = {{"inference_mode", "on"}};
   return subject;
@@ -67,7 +66,7 @@ std::optional<Case> CallCases::draw(const GeneratorOptions& plan, const CallBack
     case Theme::suspects:
       return draw_suspect(plan.backend, backlog, rng);
     case Theme::views:
-      return draw_batch({plan.backend, supply_.take_valid(SampleGroup::aliasing, count, rng)}, rng);
+      return draw_batch({plan.backend, supply_.take_valid(SampleGroup::aliasing, count, rng), /*may_break=*/true}, rng);
     case Theme::patterns:
       return draw_batch({plan.backend, supply_.take_valid(SampleGroup::patterns, count, rng)}, rng);
     case Theme::transforms:
@@ -92,11 +91,11 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
           turns.emplace_back(&function, role);
       }
       rng.shuffle(turns);
-      // The overloads and the in-place forms of an operator mostly end in the same code, so one of each goes first.
+      // The overloads of an operator mostly end in the same code, so one of each goes first.
       std::set<std::string> seen;
       std::ranges::stable_partition(turns, [&](const auto& turn) {
-        const Statement call{.op = turn.first->name};
-        return is_write(call) || call.op.ends_with("out") || !seen.insert(call.op.substr(0, call.op.rfind('.'))).second;
+        const std::string& name = turn.first->name;
+        return !seen.insert(name.substr(0, name.rfind('.'))).second;
       });
       sweep.left.append_range(turns);
     }
@@ -112,18 +111,14 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
 }
 
 std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng& rng) {
-  const bool exports =
-      may_export_ && backend_of(plan.backend).stage == Stage::decomposition && rng.chance(kExportShare);
+  const bool has_sweep = !sweeps_[std::string(kExportRoute)].is_over();
+  const bool is_cheap = backend_of(plan.backend).stage == Stage::decomposition;
+  const bool exports = may_export_ && is_cheap && rng.chance(has_sweep ? kExportShareInSweep : kExportShare);
   Batch batch{.route = exports ? std::string(kExportRoute) : plan.backend};
   const auto count = static_cast<std::size_t>(plan.operators);
-  if (std::deque<Samples>& retries = retries_[batch.route]; !retries.empty()) {
-    batch.samples = std::move(retries.front());
-    retries.pop_front();
-  }
-  // On a costly backend, the table's operators have had their plain calls, and fresh samples bring more.
-  const double sweep_share =
-      backend_of(plan.backend).stage == Stage::decomposition || is_only_backend_ ? kSweepShare : 1 - kSweepShare;
-  if (batch.samples.empty() && rng.chance(sweep_share)) batch.samples = next_in_sweep(batch.route, count, rng);
+  // Elsewhere the table's operators have had their plain calls, and changed samples bring more.
+  if (rng.chance(is_cheap || is_only_backend_ ? kSweepShare : 1 - kSweepShare))
+    batch.samples = next_in_sweep(batch.route, count, rng);
   if (batch.samples.empty()) batch.samples = supply_.take_valid(SampleGroup::operators, count, rng);
   return draw_batch(std::move(batch), rng);
 }
@@ -136,11 +131,13 @@ std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
   const auto drawing = std::ranges::stable_partition(
       batch.samples, [](const CallSample& sample) { return !sample.screening.value_or(Screening{}).draws; });
   if (!drawing.empty() && drawing.size() < batch.samples.size()) {
-    retries_[batch.route].emplace_back(drawing.begin(), drawing.end());
+    retries_.push_back({batch.route, {drawing.begin(), drawing.end()}, batch.may_break});
     batch.samples.erase(drawing.begin(), drawing.end());
   }
   if (batch.samples.empty()) return std::nullopt;
-  Case subject = compiled_whole(side_by_side(batch.samples), batch.route, rng);
+  Case subject = with_options(side_by_side(batch.samples), batch.route, rng);
+  // Under fullgraph, a call that returns has gone through the compiler.
+  subject.options.fullgraph = !batch.may_break;
   if (batch.route == kExportRoute) {
     subject.options = {.path = Path::exported, .decomposed = true};
     subject.history = {Call{.arguments = std::get<Call>(subject.history.front()).arguments}};
@@ -153,15 +150,26 @@ void CallCases::learn(const Case& subject, const Judgement& judgement) {
   auto entry = in_flight_.extract(id_of_program(subject));
   const auto* abstention = entry.empty() ? nullptr : std::get_if<Abstain>(&judgement.front().verdict);
   if (abstention == nullptr || was_compared(judgement.front())) return;
-  const auto& [route, samples] = entry.mapped();
+  const auto& [route, samples, may_break] = entry.mapped();
   if (samples.size() == 1) {
     if (samples.front().program.main.body.size() == 1)
       declined_.emplace(route, samples.front().program.main.body.back().op);
     return;
   }
   const auto middle = samples.begin() + (std::ssize(samples) / 2);
-  retries_[route].emplace_back(samples.begin(), middle);
-  retries_[route].emplace_back(middle, samples.end());
+  retries_.push_back({route, {samples.begin(), middle}, may_break});
+  retries_.push_back({route, {middle, samples.end()}, may_break});
+}
+
+std::optional<Case> CallCases::next_retry(const std::string& backend, Rng& rng) {
+  const auto is_due = [&](const Batch& batch) {
+    return batch.route == backend || (batch.route == kExportRoute && backend_of(backend).stage == Stage::decomposition);
+  };
+  const auto found = std::ranges::find_if(retries_, is_due);
+  if (found == retries_.end()) return std::nullopt;
+  Batch batch = std::move(*found);
+  retries_.erase(found);
+  return draw_batch(std::move(batch), rng);
 }
 
 std::optional<Case> CallCases::draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng) {

@@ -27,8 +27,9 @@ class CallCases {
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 
-  // A graph of several samples that the compiler has declined is drawn again in halves.
+  // A graph of several samples that the compiler has declined is run again in halves, which `next_retry` gives.
   void learn(const Case& subject, const Judgement& judgement);
+  std::optional<Case> next_retry(const std::string& backend, Rng& rng);
 
   // At times, changes one of the target's own switches.
   void add_setting(CompileOptions& options, Rng& rng) const;
@@ -42,11 +43,14 @@ class CallCases {
   struct Sweep {
     std::vector<std::pair<const Callable*, SampleRole>> left;
     bool has_begun = false;
+
+    [[nodiscard]] bool is_over() const { return has_begun && left.empty(); }
   };
 
   struct Batch {
     std::string route;
     Samples samples;
+    bool may_break = false;  // Dynamo breaks the graph at many a write to metadata, and what follows is worth testing.
   };
 
   Samples next_in_sweep(const std::string& route, std::size_t count, Rng& rng);
@@ -60,8 +64,8 @@ class CallCases {
   SampleSupply supply_;
   bool is_only_backend_;
   bool may_export_;
-  std::map<std::string, Sweep> sweeps_;                 // By route.
-  std::map<std::string, std::deque<Samples>> retries_;  // By route.
+  std::map<std::string, Sweep> sweeps_;  // By route.
+  std::deque<Batch> retries_;
   std::map<std::uint64_t, Batch> in_flight_;
   std::set<std::pair<std::string, std::string>> declined_;  // A route and a function.
   std::size_t transforms_drawn_ = 0;

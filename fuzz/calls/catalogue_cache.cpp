@@ -11,6 +11,7 @@
 #include "corpus/storage/files.hpp"
 #include "harness/os/file_lock.hpp"
 #include "harness/os/folders.hpp"
+#include "harness/pool/pool.hpp"
 #include "oracles/failures.hpp"
 #include "reports/storage/own_files.hpp"
 
@@ -27,7 +28,9 @@ std::filesystem::path catalogue_file(const TargetInfo& target) {
 }
 
 // Returns what went wrong, if anything is known of that.
-std::string read_from_target(Pool& pool, const std::filesystem::path& file) {
+std::string read_from_target(const std::filesystem::path& python, const std::filesystem::path& file) {
+  // The file serves every later run on this PyTorch, so nothing that the user imports may have a say in it.
+  Pool pool({.target = {.python = python}, .warm_inductor = false});
   const std::string& path = file.native();
   const auto bytes = path | std::views::transform([](unsigned char byte) { return static_cast<int>(byte); });
   const std::string script = fmt::format(
@@ -38,17 +41,21 @@ std::string read_from_target(Pool& pool, const std::filesystem::path& file) {
                                      .executor = Executor::stock,
                                      .clean_process = true,
                                      .time_limit = kReadingLimit});
+  pool.check_alive();
   const auto* error = std::get_if<RaisedError>(&result.observations.front().ending);
   return error == nullptr ? "reading them did not finish" : describe(*error);
 }
 
 }  // namespace
 
-Catalogue load_catalogue(Pool& pool, const std::function<void(const std::string&)>& say) {
-  const std::filesystem::path file = catalogue_file(pool.info());
-  FileLock lock(std::filesystem::path(file).replace_extension(".lock"));
+Catalogue load_catalogue(const std::filesystem::path& python, const TargetInfo& target,
+                         const std::function<void(const std::string&)>& say) {
+  const std::filesystem::path file = catalogue_file(target);
+  FileLock lock(file.native() + ".lock");
   lock.lock();
   if (is_there(file)) {
+    std::error_code ignored;  // The cache is pruned of what was least recently used.
+    std::filesystem::last_write_time(file, std::filesystem::file_time_type::clock::now(), ignored);
     try {
       return parse_catalogue(read_file(file));
     } catch (const InputError&) {
@@ -56,9 +63,8 @@ Catalogue load_catalogue(Pool& pool, const std::function<void(const std::string&
     }
   }
   say("Reading this PyTorch's operators and their samples, which takes a minute or two the first time");
-  const std::string failure = read_from_target(pool, file);
+  const std::string failure = read_from_target(python, file);
   if (is_there(file)) return parse_catalogue(read_file(file));
-  pool.check_alive();
   say(fmt::format("Going on with Stalemate's own table of operators alone: {}", failure));
   return {};
 }

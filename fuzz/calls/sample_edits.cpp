@@ -59,17 +59,18 @@ class SampleEditor {
     const double reshapes = call_.op.contains("backward") ? 0 : tensors;
     const double several = tensors_.size() > 1 ? 1 : 0;
     const double statements = sample_.program.main.body.size() > 1 ? 1 : 0;
-    (this->*rng_.weighted<void (SampleEditor::*)()>({{6 * tensors, &SampleEditor::change_dtypes},
-                                                     {4 * several, &SampleEditor::mix_dtypes},
-                                                     {2 * tensors, &SampleEditor::change_layout},
-                                                     {3 * tensors, &SampleEditor::change_data},
-                                                     {1.5 * tensors * checked, &SampleEditor::change_size},
-                                                     {reshapes, &SampleEditor::change_ranks},
-                                                     {3 * several * checked, &SampleEditor::broadcast},
-                                                     {6, &SampleEditor::set_parameter},
-                                                     {2 * checked, &SampleEditor::change_literal},
-                                                     {1.5 * checked, &SampleEditor::swap_number_and_tensor},
-                                                     {4 * statements, &SampleEditor::return_intermediate}}))();
+    (this->*rng_.weighted<void (SampleEditor::*)()>(
+                {{6 * tensors, &SampleEditor::change_dtypes},
+                 {4 * several, &SampleEditor::mix_dtypes},
+                 {2 * tensors, &SampleEditor::change_layout},
+                 {3 * tensors, &SampleEditor::change_data},
+                 {1.5 * tensors * checked, &SampleEditor::change_size},
+                 {reshapes, &SampleEditor::change_ranks},
+                 {3 * several * checked, &SampleEditor::broadcast},
+                 {6, &SampleEditor::set_parameter},
+                 {2 * checked, &SampleEditor::change_literal},
+                 {call_.op.starts_with("torch.ops.") ? 0 : 1.5 * checked, &SampleEditor::swap_number_and_tensor},
+                 {4 * statements, &SampleEditor::return_intermediate}}))();
   }
 
  private:

@@ -26,10 +26,17 @@ constexpr std::size_t kMostValidKept = 600;
 constexpr int kMostFailedGuesses = 6;
 constexpr double kWithGradients = 0.25;
 
+bool is_refused(Forecast forecast) { return forecast == Forecast::lost_check || forecast == Forecast::refused_late; }
+
 // Programs call a public function. Its own ATen operator adds only the arguments that Python cannot reach.
 int turns_in_round(const Callable& function, SampleGroup group) {
   if (function.name.starts_with(kPatternPrefix) != (group == SampleGroup::patterns)) return 0;
   if (names_module_class(function.name) || function.name.starts_with(kOptimizerPrefix)) return 0;
+  // An overload that only fills a given tensor is generated from another, and needs a tensor of just the right shape.
+  const auto is_output = [](const Parameter& each) {
+    return each.keyword_only && !each.optional && each.kind.starts_with("tensor");
+  };
+  if (function.samples.empty() && std::ranges::any_of(function.parameters, is_output)) return 0;
   if (function.name.starts_with(kMethodPrefix) || function.name.starts_with("torch.ops.")) return 1;
   return group == SampleGroup::patterns ? 1
                                         : 2 + static_cast<int>(std::min<std::size_t>(function.parameters.size(), 6));
@@ -111,32 +118,32 @@ void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   for (auto&& [sample, candidate] : std::views::zip(samples, candidates)) {
     // A guess that eager refuses is mostly nonsense, which shows no lost check that anyone would meet.
     const Forecast forecast = sample.screening.value_or(Screening{}).forecast;
-    const bool runs =
-        forecast <= Forecast::raises || forecast == Forecast::valid || forecast == Forecast::data_dependent;
+    const bool runs = forecast <= Forecast::breaks && !is_refused(forecast);
     if (candidate.is_guess && runs) guessed_.emplace(candidate.function, sample);
     if (candidate.is_guess && !runs) ++failed_guesses_[candidate.function];
     if (!runs && (candidate.is_guess || group == SampleGroup::aliasing)) continue;
-    if (!sort_out(sample, candidate.edits, rng) || (group == SampleGroup::aliasing && !aliasing_.accept(sample)))
-      continue;
+    if (group == SampleGroup::aliasing && forecast >= Forecast::valid && !aliasing_.accept(sample)) continue;
+    if (!sort_out(sample, candidate.edits, rng)) continue;
     // An operator that no sample reaches goes to the front.
     valid.insert(candidate.is_guess ? valid.begin() : valid.end(), std::move(sample));
   }
-  valid.resize(std::min(valid.size(), kMostValidKept));
+  for (std::deque<CallSample>& each : std::views::values(valid_)) each.resize(std::min(each.size(), kMostValidKept));
 }
 
 bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
   const Screening screening = sample.screening.value_or(Screening{});
+  // The programs of that group are compiled without fullgraph.
+  if (screening.forecast == Forecast::breaks) valid_[SampleGroup::aliasing].push_back(sample);
   if (screening.forecast >= Forecast::valid) return screening.forecast == Forecast::valid;
   const Statement& call = sample.program.main.body.back();
   // An operator that trusts its operands makes no check that could be lost.
-  const bool is_refused = screening.forecast == Forecast::lost_check || screening.forecast == Forecast::refused_late;
-  if (is_refused && trusts_its_operands(call.op)) return false;
+  if (is_refused(screening.forecast) && trusts_its_operands(call.op)) return false;
   // A size that depends on data goes wrong for the shapes of the operands, which nothing here has compared.
   const std::string variant = screening.forecast == Forecast::data_dependent ? fmt::to_string(rng.below(1000)) : "";
   const std::string key = fmt::format("{} {} {} {}", operator_of_function(call.op),
                                       std::to_underlying(screening.forecast), screening.detail, variant);
   if (suspected_.insert(key).second)
-    suspects_.emplace(std::pair(screening.forecast, oddness_of(sample, edits) + rng.fraction()), sample);
+    suspects_.emplace(std::to_underlying(screening.forecast) + oddness_of(sample, edits) + rng.fraction(), sample);
   return false;
 }
 
@@ -150,7 +157,8 @@ std::vector<CallSample> SampleSupply::take_valid(SampleGroup group, std::size_t 
 }
 
 std::optional<CallSample> SampleSupply::take_suspect(const std::function<bool(Forecast)>& is_wanted) {
-  const auto found = std::ranges::find_if(suspects_, [&](const auto& entry) { return is_wanted(entry.first.first); });
+  const auto found = std::ranges::find_if(
+      suspects_, [&](const auto& entry) { return is_wanted(entry.second.screening.value().forecast); });
   if (found == suspects_.end()) return std::nullopt;
   return std::move(suspects_.extract(found).mapped());
 }

@@ -33,7 +33,7 @@ class SampleSupply {
   // So many valid samples, or fewer if a round of screening gives no more.
   std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
 
-  // The gravest one whose forecast is wanted.
+  // The gravest and most ordinary one whose forecast is wanted.
   std::optional<CallSample> take_suspect(const std::function<bool(Forecast)>& is_wanted);
 
   // Returns whether the screened sample is valid. If it is a suspect unlike all before it, it is kept.
@@ -61,7 +61,7 @@ class SampleSupply {
   std::map<SampleGroup, std::deque<CallSample>> valid_;
   std::map<const Callable*, CallSample> guessed_;  // A valid call of each operator that has no sample.
   std::map<const Callable*, int> failed_guesses_;
-  std::multimap<std::pair<Forecast, double>, CallSample> suspects_;  // The gravest and the most ordinary first.
+  std::multimap<double, CallSample> suspects_;  // The gravest and the most ordinary first.
   std::set<std::string> suspected_;
   double cpu_s_ = 0;
 };

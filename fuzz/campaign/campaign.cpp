@@ -306,8 +306,9 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
              .knob_probe = emit_knob_probe()});
   require_path(pool.info(), options.path.value_or(Path::compile));
   const bool draws_calls = !options.drain && options.path.value_or(Path::compile) == Path::compile;
-  const Catalogue catalogue =
-      draws_calls ? load_catalogue(pool, [&](const std::string& line) { status.say(line); }) : Catalogue{};
+  const Catalogue catalogue = draws_calls ? load_catalogue(options.target.python, pool.info(),
+                                                           [&](const std::string& line) { status.say(line); })
+                                          : Catalogue{};
   const std::atomic<bool>& stop = watch_for_stop();
   campaign_state.open(pool, stop);
   save_summary(options.folder, campaign_state.summary());

@@ -37,9 +37,11 @@ void reduce_failing_cells(Pool& pool, const Conformance& result, const conforman
   }
 }
 
-std::vector<conformance::Cell> cells_on(Pool& pool, const conformance::Selection& selection) {
-  return conformance::select_cells(
-      selection, load_catalogue(pool, [](const std::string& line) { fmt::println(stderr, "{}", line); }));
+std::vector<conformance::Cell> cells_on(const Target& target, const Pool& pool,
+                                        const conformance::Selection& selection) {
+  return conformance::select_cells(selection, load_catalogue(target.python, pool.info(), [](const std::string& line) {
+                                     fmt::println(stderr, "{}", line);
+                                   }));
 }
 
 std::optional<Conformance> conform_on_target(const ConformCommand& command, const conformance::Selection& selection) {
@@ -56,7 +58,7 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command, cons
   const CompileOptions compiled = options.run.applied_to({});
   Pool pool(pool_options(options.target, target.jobs, uses_inductor(compiled)));
   require_path(pool.info(), compiled.path);
-  const std::vector<conformance::Cell> cells = cells_on(pool, selection);
+  const std::vector<conformance::Cell> cells = cells_on(options.target, pool, selection);
   if (options.baseline) options.baseline->require_overlap(cells);
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.
@@ -73,8 +75,9 @@ ExitCode run(const ConformCommand& command) {
   const conformance::Selection selection{.ops = command.ops, .dtypes = command.dtypes, .knobs = command.knobs};
   conformance::require_dtypes_and_knobs(selection);
   if (command.list) {
-    Pool pool(pool_options(resolve_target(command.target), 1, /*warm_inductor=*/false));
-    for (const conformance::Cell& cell : cells_on(pool, selection)) fmt::println("{}", cell.heading.name);
+    const Target target = resolve_target(command.target);
+    const Pool pool(pool_options(target, 1, /*warm_inductor=*/false));
+    for (const conformance::Cell& cell : cells_on(target, pool, selection)) fmt::println("{}", cell.heading.name);
     return ExitCode::done;
   }
   const std::optional<Conformance> result = conform_on_target(command, selection);

@@ -19,16 +19,6 @@
 namespace stalemate::conformance {
 namespace {
 
-// A backend gets an operator that writes in its functional form, which has cells of its own if it is there.
-bool has_own_cells(const Callable& function, const Catalogue& catalogue) {
-  const std::string& name = function.name;
-  if (!name.starts_with(kAtenPrefix))
-    return name.starts_with(kPatternPrefix) || name.starts_with(kOptimizerPrefix) || names_module_class(name);
-  if (name.ends_with("out")) return false;
-  const std::size_t mark = name.rfind("_.");
-  return mark == std::string::npos || catalogue.find(std::string(name).erase(mark, 1)) == nullptr;
-}
-
 // The first sample of a module or an optimizer, and the first with each keyword of its constructor.
 std::vector<CallSample> samples_of_class(const Callable& kind) {
   std::vector<CallSample> chosen;
@@ -89,14 +79,14 @@ std::vector<CallRow> call_rows(const Catalogue& catalogue) {
         {.op = op, .family = op.substr(0, op.find('.')), .bare = boost::to_lower_copy(bare), .samples = samples});
   };
   for (const Callable& function : catalogue.functions) {
-    if (function.samples.empty() || !has_own_cells(function, catalogue)) continue;
+    if (function.samples.empty()) continue;
     const std::string& name = function.name;
     const auto own = [&function] { return samples_of(function); };
     if (name.starts_with(kPatternPrefix)) {
       add(name, name.substr(kPatternPrefix.size()), own);
     } else if (name.starts_with(kAtenPrefix)) {
       add(name.substr(name.find("aten.")), operator_of_function(name), own);
-    } else {
+    } else if (name.starts_with(kOptimizerPrefix) || names_module_class(name)) {
       add(name.substr(name.find('.') + 1), name.substr(name.rfind('.') + 1),
           [&function] { return samples_of_class(function); });
     }

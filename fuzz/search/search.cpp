@@ -111,6 +111,9 @@ std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
 
 Candidate Search::draw(Path path, const CallBacklog& backlog) {
   const std::string backend = path == Path::compile ? shares_.next() : options_.backend.value_or(backend_like(path));
+  if (std::optional<Case> retry = calls_ && path == Path::compile ? calls_->next_retry(backend, rng_) : std::nullopt) {
+    return {.subject = *retry, .prediction = predict(*retry).value(), .route = backend};
+  }
   std::optional<Case> parent = next_parent(path, backend);
   Usage& used = usage_[route_of({.path = path, .backend = backend})];
   GeneratorOptions plan;

@@ -18,6 +18,7 @@
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/reduce/slice.hpp"
 #include "fuzz/triage/cause.hpp"
 #include "fuzz/versions/seen.hpp"
@@ -42,6 +43,14 @@ CausePointer make_cause(Cause cause, Case example, std::optional<Finding> findin
 }
 
 bool computes_with_integers(const Case& subject) {
+  // No table predicts the dtypes of a direct call, so those of the arguments stand for them.
+  const auto is_direct = [](const Statement* each) { return form_of(*each) == Form::direct; };
+  const auto is_integer = [](const TensorSpec* tensor) { return kIntegers.contains(tensor->dtype); };
+  if (std::ranges::any_of(statements_of(subject.program), is_direct)) {
+    Case copy = subject;
+    const std::vector<TensorSpec*> tensors = tensors_of(copy);
+    if (!tensors.empty() && is_integer(tensors.front())) return true;
+  }
   return std::ranges::any_of(predict(subject).value_or(Prediction{}), [](const CallPrediction& call) {
     return std::ranges::any_of(call.live, [](const OperatorUse& use) {
       return use.row->family == Family::pointwise && kIntegers.contains(use.dtype.value_or(DType::float32));

@@ -126,6 +126,7 @@ std::uintmax_t cache_cap() {
 void prune_cache(const fs::path& cache, std::uintmax_t cap) {
   std::vector<Entry> entries;
   add_warm_entries(cache / "warm", entries);
+  add_warm_entries(cache / "catalogues", entries);
   add_reproducer_headers(cache / "reproducers", entries);
   std::uintmax_t total = 0;
   for (const Entry& entry : entries) total += entry.bytes;

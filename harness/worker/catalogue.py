@@ -32,6 +32,7 @@ def _run_apart(tasks: Sequence[Callable[[], Iterator[Fields]]]) -> list[Fields]:
     begun = 0
     while begun < len(tasks):
         with tempfile.TemporaryFile("w+", buffering=1) as file:
+            gc.freeze()  # The child's collections then leave alone what it inherits.
             if (child := os.fork()) == 0:
                 for stream in (1, 2):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
@@ -66,6 +67,15 @@ def _drop_private_results(name: str, sample: Fields) -> None:
         del sample["program"]["main"]["results"][1:]
 
 
+def _has_own_cells(name: str, functions: dict[str, Fields]) -> bool:
+    """A backend gets an operator that writes in its functional form, if it has one."""
+    is_output = any(
+        each["keyword_only"] and not each["optional"] and each["kind"].startswith("tensor")
+        for each in functions[name].get("parameters", ())
+    )
+    return name.startswith(_ATEN) and not is_output and not ("_." in name and name.replace("_.", ".") in functions)
+
+
 def _registered_patterns() -> tuple[list[str], list[Callable[[], Iterator[Fields]]]]:
     with contextlib.suppress(Exception):
         return list(registered_patterns()), pattern_tasks()
@@ -88,7 +98,7 @@ def catalogue() -> Fields:
             _add_strings(choices, functions[name], line["sample"])
         lines[name].append(line)
 
-    graded = [name for name in lines if name.startswith((_ATEN, "pattern."))]
+    graded = [name for name in lines if name.startswith("pattern.") or _has_own_cells(name, functions)]
     for line in _run_apart([functools.partial(cell_samples, functions[name], lines[name], choices) for name in graded]):
         lines[line["name"]].append(line)
     for name, own in lines.items():

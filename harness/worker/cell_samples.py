@@ -1,15 +1,16 @@
 """Chooses the samples of a function that `conform` grades: one forward, one backward, and one for each option."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .channel import Fields
 from .recording import copy_of, runnable
 from .screening import RELATIVE_ERROR, is_defined, run, same_values, screening_of
 
-# So many samples are tried with each value of an option.
-SAMPLES_TRIED = 5
+# At most so many samples are tried with each value of an option.
+SAMPLES_TRIED = 16
 _UNGRADED = ("undefined", "refused", "refused_late", "lost_check")
 
 
@@ -56,7 +57,19 @@ def _with_option(sample: Fields, parameters: list[Fields], option: str, *value: 
     return other
 
 
-def _option_sample(samples: list[Fields], parameters: list[Fields], option: Fields, values: list[Any]) -> Fields | None:
+def _bases(samples: list[Fields], parameters: list[Fields], option: str) -> Iterator[Fields]:
+    """The samples to try an option on. One option can mask another, so each of the best also comes with one fewer."""
+    yield from samples[:4]
+    for sample in samples[:2]:
+        for other in _with_option(sample, parameters, option)["program"]["main"]["body"][0]["keywords"][::-1]:
+            if any(each["name"] == other and each["optional"] for each in parameters):
+                yield _with_option(sample, parameters, other)
+    yield from samples[4:]
+
+
+def _option_sample(
+    samples: Iterable[Fields], parameters: list[Fields], option: Fields, values: list[Any]
+) -> Fields | None:
     """One whose result is grossly unlike the default's if there is one, so that a backend cannot ignore the option."""
     name, subtle, idle = option["name"], None, None
     for sample in samples:
@@ -86,7 +99,8 @@ def cell_samples(function: Fields, lines: list[Fields], choices: dict[str, list[
         yield {"name": function["name"], "sample": backward}
     parameters = function.get("parameters", [])
     for option in (each for each in parameters if each["optional"] and each["kind"]):
-        tried = samples if option["kind"].startswith("tensor") else samples[:SAMPLES_TRIED]
+        bases = itertools.islice(_bases(samples, parameters, option["name"]), SAMPLES_TRIED)
+        tried = samples if option["kind"].startswith("tensor") else bases
         sample = _option_sample(tried, parameters, option, choices.get(option["kind"], []))
         if screened := sample and _screened(sample):
             yield {"name": function["name"], "sample": screened}

@@ -32,7 +32,7 @@ def has_compiled() -> bool:
 
 
 def _forget_script_module() -> None:
-    """Strict export leaves it among the globals of PyTorch's own modules, and then refuses another of its name."""
+    """Dynamo leaves it among the globals of PyTorch's own modules, and then refuses another of its name."""
     for module in list(sys.modules.values()):
         if type(module) is types.ModuleType:
             vars(module).pop(f"__import_{MODULE_NAME}", None)
@@ -44,8 +44,7 @@ def reset_compiler() -> None:
     torch._inductor.utils.clear_caches()
     FakeTensorMode.cache_clear()
     CacheArtifactManager.clear()
-    if "delivery" in counters:
-        _forget_script_module()
+    _forget_script_module()
     counters.clear()
     # aot_compile would guard on the global state of whatever torch.compile saw last.
     convert_frame.initial_global_state = None

@@ -11,7 +11,7 @@ def name_of_pattern(entry: Any) -> str:
     name = getattr(entry, "pattern_name", None)
     if hasattr(entry, "handler"):
         name = entry.handler.__qualname__.removesuffix(".<locals>.fn").rpartition(".")[2]
-    return without_form(name or "unnamed")
+    return without_form(name or "") or "unnamed"
 
 
 def without_form(name: str) -> str:

@@ -18,6 +18,7 @@ MOST_ELEMENTS = 4096
 MOST_FLOATS = 75
 REPEATED_FLOATS = 29
 MOST_INTEGERS = 300
+MOST_IN_LIST = 8
 # A longer sequence of results is bound to one name.
 MOST_RESULTS = 8
 
@@ -134,7 +135,7 @@ class Recording:
         if isinstance(value, torch.Tensor):
             return {"ref": self._name_of(value)}
         if isinstance(value, (tuple, list)) and any(isinstance(each, torch.Tensor) for each in value):
-            if not all(each is None or isinstance(each, torch.Tensor) for each in value):
+            if len(value) > MOST_IN_LIST or not all(each is None or isinstance(each, torch.Tensor) for each in value):
                 raise UnspellableError
             return {"refs": [self._name_of(each) for each in value]}
         return literal(value)

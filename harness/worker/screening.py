@@ -45,6 +45,7 @@ class Outcome:
     differentiable: list[int]
     error: Exception | None = None
     drew: bool = False
+    breaks: bool = False  # It returns a Python value, or changes the metadata of an argument.
 
 
 def _backward(results: Sequence[Any], arguments: Sequence[Any]) -> tuple[list[int], list[Any]]:
@@ -56,10 +57,15 @@ def _backward(results: Sequence[Any], arguments: Sequence[Any]) -> tuple[list[in
     return places, list(torch.autograd.grad([results[at] for at in places], leaves, weights, allow_unused=True))
 
 
+def _layouts(arguments: Sequence[Any]) -> list[object]:
+    return [(x.shape, x.stride()) for x in arguments if isinstance(x, torch.Tensor)]
+
+
 def run(function: Function, arguments: Sequence[Any], *contexts: Any) -> Outcome:
     """The function returns a tuple of results."""
     generator = torch.default_generator
     start = generator.manual_seed(0).get_state()
+    layouts = _layouts(arguments)
     try:
         with contextlib.ExitStack() as stack:
             for context in contexts:
@@ -69,7 +75,8 @@ def run(function: Function, arguments: Sequence[Any], *contexts: Any) -> Outcome
     except Exception as error:
         return Outcome([], [], error)
     values = tree_leaves((results, list(arguments), gradients))
-    return Outcome(values, differentiable, drew=not torch.equal(start, generator.get_state()))
+    breaks = layouts != _layouts(arguments) or any(isinstance(each, (int, float, torch.dtype)) for each in results)
+    return Outcome(values, differentiable, drew=not torch.equal(start, generator.get_state()), breaks=breaks)
 
 
 def _metadata(value: Any) -> object:
@@ -165,7 +172,9 @@ def _forecast(function: Function, make: MakeArguments, eager: Outcome) -> tuple[
         return "differs", "metadata"
     if not same_values(eager, decomposed, RELATIVE_ERROR, ERROR_OF_LARGEST):
         return "differs", "values"
-    return ("valid", "") if same_metadata(eager, fake) else ("mispredicted", "")
+    if not same_metadata(eager, fake):
+        return "mispredicted", ""
+    return "breaks" if eager.breaks else "valid", ""
 
 
 def screening_of(function: Function, make: MakeArguments) -> Fields:

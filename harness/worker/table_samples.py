@@ -153,7 +153,8 @@ def _operator_samples(collector: _Collector, entry: Any) -> Iterator[Fields]:
     torch.manual_seed(0)
     dtype = next((each for each in _DTYPES if each in entry.supported_dtypes("cpu")), None)
     differentiable = entry.supports_autograd and dtype is torch.float32
-    samples = _some(lambda: entry.sample_inputs("cpu", dtype, requires_grad=differentiable), SAMPLES_RUN)
+    more = {"num_input_tensors": [2]} if entry.name.startswith("_foreach") else {}
+    samples = _some(lambda: entry.sample_inputs("cpu", dtype, requires_grad=differentiable, **more), SAMPLES_RUN)
     for number, sample in enumerate(samples):
         result = _watch(collector, entry.op, sample)
         if differentiable:

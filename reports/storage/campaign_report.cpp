@@ -36,6 +36,10 @@ std::string effort(const Summary& summary) {
   text += summary.target.no_coverage.empty()
               ? fmt::format("Covered {} of the compiler beyond the warm-up.\n", counted(summary.lines_covered, "line"))
               : fmt::format("Coverage was not measured: {}\n", one_line(summary.target.no_coverage));
+  const auto fired = std::ranges::count_if(summary.patterns_fired, [](const auto& entry) { return entry.second > 0; });
+  if (fired > 0)
+    text +=
+        fmt::format("Inductor applied {} of its {}.\n", fired, counted(std::ssize(summary.patterns_fired), "pattern"));
   if (!summary.vectorized) text += "Vectorised Inductor code was not tested.\n";
   return text;
 }

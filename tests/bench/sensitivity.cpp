@@ -10,10 +10,13 @@
 
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
+#include "fuzz/calls/call_cases.hpp"
+#include "fuzz/calls/catalogue_cache.hpp"
 #include "fuzz/check/histories.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "harness/pool/provision.hpp"
 #include "oracles/failures.hpp"
+#include "oracles/reference/model.hpp"
 #include "tests/support/saboteur.hpp"
 
 namespace stalemate {
@@ -153,6 +156,26 @@ void add_models(Measurement& measurement, Pool& pool, const Options& options) {
   }
 }
 
+// Direct calls take the share of the cases that they have in a campaign. Those that are invalid on purpose are left
+// out.
+void add_cases(Measurement& measurement, Pool& pool, const Options& options) {
+  const Catalogue catalogue =
+      load_catalogue(options.target.python, pool.info(), [](const std::string& line) { fmt::println("{}", line); });
+  CallCases calls(pool, catalogue, true, false);
+  Rng rng(options.seed);
+  for (std::uint64_t index = 0; index < options.cases; ++index) {
+    const std::string name = fmt::format("{}-{}", options.seed, index);
+    const GeneratorOptions plan = draw_plan(rng, {.backend = options.backend, .has_catalogue = true});
+    const bool is_direct = needs_catalogue(plan.theme) && plan.theme != Theme::suspects;
+    if (const auto subject = is_direct ? calls.draw(plan, {}, rng) : std::nullopt; subject && is_valid(*subject)) {
+      measurement.add(*subject, name, "direct calls");
+    } else {
+      measurement.add(generate_case((options.seed << 32U) + index, {.backend = options.backend}), name,
+                      "generated cases");
+    }
+  }
+}
+
 int measure(int argc, char** argv) {
   Options options;
   CLI::App app("Spoils one value of a correct run at a time, and counts how many the oracles catch.");
@@ -179,11 +202,7 @@ int measure(int argc, char** argv) {
              .knob_reset = emit_knob_reset(),
              .knob_probe = emit_knob_probe()});
   Measurement measurement(pool, options);
-  for (std::uint64_t index = 0; index < options.cases; ++index) {
-    const std::uint64_t seed = (options.seed << 32U) + index;
-    measurement.add(generate_case(seed, {.backend = options.backend}), fmt::format("{}-{}", options.seed, index),
-                    "generated cases");
-  }
+  add_cases(measurement, pool, options);
   if (options.histories > 0) add_models(measurement, pool, options);
   const bool holds = measurement.print();
   fmt::println("It took {:.0f} CPU seconds.", pool.cpu_s());

@@ -88,7 +88,7 @@ TEST(ConformanceMatrix, NamesCellsByOperatorDtypeAndKnob) {
   EXPECT_EQ(names_selected_by({.ops = {"sort.values"}, .dtypes = {"int8", "float64"}}),
             CellNames({"sort.values/int8/forward", "sort.values/float64/forward", "sort.values/float64/backward"}));
   EXPECT_EQ(names_selected_by({.ops = {"ones"}, .dtypes = {"float32"}, .knobs = {"default_*", "autocast"}}),
-            CellNames({"ones/float32/forward", "ones/default_dtype", "ones/default_device"}));
+            CellNames({"ones/float32/forward", "ones/float32/fused", "ones/default_dtype", "ones/default_device"}));
   EXPECT_EQ(names_selected_by({.ops = {"bitwise_not"}, .dtypes = {"bool", "*float*"}, .knobs = {"none"}}),
             CellNames({"bitwise_not/bool/forward", "bitwise_not.operator/bool/forward"}));
 }

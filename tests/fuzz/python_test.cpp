@@ -103,6 +103,16 @@ TEST(PythonOracles, SeeACrashOfDynamoThatWrapsTheRightError) {
   EXPECT_EQ(main_divergence(run_case(shared_pool(), of_text).judgement), nullptr);
 }
 
+TEST(PythonOracles, SeeAnErrorOfAnotherTypeInArithmeticOnADynamicNumber) {
+  Case subject = regression("dynamic_zero_division");
+  Block& body = subject.program.main.body;
+  body.back() = row({"v2"}, "number.add", {Ref{"x1"}, number(2)});
+  body.push_back(row({"v1"}, "number.floordiv", {number(3), Ref{"v2"}}));
+  const Judgement judgement = run_case(shared_pool(), subject).judgement;
+  ASSERT_NE(main_divergence(judgement), nullptr);
+  EXPECT_THAT(main_divergence(judgement)->eager, StartsWith("ZeroDivisionError"));
+}
+
 TEST(PythonOracles, CountOnlyWhatDynamoTraced) {
   Case subject = returning({"v1", "v2"}, {three("v1"), row({"v2"}, "len", {Ref{"v1"}})});
   EXPECT_TRUE(std::holds_alternative<Agree>(run_case(shared_pool(), subject).judgement.at(0).verdict));

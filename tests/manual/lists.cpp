@@ -12,6 +12,7 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/calls/transforms.hpp"
 #include "corpus/errors.hpp"
 #include "corpus/operators/operator.hpp"
 #include "corpus/python/row.hpp"
@@ -79,6 +80,15 @@ std::string setting_list() {
   return list;
 }
 
+std::string transform_list() {
+  std::map<std::string_view, std::vector<std::string>> families;
+  for (const Transform& row : all_transforms())
+    families[row.family].push_back(row.name.substr(kTransformPrefix.size()));
+  std::string list = "| Family | Transforms |\n|---|---|\n";
+  for (const auto& [family, names] : families) list += fmt::format("| `{}` | {} |\n", family, as_code(names));
+  return list;
+}
+
 // Returns whether the page was up to date, or is now.
 bool keep_list(const std::string& file, std::string_view subject, const std::string& list, bool rewrite) {
   std::string page = read_file(file);
@@ -100,7 +110,8 @@ bool keep_lists(bool rewrite) {
   const bool knobs = keep_list("docs/case-format.md", "knobs", knob_list(), rewrite);
   const bool settings = keep_list("docs/case-format.md", "settings", setting_list(), rewrite);
   const bool python = keep_list("docs/python.md", "families", python_list(), rewrite);
-  return operators && knobs && settings && python;
+  const bool transforms = keep_list("docs/direct-calls.md", "transforms", transform_list(), rewrite);
+  return operators && knobs && settings && python && transforms;
 }
 
 }  // namespace

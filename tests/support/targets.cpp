@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "fuzz/calls/catalogue_cache.hpp"
 #include "harness/emitter/emitter.hpp"
 
 namespace stalemate {
@@ -18,6 +19,12 @@ Pool& shared_pool(std::string_view version) {
                                               .knob_probe = emit_knob_probe()});
   }
   return *pool;
+}
+
+const Catalogue& shared_catalogue() {
+  static const Catalogue catalogue = load_catalogue(provision_torch(kNewestTorch), shared_pool().info(),
+                                                    [](const std::string& line) { fmt::println("{}", line); });
+  return catalogue;
 }
 
 std::future<JobResult> submit(Pool& pool, Job job) {

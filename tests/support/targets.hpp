@@ -4,6 +4,7 @@
 #include <future>
 #include <string_view>
 
+#include "corpus/calls/catalogue.hpp"
 #include "harness/pool/pool.hpp"
 #include "harness/pool/provision.hpp"
 
@@ -13,6 +14,9 @@ inline constexpr std::string_view kOldTorch = "2.10.0";
 
 // A pool on that version with no imports, started on first use and shared by every test in the executable.
 Pool& shared_pool(std::string_view version = kNewestTorch);
+
+// That of the newest version.
+const Catalogue& shared_catalogue();
 
 std::future<JobResult> submit(Pool& pool, Job job);
 

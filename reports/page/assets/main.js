@@ -34,6 +34,7 @@ function draw(data) {
     progress: progress(summary),
     operators: operatorMap(data),
     knobs: knobMap(summary),
+    patterns: patternMap(summary),
     abstentions: abstentions(data),
   };
   for (const [id, content] of Object.entries(sections)) fill(byId(id), {}, [content]);

@@ -23,6 +23,18 @@ function operatorMap({ summary, dtypes, findings }) {
   ];
 }
 
+function patternMap({ patterns_fired: patterns = {} }) {
+  const rows = Object.entries(patterns);
+  if (!rows.some(([, times]) => times > 0)) return empty("Inductor has applied none of its patterns yet.");
+  const pattern = ([name, times]) =>
+    html("dd", { class: times > 0 && shade(times) }, name, " ", html("strong", {}, compact(times)));
+  return [
+    note("How often Inductor applied each of the rewrites that it registers."),
+    html("dl", { class: "card knobs" },
+      html("div", {}, html("dt", {}, counted(rows.length, "pattern")), rows.map(pattern))),
+  ];
+}
+
 function knobMap({ knobs_by_value: knobs }) {
   const rows = Object.entries(knobs);
   if (rows.length === 0) return empty("No knob has been changed yet.");
