@@ -14,6 +14,7 @@
 #include "fuzz/calls/catalogue_cache.hpp"
 #include "fuzz/check/histories.hpp"
 #include "fuzz/generation/generator.hpp"
+#include "fuzz/generation/plan.hpp"
 #include "harness/pool/provision.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/reference/model.hpp"
