@@ -67,7 +67,7 @@ std::vector<Knob> typing_knobs() {
        .values = {{"bfloat16", "torch.bfloat16"}, {"float16", "torch.float16"}},
        .setter = R"(torch.set_autocast_dtype("cpu", {0}))",
        .getter = R"(not torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") != torch.bfloat16)",
-       .affects = {python},
+       .affects = {python, matmul},
        .weight = kSeldom},
       {.name = "autocast_cache",
        .values = on_then_off(),

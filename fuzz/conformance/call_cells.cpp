@@ -15,6 +15,7 @@
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/data.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "oracles/reference/model.hpp"
 
 namespace stalemate::conformance {
 namespace {
@@ -119,7 +120,7 @@ std::vector<Cell> cells_of(const CallRow& row) {
                        ? fmt::format("{}/{}/{}", row.op, heading.dtype, magic_enum::enum_name(heading.section))
                        : fmt::format("{}/{}=", row.op, sample.option);
     const Cell cell{.heading = std::move(heading), .example = example, .setup = &setup};
-    if (assemble({&cell})) cells.push_back(cell);
+    if (const auto own = assemble({&cell}); own && is_valid(own->subject)) cells.push_back(cell);
   }
   return cells;
 }

@@ -152,7 +152,7 @@ void compute_operands(Function& main, std::vector<Operand>& operands, const std:
 
 // A pointwise operator and a reduction. The dimension that is left keeps one wrong element from drowning in the rest.
 void read_result(Function& main, const Tensor& result) {
-  const Ref scaled = append(main, "mul", {Ref{main.results.front()}, std::int64_t{3}});
+  const Ref scaled = append(main, "mul.scalar", {Ref{main.results.front()}, std::int64_t{3}});
   if (result.shape.size() > 1) append(main, "sum", {scaled, Ints{0}, false, None{}});
 }
 

@@ -18,6 +18,7 @@
 #include "oracles/reference/model.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/targets.hpp"
 
 namespace stalemate::conformance {
 namespace {
@@ -25,7 +26,7 @@ namespace {
 using CellNames = std::vector<std::string>;
 
 const std::vector<Cell>& whole_matrix() {
-  static const std::vector<Cell> cells = select_cells({});
+  static const std::vector<Cell> cells = select_cells({}, shared_catalogue());
   return cells;
 }
 
@@ -61,7 +62,10 @@ TEST(ConformanceMatrix, HasEveryOperatorAndEveryKnobUnderDistinctNames) {
 
 TEST(ConformanceMatrix, PutsEachCellInOneValidBatch) {
   Batch all;
-  for (const Cell& cell : whole_matrix()) all.push_back(&cell);
+  for (const Cell& cell : whole_matrix()) {
+    all.push_back(&cell);
+    EXPECT_TRUE(is_valid(assemble({&cell}).value().subject)) << cell.heading.name;
+  }
   Batch planned;
   for (const Batch& batch : plan_batches(all)) {
     const auto shared = assemble(batch);
