@@ -38,7 +38,8 @@ constexpr std::string_view kUnsafeSwitches =
     "repro save "
     "trace tun verbose visual wrapper "
     // It gives up a promise that the oracles hold the compiler to.
-    "allow asserts assertions assume disable discard dont fake fast freezing guard ignore numpy outputs random replay "
+    "allow asserts assertions assume disable discard dont fake fast freezing guard ignore install numpy outputs random "
+    "replay "
     "rng skip stride suppress unsafe "
     // It is there to make something fail.
     "assert check cross error fail inject only raise strict test verify "

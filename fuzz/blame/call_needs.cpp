@@ -20,10 +20,18 @@ void neutralise_call(Case& subject, std::size_t place) {
   const std::size_t first = call->op == kModuleCall ? 1 : 0;
   Statement copy{.op = "torch.ones", .operands = {std::int64_t{2}}};
   if (reads.size() > first) copy = {.op = "torch.clone", .operands = {Ref{*reads[first]}}};
-  Block copies;
-  for (const Name& result : call->results) copies.emplace_back(copy).results = {result};
   for (Function* function : functions_of(subject.program)) {
-    if (std::ranges::contains(statements_of(function->body), call)) return splice(function->body, call, copies);
+    if (!std::ranges::contains(statements_of(function->body), call)) continue;
+    // No valid case has a call whose result is unused.
+    std::set<Name> used(function->results.begin(), function->results.end());
+    for (Statement* statement : statements_of(function->body)) {
+      for (const Name* name : reads_of(*statement)) used.insert(*name);
+    }
+    Block copies;
+    for (const Name& result : call->results) {
+      if (used.contains(result)) copies.emplace_back(copy).results = {result};
+    }
+    return splice(function->body, call, copies);
   }
 }
 

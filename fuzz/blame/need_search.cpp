@@ -80,7 +80,7 @@ class NeedSearch {
     if (!is_missed_change) {
       keep_redundant_data(others);
       for (std::size_t place = 0; place < applies_of(subject_).size(); ++place) try_operator(place);
-      keep_needed(needs_of_calls(subject_.program));
+      keep_calls();
     }
     keep_python_rows();
     drop_implied(is_remembered);
@@ -154,6 +154,13 @@ class NeedSearch {
     const bool any_will_do = family && wanted_.kind != Kind::missed_error &&
                              any_shows(with_stand_ins(subject_, place, StandIn::same_family, kFamilyMembers));
     needs_.insert(any_will_do ? Need{.kind = NeedKind::family, .name = *family} : own);
+  }
+
+  // A call that no valid case can do without is not shown to be spare.
+  void keep_calls() {
+    const std::vector<Need> calls = needs_of_calls(subject_.program);
+    keep_needed(calls);
+    needs_.insert_range(calls | std::views::filter([&](const Need& need) { return !without(need, subject_); }));
   }
 
   // The reducer has already tried a minimal case without each row, and with a plainer one in its place. Dynamo guards

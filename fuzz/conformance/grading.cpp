@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/ir/walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/conformance/batches.hpp"
 #include "oracles/failures.hpp"
@@ -185,6 +186,8 @@ std::vector<GradedCell*> fail_together(const Batch& cells, Grading& grading) {
     if (cell.status != Grade::fail) continue;
     failing.insert(examples.at(cell.name));
     spoils_graph |= !is_local(*cell.kind);
+    // All draw from one generator, so one that draws wrongly by itself moves the numbers of the rest.
+    if (generators_of({.program = examples.at(cell.name)->program}).torch) return {};
   }
   std::vector<GradedCell*> changed;
   for (const GradedCell& wrong : grading.wrong) {

@@ -14,6 +14,7 @@
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/baseline.hpp"
 #include "fuzz/conformance/batches.hpp"
+#include "fuzz/conformance/grading.hpp"
 #include "fuzz/conformance/matrix.hpp"
 #include "oracles/reference/model.hpp"
 #include "reports/storage/conformance_store.hpp"
@@ -95,6 +96,25 @@ TEST(ConformanceMatrix, NamesCellsByOperatorDtypeAndKnob) {
             CellNames({"ones/float32/forward", "ones/float32/fused", "ones/default_dtype", "ones/default_device"}));
   EXPECT_EQ(names_selected_by({.ops = {"bitwise_not"}, .dtypes = {"bool", "*float*"}, .knobs = {"none"}}),
             CellNames({"bitwise_not/bool/forward", "bitwise_not.operator/bool/forward"}));
+}
+
+TEST(ConformanceMatrix, ACellThatFailsAloneExplainsItsNeighboursOnlyIfItMovesTheirRandomNumbers) {
+  const auto neighbours_failed = [](const std::string& first, const std::string& second) {
+    const std::vector<Cell> cells = select_cells({.ops = {first, second}, .dtypes = {"float64"}, .knobs = {"none"}});
+    const Batch batch = {&cells.front(), &cells.back()};
+    const auto failed = [](GradedCell cell) {
+      cell.status = Grade::fail;
+      cell.kind = Kind::value;
+      return cell;
+    };
+    Grading grading;
+    grading.graded = {failed(cells.front().heading), cells.back().heading};
+    grading.graded.back().status = Grade::pass;
+    grading.wrong = {failed(cells.front().heading), failed(cells.back().heading)};
+    return fail_together(batch, grading).size();
+  };
+  EXPECT_EQ(neighbours_failed("rand", "randn"), 0U);
+  EXPECT_EQ(neighbours_failed("sin", "cos"), 1U);
 }
 
 TEST(ConformanceMatrix, ChangesAKnobBetweenCallsAndBack) {

@@ -10,6 +10,7 @@
 
 #include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/calls/call_cases.hpp"
 #include "fuzz/calls/composition.hpp"
 #include "fuzz/conformance/matrix.hpp"
@@ -149,6 +150,14 @@ TEST(DirectCalls, AreReducedToTheCallAndTheKeywordThatABugNeeds) {
   EXPECT_EQ(finding->signature, "value in careless with elu, alpha=, a negative value");
   EXPECT_TRUE(finding->reproduces);
   EXPECT_EQ(pipeline.reports(0).at(0).reduced.program.main.body.size(), 1U);
+}
+
+TEST(DirectCalls, CanBeTakenOutWhenOnlySomeOfTheirResultsAreUsed) {
+  CallSample sample = sample_calling("torch.var_mean", {vector_of({1, 2, 4})});
+  sample.program.main.body.front().results = {"v0", "v1"};
+  const std::optional<Experiment> rest = without({.kind = NeedKind::op, .name = "var_mean"}, on("eager", sample));
+  ASSERT_TRUE(rest);
+  EXPECT_EQ(rest->subject.program.main.body.at(0).op, "torch.clone");
 }
 
 TEST(Conform, FailsTheCellsOfTheOptionsThatABackendIgnores) {
