@@ -55,6 +55,7 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"SkipFrame", "", wants_one_graph},
     {"", "found no compiled frames", wants_one_graph},
     {"UncapturedHigherOrderOpError", "", transforms},
+    {"", "combine_mode='pointwise' is not supported on", transforms},
     {"ConstraintViolationError", "", constrains_sizes},
     {"GuardOnDataDependentSymNode", "", asks_about_data},
     {"", "Could not guard on data-dependent expression", asks_about_data},

@@ -30,6 +30,7 @@ foreach(layer corpus harness oracles reports fuzz)
 endforeach()
 if(TARGET fuzz_tests)
   add_dependencies(fuzz_tests stalemate)
+  set_tests_properties(fuzz PROPERTIES COST 1000) # The longest starts first.
 endif()
 set_property(SOURCE fuzz/install_test.cpp PROPERTY COMPILE_DEFINITIONS BUILD_FOLDER="${PROJECT_BINARY_DIR}"
              CMAKE_PROGRAM="${CMAKE_COMMAND}" CPACK_PROGRAM="${CMAKE_CPACK_COMMAND}")

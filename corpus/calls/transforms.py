@@ -131,7 +131,7 @@ def through_out_dtype(f, x, y):
 from torch.nn.attention.flex_attention import flex_attention
 
 def through_flex_attention(f, x, y):
-    query = f(x, y).detach().flatten().tanh().repeat(256)[:256].view(1, 2, 8, 16)
+    query = f(x, y).detach().flatten().repeat(256)[:256].view(1, 2, 8, 16).tanh()
     return flex_attention(query, query.flip(2), query * 2, lambda score, b, h, i, j: score + (i - 2 * j) / 4 * h)
 
 # transform: func.vmap

@@ -29,7 +29,7 @@ class UnspellableError(Exception):
     """A case has no way to write this value or this function."""
 
 
-def _number(value: float) -> Any:
+def _number(value: float | None) -> Any:
     return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -100,8 +100,9 @@ def name_of_function(function: Any) -> str:
     if isinstance(function, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
         return f"torch.ops.{function}"
     name = torch.overrides.resolve_name(function)
-    if name is None and getattr(torch, getattr(function, "__name__", ""), None) is function:
-        name = f"torch.{function.__name__}"
+    own_name = getattr(function, "__name__", "")
+    if name is None and getattr(torch, own_name, None) is function:
+        name = f"torch.{own_name}"
     if name is None or name.endswith(("__get__", "__set__")):
         raise UnspellableError
     return str(name).replace("torch.Tensor.", "Tensor.").replace("torch.functional.", "torch.")

@@ -115,7 +115,7 @@ class _AtenCalls(OperatorMode):
             return self._collector.record(op, args, kwargs, call, self._is_own or "backward" in op.name())
 
 
-def _detached(sample: Any, requires_grad: bool = False) -> tuple[Any, Any]:
+def _detached(sample: Any, requires_grad: bool = False) -> Any:
     def fresh(x: torch.Tensor) -> torch.Tensor:
         return x.detach().clone().requires_grad_(requires_grad and x.requires_grad)
 

@@ -192,7 +192,7 @@ TEST(Conform, JudgesAPathByWhatItPromises) {
               {.folder = folder.path(), .target = uneven_target(), .run = {.path = Path::exported}},
               [](std::size_t) { return false; });
   EXPECT_EQ(result->run.path, "export");
-  EXPECT_EQ(result->results.size(), 3);
+  EXPECT_EQ(result->results.size(), 4);
   EXPECT_EQ(exceptions_in(result->results), Exceptions({{"sin/grad_mode", "abstained outside_promise"}}));
 }
 

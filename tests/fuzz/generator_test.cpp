@@ -69,8 +69,10 @@ TEST(Plan, GivesEveryThemeAndTheWeightiestKnobsTheirTurn) {
   }
   for (const char* knob : {"default_dtype", "grad_mode", "autocast"})
     EXPECT_GE(usage.turns_of(*find_knob(knob)), 1) << knob;
-  for (const Theme theme : magic_enum::enum_values<Theme>())
-    EXPECT_EQ(usage.turns_of(theme) > 0, row_of(theme).shares.back() >= 1) << magic_enum::enum_name(theme);
+  for (const Theme theme : magic_enum::enum_values<Theme>()) {
+    EXPECT_EQ(usage.turns_of(theme) > 0, row_of(theme).shares.back() >= 1 && !needs_catalogue(theme))
+        << magic_enum::enum_name(theme);
+  }
 }
 
 TEST(Generator, ReachesMoreOperatorsWhenItKnowsWhichAreUntried) {
@@ -123,7 +125,7 @@ TEST(Generator, ReachesTheWholeLanguage) {
   }
   for (const Operator& row : all_operators()) EXPECT_TRUE(rows.contains(std::string(row.name))) << row.name;
   EXPECT_EQ(knobs.size(), all_knobs().size());
-  EXPECT_EQ(statements.size(), magic_enum::enum_count<Form>());
+  EXPECT_EQ(statements.size(), magic_enum::enum_count<Form>() - 2);  // Direct calls and transforms need a catalogue.
   EXPECT_EQ(steps.size(), std::variant_size_v<Step>);
   EXPECT_EQ(arguments.size(), std::variant_size_v<Argument> - 1);  // None is for written cases.
   EXPECT_EQ(places.size(), magic_enum::enum_count<Place>());

@@ -139,7 +139,8 @@ TEST(CampaignReport, ClosingSummarySaysWhatWasFoundAndWhere) {
       closing_summary("out", sample_summary(), {report_full_of("a\x1b"), stale_dtype_report(), wrong_value_report()});
   std::size_t at = 0;
   for (const char* expected :
-       {"Ran 1,200 cases on PyTorch 2.10.0 in 2m00s", "40  ill_conditioned: rounding", "10  not_compiled",
+       {"Ran 1,200 cases on PyTorch 2.10.0 in 2m00s", "Inductor applied 1 of its 2 patterns.",
+        "40  ill_conditioned: rounding", "10  not_compiled",
         "2 silent findings:", "var_mean [flaky 2/5, unverified]\n    out/findings/value-in-inductor",
         "default_dtype [known]", "1 loud finding:\n  a\\x1b [intended", "Report: out/report.html"}) {
     at = text.find(expected, at);

@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
@@ -25,7 +26,7 @@ Summary summary_full_of(const std::string& text) {
   Summary summary = sample_summary();
   summary.target.torch_version = summary.target.cpu = summary.target.vector_isa = text;
   summary.abstentions[text] = summary.cases_by_backend[text] = 0;
-  summary.ops_by_dtype[text][text] = summary.knobs_by_value[text][text] = 1;
+  summary.ops_by_dtype[text][text] = summary.knobs_by_value[text][text] = summary.patterns_fired[text] = 1;
   return summary;
 }
 
@@ -75,6 +76,7 @@ TEST(Page, ShowsAndFiltersFindingsAndKeepsTheirTextAsText) {
   EXPECT_EQ(page.at("charts").front(), "Compiler lines covered over time: 15,000 after 2m");
   EXPECT_EQ(page.at("operators").get<Texts>(), Texts({"add", shown + " ◆", "ones ◆"}));
   EXPECT_EQ(page.at("knobs").front(), "float64 70");
+  EXPECT_THAT(page.at("patterns").get<Texts>(), testing::IsSupersetOf({"addmm 3", "mm_plus_mm 0"}));
   EXPECT_EQ(page.at("abstentions").at(0), "ill_conditioned");
   EXPECT_EQ(page.at("abstentions").at(2), "0.8%");
 }

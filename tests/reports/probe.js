@@ -35,6 +35,7 @@
       charts: all("svg").map((chart) => chart.getAttribute("aria-label")),
       operators: texts("#operators tbody th"),
       knobs: texts("#knobs dd"),
+      patterns: texts("#patterns dd"),
       abstentions: texts("#abstentions tbody :is(th, td)"),
       findings: cards.map(describe),
       filters: cards.length && {

@@ -111,6 +111,7 @@ Summary sample_summary() {
           .target = sample_target(),
           .abstentions = {{"not_compiled", 10}, {"ill_conditioned", 40}},
           .cases_by_backend = {{"inductor", 1200}},
+          .patterns_fired = {{"addmm", 3}, {"mm_plus_mm", 0}},
           .ops_by_dtype = {{"add", {{"float32", 900}, {"int64", 4}}}, {"ones", {{"float64", 50}}}},
           .knobs_by_value = {{"default_dtype", {{"float64", 70}}}},
           .timeline = {{.elapsed_s = 60, .cases = 500, .lines_covered = 12000, .findings = 1},
