@@ -72,7 +72,9 @@ void add_call_needs(Case subject, PossibleNeeds& needs) {
         [=](Case& edited) { neutralise_call(edited, place); });
     add_operand_needs(*calls[place], place, needs);
   }
-  for (const auto& [index, statement] : std::views::enumerate(statements_of(subject.program))) {
+  const std::vector<Statement*> statements = statements_of(subject.program);
+  for (std::size_t index = 0; index < statements.size(); ++index) {
+    const Statement* statement = statements[index];
     if (form_of(*statement) != Form::transform) continue;
     needs[{.kind = NeedKind::construct, .name = statement->op.substr(kTransformPrefix.size())}].emplace_back(
         [index](Case& edited) {

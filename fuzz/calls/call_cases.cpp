@@ -57,8 +57,11 @@ const Transform& draw_inner_transform(const Transform& outer, Rng& rng) {
 
 }  // namespace
 
-CallCases::CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export)
-    : catalogue_(&catalogue), supply_(pool, catalogue), is_only_backend_(is_only_backend), may_export_(may_export) {}
+CallCases::CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export, GivesUp gives_up)
+    : catalogue_(&catalogue),
+      supply_(pool, catalogue, std::move(gives_up)),
+      is_only_backend_(is_only_backend),
+      may_export_(may_export) {}
 
 std::optional<Case> CallCases::draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng) {
   const auto count = static_cast<std::size_t>(plan.operators);

@@ -22,7 +22,7 @@ using CallBacklog = std::array<int, 3>;
 class CallCases {
  public:
   // With `may_export`, a case may take the path export in place of the backend that is asked for.
-  CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export);
+  CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export, GivesUp gives_up = {});
 
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);

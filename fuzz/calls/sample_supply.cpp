@@ -1,6 +1,8 @@
 #include "fuzz/calls/sample_supply.hpp"
 
 #include <algorithm>
+#include <future>
+#include <memory>
 #include <ranges>
 #include <utility>
 
@@ -21,6 +23,7 @@ namespace {
 constexpr std::size_t kScreenedAtOnce = 200;
 constexpr std::size_t kPatternsAtOnce = 30;
 constexpr std::chrono::seconds kScreeningLimit{20};
+constexpr std::chrono::milliseconds kPollEvery{50};
 constexpr std::size_t kMostValidKept = 600;
 // By then an operator is probably for another device, or for sparse tensors.
 constexpr int kMostFailedGuesses = 6;
@@ -56,10 +59,17 @@ double oddness_of(const CallSample& sample, int edits) {
 
 }  // namespace
 
-void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s) {
+void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s, const GivesUp& gives_up) {
+  const auto promise = std::make_shared<std::promise<JobResult>>();
+  std::future<JobResult> future = promise->get_future();
   // A call with wrong arguments may write out of bounds, so the process runs nothing else.
-  const JobResult result = pool.run(
-      {.scripts = {emit_screening(samples)}, .clean_process = true, .urgent = true, .time_limit = kScreeningLimit});
+  pool.submit(
+      {.scripts = {emit_screening(samples)}, .clean_process = true, .urgent = true, .time_limit = kScreeningLimit},
+      [promise](JobResult result) { promise->set_value(std::move(result)); });
+  while (future.wait_for(kPollEvery) != std::future_status::ready) {
+    if (gives_up && gives_up()) return;
+  }
+  const JobResult result = future.get();
   cpu_s += result.cpu_s;
   for (const StepObservation& step : result.observations.front().steps) {
     if (const auto* text = std::get_if<PythonData>(leaf_at(step, "screening")))
@@ -67,8 +77,8 @@ void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s)
   }
 }
 
-SampleSupply::SampleSupply(Pool& pool, const Catalogue& catalogue)
-    : pool_(&pool), catalogue_(&catalogue), aliasing_(catalogue) {}
+SampleSupply::SampleSupply(Pool& pool, const Catalogue& catalogue, GivesUp gives_up)
+    : pool_(&pool), catalogue_(&catalogue), gives_up_(std::move(gives_up)), aliasing_(catalogue) {}
 
 double SampleSupply::take_cpu_s() { return std::exchange(cpu_s_, 0); }
 
@@ -107,13 +117,16 @@ void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   std::vector<Candidate> candidates;
   for (std::size_t left = group == SampleGroup::patterns ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
     Candidate candidate;
-    if (group != SampleGroup::aliasing && (candidate.function = next_function(group, rng)) == nullptr) return;
+    if (group != SampleGroup::aliasing) {
+      candidate.function = next_function(group, rng);
+      if (candidate.function == nullptr) return;
+    }
     CallSample sample = group == SampleGroup::aliasing ? aliasing_.draw(rng) : draw_sample(candidate, rng);
     if (!is_valid(case_of_sample(sample))) continue;
     samples.push_back(std::move(sample));
     candidates.push_back(candidate);
   }
-  screen_samples(*pool_, samples, cpu_s_);
+  screen_samples(*pool_, samples, cpu_s_, gives_up_);
   std::deque<CallSample>& valid = valid_[group];
   for (auto&& [sample, candidate] : std::views::zip(samples, candidates)) {
     // A guess that eager refuses is mostly nonsense, which shows no lost check that anyone would meet.

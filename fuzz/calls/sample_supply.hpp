@@ -21,14 +21,17 @@
 
 namespace stalemate {
 
+// Whether to stop waiting for a screening, which gets no core while cases that hang hold them all. It may be null.
+using GivesUp = std::function<bool()>;
+
 // A sample that crashes the process keeps no screening, and nor do those after it. Adds its CPU time to `cpu_s`.
-void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s);
+void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s, const GivesUp& gives_up = {});
 
 enum class SampleGroup : std::uint8_t { operators, patterns, aliasing };
 
 class SampleSupply {
  public:
-  SampleSupply(Pool& pool, const Catalogue& catalogue);
+  SampleSupply(Pool& pool, const Catalogue& catalogue, GivesUp gives_up);
 
   // So many valid samples, or fewer if a round of screening gives no more.
   std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
@@ -56,6 +59,7 @@ class SampleSupply {
 
   Pool* pool_;
   const Catalogue* catalogue_;
+  GivesUp gives_up_;
   AliasingPrograms aliasing_;
   std::map<SampleGroup, std::vector<const Callable*>> turns_;  // The functions that this round has yet to take.
   std::map<SampleGroup, std::deque<CallSample>> valid_;

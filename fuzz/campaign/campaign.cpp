@@ -80,7 +80,7 @@ class Campaign {
                         .least_seconds = std::min(kLeastSecondsToReduce, campaign_state.seconds().value_or(0) / 3)}),
         started_(Clock::now()),
         set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
-    search_.use_catalogue(pool, catalogue);
+    search_.use_catalogue(pool, catalogue, [this] { return must_end(); });
     for (const std::string& pattern : catalogue.patterns) summary_.patterns_fired.try_emplace(pattern);
     for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);
   }
@@ -89,6 +89,7 @@ class Campaign {
   ~Campaign() { pool_.cancel(); }
 
   void run(const std::atomic<bool>& stop) {
+    stop_ = &stop;
     introduce_target();
     if (const auto seconds = campaign_state_.seconds()) triage_.finish_within(*seconds);
     try {
@@ -110,8 +111,10 @@ class Campaign {
   }
 
  private:
+  [[nodiscard]] bool must_end() const { return *stop_ || seconds_left().value_or(1) <= 0; }
+
   void search_until(const std::atomic<bool>& stop) {
-    while (!stop && seconds_left().value_or(1) > 0 && !(search_is_over() && triage_.counts().idle)) {
+    while (!must_end() && !(search_is_over() && triage_.counts().idle)) {
       submit_cases();
       for (const auto& [candidate, case_result] : runs_.collect()) {
         if (!stop) enter(candidate, case_result);
@@ -282,6 +285,7 @@ class Campaign {
   double review_due_s_ = 0;
   double count_due_s_ = kCountEveryS;
   double save_due_s_ = 0;
+  const std::atomic<bool>* stop_ = nullptr;
   double look_due_s_ = 0;
   double prune_due_s_ = kPruneEveryS;  // The pool has done it as it started.
   double case_cpu_s_ = 0;              // A running mean.

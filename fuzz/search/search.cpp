@@ -57,9 +57,10 @@ std::int64_t Search::follow(const std::filesystem::path& campaign) {
   return std::ssize(gained);
 }
 
-void Search::use_catalogue(Pool& pool, const Catalogue& catalogue) {
+void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives_up) {
   const bool may_export = !options_.backend && !options_.path && !why_unavailable(target_, {.path = Path::exported});
-  if (!catalogue.functions.empty()) calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export);
+  if (!catalogue.functions.empty())
+    calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export, std::move(gives_up));
 }
 
 Candidate Search::next(const CallBacklog& backlog) {

@@ -45,7 +45,7 @@ class Search {
   Search(SearchOptions options, const TargetInfo& target, std::int64_t cases_so_far);
 
   // From now on, cases are drawn from the catalogue too. Both must outlive the search.
-  void use_catalogue(Pool& pool, const Catalogue& catalogue);
+  void use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives_up);
 
   Candidate next(const CallBacklog& backlog = {});
   void learn(const Candidate& candidate, const CaseResult& case_result);

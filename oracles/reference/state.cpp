@@ -90,9 +90,7 @@ void Interpreter::set_knob(const SetKnob& setting) {
     // Either way, torch.inference_mode sets grad mode to the opposite of its argument.
     knobs_.inference = setting.value == "on";
     knobs_.grad = !knobs_.inference;
-  } else if (setting.knob == "autocast") {
-    knobs_.autocast = dtype_named(setting.value);
-  } else if (setting.knob == "autocast_dtype" && knobs_.autocast) {
+  } else if (setting.knob == "autocast" || (setting.knob == "autocast_dtype" && knobs_.autocast)) {
     knobs_.autocast = dtype_named(setting.value);
   } else if (setting.knob == "deterministic") {
     knobs_.deterministic = setting.value == "on";

@@ -44,7 +44,7 @@ TEST(ConformancePage, DrawsTheHeatMapsOfAStoredRunAndKeepsTextAsText) {
   ASSERT_FALSE(page.contains("error")) << page;
 
   for (const char* const flaw : {"injected", "overflows", "broken"}) EXPECT_EQ(page.at(flaw), false) << flaw;
-  EXPECT_EQ(page.at("scores").get<Lines>(), Lines({"50.0%", "33.3%", "–", "100.0%"}));
+  EXPECT_EQ(page.at("scores").get<Lines>(), Lines({"50.0%", "33.3%", "–", "100.0%", "–", "–"}));
   EXPECT_EQ(page.at("columns").get<Lines>(), Lines({"bool", "float32"}));
   EXPECT_EQ(page.at("families").get<Lines>(), Lines({":pointwise heat-3:0 pass:100", ":sorting heat-3:0 abstained:?"}));
   EXPECT_EQ(page.at("operators").get<Lines>(), Lines({":add fail:✕ pass:", ":msort unsupported:– abstained:?"}));

@@ -96,7 +96,7 @@ TEST(Page, ExplainsEachSectionOfAnEmptyCampaign) {
   const json page = browse({}, {});
   ASSERT_FALSE(page.contains("error")) << page;
   EXPECT_EQ(page.at("broken"), false);
-  EXPECT_EQ(page.at("empty").size(), 5);
+  EXPECT_EQ(page.at("empty").size(), 6);
   EXPECT_EQ(page.at("empty").front(), "No findings in 0 compared calls.");
 }
 
