@@ -112,6 +112,20 @@ CallSample SampleSupply::draw_sample(Candidate& candidate, Rng& rng) {
   return sample;
 }
 
+void SampleSupply::take_in(CallSample sample, const Candidate& candidate, SampleGroup group, Rng& rng) {
+  // A guess that eager refuses is mostly nonsense, which shows no lost check that anyone would meet.
+  const Forecast forecast = sample.screening.value_or(Screening{}).forecast;
+  const bool runs = forecast <= Forecast::breaks && !is_refused(forecast);
+  if (candidate.is_guess && runs) guessed_.emplace(candidate.function, sample);
+  if (candidate.is_guess && !runs) ++failed_guesses_[candidate.function];
+  if (!runs && (candidate.is_guess || group == SampleGroup::aliasing)) return;
+  if (group == SampleGroup::aliasing && forecast >= Forecast::valid && !aliasing_.accept(sample)) return;
+  if (!sort_out(sample, candidate.edits, rng)) return;
+  std::deque<CallSample>& valid = valid_[group];
+  // An operator that no sample reaches goes to the front.
+  valid.insert(candidate.is_guess ? valid.begin() : valid.end(), std::move(sample));
+}
+
 void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   std::vector<CallSample> samples;
   std::vector<Candidate> candidates;
@@ -127,19 +141,8 @@ void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
     candidates.push_back(candidate);
   }
   screen_samples(*pool_, samples, cpu_s_, gives_up_);
-  std::deque<CallSample>& valid = valid_[group];
-  for (auto&& [sample, candidate] : std::views::zip(samples, candidates)) {
-    // A guess that eager refuses is mostly nonsense, which shows no lost check that anyone would meet.
-    const Forecast forecast = sample.screening.value_or(Screening{}).forecast;
-    const bool runs = forecast <= Forecast::breaks && !is_refused(forecast);
-    if (candidate.is_guess && runs) guessed_.emplace(candidate.function, sample);
-    if (candidate.is_guess && !runs) ++failed_guesses_[candidate.function];
-    if (!runs && (candidate.is_guess || group == SampleGroup::aliasing)) continue;
-    if (group == SampleGroup::aliasing && forecast >= Forecast::valid && !aliasing_.accept(sample)) continue;
-    if (!sort_out(sample, candidate.edits, rng)) continue;
-    // An operator that no sample reaches goes to the front.
-    valid.insert(candidate.is_guess ? valid.begin() : valid.end(), std::move(sample));
-  }
+  for (auto&& [sample, candidate] : std::views::zip(samples, candidates))
+    take_in(std::move(sample), candidate, group, rng);
   for (std::deque<CallSample>& each : std::views::values(valid_)) each.resize(std::min(each.size(), kMostValidKept));
 }
 

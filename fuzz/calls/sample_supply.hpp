@@ -56,6 +56,7 @@ class SampleSupply {
 
   const Callable* next_function(SampleGroup group, Rng& rng);
   CallSample draw_sample(Candidate& candidate, Rng& rng);
+  void take_in(CallSample sample, const Candidate& candidate, SampleGroup group, Rng& rng);
 
   Pool* pool_;
   const Catalogue* catalogue_;
