@@ -39,14 +39,20 @@ std::string table_of_grades(const std::vector<GradedCell>& cells) {
   return text;
 }
 
-// One entry for each operator: its cells, and what `account` says of the first.
+std::string error_of_cell(const GradedCell& cell) {
+  return cell.kind == Kind::exception ? cell.detail.substr(cell.detail.find(',') + 1) : "";
+}
+
+// One entry for each operator and error: its cells, and what `account` says of the first.
 std::string list_of_cells(std::string_view title, const std::vector<GradedCell>& cells, const auto& is_listed,
                           const auto& account) {
-  std::map<std::string, std::vector<const GradedCell*>> by_operator;
-  for (const GradedCell& cell : cells | std::views::filter(is_listed)) by_operator[cell.op].push_back(&cell);
+  std::map<std::pair<std::string, std::string>, std::vector<const GradedCell*>> by_operator;
+  for (const GradedCell& cell : cells | std::views::filter(is_listed))
+    by_operator[{cell.op, error_of_cell(cell)}].push_back(&cell);
   if (by_operator.empty()) return "";
   std::string text = fmt::format("\n{}:\n", title);
-  for (const auto& [op, own] : by_operator | std::views::take(kMostListedOperators)) {
+  for (const auto& [key, own] : by_operator | std::views::take(kMostListedOperators)) {
+    const std::string& op = key.first;
     std::vector<std::string> columns;
     for (const GradedCell* cell : own) columns.push_back(cell->name.substr(op.size() + 1));
     const std::string said = std::invoke(account, *own.front());
@@ -54,7 +60,7 @@ std::string list_of_cells(std::string_view title, const std::vector<GradedCell>&
                         said.size() > kLongestAccount ? "..." : "");
   }
   if (std::ssize(by_operator) <= kMostListedOperators) return text;
-  return text + fmt::format("  and {}\n", counted(std::ssize(by_operator) - kMostListedOperators, "more operator"));
+  return text + fmt::format("  and {} more\n", grouped(std::ssize(by_operator) - kMostListedOperators));
 }
 
 bool is_new_failure(const GradedCell& cell) { return cell.change == Change::added && cell.status == Grade::fail; }
