@@ -18,8 +18,12 @@ namespace {
 
 // A suspect is nearly sure to diverge, so more than this many would only wait.
 constexpr int kMostWaiting = 3;
-// A round of screening costs a tenth of what a finding does, and gives a dozen suspects to choose from.
-constexpr std::size_t kSuspectsToScreening = 2;
+// A round of screening costs a tenth of what a finding does. One in three gives a wrong value or an error, and each a
+// few lost checks. Until every operator has had its plain call, that comes first.
+constexpr double kRoundsInSweep = 0.6;
+constexpr double kRoundsAfterSweep = 3;
+constexpr double kLostCheckShare = 0.3;
+constexpr double kDataDependentShare = 0.05;
 constexpr double kSweepShare = 0.8;
 // Only export keeps a composite operator whole, and then runs its Python decomposition.
 constexpr double kExportShareInSweep = 0.4;
@@ -43,16 +47,6 @@ Case with_options(const CallSample& sample, const std::string& backend, Rng& rng
   if (subject.history.size() == 1 && rng.chance(kInInferenceMode))
     std::get<Call>(subject.history.front()).contexts = {{"inference_mode", "on"}};
   return subject;
-}
-
-// Most often one of the same family, or for one of torch.func, a function with rules of its own.
-const Transform& draw_inner_transform(const Transform& outer, Rng& rng) {
-  std::vector<double> weights;
-  for (const Transform& each : all_transforms()) {
-    const double own_rules = outer.family == "func" && each.family == "rules" ? 12 : 1;
-    weights.push_back(each.family == "subclass" ? 0 : own_rules * (each.family == outer.family ? 2 : 1));
-  }
-  return all_transforms()[rng.weighted(weights)];
 }
 
 }  // namespace
@@ -177,20 +171,53 @@ std::optional<Case> CallCases::next_retry(const std::string& backend, Rng& rng) 
 
 std::optional<Case> CallCases::draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng) {
   const Stage stage = backend_of(backend).stage;
-  if (stage == Stage::autograd && !is_only_backend_) return std::nullopt;
-  if (suspects_drawn_++ % kSuspectsToScreening == 0) supply_.screen_more(SampleGroup::operators, rng);
-  // There is no end to the calls whose sizes depend on data, so they get a share, and no rank.
-  const bool of_data = rng.chance(0.15);
-  const std::optional<CallSample> sample = supply_.take_suspect([&](Forecast forecast) {
-    const bool needs_kernels = forecast == Forecast::mispredicted || forecast == Forecast::refused_late;
-    return backlog.at(std::to_underlying(likely_severity(forecast))) < kMostWaiting &&
-           (forecast == Forecast::data_dependent) == of_data &&
-           (is_only_backend_ || needs_kernels == (stage == Stage::code_generation));
-  });
+  const auto take = [&](auto is_wanted) {
+    return supply_.take_suspect([&](Forecast forecast) {
+      const bool needs_kernels = forecast == Forecast::mispredicted || forecast == Forecast::refused_late;
+      return is_wanted(forecast) && backlog.at(std::to_underlying(likely_severity(forecast))) < kMostWaiting &&
+             (is_only_backend_ || needs_kernels == (stage == Stage::code_generation));
+    });
+  };
+  // A decomposition does not run on the backend that stops at AOTAutograd, which therefore only screens.
+  const bool takes = is_only_backend_ || stage != Stage::autograd;
+  const auto is_grave = [&](Forecast forecast) { return takes && forecast < Forecast::lost_check; };
+  std::optional<CallSample> sample = take(is_grave);
+  const bool screens = is_only_backend_ || stage != Stage::code_generation;
+  if (!sample && screens && backlog.at(std::to_underlying(Severity::silent)) < kMostWaiting) {
+    const bool is_sweeping = stage == Stage::decomposition && !sweeps_[backend].has_called_all();
+    const bool of_writes = is_only_backend_ ? rng.chance(0.2) : stage == Stage::autograd;
+    const double rounds = is_sweeping || of_writes || is_only_backend_ ? kRoundsInSweep : kRoundsAfterSweep;
+    for (auto left = static_cast<int>(rounds + rng.fraction()); !sample && left > 0; --left) {
+      supply_.screen_more(of_writes ? SampleGroup::aliasing : SampleGroup::operators, rng);
+      sample = take(is_grave);
+    }
+  }
+  if (!sample && takes) {
+    if (rng.chance(kDataDependentShare)) {
+      sample = take([](Forecast forecast) { return forecast == Forecast::data_dependent; });
+    } else if (rng.chance(kLostCheckShare)) {
+      sample = take([](Forecast forecast) { return likely_severity(forecast) == Severity::minor; });
+    }
+  }
   if (!sample) return std::nullopt;
   Case subject = case_of_sample(*sample);
-  subject.options = {.backend = backend, .fullgraph = of_data};
+  // Only under fullgraph does a size that depends on data stay in the graph.
+  const Forecast forecast = sample->screening.value_or(Screening{}).forecast;
+  subject.options = {.backend = backend, .fullgraph = likely_severity(forecast) == Severity::loud};
   return subject;
+}
+
+// Most often one of the same family, or for one of torch.func, a function with rules of its own. A pair seldom recurs.
+const Transform& CallCases::draw_inner_transform(const Transform& outer, Rng& rng) {
+  std::vector<double> weights;
+  for (const Transform& each : all_transforms()) {
+    const double own_rules = outer.family == "func" && each.family == "rules" ? 24 : 1;
+    const double weight = each.family == "subclass" ? 0 : own_rules * (each.family == outer.family ? 2 : 1);
+    weights.push_back(weight / (1 + (20 * nested_[{&outer, &each}])));
+  }
+  const Transform& inner = all_transforms()[rng.weighted(weights)];
+  ++nested_[{&outer, &inner}];
+  return inner;
 }
 
 // The transforms take turns, and each gets whatever operator is next.
@@ -214,7 +241,7 @@ std::optional<Case> CallCases::draw_transform(const std::string& backend, Rng& r
   }
   std::vector<const Transform*> nest = {&outer};
   while (transforms_drawn_ > all_transforms().size() && !writes && nest.size() < 3 &&
-         rng.chance(nest.size() == 1 ? 0.5 : 0.15))
+         rng.chance(nest.size() == 1 ? 0.65 : 0.1))
     nest.push_back(&draw_inner_transform(*nest.back(), rng));
   for (const Transform* transform : nest | std::views::reverse) sample = transformed(std::move(sample), *transform);
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "corpus/calls/transforms.hpp"
 #include "fuzz/calls/sample_supply.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "oracles/verdict.hpp"
@@ -45,6 +46,9 @@ class CallCases {
     bool has_begun = false;
 
     [[nodiscard]] bool is_over() const { return has_begun && left.empty(); }
+    [[nodiscard]] bool has_called_all() const {
+      return has_begun && (left.empty() || left.back().second != SampleRole::forward);
+    }
   };
 
   struct Batch {
@@ -57,6 +61,7 @@ class CallCases {
   std::optional<Case> draw_operators(const GeneratorOptions& plan, Rng& rng);
   std::optional<Case> draw_batch(Batch batch, Rng& rng);
   std::optional<Case> draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng);
+  const Transform& draw_inner_transform(const Transform& outer, Rng& rng);
   std::optional<Case> draw_transform(const std::string& backend, Rng& rng);
   std::optional<Case> draw_stateful(const std::string& backend, bool is_optimizer, Rng& rng);
 
@@ -69,7 +74,7 @@ class CallCases {
   std::map<std::uint64_t, Batch> in_flight_;
   std::set<std::pair<std::string, std::string>> declined_;  // A route and a function.
   std::size_t transforms_drawn_ = 0;
-  std::size_t suspects_drawn_ = 0;
+  std::map<std::pair<const Transform*, const Transform*>, int> nested_;  // How often each was around the other.
 };
 
 }  // namespace stalemate

@@ -1,8 +1,8 @@
 #include "fuzz/calls/sample_supply.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <future>
-#include <memory>
 #include <ranges>
 #include <utility>
 
@@ -11,6 +11,7 @@
 #include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/operators/typed_names.hpp"
+#include "fuzz/blame/needs.hpp"
 #include "fuzz/calls/sample_edits.hpp"
 #include "harness/emitter/direct_calls.hpp"
 #include "oracles/paths.hpp"
@@ -28,6 +29,8 @@ constexpr std::size_t kMostValidKept = 600;
 // By then an operator is probably for another device, or for sparse tensors.
 constexpr int kMostFailedGuesses = 6;
 constexpr double kWithGradients = 0.25;
+// A variant costs about a thirtieth of its screening.
+constexpr int kVariants = 5;
 
 bool is_refused(Forecast forecast) { return forecast == Forecast::lost_check || forecast == Forecast::refused_late; }
 
@@ -52,7 +55,9 @@ double oddness_of(const CallSample& sample, int edits) {
     const auto* tensor = std::get_if<TensorSpec>(&each);
     return tensor != nullptr && !kAnyDType.contains(tensor->dtype);
   };
-  return edits + (function.starts_with("torch.ops.") ? 3 : 0) +
+  // That eager has no kernel for a dtype is the commonest of lost checks by far.
+  const bool lacks_kernel = sample.screening.value_or(Screening{}).detail.starts_with("NotImplementedError");
+  return edits + (lacks_kernel ? 1 : 0) + (function.starts_with("torch.ops.") ? 3 : 0) +
          (std::ranges::any_of(sample.arguments, is_rare) ? 2 : 0) +
          (operators_meant_by(operator_of_function(function)).empty() ? 1 : 0);
 }
@@ -60,12 +65,9 @@ double oddness_of(const CallSample& sample, int edits) {
 }  // namespace
 
 void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s, const GivesUp& gives_up) {
-  const auto promise = std::make_shared<std::promise<JobResult>>();
-  std::future<JobResult> future = promise->get_future();
   // A call with wrong arguments may write out of bounds, so the process runs nothing else.
-  pool.submit(
-      {.scripts = {emit_screening(samples)}, .clean_process = true, .urgent = true, .time_limit = kScreeningLimit},
-      [promise](JobResult result) { promise->set_value(std::move(result)); });
+  std::future<JobResult> future = pool.submit(
+      {.scripts = {emit_screening(samples)}, .clean_process = true, .urgent = true, .time_limit = kScreeningLimit});
   while (future.wait_for(kPollEvery) != std::future_status::ready) {
     if (gives_up && gives_up()) return;
   }
@@ -103,13 +105,29 @@ CallSample SampleSupply::draw_sample(Candidate& candidate, Rng& rng) {
   if (guessed_.contains(&function)) seeds.push_back(guessed_.at(&function));
   candidate.is_guess = seeds.empty();
   if (candidate.is_guess) return guess_sample(function, *catalogue_, rng);
-  CallSample sample = std::move(rng.pick(seeds));
-  sample.screening.reset();
-  candidate.edits = sample.role == SampleRole::invalid ? 0 : rng.weighted<int>({{1, 0}, {6, 1}, {4, 2}, {1, 3}});
-  for (int count = 0; count < candidate.edits; ++count) edit_sample(sample, *catalogue_, rng);
-  if (rng.chance(kWithGradients) && std::ranges::none_of(sample.program.main.body, is_write))
-    require_gradients_of(sample);
-  return sample;
+  std::map<Need, int>& tried = tried_[&function];
+  CallSample best;
+  PossibleNeeds best_needs;
+  double best_score = -1;
+  for (int left = kVariants; left > 0; --left) {
+    CallSample sample = rng.pick(seeds);
+    sample.screening.reset();
+    const int edits = sample.role == SampleRole::invalid ? 0 : rng.weighted<int>({{1, 0}, {6, 1}, {4, 2}, {1, 3}});
+    for (int count = 0; count < edits; ++count) edit_sample(sample, *catalogue_, rng);
+    if (rng.chance(kWithGradients) && std::ranges::none_of(sample.program.main.body, is_write))
+      require_gradients_of(sample);
+    const Case subject = case_of_sample(sample);
+    PossibleNeeds needs = is_valid(subject) ? possible_needs(subject) : PossibleNeeds{};
+    double score = 0;
+    for (const Need& need : std::views::keys(needs)) score += std::pow(1 + tried[need], -2);
+    // Each further edit is one more reason for eager to refuse the call.
+    score /= std::max(edits, 1);
+    if (score <= best_score) continue;
+    std::tie(best, best_needs, best_score) = std::tuple(std::move(sample), std::move(needs), score);
+    candidate.edits = edits;
+  }
+  for (const Need& need : std::views::keys(best_needs)) ++tried[need];
+  return best;
 }
 
 void SampleSupply::take_in(CallSample sample, const Candidate& candidate, SampleGroup group, Rng& rng) {
@@ -143,13 +161,14 @@ void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   screen_samples(*pool_, samples, cpu_s_, gives_up_);
   for (auto&& [sample, candidate] : std::views::zip(samples, candidates))
     take_in(std::move(sample), candidate, group, rng);
-  for (std::deque<CallSample>& each : std::views::values(valid_)) each.resize(std::min(each.size(), kMostValidKept));
+  valid_[group].resize(std::min(valid_[group].size(), kMostValidKept));
 }
 
 bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
   const Screening screening = sample.screening.value_or(Screening{});
   // The programs of that group are compiled without fullgraph.
-  if (screening.forecast == Forecast::breaks) valid_[SampleGroup::aliasing].push_back(sample);
+  if (screening.forecast == Forecast::breaks && valid_[SampleGroup::aliasing].size() < kMostValidKept)
+    valid_[SampleGroup::aliasing].push_back(sample);
   if (screening.forecast >= Forecast::valid) return screening.forecast == Forecast::valid;
   const Statement& call = sample.program.main.body.back();
   // An operator that trusts its operands makes no check that could be lost.

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "corpus/calls/catalogue.hpp"
+#include "corpus/ir/cause.hpp"
 #include "fuzz/calls/aliasing_programs.hpp"
 #include "fuzz/generation/rng.hpp"
 #include "harness/pool/pool.hpp"
@@ -66,7 +67,8 @@ class SampleSupply {
   std::map<SampleGroup, std::deque<CallSample>> valid_;
   std::map<const Callable*, CallSample> guessed_;  // A valid call of each operator that has no sample.
   std::map<const Callable*, int> failed_guesses_;
-  std::multimap<double, CallSample> suspects_;  // The gravest and the most ordinary first.
+  std::map<const Callable*, std::map<Need, int>> tried_;  // How many of a function's screened calls had each thing.
+  std::multimap<double, CallSample> suspects_;            // The gravest and the most ordinary first.
   std::set<std::string> suspected_;
   double cpu_s_ = 0;
 };

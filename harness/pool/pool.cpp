@@ -136,11 +136,11 @@ void Pool::submit(Job job, std::function<void(JobResult)> done) {
   state_->submit(std::move(task));
 }
 
-JobResult Pool::run(Job job) {
+std::future<JobResult> Pool::submit(Job job) {
   const auto promise = std::make_shared<std::promise<JobResult>>();
   std::future<JobResult> result = promise->get_future();
   submit(std::move(job), [promise](JobResult finished) { promise->set_value(std::move(finished)); });
-  return result.get();
+  return result;
 }
 
 void Pool::cancel() { state_->cancel(); }

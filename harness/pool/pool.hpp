@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/emitter/script.hpp"
@@ -72,7 +74,8 @@ class Pool {
 
   // `done` is called exactly once, on the pool's thread or on the caller's. It may submit, and must not wait on a job.
   void submit(Job job, std::function<void(JobResult)> done);
-  JobResult run(Job job);
+  std::future<JobResult> submit(Job job);
+  JobResult run(Job job) { return submit(std::move(job)).get(); }
 
   // Ends every job now, and each later one at once, with NotRun for the scripts that had not finished.
   void cancel();

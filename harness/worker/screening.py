@@ -1,6 +1,7 @@
 """Tells in a few milliseconds whether a call is worth compiling: see fuzz/calls/sample_supply.hpp.
 
-It runs the call eagerly, on fake tensors and through Inductor's decompositions. That is a forecast, and no verdict.
+It runs the call eagerly, on fake tensors, through Inductor's decompositions and functionalised. That is a forecast, and
+no verdict.
 """
 
 import contextlib
@@ -139,10 +140,23 @@ class _Decomposing(OperatorMode):
         return op(*args, **kwargs)
 
 
-def _run_fake(function: Function, arguments: Sequence[Any]) -> Outcome:
-    mode = FakeTensorMode(shape_env=ShapeEnv(allow_scalar_outputs=False, allow_dynamic_output_shape_ops=False))
+def _run_fake(function: Function, arguments: Sequence[Any], sizes_from_data: bool = False) -> Outcome:
+    shapes = ShapeEnv(allow_scalar_outputs=False, allow_dynamic_output_shape_ops=sizes_from_data)
+    mode = FakeTensorMode(shape_env=shapes)
+    mode.cache_enabled = False  # Hardly a call is made twice, and the keys cost a fifth of the time.
     fakes = tree_map_only(torch.Tensor, functools.partial(mode.from_tensor, static_shapes=True), list(arguments))
     return run(function, fakes, mode, enable_python_dispatcher())
+
+
+def _exceeds_bounds(eager: Outcome, fake: Outcome) -> bool:
+    """Whether a size that depends on data is outside the range that the compiler would assume."""
+    return any(
+        size not in symbol.node.shape_env.bound_sympy(symbol.node.expr)
+        for x, y in zip(eager.values, fake.values, strict=False)
+        if isinstance(x, torch.Tensor) and isinstance(y, torch.Tensor)
+        for size, symbol in zip(x.shape, y.shape, strict=False)
+        if isinstance(symbol, torch.SymInt)
+    )
 
 
 def _gist(error: Exception) -> str:
@@ -163,8 +177,11 @@ def _forecast(function: Function, make: MakeArguments, eager: Outcome) -> tuple[
             return "refused", ""
         decomposed = run(function, make(), enable_python_dispatcher(), _Decomposing())
         return "refused_late" if decomposed.error else "lost_check", _gist(eager.error)
+    if fake.error is not None and _is_declined(fake.error):
+        exceeds = _exceeds_bounds(eager, _run_fake(function, make(), sizes_from_data=True))
+        return ("raises", "a size out of bounds") if exceeds else ("data_dependent", "")
     if fake.error is not None:
-        return ("data_dependent", "") if _is_declined(fake.error) else ("raises", _gist(fake.error))
+        return "raises", _gist(fake.error)
     decomposed = run(function, make(), enable_python_dispatcher(), _Decomposing())
     if decomposed.error is not None:
         return "raises", _gist(decomposed.error)
@@ -174,6 +191,10 @@ def _forecast(function: Function, make: MakeArguments, eager: Outcome) -> tuple[
         return "differs", "values"
     if not same_metadata(eager, fake):
         return "mispredicted", ""
+    # This transform refuses much that the compiler accepts, and leaves the metadata of arguments alone.
+    functional = run(torch.func.functionalize(function), make())
+    if same_metadata(eager, functional) and not same_values(eager, functional, RELATIVE_ERROR, ERROR_OF_LARGEST):
+        return "differs", "functionalised"
     return "breaks" if eager.breaks else "valid", ""
 
 

@@ -70,14 +70,19 @@ TEST(Screening, TellsValidCallsFromSuspectsAndFromThoseThatPyTorchLeavesOpen) {
       sample_calling("Tensor.unsqueeze_", {three}, {std::int64_t{0}}),
       sample_calling("torch.nn.functional.smooth_l1_loss", {three, three}, {-0.5}, {"beta"}),
       sample_calling("torch.nan_to_num", {vector_of({1, 2}, DType::complex64)}),
-      sample_calling("torch.std", {vector_of({1e-28, 5e-28})})};
+      sample_calling("torch.std", {vector_of({1e-28, 5e-28})}),
+      sample_calling("torch.masked_select",
+                     {three, TensorSpec{.dtype = DType::boolean, .shape = {2, 3}, .values = {1}}}),
+      sample_calling("Tensor.set_", {three}, {Ref{"x0"}, std::int64_t{0}, Ints{4, 4}}),
+      sample_calling("Tensor.expand", {three}, {Ints{4, 3}})};
+  samples.back().program.main.body.push_back({.op = "Tensor.fill_", .operands = {Ref{"v0"}, std::int64_t{5}}});
   double cpu_s = 0;
   screen_samples(shared_pool(), samples, cpu_s);
   std::vector<Forecast> forecasts;
   for (const CallSample& sample : samples) forecasts.push_back(sample.screening.value().forecast);
   using enum Forecast;
   EXPECT_EQ(forecasts, std::vector({valid, refused, undefined, undefined, undefined, data_dependent, breaks, lost_check,
-                                    raises, differs}));
+                                    raises, differs, raises, undefined, differs}));
 }
 
 TEST(DirectCalls, AreExcusedOnlyWherePyTorchLeavesTheResultOpen) {
@@ -136,7 +141,8 @@ TEST(CallCases, OfEachThemeAreValidAndMostlyRunInEager) {
   }
   const GeneratorOptions suspects{.backend = "aot_eager_decomp_partition", .theme = Theme::suspects};
   EXPECT_FALSE(source.draw(suspects, {100, 100, 100}, rng));
-  EXPECT_TRUE(source.draw(suspects, {}, rng) || source.draw(suspects, {}, rng));
+  EXPECT_TRUE(
+      std::ranges::any_of(std::views::iota(0, 30), [&](int) { return source.draw(suspects, {}, rng).has_value(); }));
 }
 
 TEST(DirectCalls, AreReducedToTheCallAndTheKeywordThatABugNeeds) {

@@ -56,7 +56,7 @@ std::vector<Sample> samples_of_rows(std::string_view version) {
 std::future<JobResult> start(Pool& pool, std::span<const Sample> samples) {
   Job job;
   for (const Sample& sample : samples) job.scripts.push_back(emit_eager(sample.subject));
-  return submit(pool, std::move(job));
+  return pool.submit(std::move(job));
 }
 
 bool keeps_to(const Bounds& bounds, const TensorData& seen) {

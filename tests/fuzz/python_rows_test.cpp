@@ -29,8 +29,8 @@ TEST_P(PythonRows, AreValidPythonThatGivesTheSameValuesTwice) {
     const Job job{.scripts = cases | std::views::transform([](const Case& each) { return emit_eager(each); }) |
                              std::ranges::to<std::vector>(),
                   .clean_process = true};
-    std::future<JobResult> first = submit(shared_pool(GetParam()), job);
-    const JobResult again = submit(shared_pool(GetParam()), job).get();
+    std::future<JobResult> first = shared_pool(GetParam()).submit(job);
+    const JobResult again = shared_pool(GetParam()).submit(job).get();
     for (const auto& [row, subject, one, other] :
          std::views::zip(rows, cases, first.get().observations, again.observations)) {
       SCOPED_TRACE(row.name);
@@ -65,7 +65,7 @@ with observe(0):
     run_all()
 observe.record({"result": " ".join(sorted(heard))})
 )";
-  const JobResult result = submit(shared_pool(), {.scripts = {{{source}}}, .clean_process = true}).get();
+  const JobResult result = shared_pool().submit({.scripts = {{{source}}}, .clean_process = true}).get();
   const Observation& run = result.observations.at(0);
   if (run.steps.empty() || run.steps.front().error) return "the scripts failed";
   return std::get<PythonData>(run.steps.front().values.at("result")).repr;

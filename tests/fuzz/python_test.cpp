@@ -33,7 +33,7 @@ using testing::StartsWith;
 
 // Where the oracles see a difference if a compiler turns one case into the other, and what each side shows there.
 std::string difference_between(const Case& right, const Case& wrong) {
-  const JobResult runs = submit(shared_pool(), {.scripts = {emit_eager(right), emit_eager(wrong)}}).get();
+  const JobResult runs = shared_pool().submit({.scripts = {emit_eager(right), emit_eager(wrong)}}).get();
   const Judgement judgement = judge(right, runs.observations.at(0), runs.observations.at(1), {});
   const Divergence* found = main_divergence(judgement);
   return found == nullptr ? "none" : fmt::format("{}: {} | {}", found->path, found->eager, found->compiled);

@@ -15,7 +15,7 @@ step(lambda: sorted({line.split("/")[-1].strip() for line in open("/proc/self/ma
 )";
 
 Observation expect_fast_equals_stock(std::string_view body) {
-  auto stock = submit(shared_pool(), job_of(body, Executor::stock));
+  auto stock = shared_pool().submit(job_of(body, Executor::stock));
   const Observation fast = observe(shared_pool(), body);
   EXPECT_TRUE(std::holds_alternative<Finished>(fast.ending));
   EXPECT_EQ(first_difference(fast, stock.get().observations[0]), "");
@@ -28,7 +28,7 @@ TEST(FastExecutor, TwentyJobsInFlightShareBuildsAndGetTheirOwnKernels) {
     Job job = job_of(
         fmt::format("step(lambda: torch.compile(lambda x: x * {} + 1)(torch.ones(3))){}", factor, kShowLibraries));
     job.clean_process = true;
-    jobs.push_back(submit(shared_pool(), job));
+    jobs.push_back(shared_pool().submit(job));
   }
   std::set<std::string> libraries;
   for (std::size_t factor = 0; factor < jobs.size(); ++factor) {
@@ -89,7 +89,7 @@ step(lambda: [sympy.srepr(sympy.simplify(index)) for index in indices])
 }
 
 TEST(FastExecutor, ACompileErrorSurfacesAsOnStockAndSparesItsBatch) {
-  auto innocent = submit(shared_pool(), job_of("step(lambda: torch.compile(lambda x: x + 55)(torch.ones(1)))"));
+  auto innocent = shared_pool().submit(job_of("step(lambda: torch.compile(lambda x: x + 55)(torch.ones(1)))"));
   const Observation seen = expect_fast_equals_stock(R"(
 from unittest import mock
 from torch._inductor.codegen.cpp import CppOverrides

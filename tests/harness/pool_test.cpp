@@ -177,7 +177,7 @@ TEST(Pool, ACrashKeepsEarlierStepsAndNamesItsOwn) {
 TEST(Pool, AHangEndsItsJobAlone) {
   Job job = job_of("step(lambda: 1)\nstep(lambda: time.sleep(1000))");
   job.time_limit = 1s;
-  auto hanging = submit(shared_pool(), job);
+  auto hanging = shared_pool().submit(job);
   expect_pool_works();
   const Observation seen = hanging.get().observations[0];
   EXPECT_TRUE(ended<TimedOut>(seen));
@@ -196,7 +196,7 @@ TEST(Pool, ARunawayAllocationEndsItsJobAlone) {
 TEST(Pool, AnUrgentJobOvertakesTheQueue) {
   std::vector<std::future<JobResult>> queued;
   constexpr std::string_view kClock = "step(time.monotonic_ns)\ntime.sleep(0.1)";
-  for (int index = 0; index < 10; ++index) queued.push_back(submit(shared_pool(), job_of(kClock)));
+  for (int index = 0; index < 10; ++index) queued.push_back(shared_pool().submit(job_of(kClock)));
   Job urgent = job_of(kClock);
   urgent.urgent = true;
   const auto started = [](const JobResult& result) { return std::stoll(repr_at(result.observations[0], 0)); };
@@ -231,8 +231,8 @@ debugging.boxed_nop = lambda *args, **kwargs: 1 / 0  # Breaks the warm-up.
   EXPECT_EQ(std::set(first.lines.begin(), first.lines.end()), std::set(second.lines.begin(), second.lines.end()));
   EXPECT_GT(first.cpu_s, 0);
 
-  auto running = submit(pool, job_of("time.sleep(1000)"));
-  auto queued = submit(pool, job_of("step(lambda: 1)"));
+  auto running = pool.submit(job_of("time.sleep(1000)"));
+  auto queued = pool.submit(job_of("step(lambda: 1)"));
   pool.cancel();
   EXPECT_TRUE(ended<NotRun>(running.get().observations[0]));
   EXPECT_TRUE(ended<NotRun>(queued.get().observations[0]));
@@ -260,7 +260,7 @@ TEST(Pool, RefusesWhatIsNoTarget) {
 // Starts a job that has a process of its own, as a compiler would be, lists what must go, and dies.
 [[noreturn]] void die_with_a_busy_pool(const fs::path& list) {
   Pool pool({.target = {.python = provision_torch(kNewestTorch)}, .warm_inductor = false});
-  const auto job = submit(pool, job_of(fmt::format(R"(
+  const auto job = pool.submit(job_of(fmt::format(R"(
 import pathlib, subprocess
 compiler = subprocess.Popen(["sleep", "1000"])
 places = [f"/proc/{{pid}}" for pid in (compiler.pid, os.getpid(), os.getppid())] + [os.getcwd()]
@@ -268,7 +268,7 @@ pathlib.Path("draft").write_text("\n".join(places))
 os.rename("draft", "{}")
 time.sleep(1000)
 )",
-                                                   list.string())));
+                                                  list.string())));
   while (!fs::exists(list) && job.wait_for(20ms) == std::future_status::timeout) {
   }
   raise(SIGKILL);

@@ -27,10 +27,4 @@ const Catalogue& shared_catalogue() {
   return catalogue;
 }
 
-std::future<JobResult> submit(Pool& pool, Job job) {
-  const auto promise = std::make_shared<std::promise<JobResult>>();
-  pool.submit(std::move(job), [promise](JobResult result) { promise->set_value(std::move(result)); });
-  return promise->get_future();
-}
-
 }  // namespace stalemate

@@ -1,7 +1,6 @@
 // The real PyTorch builds that tests run against. A test that cannot get one fails.
 #pragma once
 
-#include <future>
 #include <string_view>
 
 #include "corpus/calls/catalogue.hpp"
@@ -17,7 +16,5 @@ Pool& shared_pool(std::string_view version = kNewestTorch);
 
 // That of the newest version.
 const Catalogue& shared_catalogue();
-
-std::future<JobResult> submit(Pool& pool, Job job);
 
 }  // namespace stalemate
