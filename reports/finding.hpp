@@ -49,7 +49,12 @@ struct Finding {
   std::string model;            // The user's model, as FILE.py:NAME, or empty for a generated program.
   std::string rechecked_build;  // The TargetInfo::build of the latest recheck, or empty.
   std::string model_id;         // Tells apart models whose files have one name: a checksum of the file's path.
-  std::string environment;      // What torch.utils.collect_env printed, or empty.
+  std::string module;           // The one of the user's model that is at fault, as "blocks.5.act", or empty.
+  std::vector<std::string> other_modules;  // Those that make the same calls.
+  std::string line;                        // Where the model makes the call, as "model.py:17", or empty.
+  std::string search_note;                 // Where the search in a model gave up or fell short, or empty.
+  bool has_real_values = false;  // The case holds numbers from the user's model, since plain ones cure the bug.
+  std::string environment;       // What torch.utils.collect_env printed, or empty.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,13 @@ struct Sample {
   std::int64_t findings = 0;
   double cpu_s = 0;
   double triage_cpu_s = 0;
+};
+
+// Each error is the greatest difference from eager over the greatest element.
+struct ModuleError {
+  std::string module;  // Empty for the model itself.
+  double output = 0;
+  std::optional<double> gradient;  // Of its first parameter.
 };
 
 // Runs with the same --job-id share one budget. This is where the campaign stood when the first of them began.

@@ -134,6 +134,8 @@ struct CompileOptions {
   bool strict = false;                          // Export captures through Dynamo.
   bool reloaded = false;                        // What was captured is saved and loaded before it is called.
   bool decomposed = false;                      // The exported program is decomposed to Core ATen first.
+  std::string mode;                             // That of torch.compile, or empty.
+  std::map<std::string, Scalar> inductor;       // The `options` of torch.compile.
 };
 
 // One element that the compiled side got wrong.

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "corpus/ir/argument.hpp"
 
@@ -20,6 +21,12 @@ struct UserModel {
   bool is_module = false;
   bool capturable = true;  // It changes no state but its own module's tensors and arguments that are separate.
   bool traceable = true;   // It neither reads elements in Python nor turns autocast on.
+
+  // The file is a script that calls torch.compile itself. The name is compiled0 for the first thing that it compiles.
+  bool is_script = false;
+  std::string optimizer;  // Unless empty, what is compiled is a training step with this class of torch.optim.
+  // These run eagerly on the compiled side too: modules, as in "model.blocks.5.act", or PyTorch's functions.
+  std::vector<std::string> left_out;
 };
 
 // One value among the nested inputs, as an observation spells it: args[0], kwargs["batch"].mask
@@ -77,6 +84,13 @@ struct RequireGrad {
   bool operator==(const RequireGrad&) const = default;
 };
 
-using Variation = std::variant<Redraw, Refill, Resize, Relayout, Replace, Share, RequireGrad>;
+// The inputs are those that a script passed in this one of all its compiled calls.
+struct ScriptCall {
+  static constexpr std::string_view tag = "script_call";
+  std::int64_t number = 0;
+  bool operator==(const ScriptCall&) const = default;
+};
+
+using Variation = std::variant<Redraw, Refill, Resize, Relayout, Replace, Share, RequireGrad, ScriptCall>;
 
 }  // namespace stalemate

@@ -202,9 +202,16 @@ class Hasher {
 
   // The fields that format 1 lacks are left out while they are empty, for the same reason.
   void add(const CompileOptions& options) {
-    const auto& [path, backend, dynamic, fullgraph, settings, strict, reloaded, decomposed] = options;
+    const auto& [path, backend, dynamic, fullgraph, settings, strict, reloaded, decomposed, mode, inductor] = options;
     add_all(path, backend, dynamic, fullgraph, settings, strict, reloaded);
     if (decomposed) add(decomposed);
+    if (!mode.empty() || !inductor.empty()) add_all(mode, inductor);
+  }
+
+  void add(const UserModel& model) {
+    const auto& [file, name, dtype, is_module, capturable, traceable, is_script, optimizer, left_out] = model;
+    add_all(file, name, dtype, is_module, capturable, traceable);
+    if (is_script || !optimizer.empty() || !left_out.empty()) add_all(is_script, optimizer, left_out);
   }
 
   void add(const Layer& layer) {

@@ -78,6 +78,8 @@ CompileOptions on_path(CompileOptions options, Path path) {
   if (path == Path::compile) return options;
 
   options.fullgraph = false;  // Every other path captures one whole graph.
+  options.mode.clear();
+  options.inductor.clear();
   if (delivery.has_backend) return options;
   options.backend = CompileOptions().backend;
   if (!delivery.exports || options.dynamic == false) options.dynamic.reset();

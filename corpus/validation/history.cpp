@@ -46,6 +46,7 @@ void check_variation(const Variation& variation, const Trail& at) {
                           check_prose(share.other, at);
                           check_range(share.shift.value_or(0), 0, kMaxSize, at);
                         },
+                        [&](const ScriptCall& call) { check_range(call.number, 0, kMaxSize, at); },
                         [&](const auto& of_one_input) { check_prose(of_one_input.input, at); }},
              variation);
 }

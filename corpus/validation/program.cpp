@@ -203,6 +203,8 @@ void check_user_model(const UserModel& model, const Trail& at) {
   check_word(model.name, "_.", at / "name");
   require(!model.name.empty(), at / "name", "it is empty");
   require(!model.dtype || kFloats.contains(*model.dtype), at / "dtype", "it is not floating");
+  check_word(model.optimizer, "", at / "optimizer");
+  check_each(model.left_out, at / "left_out", check_prose);
 }
 
 }  // namespace

@@ -27,6 +27,10 @@ void check_options(const CompileOptions& options, const Trail& at) {
   require(fitting.strict == options.strict, at / "strict", "the path {} does not export", path);
   require(fitting.reloaded == options.reloaded, at / "reloaded", "the path {} has no such variant", path);
   require(fitting.decomposed == options.decomposed, at / "decomposed", "the path {} has no such variant", path);
+  check_word(options.mode, "-_", at / "mode");
+  for (const auto& [name, value] : options.inductor) check_word(name, "_.", at / "inductor");
+  require(fitting.mode == options.mode && fitting.inductor.size() == options.inductor.size(), at,
+          "only torch.compile takes a mode and Inductor's options");
   for (const auto& [name, value] : options.settings) {
     const std::optional<Setting> setting = find_setting(name);
     require(setting.has_value(), at / "settings", "there is no setting {:.60?}", name);

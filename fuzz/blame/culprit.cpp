@@ -162,6 +162,8 @@ std::optional<Need> pass_needed(ExperimentRunner& runner, const FailingCase& fai
   return Need{.kind = NeedKind::pass, .name = std::string(name_of_part(cure->parts.front()))};
 }
 
+bool patches_pytorch(const std::string& workaround) { return workaround.starts_with(blame_files().front().text); }
+
 std::string turning_off_pass(const Need& need) { return turning_off({"passes " + need.name}); }
 
 }  // namespace stalemate

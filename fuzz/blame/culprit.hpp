@@ -16,4 +16,7 @@ void blame_culprit(ExperimentRunner& runner, const FailingCase& failing, Finding
 std::optional<Need> pass_needed(ExperimentRunner& runner, const FailingCase& failing);
 std::string turning_off_pass(const Need& need);
 
+// Whether a workaround turns off a part of Inductor in this way, for which PyTorch has no supported setting.
+bool patches_pytorch(const std::string& workaround);
+
 }  // namespace stalemate

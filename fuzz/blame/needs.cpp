@@ -405,6 +405,10 @@ class NeedFinder {
     const CompileOptions& options = subject_.options;
     for (const std::string& name : std::views::keys(options.settings))
       add(NeedKind::setting, name, [=](Case& subject) { subject.options.settings.erase(name); });
+    for (const std::string& name : std::views::keys(options.inductor))
+      add(NeedKind::setting, name, [=](Case& subject) { subject.options.inductor.erase(name); });
+    if (!options.mode.empty())
+      add(NeedKind::setting, "the mode " + options.mode, [](Case& subject) { subject.options.mode.clear(); });
     if (options.fullgraph) add_construct("fullgraph", [](Case& subject) { subject.options.fullgraph = false; });
     if (options.strict) add_construct("strict export", [](Case& subject) { subject.options.strict = false; });
     if (options.decomposed)

@@ -12,6 +12,7 @@
 #include "corpus/tables/settings.hpp"
 #include "fuzz/calls/composition.hpp"
 #include "fuzz/calls/sample_edits.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
 namespace {
@@ -24,6 +25,7 @@ constexpr double kRoundsInSweep = 0.6;
 constexpr double kRoundsAfterSweep = 3;
 constexpr double kLostCheckShare = 0.3;
 constexpr double kDataDependentShare = 0.05;
+constexpr double kSeedShare = 0.5;
 constexpr double kSweepShare = 0.8;
 // Only export keeps a composite operator whole, and then runs its Python decomposition.
 constexpr double kExportShareInSweep = 0.4;
@@ -56,6 +58,18 @@ CallCases::CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backen
       supply_(pool, catalogue, std::move(gives_up)),
       is_only_backend_(is_only_backend),
       may_export_(may_export) {}
+
+void CallCases::add_seed(const Case& seed) {
+  const Program& program = seed.program;
+  const auto is_direct = [](const Statement& each) { return form_of(each) == Form::direct; };
+  const auto is_data = [](const Argument& each) {
+    return std::holds_alternative<TensorSpec>(each) || std::holds_alternative<None>(each);
+  };
+  const std::vector<const Call*> calls = steps_of<Call>(seed);
+  if (!program.main.body.empty() && program.slots.empty() && std::ranges::all_of(program.main.body, is_direct) &&
+      !calls.empty() && std::ranges::all_of(calls.front()->arguments, is_data))
+    supply_.add_seed({.program = canonical(seed).program, .arguments = calls.front()->arguments});
+}
 
 std::optional<Case> CallCases::draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng) {
   const auto count = static_cast<std::size_t>(plan.operators);
@@ -108,6 +122,8 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
 }
 
 std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng& rng) {
+  if (supply_.has_seeds() && rng.chance(kSeedShare))
+    return draw_batch({plan.backend, supply_.take_valid(SampleGroup::seeds, 2, rng)}, rng);
   const bool has_sweep = !sweeps_[std::string(kExportRoute)].is_over();
   const bool is_cheap = backend_of(plan.backend).stage == Stage::decomposition;
   const bool exports = may_export_ && is_cheap && rng.chance(has_sweep ? kExportShareInSweep : kExportShare);

@@ -25,6 +25,10 @@ class CallCases {
   // With `may_export`, a case may take the path export in place of the backend that is asked for.
   CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backend, bool may_export, GivesUp gives_up = {});
 
+  // If the case is a plain list of direct calls, as a graph recorded from a model is, edited copies of it are drawn
+  // too.
+  void add_seed(const Case& seed);
+
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 

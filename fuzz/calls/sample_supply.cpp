@@ -84,7 +84,10 @@ SampleSupply::SampleSupply(Pool& pool, const Catalogue& catalogue, GivesUp gives
 
 double SampleSupply::take_cpu_s() { return std::exchange(cpu_s_, 0); }
 
+void SampleSupply::add_seed(CallSample sample) { guessed_[&seeds_.emplace_back()] = std::move(sample); }
+
 const Callable* SampleSupply::next_function(SampleGroup group, Rng& rng) {
+  if (group == SampleGroup::seeds) return &seeds_.at(rng.below(seeds_.size()));
   std::vector<const Callable*>& turns = turns_[group];
   if (turns.empty()) {
     for (const Callable& function : catalogue_->functions) {
@@ -147,7 +150,8 @@ void SampleSupply::take_in(CallSample sample, const Candidate& candidate, Sample
 void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   std::vector<CallSample> samples;
   std::vector<Candidate> candidates;
-  for (std::size_t left = group == SampleGroup::patterns ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
+  const bool are_long = group == SampleGroup::patterns || group == SampleGroup::seeds;
+  for (std::size_t left = are_long ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
     Candidate candidate;
     if (group != SampleGroup::aliasing) {
       candidate.function = next_function(group, rng);

@@ -28,11 +28,15 @@ using GivesUp = std::function<bool()>;
 // A sample that crashes the process keeps no screening, and nor do those after it. Adds its CPU time to `cpu_s`.
 void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s, const GivesUp& gives_up = {});
 
-enum class SampleGroup : std::uint8_t { operators, patterns, aliasing };
+enum class SampleGroup : std::uint8_t { operators, patterns, aliasing, seeds };
 
 class SampleSupply {
  public:
   SampleSupply(Pool& pool, const Catalogue& catalogue, GivesUp gives_up);
+
+  // The group `seeds` gives edited copies of these.
+  void add_seed(CallSample sample);
+  [[nodiscard]] bool has_seeds() const { return !seeds_.empty(); }
 
   // So many valid samples, or fewer if a round of screening gives no more.
   std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
@@ -63,6 +67,7 @@ class SampleSupply {
   const Catalogue* catalogue_;
   GivesUp gives_up_;
   AliasingPrograms aliasing_;
+  std::deque<Callable> seeds_;                                 // Each has its one sample among the guessed.
   std::map<SampleGroup, std::vector<const Callable*>> turns_;  // The functions that this round has yet to take.
   std::map<SampleGroup, std::deque<CallSample>> valid_;
   std::map<const Callable*, CallSample> guessed_;  // A valid call of each operator that has no sample.

@@ -11,14 +11,22 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <magic_enum/magic_enum.hpp>
 
-#include "corpus/errors.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/storage/codec.hpp"
+#include "corpus/storage/files.hpp"
 #include "corpus/tables/delivery.hpp"
+#include "fuzz/check/history_record.hpp"
 #include "fuzz/check/history_run.hpp"
+#include "fuzz/check/planning.hpp"
 #include "fuzz/check/rows.hpp"
+#include "fuzz/locate/error_profile.hpp"
+#include "fuzz/locate/recording.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/run/experiments.hpp"
-#include "harness/emitter/emitter.hpp"
+#include "reports/storage/own_files.hpp"
+#include "reports/text/escaping.hpp"
+#include "reports/text/figures.hpp"
 #include "reports/text/status.hpp"
 
 namespace stalemate {
@@ -27,7 +35,8 @@ namespace {
 // Without --time, histories are begun until both budgets are spent. That of CPU time lets a busy machine reach as many
 // as a free one.
 constexpr double kUsualSeconds = 50;
-constexpr double kUsualCpuSeconds = 100;  // For each dtype on each path.
+constexpr double kUsualCpuSeconds = 100;   // For each dtype on each path.
+constexpr double kShareWithFinding = 0.6;  // The histories under way are then still to be run and explained.
 
 // Histories at once share this much memory, so a large model has one at a time. Each takes its process's own pages and
 // the model in float64.
@@ -35,6 +44,7 @@ constexpr std::int64_t kSharedMemory = std::int64_t{1000} << 20;
 constexpr std::int64_t kProcessMemory = std::int64_t{120} << 20;
 
 constexpr std::chrono::milliseconds kWatchEvery{100};
+constexpr double kProgressEveryS = 30;
 
 // A history that is unfinished when the time is up counts as stuck, and not as unreached, once it has run for this
 // long, and this many times longer than any that finished on its path.
@@ -45,11 +55,19 @@ struct PlannedHistory {
   History history;
   std::size_t rank = 0;  // Among those of its dtype and path.
   std::optional<HistoryResult> outcome;
+  std::optional<HistoryRecord> resumed;
   std::optional<double> began_s;
   double took_s = 0;
 };
 
-std::string label_of(const UserModel& model) { return fmt::format("{}:{}", model.file, model.name); }
+// What must be the same for an earlier run's verdicts to hold.
+std::string identity_of(const Pool& pool, const Target& target) {
+  std::string text = pool.info().build + target.device;
+  for (const auto& files : {target.models, target.imports}) {
+    for (const std::filesystem::path& file : files) text += read_file(file);
+  }
+  return checksum_of(text);
+}
 
 class Checker {
  public:
@@ -58,6 +76,7 @@ class Checker {
         options_(&options),
         stop_(&stop),
         set_up_cpu_s_(pool.cpu_s()),
+        identity_(identity_of(pool, options.triage.target)),
         pipeline_(pool, options.triage, [this] { return seconds_left(); }) {}
 
   CheckResult run() {
@@ -71,6 +90,7 @@ class Checker {
       workers.push_back(std::async(std::launch::async, [this] { work(); }));
     for (std::future<void>& worker : workers) worker.get();
     explain_divergences();
+    explain_minor_differences();
     pool_->check_alive();
     return gather();
   }
@@ -93,65 +113,40 @@ class Checker {
   }
 
   void plan() {
-    std::vector<std::string> failures;
-    for (const std::optional<DType> dtype : options_->dtypes) {
-      UserModel model = options_->model;
-      model.dtype = dtype;
-      const std::string in_dtype = dtype ? fmt::format(" in {}", name_of(*dtype)) : "";
-      try {
-        if (const auto found = survey(*pool_, model)) {
-          plan_for(*found, in_dtype);
-        } else {
-          failures.push_back(fmt::format("cannot check {}{}: {}", label_of(model), in_dtype, found.error()));
-          notes_.push_back(fmt::format("Skipped{}, where eager fails: {}", in_dtype,
-                                       found.error().substr(found.error().rfind('\n') + 1)));
-        }
-      } catch (const Abandoned&) {
-        notes_.push_back(fmt::format("The time was up before eager had run the model once{}.", in_dtype));
+    CheckPlan plan = plan_check(*pool_, *options_);
+    notes_ = std::move(plan.notes);
+    footprint_ = plan.footprint;
+    if (options_->resumes) records_ = load_records(options_->triage.campaign, identity_);
+    if (options_->resumes && records_.empty())
+      notes_.emplace_back("The folder has no run of these files on this PyTorch to resume.");
+    for (std::vector<History>& section : plan.sections) {
+      cpu_budget_s_ += kUsualCpuSeconds;
+      for (std::size_t rank = 0; History& history : section) {
+        const auto earlier = records_.find(key_of(history));
+        PlannedHistory& planned = planned_.emplace_back(std::move(history), rank);
+        if (earlier == records_.end())
+          ++rank;
+        else
+          planned.resumed = earlier->second;
       }
     }
-    if (failures.size() == options_->dtypes.size()) throw InputError(failures.front() + note_on_lost_check());
-    for (PlannedHistory& planned : planned_) waiting_.push_back(&planned);
+    for (PlannedHistory& planned : planned_) {
+      if (!planned.resumed) waiting_.push_back(&planned);
+    }
     std::ranges::stable_sort(waiting_, {}, &PlannedHistory::rank);
   }
 
-  // For a model that fails in eager. Empty unless the same call succeeds once it is compiled.
-  std::string note_on_lost_check() {
-    if (options_->deliveries.empty()) return "";
-    Case subject{.options = options_->deliveries.front(), .history = {Call{}}};
-    subject.program.model = options_->model;
-    subject.program.model->dtype = options_->dtypes.front();
-    try {
-      const auto first_error = [&](Script script) {
-        const Observation run = run_alone(*pool_, std::move(script), kModelTimeLimit);
-        return run.steps.empty() ? std::nullopt : std::optional(run.steps.front().error.has_value());
-      };
-      if (first_error(emit_eager(subject)) != true || first_error(emit_compiled(subject)) != false) return "";
-      return "\nThe compiled call went through without this error, so the compiler has lost a check that eager makes.";
-    } catch (const Abandoned&) {
-      return "";
-    }
-  }
-
-  void plan_for(const Survey& found, const std::string& in_dtype) {
-    footprint_ = std::max(footprint_, found.footprint);
-    if (!found.no_referee.empty()) {
-      notes_.push_back(fmt::format("Judged without the float64 referee{}, since the model cannot run in float64: {}",
-                                   in_dtype, found.no_referee));
-    }
-    for (const CompileOptions& delivery : options_->deliveries) {
-      cpu_budget_s_ += kUsualCpuSeconds;
-      for (std::size_t rank = 0; History& history : design_histories(found, delivery)) {
-        planned_.push_back({.history = std::move(history), .rank = rank++});
-      }
-    }
+  // Once there is a finding the verdict is settled, so triage counts against the budget too.
+  [[nodiscard]] bool is_spent() const {
+    if (options_->seconds || options_->runs_all) return false;
+    const double cpu_s = pool_->cpu_s() - set_up_cpu_s_;
+    return has_finding_ ? cpu_s > kShareWithFinding * cpu_budget_s_
+                        : elapsed_s() > kUsualSeconds && cpu_s - pipeline_.cpu_s() > cpu_budget_s_;
   }
 
   PlannedHistory* next() {
-    const bool is_spent = !options_->seconds && elapsed_s() > kUsualSeconds &&
-                          pool_->cpu_s() - set_up_cpu_s_ - pipeline_.cpu_s() > cpu_budget_s_;
     const std::scoped_lock lock(mutex_);
-    if (waiting_.empty() || seconds_left() <= 0 || (is_spent && waiting_.front()->rank > 0)) return nullptr;
+    if (waiting_.empty() || seconds_left() <= 0 || (is_spent() && waiting_.front()->rank > 0)) return nullptr;
     PlannedHistory* planned = waiting_.front();
     waiting_.pop_front();
     planned->began_s = history_clock_s();
@@ -164,8 +159,11 @@ class Checker {
         HistoryResult outcome = run_history(*pool_, planned->history, options_->triage.executor);
         // A run that was cut short in its evidence has given up on calls that it would have judged.
         if (seconds_left() <= 0 && outcome.diverging.empty()) return;
+        const bool has_wrong_gradient = std::ranges::contains(
+            outcome.diverging, Kind::gradient, [](const DivergingStep& each) { return each.failing.divergence.kind; });
         enter(*planned, std::move(outcome));
         explain_divergences();
+        if (planned == planned_.data()) look_inside(planned->history.subject, has_wrong_gradient);
       }
     } catch (const Abandoned&) {
       return;
@@ -175,18 +173,37 @@ class Checker {
     }
   }
 
+  // Draws the error along the modules, and records the graphs that can seed a campaign.
+  void look_inside(Case subject, bool with_backward) {
+    subject.history.resize(std::ranges::find_if(subject.history, is_observed) - subject.history.begin() + 1);
+    if (with_backward) subject.history.emplace_back(Backward{});
+    std::atomic<double> cpu_s = 0;
+    ExperimentRunner runner(*pool_, options_->triage.executor, *stop_, cpu_s);
+    if (!options_->graphs.empty()) {
+      for (const Case& graph : graphs_of(record_call(runner, subject, kSampledValues)))
+        write_own(options_->graphs / fmt::format("{:016x}.json", fingerprint(graph)), print_case(graph));
+    }
+    if (subject.options.path == Path::compile) module_errors_ = errors_along_modules(runner, subject);
+  }
+
   void enter(PlannedHistory& planned, HistoryResult outcome) {
     const std::scoped_lock lock(mutex_);
     planned.took_s = history_clock_s() - planned.began_s.value_or(0);
     HistoryResult& kept = planned.outcome.emplace(std::move(outcome));
     for (DivergingStep& diverged : kept.diverging) {
       diverged.failing.seen_s = elapsed_s();
-      unexplained_.push_back(&diverged);
+      if (!diverged.is_minor()) unexplained_.push_back(&diverged);
+      for (CheckRow& row : diverged.rows) row.verdict.insert(0, diverged.is_minor() ? "minor: " : "");
     }
-    if (kept.judgement.empty()) return;
-    const CheckRow& row = kept.diverging.empty() ? kept.row : kept.diverging.front().rows.front();
-    status_.say(fmt::format("{}{}{}, {}: {}", row.path, row.dtype.empty() ? "" : ", ", row.dtype, row.history,
-                            kept.diverging.empty() ? row.verdict : "diverges"));
+    if (const HistoryRecord record = record_of(planned.history, kept); !record.diverges) {
+      records_[key_of(planned.history)] = record;
+      save_records(options_->triage.campaign, identity_, records_);
+    }
+    if (elapsed_s() < progress_due_s_) return;
+    progress_due_s_ = elapsed_s() + kProgressEveryS;
+    const auto is_done = [](const PlannedHistory& each) { return each.outcome || each.resumed; };
+    status_.say(fmt::format("{} of {} histories after {}", std::ranges::count_if(planned_, is_done), planned_.size(),
+                            duration(elapsed_s())));
   }
 
   DivergingStep* next_diverging_step() {
@@ -205,22 +222,31 @@ class Checker {
       const std::optional<Finding> finding = pipeline_.explain(diverged->failing);
       for (CheckRow& row : diverged->rows) {
         if (finding) {
-          mark_explained(row, *finding, severity_of(diverged->failing.divergence.kind));
+          mark_explained(row, *finding);
         } else {
           mark_unconfirmed(row);
         }
       }
+      const std::scoped_lock lock(mutex_);
+      if (finding && !(finding->known && finding->known->intended) && !std::exchange(has_finding_, true))
+        status_.say("Found: " + one_line(finding->signature));
     }
   }
 
-  static void count_steps(const Judgement& judgement, Summary& summary) {
-    summary.valid_cases = ++summary.cases;
-    summary.divergences += static_cast<int>(main_divergence(judgement) != nullptr);
-    for (const StepVerdict& step : judgement) {
-      if (was_compared(step)) {
-        ++summary.calls_compared;
-      } else {
-        ++summary.abstentions[std::string(magic_enum::enum_name(std::get<Abstain>(step.verdict).reason))];
+  // The first of each kind stands for the rest. It is worth no compile while a history waits.
+  void explain_minor_differences() {
+    std::map<Kind, std::string> signatures;
+    for (PlannedHistory& planned : planned_) {
+      if (!planned.outcome) continue;
+      for (DivergingStep& diverged : planned.outcome->diverging | std::views::filter(&DivergingStep::is_minor)) {
+        const auto [entry, is_first] = signatures.try_emplace(diverged.failing.divergence.kind);
+        if (is_first) {
+          const bool has_time = waiting_.empty() && options_->histories.empty() && !is_spent() && seconds_left() > 0;
+          entry->second = (has_time ? pipeline_.explain(diverged.failing) : pipeline_.keep_unreduced(diverged.failing))
+                              .value_or(Finding{})
+                              .signature;
+        }
+        for (CheckRow& row : diverged.rows) row.finding = entry->second;
       }
     }
   }
@@ -251,22 +277,20 @@ class Checker {
                     .vectorized = !pool_->info().vector_isa.empty(),
                     .target = pool_->info()},
         .reports = pipeline_.reports(),
+        .module_errors = module_errors_,
         .stuck = describe_stuck_history()};
     CheckLine& line = result.line;
-    for (const auto& [history, rank, outcome, began_s, took_s] : planned_) {
-      const CheckRow heading = heading_of(history);
-      if (!outcome) {
+    for (const PlannedHistory& planned : planned_) {
+      const auto record = planned.outcome ? record_of(planned.history, *planned.outcome) : planned.resumed;
+      if (record) {
+        add_record(planned.history, *record, line, result.summary);
+      } else {
+        const CheckRow heading = heading_of(planned.history);
         line.not_reached.push_back({.path = heading.path, .dtype = heading.dtype, .history = heading.history});
-      } else if (!outcome->judgement.empty()) {
-        count_steps(outcome->judgement, result.summary);
-        line.not_compared.append_range(values_not_compared(outcome->judgement, heading));
-        ++result.summary.cases_by_backend[route_of(history.subject.options)];
-        if (outcome->diverging.empty()) line.rows.push_back(outcome->row);
-        for (const DivergingStep& diverged : outcome->diverging) line.rows.append_range(diverged.rows);
       }
     }
-    line.histories = result.summary.cases;
-    line.calls_compared = result.summary.calls_compared;
+    for (const FindingReport& report : result.reports)
+      line.found.push_back(row_of_finding(options_->triage.campaign, report.finding));
     line.findings = result.summary.findings = std::ssize(result.reports);
     line.unexpected = std::ranges::count_if(result.reports, [](const FindingReport& report) {
       // A model that raises once it is compiled is not safe to compile, whatever PyTorch intends.
@@ -283,6 +307,8 @@ class Checker {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double set_up_cpu_s_;
   double cpu_budget_s_ = 0;
+  std::string identity_;
+  std::vector<ModuleError> module_errors_;
   std::int64_t footprint_ = 0;
   std::vector<std::string> notes_;
   std::vector<PlannedHistory> planned_;
@@ -293,6 +319,9 @@ class Checker {
   std::mutex mutex_;  // For all that follows.
   std::deque<PlannedHistory*> waiting_;
   std::deque<DivergingStep*> unexplained_;
+  HistoryRecords records_;
+  bool has_finding_ = false;
+  double progress_due_s_ = kProgressEveryS;
   Status status_;
 };
 

@@ -36,21 +36,24 @@ class Designer {
     const Survey& survey = *survey_;
     add_as_it_is("as given", with_backward(other_data()));
     if (delivery_of(options_.path).can_reload) add("saved and loaded", with_backward(other_data())).reloaded = true;
-    add_knobs([](const KnobTour& tour) { return tour.weight > 2 && !tour.returns; });
+    // What a model meets in production comes first.
+    if (survey.keeps_state) add_as_it_is("several steps", several_steps());
+    add_inputs(growth_tours(survey));
     add_inputs(batch_tours(survey), /*backward=*/true);
+    add_module_changes();
+    add_inputs(size_tours(survey));
+    add_restart();
+    add_knobs([](const KnobTour& tour) { return tour.weight > 2 && !tour.returns; });
     if (survey.writes) add_inputs(aliasing_tours(survey));
     add_numbers();
     add_inputs(gradient_tours(survey), /*backward=*/true);
-    add_module_changes();
-    add_inputs(size_tours(survey));
     add_inputs(edge_number_tours(survey));
     add_knobs([](const KnobTour& tour) { return tour.weight >= 1 && tour.weight <= 2; });
-    add_restart();
     add_inputs(layout_tours(survey));
     if (!survey.writes) add_inputs(aliasing_tours(survey));
     add_knobs([](const KnobTour& tour) { return tour.weight > 2 && tour.returns; });
     add_backward_under_knobs();
-    add("dynamic=True", other_batches()).dynamic = true;
+    if (!options_.dynamic) add("dynamic=True", other_batches()).dynamic = true;
     add_gradients_after_changes();
     add_knobs([](const KnobTour& tour) { return tour.weight < 1; });
     return std::move(histories_);
@@ -80,6 +83,14 @@ class Designer {
 
  private:
   static StepList other_data() { return {Call{}, call_with({Redraw{kSecondSeed}, Refill{}})}; }
+
+  // An optimizer makes its state in the first step, and uses it for the first time in the second.
+  static StepList several_steps() {
+    constexpr std::int64_t kSteps = 4;
+    StepList steps;
+    for (std::int64_t step = 0; step < kSteps; ++step) steps.emplace_back(call_with({Redraw{kSecondSeed + step}}));
+    return steps;
+  }
 
   [[nodiscard]] StepList other_batches() const {
     StepList steps = {Call{}};

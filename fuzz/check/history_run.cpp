@@ -53,6 +53,22 @@ bool is_pointless(const Case& subject, const Case& designed) {
          steps_of<SetKnob>(subject).empty();
 }
 
+Compilation compilation_in(const Observation& compiled) {
+  Compilation compilation;
+  for (const StepObservation& step : compiled.steps)
+    compilation.recompiles += static_cast<int>(!step.recompile_reasons.empty());
+  if (compiled.steps.empty()) return compilation;
+  for (const auto& [name, count] : compiled.steps.front().counters) {
+    if (name == "stats.unique_graphs") compilation.graphs = count;
+    if (name.starts_with("graph_break.")) compilation.graph_breaks += count;
+    const std::string reason = name.substr(name.find('.') + 1);
+    if ((name.starts_with("graph_break.") || name.starts_with("unimplemented.")) &&
+        !std::ranges::contains(compilation.reasons, reason))
+      compilation.reasons.push_back(reason);
+  }
+  return compilation;
+}
+
 }  // namespace
 
 HistoryResult run_history(Pool& pool, const History& history, Executor executor) {
@@ -70,14 +86,20 @@ HistoryResult run_history(Pool& pool, const History& history, Executor executor)
   if (was_cancelled(case_result)) throw Abandoned();
 
   const CheckRow heading = heading_of(history);
-  HistoryResult outcome{.judgement = case_result.judgement, .row = row_for_history(case_result, heading)};
+  HistoryResult outcome{.judgement = case_result.judgement,
+                        .row = row_for_history(case_result, heading),
+                        .compilation = compilation_in(case_result.compiled)};
   std::set<std::pair<std::string, Kind>> shown;
   for (const StepVerdict& step : case_result.judgement) {
     const auto* first = std::get_if<Divergence>(&step.verdict);
     if (first == nullptr) continue;
     DivergingStep& diverged = outcome.diverging.emplace_back(FailingCase{.subject = subject, .divergence = *first});
     const Judgement alone = {step};
-    for (const Divergence* divergence : all_divergences(alone) | std::views::take(kMostRowsOfStep)) {
+    const auto is_as_grave = [&](const Divergence* each) {
+      return severity_of(each->kind) == severity_of(first->kind);
+    };
+    for (const Divergence* divergence :
+         all_divergences(alone) | std::views::filter(is_as_grave) | std::views::take(kMostRowsOfStep)) {
       if (shown.emplace(divergence->path, divergence->kind).second)
         diverged.rows.push_back(row_for_divergence(*divergence, heading));
     }

@@ -1,4 +1,4 @@
-// Runs one history of a user's model, and keeps of it only what the table and triage need.
+// Runs one history of a user's model, and keeps of it only what the verdict and triage need.
 #pragma once
 
 #include <vector>
@@ -14,12 +14,22 @@ namespace stalemate {
 struct DivergingStep {
   FailingCase failing;
   std::vector<CheckRow> rows;
+
+  [[nodiscard]] bool is_minor() const { return severity_of(failing.divergence.kind) == Severity::minor; }
+};
+
+struct Compilation {
+  std::int64_t graphs = 0;  // All but the last are of the first call.
+  std::int64_t graph_breaks = 0;
+  std::vector<std::string> reasons;  // Why Dynamo left code to eager.
+  std::int64_t recompiles = 0;
 };
 
 struct HistoryResult {
   Judgement judgement;  // Empty if eager rejects all that the history was for.
   std::vector<DivergingStep> diverging;
-  CheckRow row;  // For a history in which no step diverges.
+  CheckRow row;  // For a history in which no step diverges, or only in minor ways.
+  Compilation compilation;
 };
 
 // The calls that eager rejects are left out. Throws Abandoned if the pool is cancelled.

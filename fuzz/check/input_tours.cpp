@@ -78,6 +78,25 @@ bool is_floating_input(const TensorInput& tensor) {
 
 }  // namespace
 
+// A mask covers the cache and the new tokens, so it grows too.
+InputTours growth_tours(const Survey& survey) {
+  constexpr std::int64_t kSteps = 3;
+  const auto [dim, size, by] = survey.growth;
+  if (by == 0) return {};
+  InputTour tour{.title = "growing cache", .calls = {as_given()}};
+  for (std::int64_t more = 1; more <= kSteps; ++more) {
+    std::vector<Variation>& call = tour.calls.emplace_back();
+    const auto covers_both = [&](const TensorInput& each) {
+      return each.shape.size() > 1 && each.shape.back() == size + by;
+    };
+    const auto mask = std::ranges::find_if(survey.tensors, covers_both);
+    if (mask != survey.tensors.end())
+      call.emplace_back(Resize{.size = size + by, .to = size + by + more, .dim = std::ssize(mask->shape) - 1});
+    call.emplace_back(Resize{.size = size, .to = size + more, .dim = dim});
+  }
+  return {tour};
+}
+
 InputTours batch_tours(const Survey& survey) {
   const std::int64_t batch = batch_size(survey);
   return batch == 0 ? InputTours{} : InputTours{tour_of_size("batch sizes", batch, 0)};
@@ -89,7 +108,8 @@ InputTours size_tours(const Survey& survey) {
   for (const TensorInput& tensor : survey.tensors) {
     for (const auto [dim, size] : std::views::enumerate(tensor.shape)) {
       const bool is_batch = dim == 0 && size == batch_size(survey);
-      if (size > 1 && !is_batch && !std::ranges::contains(sizes, size)) sizes.push_back(size);
+      const bool grows = dim == survey.growth.dim && size == survey.growth.size;
+      if (size > 1 && !is_batch && !grows && !std::ranges::contains(sizes, size)) sizes.push_back(size);
     }
   }
   InputTours tours;

@@ -16,6 +16,7 @@ struct InputTour {
 using InputTours = std::vector<InputTour>;
 
 // Each is empty where the inputs have nothing of its kind.
+InputTours growth_tours(const Survey& survey);
 InputTours batch_tours(const Survey& survey);
 InputTours size_tours(const Survey& survey);
 InputTours number_tours(const Survey& survey);

@@ -39,23 +39,6 @@ void show_step(const CaseResult& case_result, std::size_t step, CheckRow& row) {
     row.compiled = compiled->error ? describe(*compiled->error) : outline_of(leaf_at(*compiled, row.result));
 }
 
-// Describes the value that used the most of its allowance, if any is within rounding.
-std::string nearest_to_allowance(const Judgement& judgement) {
-  std::string text;
-  double most = -1;
-  for (const StepVerdict& step : judgement) {
-    for (const auto& [path, verdict] : step.values) {
-      const auto* abstention = std::get_if<Abstain>(&verdict);
-      if (abstention == nullptr || !abstention->nearest) continue;
-      const auto [error, allowance] = *abstention->nearest;
-      const double used = allowance > 0 ? error / allowance : 0;
-      if (used > most) text = fmt::format("{}: error {:.1e}, allowed {:.1e}", path, error, allowance);
-      most = std::max(most, used);
-    }
-  }
-  return text;
-}
-
 }  // namespace
 
 CheckRow heading_of(const History& history) {
@@ -64,6 +47,19 @@ CheckRow heading_of(const History& history) {
   return {.path = std::string(name_of(subject.options.path)),
           .dtype = std::string(dtype ? name_of(*dtype) : ""),
           .history = history.title};
+}
+
+std::optional<LargestError> largest_error_of(const Judgement& judgement) {
+  std::optional<LargestError> largest;
+  for (const StepVerdict& step : judgement) {
+    for (const auto& [path, verdict] : step.values) {
+      const auto* abstention = std::get_if<Abstain>(&verdict);
+      if (abstention == nullptr || !abstention->nearest) continue;
+      const LargestError found{path, abstention->nearest->error, abstention->nearest->allowance};
+      if (!largest || found.share() > largest->share()) largest = found;
+    }
+  }
+  return largest;
 }
 
 CheckRow row_for_history(const CaseResult& case_result, CheckRow row) {
@@ -81,12 +77,14 @@ CheckRow row_for_history(const CaseResult& case_result, CheckRow row) {
     remarks.push_back(
         fmt::format("{}{}{}", value.value, value.value.empty() ? "" : ": ", meaning_of_abstention(value.reason)));
   }
-  const std::string rounding = nearest_to_allowance(judgement);
-  if (!rounding.empty()) remarks.push_back(rounding);
+  const std::optional<LargestError> rounding = largest_error_of(judgement);
+  if (rounding)
+    remarks.push_back(
+        fmt::format("{}: error {:.1e}, allowed {:.1e}", rounding->value, rounding->error, rounding->allowance));
   row.detail = fmt::to_string(fmt::join(remarks, "; "));
 
   if (compared > 0 && left_out.empty()) {
-    row.verdict = rounding.empty() ? "agrees" : "within rounding";
+    row.verdict = rounding ? "within rounding" : "agrees";
   } else if (compared > 0) {
     row.verdict = "partly compared";
   } else if (std::ranges::contains(left_out, magic_enum::enum_name(Reason::not_captured), &NotCompared::reason)) {
@@ -132,13 +130,12 @@ CheckRow row_for_divergence(const Divergence& divergence, CheckRow row) {
   return row;
 }
 
-void mark_explained(CheckRow& row, const Finding& finding, Severity severity) {
+void mark_explained(CheckRow& row, const Finding& finding) {
   row.finding = finding.signature;
   // Several knobs share some histories.
   if (!finding.knobs.empty() && !row.history.starts_with(finding.knobs.front()))
     row.detail += fmt::format("{}with {}", row.detail.empty() ? "" : ", ", fmt::join(finding.knobs, " and "));
-  row.verdict = fmt::format("{}: {}{}", severity == Severity::minor ? "minor" : "DIVERGES",
-                            finding.stale ? "stale " : "", row.verdict);
+  row.verdict = fmt::format("DIVERGES: {}{}", finding.stale ? "stale " : "", row.verdict);
 }
 
 void mark_unconfirmed(CheckRow& row) {

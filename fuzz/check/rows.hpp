@@ -1,6 +1,7 @@
-// Words the rows of the table that `check` prints.
+// Words the rows of what `check --json` prints, from which its verdict is drawn.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "fuzz/check/histories.hpp"
@@ -15,14 +16,15 @@ CheckRow heading_of(const History& history);
 // What the table shows of a history if nothing in it diverged. The judgement must not be empty.
 CheckRow row_for_history(const CaseResult& case_result, CheckRow row);
 
+std::optional<LargestError> largest_error_of(const Judgement& judgement);
+
 // Each value, or whole step, that got no verdict, once for each reason.
 std::vector<NotCompared> values_not_compared(const Judgement& judgement, const CheckRow& heading);
 
 // Its verdict is the bare kind, until one of the marks below adds what triage made of it.
 CheckRow row_for_divergence(const Divergence& divergence, CheckRow row);
 
-// `severity` is that of the row's own step, which may differ from the finding's.
-void mark_explained(CheckRow& row, const Finding& finding, Severity severity);
+void mark_explained(CheckRow& row, const Finding& finding);
 void mark_unconfirmed(CheckRow& row);
 
 }  // namespace stalemate

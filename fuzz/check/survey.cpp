@@ -54,6 +54,8 @@ void read_facts(const StepObservation& facts, Survey& found) {
   found.draws = holds("draws");
   found.writes = holds("writes");
   found.differentiable = holds("differentiable");
+  found.keeps_state = holds("keeps_state");
+  found.growth = {std::stoll(text("growing_dim")), std::stoll(text("growing_size")), std::stoll(text("growing_by"))};
   found.footprint = std::stoll(text("footprint"));
 }
 
@@ -91,6 +93,12 @@ std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model) {
   read_facts(run.steps.at(1), found);
   found.no_referee = failure_of(call_once(pool, model, Precision::float64).ending, false);
   return found;
+}
+
+std::int64_t weight_of(Pool& pool, const UserModel& model) {
+  const Observation run = run_alone(pool, emit_weighing(model), kModelTimeLimit);
+  if (!std::holds_alternative<Finished>(run.ending)) return 0;
+  return std::stoll(std::get<PythonData>(run.steps.at(0).values.at("bytes")).repr);
 }
 
 }  // namespace stalemate

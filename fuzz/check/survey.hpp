@@ -24,6 +24,13 @@ struct NumberInput {
   Scalar value;
 };
 
+// A call makes an input longer, as it does a KV cache.
+struct Growth {
+  std::int64_t dim = 0;
+  std::int64_t size = 0;
+  std::int64_t by = 0;  // Zero if there is no such input.
+};
+
 struct Survey {
   UserModel model;
   std::vector<TensorInput> tensors;
@@ -36,7 +43,9 @@ struct Survey {
   bool differentiable = false;      // Some result requires grad.
   std::int64_t footprint = 0;       // Bytes that loading and calling it take.
   std::chrono::seconds patience{};  // How long a whole history may take in eager.
-  std::string no_referee;           // Why it cannot run in float64, or empty.
+  bool keeps_state = false;         // A call changes what the model holds, as a training step does.
+  Growth growth;
+  std::string no_referee;  // Why it cannot run in float64, or empty.
 };
 
 // On the pool's device. Throws Abandoned if the pool is cancelled.
@@ -47,5 +56,8 @@ std::string failure_of(const Ending& ending, bool with_trace);
 
 // Or else the user's own error. Throws Abandoned if the pool is cancelled.
 std::expected<Survey, std::string> survey(Pool& pool, const UserModel& model);
+
+// The bytes of the model's own tensors, found without memory for them. Zero if the model cannot be built that way.
+std::int64_t weight_of(Pool& pool, const UserModel& model);
 
 }  // namespace stalemate

@@ -12,6 +12,7 @@
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/cli/stop_signal.hpp"
+#include "harness/emitter/delivery.hpp"
 #include "harness/os/folders.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/campaign_report.hpp"
@@ -32,9 +33,9 @@ ModelAddress address_in(const std::string& word) {
   return {.file = word.substr(0, colon), .name = word.substr(colon + 1)};
 }
 
-UserModel model_at(const ModelAddress& address) {
+UserModel model_at(const ModelAddress& address, const std::string& optimizer) {
   read_file(address.file);  // A missing file is reported now, and not after PyTorch has loaded.
-  UserModel model{.file = address.file.filename(), .name = address.name};
+  UserModel model{.file = address.file.filename(), .name = address.name, .optimizer = optimizer};
   if (const auto flaw = find_flaw({.program = {.model = model}, .history = {Call{}}})) {
     throw InputError(fmt::format("cannot check {}:{}: {}", address.file.string(), address.name, *flaw));
   }
@@ -46,12 +47,23 @@ std::vector<CompileOptions> deliveries_of(const CheckCommand& command) {
   for (const Delivery& delivery : all_deliveries()) {
     const bool is_default = command.paths.empty() && delivery.path == Path::compile;
     if (command.all_paths || is_default || std::ranges::contains(command.paths, delivery.path)) {
-      deliveries.push_back(overridden({}, delivery.path, command.target.backend));
+      deliveries.push_back(overridden(command.compiled, delivery.path, command.target.backend));
     }
   }
   if (command.target.backend &&
       std::ranges::none_of(deliveries, [](const CompileOptions& each) { return delivery_of(each.path).has_backend; })) {
     throw InputError("no such path has a backend to choose, so leave out --backend");
+  }
+  const auto is_compile = [](const CompileOptions& each) { return each.path == Path::compile; };
+  const CompileOptions& given = command.compiled;
+  if ((given.fullgraph || !python_inductor_keywords(given).empty()) && std::ranges::none_of(deliveries, is_compile))
+    throw InputError("--mode, --option and --fullgraph are for the path compile");
+  if (!command.optimizer.empty() && !std::ranges::all_of(deliveries, is_compile))
+    throw InputError("only the path compile can take a training step, so leave out --optimizer or --path");
+  for (const CompileOptions& delivery : deliveries) {
+    if (const auto flaw = find_flaw(
+            {.program = {.model = UserModel{.file = "f", .name = "f"}}, .options = delivery, .history = {Call{}}}))
+      throw InputError(fmt::format("cannot compile with these options: {}", *flaw));
   }
   return deliveries;
 }
@@ -75,18 +87,36 @@ std::optional<std::string> find_untested(const CheckCommand& command, const Chec
   return std::nullopt;
 }
 
+std::string problem_of(const CheckCommand& command, const CheckResult& result) {
+  const CheckLine& line = result.line;
+  if (!result.stuck.empty()) return result.stuck;
+  if (const auto untested = find_untested(command, line)) {
+    const bool ran_eagerly = line.calls_compared == 0 && result.summary.abstentions.contains("not_compiled");
+    return fmt::format("{}no call was compared{}, so this run proves nothing{}",
+                       ran_eagerly ? "nothing was compiled and " : "", *untested,
+                       untested->empty() ? "" : " about that");
+  }
+  if (!command.require_all || line.not_reached.empty()) return "";
+  return fmt::format("--require-all was given, and {} of the histories were not reached", line.not_reached.size());
+}
+
 }  // namespace
 
 ExitCode run(const CheckCommand& command) {
   const ModelAddress address = address_in(command.model);
-  CheckOptions options{.model = model_at(address),
+  CheckOptions options{.model = model_at(address, command.optimizer),
                        .dtypes = {command.dtypes.begin(), command.dtypes.end()},
                        .deliveries = deliveries_of(command),
                        .seconds = command.seconds,
                        .triage = {.campaign = command.folder,
                                   .known_issues = load_known_issues(command.known),
                                   .executor = command.target.executor(),
-                                  .jobs = command.target.jobs}};
+                                  .jobs = command.target.jobs},
+                       .histories = command.histories,
+                       .runs_all = command.require_all,
+                       .resumes = command.resume,
+                       .graphs = command.graphs,
+                       .memory = available_memory()};
   if (options.dtypes.empty()) options.dtypes.emplace_back();
   refuse_campaign_folder(command.folder);
   const FileLock lock = lock_folder(command.folder);
@@ -108,16 +138,13 @@ ExitCode run(const CheckCommand& command) {
   const std::atomic<bool>& stop = catch_stop_signals();
   CheckResult result = check(pool, options, stop);
   result.line.notes.insert(result.line.notes.end(), unavailable.begin(), unavailable.end());
-  fmt::print("{}", check_summary(command.folder, result.line, result.summary, result.reports));
-  save_page(command.folder, result.summary, result.reports);
+  result.line.problem = problem_of(command, result);
+  const std::filesystem::path page = save_page(command.folder, result.summary, result.reports, result.module_errors);
+  fmt::print("{}", check_summary(result.line, result.summary.elapsed_s, page));
   if (target.json) print_json(result.line);
   if (result.line.unexpected > 0) return ExitCode::diverged;
   if (stop) throw Interrupted{};
-  if (!result.stuck.empty()) throw InputError(result.stuck);
-  if (const auto untested = find_untested(command, result.line)) {
-    throw InputError(fmt::format("no call was compared{}, so this run proves nothing{}", *untested,
-                                 untested->empty() ? "" : " about that"));
-  }
+  if (!result.line.problem.empty()) throw InputError(result.line.problem);
   return ExitCode::done;
 }
 

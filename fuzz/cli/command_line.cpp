@@ -12,6 +12,7 @@
 #include <CLI/CLI.hpp>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -252,6 +253,36 @@ void join_lists(const CLI::App& command, std::vector<std::string>& words) {
   }
 }
 
+void set_inductor_option(CompileOptions& options, const std::string& word) {
+  const std::size_t equals = word.find('=');
+  const std::string name = boost::replace_all_copy(word.substr(0, equals), "-", "_");
+  const std::string value = boost::to_lower_copy(word.substr(std::min(equals, word.size() - 1) + 1));
+  std::optional<Scalar> scalar = number_in<double>(value);
+  if (const auto whole = number_in<std::int64_t>(value)) scalar = *whole;
+  if (value == "true" || value == "false") scalar = value == "true";
+  if (!scalar) {
+    throw CLI::ValidationError("--option",
+                               fmt::format("write {:?} as NAME=True, NAME=False or NAME=NUMBER. Set an option of "
+                                           "another type in the model's file",
+                                           word));
+  }
+  options.inductor[name] = *scalar;
+}
+
+void add_compile_options(CLI::App& app, CheckCommand& command) {
+  app.option_defaults()->group("THE COMPILED CALL");
+  CompileOptions& options = command.compiled;
+  add_text(app, "--mode", options.mode, "NAME", "The mode of torch.compile, such as max-autotune");
+  app.add_flag_function(
+      "--dynamic,!--no-dynamic", [&options](std::int64_t count) { options.dynamic = count > 0; },
+      "Pass dynamic=True, or dynamic=False");
+  app.add_flag("--fullgraph", options.fullgraph, "Pass fullgraph=True");
+  add_list(app, "--option,--options", "Inductor's options, each as NAME=VALUE",
+           [&options](const std::string& word) { set_inductor_option(options, word); });
+  add_text(app, "--optimizer", command.optimizer, "NAME",
+           "Compile a whole training step with this class of torch.optim");
+}
+
 void describe(CLI::App& app, CheckCommand& command) {
   app.name("check")->description("Put your own function or model through histories, dtypes and delivery paths");
   app.footer(R"(The file makes the inputs with get_inputs(), and a class's arguments with get_init_inputs().
@@ -271,6 +302,21 @@ Examples:
            });
   add_time(app, command.seconds, "about a minute for each dtype and path");
   add_text(app, "--out", command.folder, "DIR", fmt::format("For the findings (default: {})", command.folder.string()));
+  const auto choose = [&command](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      for (const auto part : word | std::views::split(','))
+        command.histories.push_back(boost::trim_copy(std::string(std::string_view(part))));
+    }
+    std::erase(command.histories, "");
+    if (command.histories.empty()) throw CLI::ValidationError("--histories", "it is empty");
+  };
+  app.add_option_function<std::vector<std::string>>("--histories", choose,
+                                                    "Run only those whose title holds one of these")
+      ->option_text("TEXT,...")
+      ->allow_extra_args(false);
+  app.add_flag("--require-all", command.require_all, "Run every history, and fail if --time does not allow that");
+  app.add_flag("--resume", command.resume, "Leave out the histories that agreed in the last run in DIR");
+  add_text(app, "--graphs", command.graphs, "DIR", "Write pieces of the model there, as seeds for fuzz");
   add_known_issues(app, command.known);
   add_target_options(app, command.target);
   app.remove_option(app.get_option("--path"));
@@ -279,6 +325,7 @@ Examples:
              command.all_paths = command.all_paths || name == "all";
              if (name != "all") command.paths.push_back(path_in(name));
            });
+  add_compile_options(app, command);
 }
 
 void describe(CLI::App& app, ConformCommand& command) {
@@ -348,9 +395,10 @@ void describe(CLI::App& app, ExportCommand& command) {
 }
 
 void describe(CLI::App& app, ReduceCommand& command) {
-  app.name("reduce")->description("Turn one diverging case into a finding");
-  app.footer("Example:\n  stalemate reduce case.json --torch 2.10.0");
-  add_text(app, "CASE", command.subject, "", "A case file, or a finding's folder")->required();
+  app.name("reduce")->description("Turn one diverging case, or a script that shows a bug, into findings");
+  app.footer("Examples:\n  stalemate reduce case.json --torch 2.10.0\n  stalemate reduce pasted_from_an_issue.py");
+  add_text(app, "CASE", command.subject, "", "A case file, a finding's folder, or a SCRIPT.py that calls torch.compile")
+      ->required();
   add_text(app, "--out", command.folder, "DIR", fmt::format("Write to DIR/findings (default: {})", kDefaultFolder));
   add_known_issues(app, command.known);
   add_target_options(app, command.target);

@@ -55,6 +55,12 @@ struct CheckCommand {
   bool all_paths = false;  // Those that the target has.
   std::optional<double> seconds;
   std::filesystem::path folder = "stalemate-check";
+  CompileOptions compiled;  // The call that the user ships.
+  std::string optimizer;
+  std::vector<std::string> histories;
+  bool require_all = false;
+  bool resume = false;
+  std::filesystem::path graphs;
   std::vector<std::filesystem::path> known;
 };
 

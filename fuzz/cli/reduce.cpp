@@ -5,40 +5,54 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "corpus/storage/files.hpp"
 #include "corpus/tables/delivery.hpp"
+#include "fuzz/check/script.hpp"
 #include "fuzz/cli/commands.hpp"
 #include "fuzz/cli/inputs.hpp"
 #include "fuzz/cli/json_lines.hpp"
 #include "fuzz/triage/pipeline.hpp"
 #include "harness/pool/availability.hpp"
 #include "reports/storage/finding_store.hpp"
+#include "reports/text/check_report.hpp"
 #include "reports/text/escaping.hpp"
 
 namespace stalemate {
 
 ExitCode run(const ReduceCommand& command) {
-  Case subject = load_one_case(command.subject);
-  subject.options = overridden(subject.options, command.target.path, command.target.backend);
+  const bool is_script = command.subject.extension() == ".py";
+  TargetOptions target = command.target;
+  std::vector<Case> cases;
+  if (is_script) {
+    read_file(command.subject);  // A missing file is reported now, and not after PyTorch has loaded.
+    target.models = {command.subject};
+  } else {
+    cases = {load_one_case(command.subject)};
+    cases.front().options = overridden(cases.front().options, target.path, target.backend);
+  }
   TriageOptions options{.campaign = command.folder,
                         .known_issues = load_known_issues(command.known),
-                        .executor = command.target.executor(),
-                        .jobs = command.target.jobs};
-  options.target = resolve_target(command.target);
-  options.target.backend = subject.options.backend;
+                        .executor = target.executor(),
+                        .jobs = target.jobs};
+  options.target = resolve_target(target);
+  if (!is_script) options.target.backend = cases.front().options.backend;
 
-  Pool pool(pool_options(options.target, options.jobs, uses_inductor(subject.options)));
-  require_path(pool.info(), subject.options.path);
-  if (const auto obstacle = why_cannot_run(pool.info(), subject)) {
-    throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));
-  }
+  Pool pool(pool_options(options.target, options.jobs, is_script || uses_inductor(cases.front().options)));
   fmt::println(stderr, "Reducing {} on PyTorch {}", command.subject.string(), pool.info().torch_version);
+  if (is_script) cases = cases_of_script(pool, command.subject.filename(), target.backend);
   Pipeline pipeline(pool, options);
-  pipeline.run_and_explain(subject);
+  for (Case& subject : cases) {
+    subject.options = overridden(subject.options, target.path, target.backend);
+    require_path(pool.info(), subject.options.path);
+    if (const auto obstacle = why_cannot_run(pool.info(), subject))
+      throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));
+    pipeline.run_and_explain(subject);
+  }
   pool.check_alive();
   std::vector<FindingReport> reports = pipeline.reports();
   if (reports.empty()) {
     throw InputError(fmt::format("{} does not diverge on PyTorch {} with {}, so there is nothing to reduce",
-                                 command.subject.string(), pool.info().torch_version, route_of(subject.options)));
+                                 command.subject.string(), pool.info().torch_version, route_of(cases.front().options)));
   }
 
   std::ranges::stable_sort(reports, {}, [](const FindingReport& report) {
@@ -46,7 +60,9 @@ ExitCode run(const ReduceCommand& command) {
   });
   for (const FindingReport& report : reports) {
     const Finding& finding = report.finding;
-    fmt::println("{}\n  {}", one_line(finding.signature), finding_folder(command.folder, finding).string());
+    const std::string folder = fmt::format("  {}\n", finding_folder(command.folder, finding).string());
+    fmt::print("{}\n{}", one_line(finding.signature),
+               finding.model.empty() ? folder : finding_details(row_of_finding(command.folder, finding)));
   }
   const Finding& first = reports.front().finding;
   if (command.target.json)

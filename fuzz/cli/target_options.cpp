@@ -38,6 +38,11 @@ std::filesystem::path interpreter_at(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::int64_t available_memory() {
+  const std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(bytes, cgroup_limit("/sys/fs/cgroup/memory.max", 1).value_or(bytes));
+}
+
 int available_cores() {
   cpu_set_t allowed;
   const std::int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;

@@ -16,6 +16,9 @@ namespace stalemate {
 // each 2 GB of memory.
 int available_cores();
 
+// The bytes that the machine has, or that a scheduler allows.
+std::int64_t available_memory();
+
 // One --python, or one --torch.
 struct Version {
   std::filesystem::path python;

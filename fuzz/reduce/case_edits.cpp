@@ -234,6 +234,8 @@ Case on_backend(Case subject, std::string backend) {
   if (!backend_of(backend).has_kernels) {
     std::erase_if(subject.options.settings,
                   [](const auto& entry) { return find_setting(entry.first).value().inductor_only; });
+    subject.options.mode.clear();
+    subject.options.inductor.clear();
   }
   subject.options.backend = std::move(backend);
   return subject;

@@ -116,6 +116,7 @@ void add_replacement_changes(const Call& one, const Call& other, Changes& change
 }
 
 void add_variation_changes(const Call& before, const Call& after, Changes& changes) {
+  if (variations_of<ScriptCall>(before) != variations_of<ScriptCall>(after)) changes.insert("other arguments");
   if (variations_of<Resize>(before) != variations_of<Resize>(after)) changes.insert(kOtherShapes);
   if (variations_of<Relayout>(before) != variations_of<Relayout>(after)) changes.insert(kOtherStrides);
   if (variations_of<RequireGrad>(before) != variations_of<RequireGrad>(after)) changes.insert(kOtherRequiresGrad);

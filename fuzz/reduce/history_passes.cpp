@@ -194,6 +194,9 @@ Edits remove_options(const FailingCase& failing) {
   for (const std::string& name : std::views::keys(failing.subject.options.settings)) {
     edits.emplace_back([=](Case& subject) { subject.options.settings.erase(name); });
   }
+  if (!failing.subject.options.mode.empty()) edits.emplace_back([](Case& subject) { subject.options.mode.clear(); });
+  for (const std::string& name : std::views::keys(failing.subject.options.inductor))
+    edits.emplace_back([=](Case& subject) { subject.options.inductor.erase(name); });
   return edits;
 }
 

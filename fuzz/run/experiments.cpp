@@ -9,6 +9,7 @@
 
 #include "corpus/storage/codec.hpp"
 #include "fuzz/run/case_run.hpp"
+#include "harness/emitter/device.hpp"
 #include "oracles/elements.hpp"
 #include "oracles/paths.hpp"
 
@@ -53,8 +54,8 @@ std::vector<RunResult> ExperimentRunner::run(const std::vector<Experiment>& expe
   std::vector<Key> keys;
   std::map<Key, std::future<CaseResult>> running;
   for (const auto& [subject, variant] : experiments) {
-    const Key& key =
-        keys.emplace_back(fingerprint(subject), variant.compile_from, variant.at_start, variant.before_each_call);
+    const Key& key = keys.emplace_back(fingerprint(subject), variant.compile_from, variant.at_start,
+                                       variant.before_each_call, variant.after_start);
     if (results_.contains(key) || running.contains(key)) continue;
     // What `at_start` patches would otherwise stay behind for the next job.
     running[key] =
@@ -112,9 +113,13 @@ void ExperimentRunner::charge(double cpu_s) {
   total_cpu_s_ += cpu_s;
 }
 
-Observation ExperimentRunner::run_script(Script script) {
-  JobResult result =
-      pool_.run({.scripts = {std::move(script)}, .executor = executor_, .urgent = true, .followed = true});
+Observation ExperimentRunner::run_script(Script script, std::chrono::seconds time_limit) {
+  if (stop_) throw Abandoned();
+  JobResult result = pool_.run({.scripts = {on_device(std::move(script), target().device)},
+                                .executor = executor_,
+                                .urgent = true,
+                                .followed = true,
+                                .time_limit = time_limit});
   charge(result.cpu_s);
   if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
   return std::move(result.observations.front());

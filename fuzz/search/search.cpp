@@ -59,8 +59,9 @@ std::int64_t Search::follow(const std::filesystem::path& campaign) {
 
 void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives_up) {
   const bool may_export = !options_.backend && !options_.path && !why_unavailable(target_, {.path = Path::exported});
-  if (!catalogue.functions.empty())
-    calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export, std::move(gives_up));
+  if (catalogue.functions.empty()) return;
+  CallCases& calls = calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export, std::move(gives_up));
+  for (const Case& seed : options_.seeds) calls.add_seed(seed);
 }
 
 Candidate Search::next(const CallBacklog& backlog) {

@@ -128,7 +128,29 @@ std::optional<Finding> Pipeline::explain(FailingCase failing) {
   return follow_up(failing).finding;
 }
 
+std::optional<Finding> Pipeline::keep_unreduced(const FailingCase& failing) {
+  ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
+  return keep(report_unreduced(failing, pool_->info(), "not reduced"), failing, runner, {}).finding;
+}
+
+// `check` brings each diverging step of a model by itself.
+Pipeline::Explanation Pipeline::follow_up_model(const FailingCase& failing) {
+  const UserModel model = failing.subject.program.model.value_or(UserModel{});
+  const ModelTriage::Services services{
+      .conclude = [this](const FailingCase& own,
+                         const Annotation& annotate) { return conclude(own, annotate).finding; },
+      .amend = [this](const std::string& signature, const Annotation& annotate) { amend(signature, annotate); },
+      .seconds_left = seconds_left_};
+  const std::scoped_lock lock(models_mutex_);
+  const std::size_t before = reports().size();
+  ModelTriage& triage =
+      models_.try_emplace(model.file + model.name, ExperimentRunner(*pool_, options_.executor, stop_, cpu_s_), services)
+          .first->second;
+  return {.finding = triage.explain(failing), .added = reports().size() > before};
+}
+
 Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
+  if (failing.subject.program.model) return follow_up_model(failing);
   ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
   OpenDivergences open(failing);
   Explanation whole;
@@ -137,17 +159,17 @@ Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
     if (!next) break;
     const Explanation part = conclude(*next);
     whole = {.finding = count == 0 ? part.finding : whole.finding, .added = whole.added || part.added};
-    // `check` brings each diverging step of a model by itself, and a case that hangs is not run again.
-    if (next->subject.program.model || next->divergence.kind == Kind::hang) break;
+    // A case that hangs is not run again.
+    if (next->divergence.kind == Kind::hang) break;
     if (part.finding) open.take_out(*next, *part.finding, runner);
   }
   return whole;
 }
 
-Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
+Pipeline::Explanation Pipeline::conclude(const FailingCase& failing, const Annotation& annotate) {
   ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
   const auto keep_unreduced = [&] {
-    return keep(report_unreduced(failing, pool_->info(), "not reduced"), failing, runner);
+    return keep(report_unreduced(failing, pool_->info(), "not reduced"), failing, runner, annotate);
   };
   // Each experiment on a hang would wait for the whole time limit.
   if (failing.divergence.kind == Kind::hang) return keep_unreduced();
@@ -156,10 +178,10 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
     const bool is_late = !options_.own_cases && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
     if (is_late && !causes_.recognise_by_symptom(runner, failing, recognition)) return keep_unreduced();
     auto [known, report] = investigate(failing, runner, causes_, options_, seconds_left_);
-    if (report) return keep(std::move(*report), failing, runner);
+    if (report) return keep(std::move(*report), failing, runner, annotate);
     if (!known) return {};
     Explanation explanation{.finding = known->finding};
-    if (!known->finding) explanation = keep(report_known_issue(*known, pool_->info()), failing, runner);
+    if (!known->finding) explanation = keep(report_known_issue(*known, pool_->info()), failing, runner, annotate);
     if (explanation.finding) explanation.finding->needs = known->cause.needs;
     return explanation;
   } catch (const Abandoned&) {
@@ -169,8 +191,14 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing) {
   }
 }
 
-Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner) {
+Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner,
+                                     const Annotation& annotate) {
   Finding& finding = report.finding;
+  // Findings of different models are never one, so the model is named before they are compared.
+  if (Finding named = finding; annotate) {
+    annotate(named);
+    finding.model = named.model;
+  }
   add_provenance(report, options_.target);
   const bool is_stored_example = options_.own_cases && finding.known;
   {
@@ -191,9 +219,22 @@ Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& fa
   finding.first_seen_s = failing.seen_s;
   finish(report, runner);
   finding.triage_cpu_s = runner.cpu_s();
+  Explanation explanation{.finding = finding, .added = true};
+  if (annotate) annotate(finding);
   if (!options_.campaign.empty()) save_finding(options_.campaign, report);
   const std::scoped_lock lock(mutex_);
-  return {.finding = reports_.emplace_back(std::move(report)).finding, .added = true};
+  reports_.push_back(std::move(report));
+  return explanation;
+}
+
+void Pipeline::amend(const std::string& signature, const Annotation& annotate) {
+  const std::scoped_lock lock(mutex_);
+  for (FindingReport& report : reports_ | std::views::reverse) {
+    if (report.finding.signature != signature) continue;
+    annotate(report.finding);
+    if (!options_.campaign.empty()) save_finding(options_.campaign, report);
+    return;
+  }
 }
 
 // Adds what only a new finding is worth: the culprit within Inductor, and a run of the reproducer.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fuzz/triage/known_causes.hpp"
+#include "fuzz/triage/model_triage.hpp"
 
 namespace stalemate {
 
@@ -46,6 +47,9 @@ class Pipeline {
   // The same for a case that this target has just shown.
   std::optional<Finding> explain(FailingCase failing);
 
+  // Saves a finding of the case as it stands, for which nothing is run.
+  std::optional<Finding> keep_unreduced(const FailingCase& failing);
+
   // Runs the case first. Empty if it does not diverge.
   std::optional<Finding> run_and_explain(const Case& subject);
 
@@ -60,8 +64,13 @@ class Pipeline {
   [[nodiscard]] double cpu_s() const { return cpu_s_; }
 
  private:
-  Explanation conclude(const FailingCase& failing);
-  Explanation keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner);
+  using Annotation = ModelTriage::Annotation;
+
+  Explanation follow_up_model(const FailingCase& failing);
+  Explanation conclude(const FailingCase& failing, const Annotation& annotate = {});
+  Explanation keep(FindingReport report, const FailingCase& failing, ExperimentRunner& runner,
+                   const Annotation& annotate);
+  void amend(const std::string& signature, const Annotation& annotate);
   void finish(FindingReport& report, ExperimentRunner& runner);
 
   Pool* pool_;
@@ -70,6 +79,9 @@ class Pipeline {
   KnownCauses causes_;
   std::atomic<bool> stop_ = false;
   std::atomic<double> cpu_s_ = 0;
+
+  std::mutex models_mutex_;
+  std::map<std::string, ModelTriage> models_;  // By file and name.
 
   mutable std::mutex mutex_;       // For all that follows.
   std::vector<Finding> findings_;  // Those of earlier runs and of other shards too, and those being written.

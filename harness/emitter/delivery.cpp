@@ -6,11 +6,13 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "corpus/tables/settings.hpp"
 #include "harness/emitter/history.hpp"
+#include "harness/emitter/literals.hpp"
 #include "harness/emitter/snippets.hpp"
 #include "harness/emitter/source.hpp"
 
@@ -44,7 +46,7 @@ std::string python_compile_keywords(const CompileOptions& options) {
   if (options.backend != "inductor") keywords += ", backend=" + python_text(options.backend);
   if (options.dynamic) keywords += fmt::format(", dynamic={}", *options.dynamic ? "True" : "False");
   if (options.fullgraph) keywords += ", fullgraph=True";
-  return keywords;
+  return keywords + python_inductor_keywords(options);
 }
 
 class DeliveryWriter {
@@ -160,6 +162,17 @@ class DeliveryWriter {
 };
 
 }  // namespace
+
+std::string python_inductor_keywords(const CompileOptions& options) {
+  if (options.inductor.empty()) return options.mode.empty() ? "" : ", mode=" + python_text(options.mode);
+  std::vector<std::string> entries;
+  // torch.compile takes a mode or options, and not both.
+  if (!options.mode.empty())
+    entries.push_back(fmt::format("**torch._inductor.list_mode_options({})", python_text(options.mode)));
+  for (const auto& [name, value] : options.inductor)
+    entries.push_back(fmt::format("{}: {}", python_text(name), python_scalar(value)));
+  return fmt::format(", options={{{}}}", fmt::join(entries, ", "));
+}
 
 std::string python_compile(const CompileOptions& options) {
   if (options.path != Path::compile) return std::string(kDeliver);

@@ -58,4 +58,7 @@ struct Reference {
 Reference python_reference(bool frozen);
 Reference python_reference(const Case& subject);
 
+// The keywords of torch.compile that give it the mode and Inductor's options, each after a comma.
+std::string python_inductor_keywords(const CompileOptions& options);
+
 }  // namespace stalemate

@@ -82,6 +82,14 @@ class ScriptWriter {
     return *this;
   }
 
+  ScriptWriter& watched_by(const Watching& watching) {
+    variant_.after_start =
+        fmt::format("from stalemate_worker import {0}\n\nwatcher = {0}.{1}", watching.module, watching.watcher);
+    if (watching.is_context) call_contexts_.emplace_back("watcher");
+    is_watched_ = true;
+    return *this;
+  }
+
   Script write() {
     Script script;
     for (const StepRange process : processes_of(subject_)) script.parts.push_back(write_part(process));
@@ -92,6 +100,7 @@ class ScriptWriter {
   std::string write_part(StepRange process) {
     Source body;
     body.add(history_.start(process, {.torch = true, .python = true}));
+    body.add(variant_.after_start);
     const std::optional<UserModel>& model = subject_.program.model;
     if (!model) body.add(state_function(subject_.program));
     if (has_python(subject_)) body.add("observe.note_traced_names()");
@@ -159,8 +168,8 @@ class ScriptWriter {
     if (subject_.program.model) out.add("drop_gradients(model)");
   }
 
-  static void record(Source& out, std::string_view values) {
-    out.add(fmt::format("observe.record({} | knobs())", values));
+  void record(Source& out, std::string_view values) const {
+    out.add(is_watched_ ? "observe.record(watcher.shown())" : fmt::format("observe.record({} | knobs())", values));
   }
 
   const Case& subject_;
@@ -172,6 +181,7 @@ class ScriptWriter {
   std::vector<std::string> backward_contexts_;
   bool notes_writes_ = false;
   bool feeds_zeros_ = false;
+  bool is_watched_ = false;
 };
 
 }  // namespace
@@ -214,6 +224,26 @@ with observe(0):
 observe.record(returned)
 )",
                                 python_compile({.backend = options.backend}))}};
+}
+
+Script emit_watched(const Case& subject, const Watching& watching) {
+  return ScriptWriter(subject, {.compiled = watching.compiled, .moved = true},
+                      watching.compiled ? python_settings(subject) : "",
+                      watching.compiled ? python_compile(subject.options) : "lambda f: f")
+      .watched_by(watching)
+      .write();
+}
+
+Script emit_weighing(const UserModel& model) {
+  return {.parts = {fmt::format(
+              "from stalemate_worker.surveying import weigh\n{}weigh(observe, lambda: build(load_file(), {}))\n",
+              python_hosting(model), python_text(model.name))}};
+}
+
+Script emit_script_survey(const std::string& file) {
+  return {.parts = {fmt::format("from stalemate_worker.script_calls import "
+                                "describe_script\n{}seed_all(0)\ndescribe_script(observe, load_file)\n",
+                                python_hosting({.file = file}))}};
 }
 
 Script emit_survey(const UserModel& model, Precision precision) {

@@ -39,6 +39,7 @@ struct CompiledVariant {
   std::size_t compile_from = 0;  // Calls before this step run eagerly, so that the later ones compile afresh.
   std::string at_start;          // Statements that run first, in each process.
   std::string before_each_call;
+  std::string after_start;  // Statements that run once `fn` is bound, and for a user's model `model` too.
 };
 
 // The case must be well-formed.
@@ -50,6 +51,21 @@ std::string python_reseeding(int seed);
 
 // Records, as the result of step 0, whether the backend draws the random numbers that eager draws.
 Script emit_draw_probe(const CompileOptions& options);
+
+// Runs a case of a user's model with a watcher, whose `shown()` gives all that each step records.
+struct Watching {
+  std::string module;       // That of the worker which defines it.
+  std::string watcher;      // An expression that may use `model`.
+  bool is_context = false;  // It is entered around each call.
+  bool compiled = false;
+};
+Script emit_watched(const Case& subject, const Watching& watching);
+
+// Records the bytes of the model's tensors, without making room for them.
+Script emit_weighing(const UserModel& model);
+
+// Records what harness/worker/script_calls.py finds.
+Script emit_script_survey(const std::string& file);
 
 // Calls a user's model once, and records what harness/worker/surveying.py finds.
 Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);

@@ -330,4 +330,8 @@ std::string python_context(const SetKnob& setting, Precision precision) {
   return fill(value.context.empty() ? knob.context : value.context, value.python);
 }
 
+std::string python_scalar(const Scalar& value) {
+  return std::visit([](auto number) { return python_argument(Argument(number), {}); }, value);
+}
+
 }  // namespace stalemate

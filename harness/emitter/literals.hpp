@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "corpus/ir/case.hpp"
+#include "corpus/ir/user_model.hpp"
 #include "harness/emitter/emitter.hpp"
 
 namespace stalemate {
@@ -48,5 +49,7 @@ std::string python_call(std::string_view callee, std::vector<std::string> operan
 // A knob's setter and its context manager at one of its own values.
 std::string python_setter(const SetKnob& setting, Precision precision = Precision::as_written);
 std::string python_context(const SetKnob& setting, Precision precision = Precision::as_written);
+
+std::string python_scalar(const Scalar& value);
 
 }  // namespace stalemate

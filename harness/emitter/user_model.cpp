@@ -22,10 +22,6 @@ std::string python_path(const InputPath& path) {
   return fmt::format("'{}'", replace_all(replace_all(path, "\\", "\\\\"), "'", "\\'"));
 }
 
-std::string python_scalar(const Scalar& value) {
-  return std::visit([](auto number) { return python_argument(Argument(number), {}); }, value);
-}
-
 // An argument of `inputs`.
 std::string python_variation(const Variation& variation) {
   const auto keyword = [](std::string_view name, std::optional<std::int64_t> value) {
@@ -49,6 +45,7 @@ std::string python_variation(const Variation& variation) {
           [](const RequireGrad& require) {
             return fmt::format("requiring_grad({})", require.input.empty() ? "" : python_path(require.input));
           },
+          [](const ScriptCall& call) { return fmt::format("script_call(file, {})", call.number); },
       },
       variation);
 }
@@ -101,15 +98,23 @@ std::size_t find_unspelled_way(std::string_view path) {
 
 }  // namespace
 
+std::string python_texts(std::span<const std::string> texts) {
+  const auto quoted = [](const std::string& text) { return python_text(text); };
+  return fmt::format("[{}]", fmt::join(texts | std::views::transform(quoted), ", "));
+}
+
 std::string python_model_start(const UserModel& model, const Style& style) {
   Source out;
-  out.add("seed_all(0)\nfile = load_file()");
+  out.add(fmt::format("seed_all(0)\nfile = {}", model.is_script ? "run_script(load_file)" : "load_file()"));
   out.add(fmt::format(R"(model = build(file, "{}"))", model.name));
   std::string converters;
   for (const std::string& target : conversions(model, style)) {
     out.add(fmt::format("convert_model(model, {})", target));
     converters += fmt::format(", converted({})", target);
   }
+  if (!model.optimizer.empty()) out.add(fmt::format("model = training_step(model, {})", python_text(model.optimizer)));
+  if (style.compiled && !model.left_out.empty())
+    out.add(fmt::format("leave_out(model, {})", python_texts(model.left_out)));
   out.add(fmt::format("inputs = inputs_of(file{})", converters));
   if (style.precision == Precision::float64) out.add("torch.set_default_dtype(torch.float64)");
   return out.text();

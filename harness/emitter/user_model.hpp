@@ -2,6 +2,7 @@
 // in harness/worker, and a function `load_file()` that runs the user's file afresh and returns it as a module.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@
 #include "harness/emitter/literals.hpp"
 
 namespace stalemate {
+
+// A list of strings.
+std::string python_texts(std::span<const std::string> texts);
 
 // Binds `file`, `model` and `inputs`.
 std::string python_model_start(const UserModel& model, const Style& style);

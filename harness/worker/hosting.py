@@ -36,11 +36,11 @@ class Host:
         places = [os.path.join(root, name.partition(".")[0]) for name in names for root in self._roots]
         return any(os.path.exists(place) or os.path.exists(place + ".py") for place in places)
 
-    def load_file(self) -> types.ModuleType:
+    def load_file(self, name: str = MODULE_NAME) -> types.ModuleType:
         _, most = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
         enter(self._path, self._working_folder)
-        file = sys.modules[MODULE_NAME] = types.ModuleType(MODULE_NAME)
+        file = sys.modules[name] = types.ModuleType(name)
         file.__file__ = self._path
         file.__package__ = package_of(self._path)[1] or None
         sys.dont_write_bytecode = True

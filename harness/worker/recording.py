@@ -29,26 +29,26 @@ class UnspellableError(Exception):
     """A case has no way to write this value or this function."""
 
 
-def _number(value: float | None) -> Any:
+def json_number(value: float | None) -> Any:
     return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _short_name(constant: object) -> str:
+def short_name(constant: object) -> str:
     return str(constant).removeprefix("torch.")
 
 
 def literal(value: Any) -> Any:
     """The JSON of an operand that is no tensor."""
     if value is None or (isinstance(value, (int, float)) and (isinstance(value, float) or abs(value) < 2**63)):
-        return _number(value)
+        return json_number(value)
     if isinstance(value, complex):
         return {"complex": {"real": value.real, "imag": value.imag}}
     if isinstance(value, (str, torch.device)) and re.fullmatch(r"[\w,> -]*", str(value), re.ASCII):
         return {"word": str(value)}
     if isinstance(value, torch.dtype):
-        return {"dtype": _short_name(value)}
+        return {"dtype": short_name(value)}
     if isinstance(value, (torch.memory_format, torch.layout)):
-        return {"constant": _short_name(value)}
+        return {"constant": short_name(value)}
     if isinstance(value, (tuple, list)) and all(isinstance(each, int) for each in value):
         return {"ints": [int(each) for each in value]}
     if isinstance(value, (tuple, list)) and all(isinstance(x, (int, float)) and math.isfinite(x) for x in value):
@@ -63,7 +63,7 @@ def _spec_of(x: torch.Tensor) -> Fields:
     flat = x.detach().resolve_conj().real.flatten()
     kept = flat if len(flat) <= MOST_FLOATS else flat[:REPEATED_FLOATS]
     values = [float(f"{each:.3g}") for each in kept.tolist()] if is_inexact else flat.long().tolist()
-    return {"tensor": {"dtype": _short_name(x.dtype), "shape": x.shape, "values": list(map(_number, values)) or [0]}}
+    return {"tensor": {"dtype": short_name(x.dtype), "shape": x.shape, "values": list(map(json_number, values)) or [0]}}
 
 
 def _tensor_of(spec: Fields) -> torch.Tensor:

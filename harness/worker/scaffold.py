@@ -18,7 +18,7 @@ import typing
 
 import torch
 
-from .opening import fields_of, items_of, tensors_in
+from .opening import fields_of, items_of, opened, tensors_in
 
 
 def seed_all(seed: int) -> None:
@@ -31,6 +31,8 @@ def seed_all(seed: int) -> None:
 def as_arguments(given: typing.Any) -> typing.Any:
     if isinstance(given, dict):
         return (), dict(given)
+    if isinstance(given, types.SimpleNamespace) and vars(given).keys() == {"args", "kwargs"}:
+        return tuple(given.args), dict(given.kwargs)
     return (tuple(given) if isinstance(given, (tuple, list)) else () if given is None else (given,)), {}
 
 
@@ -40,6 +42,78 @@ def build(file: types.ModuleType, name: str) -> typing.Any:
         args, kwargs = as_arguments(getattr(file, "get_init_inputs", tuple)())
         model = model(*args, **kwargs)
     return model
+
+
+def training_step(model: typing.Any, optimizer_name: str) -> typing.Any:
+    """One step on the model's own loss, or else on the mean square of its results."""
+    optimizer = getattr(torch.optim, optimizer_name)(parameters_of(model))
+
+    def step(*args: typing.Any, **kwargs: typing.Any) -> torch.Tensor:
+        optimizer.zero_grad()
+        result = model(*args, **kwargs)
+        loss = result.get("loss") if isinstance(result, dict) else getattr(result, "loss", None)
+        if loss is None:
+            outputs = [y for y in torch.utils._pytree.tree_leaves(result) if getattr(y, "requires_grad", False)]
+            loss = sum(y.square().mean() if y.dim() else y for y in outputs)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step
+
+
+def run_script(load_file: typing.Any, note: typing.Any = None) -> typing.Any:
+    """Runs a script with nothing compiled. What it compiles becomes compiled0 and on. `calls` has their inputs."""
+    found = types.SimpleNamespace(calls=[])
+
+    class StandIn(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self, model: typing.Any, options: object) -> None:
+            super().__init__()
+            self._orig_mod, self._compiled_as = model, (f"compiled{len(vars(found)) - 1}", options)
+            setattr(found, self._compiled_as[0], model)
+
+        def __getattr__(self, name: str) -> typing.Any:
+            if name in self._modules:
+                return self._modules[name]
+            return getattr(self._orig_mod, name)
+
+        def __get__(self, owner: object, _: object = None) -> object:
+            return self if owner is None else types.MethodType(self, owner)
+
+        def forward(self, *args: typing.Any, **kwargs: typing.Any) -> object:
+            leaves = on_tensors(lambda x: x.detach())((args, kwargs))
+            found.calls.append(copy.deepcopy(leaves))
+            result = self._orig_mod(*args, **kwargs)
+            if note is not None:
+                note(*self._compiled_as, self._orig_mod, len(found.calls) - 1, result)
+            return result
+
+    def stand_in(model: typing.Any = None, **options: object) -> object:
+        return functools.partial(stand_in, **options) if model is None else StandIn(model, options)
+
+    original, torch.compile = torch.compile, stand_in
+    try:
+        load_file("__main__")
+    except (Exception, SystemExit):  # A script that shows a bug may well end so.
+        if not found.calls:
+            raise
+    finally:
+        torch.compile = original
+    return found
+
+
+def script_call(file: typing.Any, number: int) -> typing.Any:
+    return lambda _: copy.deepcopy(file.calls[number])
+
+
+def leave_out(model: object, names: list[str]) -> None:
+    """These modules, or functions of PyTorch's, then run eagerly."""
+    modules = reached(model)
+    for name in names:
+        if name in modules:
+            modules[name].forward = torch.compiler.disable(modules[name].forward)
+        else:
+            torch._dynamo.disallow_in_graph(operator.attrgetter(name.removeprefix("torch."))(torch))
 
 
 def inputs_of(file: types.ModuleType, *always: typing.Any) -> typing.Any:
@@ -59,6 +133,17 @@ def inputs_of(file: types.ModuleType, *always: typing.Any) -> typing.Any:
     return inputs
 
 
+def held_by(value: object) -> list[typing.Any]:
+    """Itself, and all that can be reached from it but through a module or a function."""
+    held, seen = [value], {id(value)}
+    for each in held:
+        with contextlib.suppress(Exception):
+            inner = () if callable(each) or len(held) > 10_000 else opened(each).values()
+            held += [member for member in inner if id(member) not in seen]
+            seen.update(map(id, inner))
+    return held
+
+
 def members(value: typing.Any) -> list[tuple[str, typing.Any, typing.Any]]:
     """For each member of a container: how Python spells the way to it, its key, and itself."""
     if isinstance(value, dict):
@@ -67,7 +152,14 @@ def members(value: typing.Any) -> list[tuple[str, typing.Any, typing.Any]]:
         return [(f"[{index}]", index, member) for index, member in enumerate(value)]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [(f".{each.name}", each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)]
-    return []
+    # Of any other object, such as a cache, the attributes that lead to a tensor and not back to the object.
+    fields = {} if isinstance(value, (torch.Tensor, types.ModuleType)) or callable(value) else fields_of(value)
+    return [
+        (f".{name}", name, member)
+        for name, member in fields.items()
+        if any(isinstance(each, torch.Tensor) for each in held_by(member))
+        and not any(each is value for each in held_by(member))
+    ]
 
 
 def mapped(value: typing.Any, change: typing.Any, path: str) -> typing.Any:

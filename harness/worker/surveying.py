@@ -1,6 +1,7 @@
 """Calls a user's model once, eagerly, and reports what its histories depend on: see fuzz/check/survey.hpp."""
 
 import inspect
+import itertools
 import resource
 import sys
 from typing import Any
@@ -111,6 +112,28 @@ def _is_flat(file: Any, inputs: Any, result: object) -> bool:
     return all(isinstance(x, CONSTANTS) for x in first + results) and repr(first) == repr(second)
 
 
+def _growth(before: dict[str, Any], after: list[Any]) -> tuple[int, int, int]:
+    """The dimension, size and increase of the first input that a call makes longer, as it does a cache."""
+    for x, y in itertools.product(before.values(), after):
+        if not all(isinstance(each, torch.Tensor) and is_plain_tensor(each) for each in (x, y)):
+            continue
+        other = [dim for dim in range(x.dim()) if x.dim() == y.dim() and x.size(dim) != y.size(dim)]
+        if len(other) == 1 and x.numel() > 0 and x.dtype == y.dtype:
+            dim, size = other[0], x.size(other[0])
+            if y.size(dim) > size and torch.equal(y.narrow(dim, 0, size), x):
+                return dim, size, y.size(dim) - size
+    return 0, 0, 0
+
+
+def weigh(observe: Any, make_model: Any) -> None:
+    """Builds the model without memory for its tensors, and shows how many bytes they would take."""
+    with torch.device("meta"):
+        tensors = [x for x in reached(make_model()).values() if isinstance(x, torch.Tensor) and not is_lazy(x)]
+    with observe(0):
+        pass
+    observe.record({"bytes": sum(x.numel() * x.element_size() for x in tensors)})
+
+
 def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None:
     """Step 0 shows the inputs, and step 1 the facts."""
     _require_maker(file, "get_inputs", getattr(model, "forward", model), "the model")
@@ -132,7 +155,10 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None
     tensors = [x for x in leaves.values() if isinstance(x, torch.Tensor) and x.layout is torch.strided]
     separate = len({torch._C._storage_id(x) for x in tensors}) == len(tensors)
     modules = [each for each in state.values() if isinstance(each, torch.nn.Module)]
+    growth = _growth(leaves, [*leaves_of(given).values(), *tensors_in(result)])
     facts = {
+        **dict(zip(("growing_dim", "growing_size", "growing_by"), growth, strict=True)),
+        "keeps_state": bool(_changed(state_before, now)),
         "is_module": isinstance(model, torch.nn.Module),
         "has_modules": bool(modules),
         "has_parameters": any(isinstance(x, torch.nn.Parameter) for x in state.values()),

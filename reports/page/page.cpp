@@ -52,8 +52,11 @@ std::string fill_page(std::string_view template_name, std::string_view data) {
   return page.append(rest);
 }
 
-std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports) {
-  return fill_page("report.html", page_document(page_data(summary, reports)));
+std::string write_page(const Summary& summary, const std::vector<FindingReport>& reports,
+                       std::vector<ModuleError> modules) {
+  PageData data = page_data(summary, reports);
+  data.modules = std::move(modules);
+  return fill_page("report.html", page_document(data));
 }
 
 }  // namespace stalemate

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <ranges>
+#include <regex>
 #include <string_view>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "harness/emitter/history.hpp"
 #include "harness/emitter/source.hpp"
 #include "harness/emitter/user_model.hpp"
+#include "harness/os/folders.hpp"
 #include "harness/pool/pool.hpp"
 #include "reports/reproducer/check.hpp"
 #include "reports/reproducer/runs.hpp"
@@ -48,6 +50,12 @@ std::string joined_sections(const std::vector<std::string>& sections) {
   return out.text();
 }
 
+// Whether an import statement can load the file under its own name.
+bool is_plain_module(const std::filesystem::path& file) {
+  static const std::regex name("[A-Za-z][A-Za-z0-9_-]*[.]py");
+  return std::regex_match(file.filename().string(), name) && !is_there(file.parent_path() / "__init__.py");
+}
+
 // Loads the user's files by their paths, and defines the part of the scaffold that `body` uses.
 std::string user_files(const Case& subject, const std::string& body, const ReproducerOptions& options) {
   const auto& model = subject.program.model;
@@ -55,6 +63,12 @@ std::string user_files(const Case& subject, const std::string& body, const Repro
   const auto loading = [&](std::string_view name, const std::string& file) {
     return snippet(name, {{"FILE", python_file_name(file)}, {"FOLDER", python_file_name(options.folder)}});
   };
+  if (!model && options.imports.size() == 1 && is_plain_module(options.imports.front())) {
+    const std::filesystem::path& file = options.imports.front();
+    return snippet(
+        "plain_import",
+        {{"FILE", python_file_name(file)}, {"FOLDER", python_file_name(options.folder)}, {"MODULE", file.stem()}});
+  }
   std::string imports;
   for (const std::filesystem::path& file : options.imports) imports += loading("one_import", file);
   std::vector sections = {snippet("run_file")};

@@ -113,8 +113,9 @@ std::string summary_line(const Summary& summary) {
   return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value", "id", "job"});
 }
 
-fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports) {
-  return write_own(campaign / kPageFile, write_page(summary, reports));
+fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports,
+                   const std::vector<ModuleError>& modules) {
+  return write_own(campaign / kPageFile, write_page(summary, reports, modules));
 }
 
 std::string why_nothing_was_compared(const Summary& before, const Summary& after, const std::string& error) {
@@ -128,16 +129,11 @@ std::string why_nothing_was_compared(const Summary& before, const Summary& after
                      causes.empty() ? "no call was made" : fmt::to_string(fmt::join(causes, "; ")));
 }
 
-std::string closing_findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
-  return fmt::format("{}\nReport: {}\n", findings(campaign, reports),
-                     one_line(latest_version(campaign / kPageFile).string()));
-}
-
 // The findings come last, where they are still on the screen.
 std::string closing_summary(const fs::path& campaign, const Summary& summary,
                             const std::vector<FindingReport>& reports) {
-  return effort(summary) + abstentions(summary.abstentions) + divergences(summary) +
-         closing_findings(campaign, reports);
+  return effort(summary) + abstentions(summary.abstentions) + divergences(summary) + findings(campaign, reports) +
+         fmt::format("\nReport: {}\n", one_line(latest_version(campaign / kPageFile).string()));
 }
 
 }  // namespace stalemate

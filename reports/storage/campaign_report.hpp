@@ -21,13 +21,11 @@ std::string summary_line(const Summary& summary);
 
 // Writes report.html, one self-contained page, and returns its path.
 std::filesystem::path save_page(const std::filesystem::path& campaign, const Summary& summary,
-                                const std::vector<FindingReport>& reports);
+                                const std::vector<FindingReport>& reports,
+                                const std::vector<ModuleError>& modules = {});
 
 // For a run that took the summary from `before` to `after`. `error` is the first that the compiled side raised, if any.
 std::string why_nothing_was_compared(const Summary& before, const Summary& after, const std::string& error);
-
-// The findings by severity, each with its folder, and then where the page is.
-std::string closing_findings(const std::filesystem::path& campaign, const std::vector<FindingReport>& reports);
 
 // The closing words of a campaign: what was run, what was found and where to look.
 std::string closing_summary(const std::filesystem::path& campaign, const Summary& summary,

@@ -32,6 +32,7 @@ struct PageData {
   std::vector<PageFinding> findings;
   std::vector<std::string> dtypes;              // The columns of the map of operators, in order.
   std::map<std::string, std::string> meanings;  // Of each reason for abstaining.
+  std::vector<ModuleError> modules;
 };
 
 std::string finding_document(const Finding& finding);

@@ -58,9 +58,8 @@ std::string environment_of(const fs::path& python) {
 }  // namespace
 
 void add_provenance(FindingReport& report, const Target& target) {
-  const auto& model = report.reduced.program.model;
   for (const fs::path& file : target.models) {
-    if (model && file.filename() == model->file)
+    if (report.finding.model.starts_with(file.filename().string() + ":"))
       report.finding.model_id = checksum_of(fs::weakly_canonical(file).string());
   }
   report.finding.environment = environment_of(target.python);

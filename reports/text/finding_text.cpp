@@ -189,6 +189,13 @@ std::string account_of(const Finding& finding) {
     account += fmt::format(" The experiments point to {}{}.", finding.layer,
                            finding.culprit.empty() ? "" : ", and within it to " + finding.culprit);
   }
+  if (!finding.module.empty() || !finding.line.empty()) {
+    account += fmt::format(" In the model it arises{}{}{}{}.", finding.module.empty() ? "" : " in the module ",
+                           finding.module, finding.line.empty() ? "" : " at ", finding.line);
+  }
+  if (!finding.search_note.empty()) account += " " + finding.search_note;
+  if (finding.has_real_values)
+    account += " The reproducer holds numbers from the model, since plain ones hide the bug.";
   if (finding.needs_vector_code) account += " Only vectorised code is affected.";
   if (finding.reruns > 0) {
     account += fmt::format(" It {} in {} of {} runs in a clean process.",

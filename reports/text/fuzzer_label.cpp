@@ -34,7 +34,8 @@ bool returns_indices(std::string_view row) {
 
 std::string_view why_no_fuzzer_label(const FindingReport& report) {
   const Finding& finding = report.finding;
-  if (report.reduced.program.model) return "the program is a user's model, which no fuzzer generated";
+  if (report.reduced.program.model || !finding.model.empty())
+    return "the program is a user's model, which no fuzzer generated";
   if (finding.kind != Kind::value && finding.kind != Kind::gradient && finding.kind != Kind::mutation) return "";
   if (std::ranges::any_of(operators_in(report.reduced), returns_indices)) {
     return "the result may rest on the index of a maximum, a minimum or a sort";

@@ -12,6 +12,7 @@
 #include "corpus/overloaded.hpp"
 #include "corpus/python/row.hpp"
 #include "corpus/tables/delivery.hpp"
+#include "harness/emitter/delivery.hpp"
 #include "harness/emitter/general_python.hpp"
 #include "harness/emitter/literals.hpp"
 
@@ -93,6 +94,7 @@ std::string spelled(const Variation& variation) {
           [](const RequireGrad& require) {
             return fmt::format("{} requiring grad", require.input.empty() ? "inputs" : require.input);
           },
+          [](const ScriptCall& call) { return fmt::format("as in the script's call {}", call.number + 1); },
       },
       variation);
 }
@@ -159,6 +161,7 @@ std::string compilation_of(const CompileOptions& options) {
   text += has_backend ? fmt::format(", backend=\"{}\"", options.backend) : ", ...";
   if (options.dynamic && has_backend) text += ", dynamic=" + spelled(Argument(*options.dynamic));
   if (options.fullgraph || options.path == Path::precompile) text += ", fullgraph=True";
+  text += python_inductor_keywords(options);
   if (options.strict) text += ", strict=True";
   text = fmt::format(fmt::runtime(calls_of(options.path)), text);
   if (options.dynamic == true && !has_backend) text += " with every dimension dynamic";

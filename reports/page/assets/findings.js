@@ -123,8 +123,8 @@ const facetsOf = (finding) => ({
 });
 
 function searchable({ finding, title, reproducer: text }) {
-  const { signature, culprit, ops, knobs, evidence, divergence, known } = finding;
-  return [title, signature, culprit, ops, knobs, evidence, divergence.eager, divergence.compiled, known?.title, text]
+  const { signature, module, culprit, ops, knobs, evidence, divergence, known } = finding;
+  return [title, signature, module, culprit, ops, knobs, evidence, divergence.eager, divergence.compiled, known?.title, text]
     .flat().join("\n").toLowerCase();
 }
 

@@ -79,9 +79,15 @@ def import_file(path: str, package: str) -> None:
 import_file(*find_file(FILE, folder=FOLDER))
 
 
+# snippet: plain_import
+os.chdir(FOLDER if os.path.isdir(FOLDER) else ".")
+sys.path[:0], sys.dont_write_bytecode = [os.path.dirname(FILE), ""], True
+__import__("MODULE")
+
+
 # snippet: load_model
-def load_file() -> types.ModuleType:
-    return run_file("user_model", *find_file(FILE, folder=FOLDER))
+def load_file(name: str = "user_model") -> types.ModuleType:
+    return run_file(name, *find_file(FILE, folder=FOLDER))
 
 
 # snippet: raise_errors
