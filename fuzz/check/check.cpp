@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <condition_variable>
 #include <deque>
 #include <future>
 #include <limits>
@@ -35,7 +36,8 @@ namespace {
 // Without --time, histories are begun until both budgets are spent. That of CPU time lets a busy machine reach as many
 // as a free one.
 constexpr double kUsualSeconds = 50;
-constexpr double kUsualCpuSeconds = 100;   // For each dtype on each path.
+constexpr double kUsualCpuSeconds = 100;  // For each dtype on each path.
+constexpr std::int64_t kWorkersWithFinding = 2;
 constexpr double kShareWithFinding = 0.6;  // The histories under way are then still to be run and explained.
 
 // Histories at once share this much memory, so a large model has one at a time. Each takes its process's own pages and
@@ -87,7 +89,7 @@ class Checker {
     plan();
     std::vector<std::future<void>> workers;
     for (std::int64_t count = width(); count > 0; --count)
-      workers.push_back(std::async(std::launch::async, [this] { work(); }));
+      workers.push_back(std::async(std::launch::async, [this, count] { work(count); }));
     for (std::future<void>& worker : workers) worker.get();
     explain_divergences();
     explain_minor_differences();
@@ -144,8 +146,16 @@ class Checker {
                         : elapsed_s() > kUsualSeconds && cpu_s - pipeline_.cpu_s() > cpu_budget_s_;
   }
 
-  PlannedHistory* next() {
-    const std::scoped_lock lock(mutex_);
+  // A history that is begun while triage is under way, or before the first has ended, would mostly show the same bug.
+  PlannedHistory* next(std::int64_t worker) {
+    std::unique_lock lock(mutex_);
+    const auto is_opening = [](const PlannedHistory& each) { return each.rank == 0 && each.began_s && !each.outcome; };
+    changed_.wait(lock, [&] {
+      return waiting_.empty() || waiting_.front()->rank == 0 || has_ended_ ||
+             (in_triage_ == 0 && std::ranges::none_of(planned_, is_opening));
+    });
+    if (has_ended_ || (has_finding_ && worker > kWorkersWithFinding && !options_->runs_all && !options_->seconds))
+      return nullptr;
     if (waiting_.empty() || seconds_left() <= 0 || (is_spent() && waiting_.front()->rank > 0)) return nullptr;
     PlannedHistory* planned = waiting_.front();
     waiting_.pop_front();
@@ -153,24 +163,32 @@ class Checker {
     return planned;
   }
 
-  void work() {
+  void work(std::int64_t worker) {
     try {
-      while (PlannedHistory* planned = next()) {
+      while (PlannedHistory* planned = next(worker)) {
         HistoryResult outcome = run_history(*pool_, planned->history, options_->triage.executor);
         // A run that was cut short in its evidence has given up on calls that it would have judged.
-        if (seconds_left() <= 0 && outcome.diverging.empty()) return;
+        if (seconds_left() <= 0 && outcome.diverging.empty()) return end_early();
         const bool has_wrong_gradient = std::ranges::contains(
             outcome.diverging, Kind::gradient, [](const DivergingStep& each) { return each.failing.divergence.kind; });
         enter(*planned, std::move(outcome));
         explain_divergences();
+        changed_.notify_all();
         if (planned == planned_.data()) look_inside(planned->history.subject, has_wrong_gradient);
       }
     } catch (const Abandoned&) {
-      return;
+      end_early();
     } catch (...) {
+      end_early();
       pool_->cancel();
       throw;
     }
+  }
+
+  void end_early() {
+    const std::scoped_lock lock(mutex_);
+    has_ended_ = true;
+    changed_.notify_all();
   }
 
   // Draws the error along the modules, and records the graphs that can seed a campaign.
@@ -193,6 +211,7 @@ class Checker {
     for (DivergingStep& diverged : kept.diverging) {
       diverged.failing.seen_s = elapsed_s();
       if (!diverged.is_minor()) unexplained_.push_back(&diverged);
+      in_triage_ += static_cast<int>(!diverged.is_minor());
       for (CheckRow& row : diverged.rows) row.verdict.insert(0, diverged.is_minor() ? "minor: " : "");
     }
     if (const HistoryRecord record = record_of(planned.history, kept); !record.diverges) {
@@ -216,8 +235,7 @@ class Checker {
 
   // One thread at a time, so that each divergence is compared with all the findings before it.
   void explain_divergences() {
-    const std::unique_lock turn(triage_mutex_, std::try_to_lock);
-    if (!turn.owns_lock()) return;
+    const std::scoped_lock turn(triage_mutex_);
     while (DivergingStep* diverged = next_diverging_step()) {
       const std::optional<Finding> finding = pipeline_.explain(diverged->failing);
       for (CheckRow& row : diverged->rows) {
@@ -228,6 +246,7 @@ class Checker {
         }
       }
       const std::scoped_lock lock(mutex_);
+      --in_triage_;
       if (finding && !(finding->known && finding->known->intended) && !std::exchange(has_finding_, true))
         status_.say("Found: " + one_line(finding->signature));
     }
@@ -320,6 +339,9 @@ class Checker {
   std::deque<PlannedHistory*> waiting_;
   std::deque<DivergingStep*> unexplained_;
   HistoryRecords records_;
+  int in_triage_ = 0;  // The diverging steps that wait for it too.
+  std::condition_variable changed_;
+  bool has_ended_ = false;  // A history was cut short, so no other is begun.
   bool has_finding_ = false;
   double progress_due_s_ = kProgressEveryS;
   Status status_;

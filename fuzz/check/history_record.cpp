@@ -56,7 +56,8 @@ void add_record(const History& history, const HistoryRecord& record, CheckLine& 
   line.rows.append_range(record.rows);
   line.not_compared.append_range(record.not_compared);
   line.calls_compared += record.calls_compared;
-  if (record.largest_error && (!line.largest_error || record.largest_error->share() > line.largest_error->share()))
+  if (!record.diverges && record.largest_error &&
+      (!line.largest_error || record.largest_error->share() > line.largest_error->share()))
     line.largest_error = record.largest_error;
 
   summary.valid_cases = summary.cases = line.histories;

@@ -24,7 +24,7 @@ std::string size_advice(std::int64_t weight, std::int64_t memory) {
   constexpr double kGigabyte = 1e9;
   const auto gigabytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / kGigabyte; };
   return fmt::format(
-      "Its tensors take {:.3g} GB, and checking it takes {} times that beside its activations. This machine has {:.3g} "
+      "Its tensors take {:.1f} GB, and checking it takes {} times that beside its activations. This machine has {:.1f} "
       "GB. Check it with two layers and a small batch, or name one of its blocks: the compiler treats repeated layers "
       "alike.",
       gigabytes(weight), kCopiesOfWeights, gigabytes(memory));

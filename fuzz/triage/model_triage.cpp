@@ -168,6 +168,17 @@ std::optional<Finding> ModelTriage::locate(const FailingCase& failing) {
                   module.empty() ? " No module was found that goes wrong when it alone is compiled." : ""));
 }
 
+// A wrong result leaves its backward pass without a verdict, and a wrong state all that follows.
+void ModelTriage::explain_what_was_hidden(const FailingCase& failing) {
+  for (std::size_t after = failing.divergence.step; may_go_on();) {
+    const Judgement judgement = runner_.run(with_workaround(failing.subject, proven())).judgement;
+    const Divergence* hidden = main_divergence(judgement);
+    if (hidden == nullptr || hidden->step <= after || severity_of(hidden->kind) == Severity::minor) return;
+    after = hidden->step;
+    locate({.subject = failing.subject, .divergence = *hidden, .seen_s = failing.seen_s});
+  }
+}
+
 std::optional<Finding> ModelTriage::explain(FailingCase failing) {
   began_at_cpu_s_ = runner_.cpu_s();
   const Kind kind = failing.divergence.kind;
@@ -181,7 +192,9 @@ std::optional<Finding> ModelTriage::explain(FailingCase failing) {
     if (given_up_.contains({kind, failing.divergence.symptom}))
       return conclude_whole(failing, "",
                             "The search for the calls at fault gave up on an earlier divergence like this.");
-    return locate(failing);
+    const std::optional<Finding> finding = locate(failing);
+    if (!cures_.empty()) explain_what_was_hidden(failing);
+    return finding;
   } catch (const Abandoned&) {
     return services_.conclude(failing,
                               [](Finding& made) { made.search_note = "The time was up before it was located."; });

@@ -17,7 +17,7 @@
 namespace stalemate {
 namespace {
 
-TEST(CheckCommand, ReportsAStaleDtypeThatReplaysOnlyWithTheUsersFile) {
+TEST(CheckCommand, ReducesAStaleDtypeToACaseThatReplaysWithoutTheUsersFile) {
   const ScratchFolder out;
   const std::string file = "tests/models/assorted.py";
   const Checked checked = run_check(out.path(), {file + ":leaves_open", "--torch", std::string(kOldTorch)});
@@ -27,11 +27,10 @@ TEST(CheckCommand, ReportsAStaleDtypeThatReplaysOnlyWithTheUsersFile) {
   EXPECT_EQ(report.finding.layer, "fx-graph-cache");
   EXPECT_TRUE(report.finding.reproduces);
   EXPECT_EQ(report.reduced.history.size(), 3);
+  EXPECT_FALSE(report.reduced.program.model);
 
-  const Completed refused = run_stalemate({"replay", out.path(), "--torch", std::string(kOldTorch)});
-  EXPECT_TRUE((refused.out + refused.err).contains("--model")) << refused.out << refused.err;
-  const Completed allowed = run_stalemate({"replay", out.path(), "--torch", std::string(kOldTorch), "--model", file});
-  EXPECT_TRUE(allowed.out.contains("dtype")) << allowed.out << allowed.err;
+  const Completed replayed = run_stalemate({"replay", out.path(), "--torch", std::string(kOldTorch)});
+  EXPECT_TRUE(replayed.out.contains("dtype")) << replayed.out << replayed.err;
 }
 
 TEST(CheckCommand, RaisesNoFalseAlarmOnOrdinaryModels) {
@@ -50,6 +49,7 @@ TEST(CheckCommand, SaysWhatItsTimeDidNotReach) {
   EXPECT_EQ(checked.run.exit_code, checked.line.at("calls_compared") == 0 ? 2 : 0) << checked.run.err;
   EXPECT_FALSE(checked.line.at("not_reached").empty());
   EXPECT_TRUE(checked.run.out.contains("Not reached")) << checked.run.out;
+  EXPECT_EQ(run_check(out.path(), {"tests/models/conv_net.py", "--time", "3s", "--require-all"}).run.exit_code, 2);
 }
 
 TEST(CheckCommand, DoesNotPassAModelThatRanNoCompiledCode) {

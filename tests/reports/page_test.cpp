@@ -17,9 +17,10 @@ using nlohmann::json;
 using Texts = std::vector<std::string>;
 
 // What probe.js sees of the page in a real browser.
-json browse(const Summary& summary, const std::vector<FindingReport>& reports) {
+json browse(const Summary& summary, const std::vector<FindingReport>& reports,
+            const std::vector<ModuleError>& modules = {}) {
   const ScratchFolder campaign;
-  return probe_page(save_page(campaign.path(), summary, reports), "probe.js");
+  return probe_page(save_page(campaign.path(), summary, reports, modules), "probe.js");
 }
 
 Summary summary_full_of(const std::string& text) {
@@ -81,12 +82,15 @@ TEST(Page, ShowsAndFiltersFindingsAndKeepsTheirTextAsText) {
   EXPECT_EQ(page.at("abstentions").at(2), "0.8%");
 }
 
-TEST(Page, SetsAFixedFindingApart) {
+TEST(Page, SetsAFixedFindingApartAndDrawsTheErrorAlongAModel) {
   FindingReport fixed = wrong_value_report();
   fixed.finding.fixed = true;
   fixed.finding.rechecked_on = "2.99.0";
-  const json page = browse(sample_summary(), {fixed, stale_dtype_report()});
+  fixed.finding.module = "<b>act";
+  const json page =
+      browse(sample_summary(), {fixed, stale_dtype_report()}, {{"up", 0, 0.5}, {"<b>act", 0.02}, {"", 1e-3}});
   ASSERT_FALSE(page.contains("error")) << page;
+  EXPECT_EQ(page.at("modules").get<Texts>(), Texts({"up05.0e-1", "<b>act at fault2.0e-2", "the whole model1.0e-3"}));
   EXPECT_EQ(page.at("findings").at(1).at("badges").front(), "fixed in 2.99.0");
   EXPECT_EQ(page.at("filters").at("fixed").at("signatures").get<Texts>(), Texts({fixed.finding.signature}));
   EXPECT_TRUE(page.at("filters").at("new_and_silent").at("signatures").empty());

@@ -33,6 +33,7 @@
       ...health(),
       empty: texts(".empty"),
       charts: all("svg").map((chart) => chart.getAttribute("aria-label")),
+      modules: visible("#modules tbody tr").map((row) => row.textContent),
       operators: texts("#operators tbody th"),
       knobs: texts("#knobs dd"),
       patterns: texts("#patterns dd"),
