@@ -19,12 +19,15 @@ namespace {
 
 // A suspect is nearly sure to diverge, so more than this many would only wait.
 constexpr int kMostWaiting = 3;
-// A round of screening costs a tenth of what a finding does. One in three gives a wrong value or an error, and each a
-// few lost checks. Until every operator has had its plain call, that comes first.
-constexpr double kRoundsInSweep = 0.6;
-constexpr double kRoundsAfterSweep = 3;
-constexpr double kLostCheckShare = 0.3;
-constexpr double kDataDependentShare = 0.05;
+// The CPU that screening gets for each second of the cases. Three seconds of it give a wrong value or an error, which
+// no other part of the search matches. But until every operator has had its plain call, that comes first.
+constexpr double kScreeningInSweep = 0.12;
+constexpr double kScreeningAfterSweep = 0.7;
+// No case is submitted while a round is screened.
+constexpr int kMostRoundsAtOnce = 8;
+constexpr double kWritesScreened = 0.15;
+// There is no end to the suspects that are minor or out of any model's way, so they get a share of the turns.
+constexpr double kRemoteShare = 0.12;
 constexpr double kSeedShare = 0.5;
 constexpr double kSweepShare = 0.8;
 // Only export keeps a composite operator whole, and then runs its Python decomposition.
@@ -159,7 +162,10 @@ std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
   return subject;
 }
 
-void CallCases::learn(const Case& subject, const Judgement& judgement) {
+void CallCases::learn(const Case& subject, const Judgement& judgement, double cpu_s) {
+  const bool is_sweeping =
+      is_only_backend_ || !sweeps_[std::string(backend_at(Stage::decomposition).name)].has_called_all();
+  screening_credit_s_ += cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep);
   auto entry = in_flight_.extract(id_of_program(subject));
   const auto* abstention = entry.empty() ? nullptr : std::get_if<Abstain>(&judgement.front().verdict);
   if (abstention == nullptr || was_compared(judgement.front())) return;
@@ -187,34 +193,17 @@ std::optional<Case> CallCases::next_retry(const std::string& backend, Rng& rng) 
 
 std::optional<Case> CallCases::draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng) {
   const Stage stage = backend_of(backend).stage;
-  const auto take = [&](auto is_wanted) {
-    return supply_.take_suspect([&](Forecast forecast) {
-      const bool needs_kernels = forecast == Forecast::mispredicted || forecast == Forecast::refused_late;
-      return is_wanted(forecast) && backlog.at(std::to_underlying(likely_severity(forecast))) < kMostWaiting &&
-             (is_only_backend_ || needs_kernels == (stage == Stage::code_generation));
-    });
+  for (int round = 0; round < kMostRoundsAtOnce && screening_credit_s_ > 0; ++round)
+    screening_credit_s_ -=
+        supply_.screen_more(rng.chance(kWritesScreened) ? SampleGroup::aliasing : SampleGroup::operators, rng);
+  // No decomposition runs on the backend that stops at AOTAutograd.
+  if (stage == Stage::autograd && !is_only_backend_) return std::nullopt;
+  const auto is_wanted = [&](Forecast forecast) {
+    const bool needs_kernels = forecast == Forecast::mispredicted || forecast == Forecast::refused_late;
+    return backlog.at(std::to_underlying(likely_severity(forecast))) < kMostWaiting &&
+           (is_only_backend_ || needs_kernels == (stage == Stage::code_generation));
   };
-  // A decomposition does not run on the backend that stops at AOTAutograd, which therefore only screens.
-  const bool takes = is_only_backend_ || stage != Stage::autograd;
-  const auto is_grave = [&](Forecast forecast) { return takes && forecast < Forecast::lost_check; };
-  std::optional<CallSample> sample = take(is_grave);
-  const bool screens = is_only_backend_ || stage != Stage::code_generation;
-  if (!sample && screens && backlog.at(std::to_underlying(Severity::silent)) < kMostWaiting) {
-    const bool is_sweeping = stage == Stage::decomposition && !sweeps_[backend].has_called_all();
-    const bool of_writes = is_only_backend_ ? rng.chance(0.2) : stage == Stage::autograd;
-    const double rounds = is_sweeping || of_writes || is_only_backend_ ? kRoundsInSweep : kRoundsAfterSweep;
-    for (auto left = static_cast<int>(rounds + rng.fraction()); !sample && left > 0; --left) {
-      supply_.screen_more(of_writes ? SampleGroup::aliasing : SampleGroup::operators, rng);
-      sample = take(is_grave);
-    }
-  }
-  if (!sample && takes) {
-    if (rng.chance(kDataDependentShare)) {
-      sample = take([](Forecast forecast) { return forecast == Forecast::data_dependent; });
-    } else if (rng.chance(kLostCheckShare)) {
-      sample = take([](Forecast forecast) { return likely_severity(forecast) == Severity::minor; });
-    }
-  }
+  const std::optional<CallSample> sample = supply_.take_suspect(is_wanted, rng.chance(kRemoteShare));
   if (!sample) return std::nullopt;
   Case subject = case_of_sample(*sample);
   // Only under fullgraph does a size that depends on data stay in the graph.

@@ -32,8 +32,9 @@ class CallCases {
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 
+  // For every case of the campaign, since screening gets a share of their CPU time.
   // A graph of several samples that the compiler has declined is run again in halves, which `next_retry` gives.
-  void learn(const Case& subject, const Judgement& judgement);
+  void learn(const Case& subject, const Judgement& judgement, double cpu_s);
   std::optional<Case> next_retry(const std::string& backend, Rng& rng);
 
   // At times, changes one of the target's own switches.
@@ -78,6 +79,7 @@ class CallCases {
   std::map<std::uint64_t, Batch> in_flight_;
   std::set<std::pair<std::string, std::string>> declined_;  // A route and a function.
   std::size_t transforms_drawn_ = 0;
+  double screening_credit_s_ = 0;
   std::map<std::pair<const Transform*, const Transform*>, int> nested_;  // How often each was around the other.
 };
 

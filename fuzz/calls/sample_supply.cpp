@@ -13,6 +13,7 @@
 #include "corpus/operators/typed_names.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/calls/sample_edits.hpp"
+#include "fuzz/reduce/case_edits.hpp"
 #include "harness/emitter/direct_calls.hpp"
 #include "oracles/paths.hpp"
 #include "oracles/reference/model.hpp"
@@ -31,6 +32,9 @@ constexpr int kMostFailedGuesses = 6;
 constexpr double kWithGradients = 0.25;
 // A variant costs about a thirtieth of its screening.
 constexpr int kVariants = 5;
+// A suspect's rank is its forecast's place plus its oddness. Below this are the wrong values and errors of public
+// functions, the wrong values of ATen's own, and the checks that a public function loses after one edit.
+constexpr double kRemoteRank = 6;
 
 bool is_refused(Forecast forecast) { return forecast == Forecast::lost_check || forecast == Forecast::refused_late; }
 
@@ -45,7 +49,7 @@ int turns_in_round(const Callable& function, SampleGroup group) {
   if (function.samples.empty() && std::ranges::any_of(function.parameters, is_output)) return 0;
   if (function.name.starts_with(kMethodPrefix) || function.name.starts_with("torch.ops.")) return 1;
   return group == SampleGroup::patterns ? 1
-                                        : 2 + static_cast<int>(std::min<std::size_t>(function.parameters.size(), 6));
+                                        : 4 + static_cast<int>(std::min<std::size_t>(function.parameters.size(), 6));
 }
 
 // How unlike a program that people write it is.
@@ -57,9 +61,16 @@ double oddness_of(const CallSample& sample, int edits) {
   };
   // That eager has no kernel for a dtype is the commonest of lost checks by far.
   const bool lacks_kernel = sample.screening.value_or(Screening{}).detail.starts_with("NotImplementedError");
-  return edits + (lacks_kernel ? 1 : 0) + (function.starts_with("torch.ops.") ? 3 : 0) +
+  return edits + (lacks_kernel ? 2 : 0) + (function.starts_with("torch.ops.") ? 3 : 0) +
          (std::ranges::any_of(sample.arguments, is_rare) ? 2 : 0) +
          (operators_meant_by(operator_of_function(function)).empty() ? 1 : 0);
+}
+
+std::string kind_of_operands(const CallSample& sample) {
+  const std::vector<const TensorSpec*> tensors = of_type<TensorSpec>(sample.arguments);
+  const auto any = [&](auto holds) { return std::ranges::any_of(tensors, holds); };
+  return fmt::format("{} {}", any([](const TensorSpec* each) { return kComplex.contains(each->dtype); }),
+                     any([](const TensorSpec* each) { return each->shape.size() > 1; }));
 }
 
 }  // namespace
@@ -147,7 +158,7 @@ void SampleSupply::take_in(CallSample sample, const Candidate& candidate, Sample
   valid.insert(candidate.is_guess ? valid.begin() : valid.end(), std::move(sample));
 }
 
-void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
+double SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   std::vector<CallSample> samples;
   std::vector<Candidate> candidates;
   const bool are_long = group == SampleGroup::patterns || group == SampleGroup::seeds;
@@ -155,17 +166,19 @@ void SampleSupply::screen_more(SampleGroup group, Rng& rng) {
     Candidate candidate;
     if (group != SampleGroup::aliasing) {
       candidate.function = next_function(group, rng);
-      if (candidate.function == nullptr) return;
+      if (candidate.function == nullptr) return 0;
     }
     CallSample sample = group == SampleGroup::aliasing ? aliasing_.draw(rng) : draw_sample(candidate, rng);
     if (!is_valid(case_of_sample(sample))) continue;
     samples.push_back(std::move(sample));
     candidates.push_back(candidate);
   }
-  screen_samples(*pool_, samples, cpu_s_, gives_up_);
+  double cpu_s = 0;
+  screen_samples(*pool_, samples, cpu_s, gives_up_);
   for (auto&& [sample, candidate] : std::views::zip(samples, candidates))
     take_in(std::move(sample), candidate, group, rng);
   valid_[group].resize(std::min(valid_[group].size(), kMostValidKept));
+  return cpu_s;
 }
 
 bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
@@ -177,8 +190,8 @@ bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
   const Statement& call = sample.program.main.body.back();
   // An operator that trusts its operands makes no check that could be lost.
   if (is_refused(screening.forecast) && trusts_its_operands(call.op)) return false;
-  // A size that depends on data goes wrong for the shapes of the operands, which nothing here has compared.
-  const std::string variant = screening.forecast == Forecast::data_dependent ? fmt::to_string(rng.below(1000)) : "";
+  // An operator can be wrong in several ways, and no message tells them apart.
+  const std::string variant = screening.forecast == Forecast::differs ? kind_of_operands(sample) : "";
   const std::string key = fmt::format("{} {} {} {}", operator_of_function(call.op),
                                       std::to_underlying(screening.forecast), screening.detail, variant);
   if (suspected_.insert(key).second)
@@ -188,17 +201,17 @@ bool SampleSupply::sort_out(const CallSample& sample, int edits, Rng& rng) {
 
 std::vector<CallSample> SampleSupply::take_valid(SampleGroup group, std::size_t count, Rng& rng) {
   std::deque<CallSample>& valid = valid_[group];
-  if (valid.size() < count) screen_more(group, rng);
+  if (valid.size() < count) cpu_s_ += screen_more(group, rng);
   const auto end = valid.begin() + static_cast<std::ptrdiff_t>(std::min(count, valid.size()));
   std::vector<CallSample> taken(std::make_move_iterator(valid.begin()), std::make_move_iterator(end));
   valid.erase(valid.begin(), end);
   return taken;
 }
 
-std::optional<CallSample> SampleSupply::take_suspect(const std::function<bool(Forecast)>& is_wanted) {
+std::optional<CallSample> SampleSupply::take_suspect(const std::function<bool(Forecast)>& is_wanted, bool remote) {
   const auto found = std::ranges::find_if(
       suspects_, [&](const auto& entry) { return is_wanted(entry.second.screening.value().forecast); });
-  if (found == suspects_.end()) return std::nullopt;
+  if (found == suspects_.end() || (!remote && found->first >= kRemoteRank)) return std::nullopt;
   return std::move(suspects_.extract(found).mapped());
 }
 

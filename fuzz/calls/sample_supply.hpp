@@ -41,15 +41,16 @@ class SampleSupply {
   // So many valid samples, or fewer if a round of screening gives no more.
   std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
 
-  // The gravest and most ordinary one whose forecast is wanted.
-  std::optional<CallSample> take_suspect(const std::function<bool(Forecast)>& is_wanted);
+  // The gravest and most ordinary one whose forecast is wanted. It may be minor or unlike any model only with `remote`.
+  std::optional<CallSample> take_suspect(const std::function<bool(Forecast)>& is_wanted, bool remote);
 
   // Returns whether the screened sample is valid. If it is a suspect unlike all before it, it is kept.
   bool sort_out(const CallSample& sample, int edits, Rng& rng);
 
-  void screen_more(SampleGroup group, Rng& rng);
+  // Returns its CPU time.
+  double screen_more(SampleGroup group, Rng& rng);
 
-  // The CPU time of the screenings since the last call.
+  // The CPU time of the screenings for valid samples since the last call.
   double take_cpu_s();
 
  private:

@@ -89,13 +89,17 @@ std::vector<Workaround> workarounds_for(const Recording& recording, const Faulty
 
 Experiment with_workaround(Case subject, const Workaround& workaround) {
   if (subject.program.model) subject.program.model->left_out.append_range(workaround.left_out);
+  if (!workaround.left_out.empty()) subject.options.fullgraph = false;
   return {.subject = std::move(subject), .variant = {.at_start = fmt::to_string(fmt::join(workaround.settings, "\n"))}};
 }
 
-std::string python_workaround(const Workaround& workaround, const UserModel& model) {
+std::string python_workaround(const Workaround& workaround, const Case& subject) {
   if (std::ranges::any_of(workaround.settings, patches_pytorch)) return "";
   Source out;
   for (const std::string& setting : workaround.settings) out.add(setting);
+  if (subject.options.fullgraph && !workaround.left_out.empty())
+    out.add("# This breaks the graph, so pass fullgraph=False.");
+  const UserModel model = subject.program.model.value_or(UserModel{});
   std::map<std::string, std::vector<std::string>> by_root;
   for (const std::string& name : workaround.left_out) {
     const std::size_t dot = name.find('.');

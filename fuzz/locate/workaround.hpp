@@ -28,7 +28,7 @@ std::vector<Workaround> workarounds_for(const Recording& recording, const Faulty
 Experiment with_workaround(Case subject, const Workaround& workaround);
 
 // As the user would write it. Empty if it cannot be offered.
-std::string python_workaround(const Workaround& workaround, const UserModel& model);
+std::string python_workaround(const Workaround& workaround, const Case& subject);
 
 // "blocks.5.act" for "model.blocks.5.act", and nothing for the model itself.
 std::string name_of_module(const std::string& module);

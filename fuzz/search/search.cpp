@@ -189,7 +189,7 @@ double Search::repeat_penalty(const Case& subject) const {
 void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const std::string& backend = candidate.route;
   const double cpu_s = case_result.cpu_s + candidate.screening_cpu_s;
-  if (calls_) calls_->learn(candidate.subject, case_result.judgement);
+  if (calls_) calls_->learn(candidate.subject, case_result.judgement, case_result.cpu_s);
   const CaseId id = fingerprint(candidate.subject);
   const std::vector<Feature> features = features_of(candidate.subject, case_result);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);

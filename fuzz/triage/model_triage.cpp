@@ -86,7 +86,7 @@ bool ModelTriage::try_candidates(const FailingCase& failing, const std::vector<C
     auto cure = std::ranges::find(cures_, signature, [](const Cure& each) { return each.finding.signature; });
     if (cure == cures_.end()) cure = cures_.insert(cure, {.finding = culprit.finding});
     cure->workaround.add(candidate_of(culprit));
-    const std::string python = python_workaround(cure->workaround, failing.subject.program.model.value_or(UserModel{}));
+    const std::string python = python_workaround(cure->workaround, failing.subject);
     services_.amend(signature, [&](Finding& finding) {
       finding.workaround = python;
       finding.search_note = python.empty() ? "No supported workaround was found." : "";
@@ -95,7 +95,8 @@ bool ModelTriage::try_candidates(const FailingCase& failing, const std::vector<C
   return true;
 }
 
-std::optional<Finding> ModelTriage::search_parts(const FailingCase& failing, const Recording& recording) {
+std::optional<Finding> ModelTriage::search_parts(const FailingCase& failing, const Recording& recording,
+                                                 std::vector<Culprit>& culprits) {
   PartSearch search(runner_, recording, failing, [this] { return may_go_on(); });
   for (const std::string& name : proven().left_out) {
     for (const auto& [index, call] : std::views::enumerate(recording.calls)) {
@@ -103,7 +104,6 @@ std::optional<Finding> ModelTriage::search_parts(const FailingCase& failing, con
         search.exclude({static_cast<std::size_t>(index)});
     }
   }
-  std::vector<Culprit> culprits;
   for (std::size_t tried = 0; tried < kMostCulprits && may_go_on();) {
     const std::vector<FaultyPart> parts = search.next();
     if (parts.empty()) break;
@@ -130,7 +130,6 @@ std::optional<Finding> ModelTriage::search_parts(const FailingCase& failing, con
 
 std::optional<Finding> ModelTriage::conclude_whole(const FailingCase& failing, const std::string& module,
                                                    std::string note) {
-  const UserModel model = failing.subject.program.model.value_or(UserModel{});
   // The bugs that have been explained stay out of the case, where they would be taken for this one.
   FailingCase rest = failing;
   rest.subject = with_workaround(failing.subject, proven()).subject;
@@ -151,21 +150,22 @@ std::optional<Finding> ModelTriage::conclude_whole(const FailingCase& failing, c
 std::optional<Finding> ModelTriage::locate(const FailingCase& failing) {
   const Case last = first_and_last_call({truncated(failing), failing.divergence});
   const Recording recording = record_call(runner_, last, kSampledValues);
-  if (std::optional<Finding> finding = search_parts(failing, recording)) return finding;
+  std::vector<Culprit> culprits;
+  if (std::optional<Finding> finding = search_parts(failing, recording, culprits)) return finding;
 
   const FailingCase rest{with_workaround(failing.subject, proven()).subject, failing.divergence};
   const std::string module = smallest_wrong_module(runner_, rest, recording, [this] { return may_go_on(); });
   // Only a wrong element can depend on which values the sample has lost.
-  if (failing.divergence.property == Property::elements && may_go_on()) {
-    if (auto finding = search_parts(failing, record_call(runner_, last, kRealValues, module))) return finding;
+  if (failing.divergence.property == Property::elements && culprits.empty() && may_go_on()) {
+    if (auto finding = search_parts(failing, record_call(runner_, last, kRealValues, module), culprits)) return finding;
   }
   given_up_.emplace(failing.divergence.kind, failing.divergence.symptom);
-  return conclude_whole(
-      failing, module,
-      fmt::format("{}, so the reproducer needs the model.{}",
-                  may_go_on() ? "No calls of the model go wrong in this way once they are recorded"
-                              : "The search for the calls at fault ran out of time",
-                  module.empty() ? " No module was found that goes wrong when it alone is compiled." : ""));
+  std::string note = "No calls of the model go wrong in this way once they are recorded";
+  if (!culprits.empty()) note = "No run has shown that the calls which were found explain all of the model's error";
+  if (!may_go_on()) note = "The search for the calls at fault ran out of time";
+  note += ", so the reproducer needs the model.";
+  if (module.empty()) note += " No module was found that goes wrong when it alone is compiled.";
+  return conclude_whole(failing, module, note);
 }
 
 // A wrong result leaves its backward pass without a verdict, and a wrong state all that follows.

@@ -46,7 +46,8 @@ class ModelTriage {
   [[nodiscard]] Workaround proven() const;
   bool is_cured(const FailingCase& failing, const Workaround& workaround);
   bool try_candidates(const FailingCase& failing, const std::vector<Culprit>& culprits, std::size_t place);
-  std::optional<Finding> search_parts(const FailingCase& failing, const Recording& recording);
+  std::optional<Finding> search_parts(const FailingCase& failing, const Recording& recording,
+                                      std::vector<Culprit>& culprits);
   std::optional<Finding> locate(const FailingCase& failing);
   void explain_what_was_hidden(const FailingCase& failing);
   std::optional<Finding> conclude_whole(const FailingCase& failing, const std::string& module, std::string note);
