@@ -38,6 +38,18 @@ std::size_t calls_left_out(const Recording& recording, const Workaround& workaro
   });
 }
 
+// The items of a list that follows "for name in [".
+std::string wrapped(const std::vector<std::string>& items) {
+  constexpr std::size_t kWidth = 84;
+  std::string text;
+  for (const std::string& item : items) {
+    const bool fits = text.size() - (text.rfind('\n') + 1) + item.size() <= kWidth;
+    if (!text.empty()) text += fits ? ", " : ",\n             ";
+    text += item;
+  }
+  return text;
+}
+
 }  // namespace
 
 bool can_leave_out(const std::string& module) {
@@ -114,7 +126,7 @@ std::string python_workaround(const Workaround& workaround, const Case& subject)
   for (const auto& [root, names] : by_root) {
     const bool is_module = root == kModelName && (model.is_module || !model.optimizer.empty());
     if (!is_module) out.add("import operator");
-    out.block(fmt::format("for name in [{}]", fmt::join(names, ", ")), [&] {
+    out.block(fmt::format("for name in [{}]", wrapped(names)), [&] {
       out.add(fmt::format(
           fmt::runtime(is_module ? "module = {}.get_submodule(name)" : "module = operator.attrgetter(name)({})"),
           root));

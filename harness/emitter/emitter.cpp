@@ -192,6 +192,8 @@ Script emit_eager(const Case& subject, const EagerVariant& variant) {
   const auto [argument, definition] = python_reference(subject);
   std::string preamble = fmt::format("{}{}\n{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "",
                                      python_requirements(subject));
+  if (subject.program.model && variant.nudge.value_or(kNoNudge) != kNoNudge)
+    preamble += "\nfrom stalemate_worker.optimizer_steps import count_steps_in_tensors\n\ncount_steps_in_tensors()";
   if (variant.fill)
     preamble += fmt::format("\nfrom stalemate_worker.filling import Filling\n\nFilling({}).__enter__()", *variant.fill);
   if (variant.fill == 1 && has_direct_calls(subject.program))

@@ -123,6 +123,17 @@ TEST(Locate, FollowsABugIntoATrainingStep) {
       std::ranges::contains(reports, "blocks.1.act", [](const FindingReport& each) { return each.finding.module; }));
 }
 
+TEST(Check, TakesAnOptimizersOwnRoundingForRoundingButNotAWrongUpdate) {
+  Case subject = call_of_deep("healthy");
+  subject.program.model = {.file = "deep.py", .name = "healthy", .optimizer = "AdamW"};
+  subject.options.backend = "eager";
+  const CaseResult healthy = run_case(spoiling_pool(), subject);
+  EXPECT_EQ(main_divergence(healthy.judgement), nullptr);
+  EXPECT_TRUE(was_compared(healthy.judgement.at(0)));
+  const CompiledVariant hasty{.after_start = "model.__closure__[1].cell_contents.param_groups[0]['lr'] *= 1.01"};
+  EXPECT_EQ(verdicts_of(run_case(spoiling_pool(), subject, {.variant = hasty}).judgement), "mutation");
+}
+
 TEST(ReduceScript, TakesEachCompiledFunctionWithItsOptionsAndCalls) {
   const std::vector<Case> cases = cases_of_script(spoiling_pool(), "pasted.py", std::nullopt);
   ASSERT_EQ(cases.size(), 2U);
