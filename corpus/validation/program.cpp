@@ -204,7 +204,10 @@ void check_user_model(const UserModel& model, const Trail& at) {
   require(!model.name.empty(), at / "name", "it is empty");
   require(!model.dtype || kFloats.contains(*model.dtype), at / "dtype", "it is not floating");
   check_word(model.optimizer, "", at / "optimizer");
-  check_each(model.left_out, at / "left_out", check_prose);
+  check_each(model.left_out, at / "left_out", [](const std::string& name, const Trail& name_at) {
+    check_prose(name, name_at);
+    require(!name.starts_with("torch.") || !why_not_callable(name), name_at, "{:.60?} is no operator", name);
+  });
 }
 
 }  // namespace

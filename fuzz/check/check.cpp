@@ -136,6 +136,7 @@ class Checker {
       if (!planned.resumed) waiting_.push_back(&planned);
     }
     std::ranges::stable_sort(waiting_, {}, &PlannedHistory::rank);
+    if (!waiting_.empty()) first_ = waiting_.front();
   }
 
   // Once there is a finding the verdict is settled, so triage counts against the budget too.
@@ -174,7 +175,7 @@ class Checker {
         enter(*planned, std::move(outcome));
         explain_divergences();
         changed_.notify_all();
-        if (planned == planned_.data()) look_inside(planned->history.subject, has_wrong_gradient);
+        if (planned == first_) look_inside(planned->history.subject, has_wrong_gradient);
       }
     } catch (const Abandoned&) {
       end_early();
@@ -331,6 +332,7 @@ class Checker {
   std::int64_t footprint_ = 0;
   std::vector<std::string> notes_;
   std::vector<PlannedHistory> planned_;
+  const PlannedHistory* first_ = nullptr;  // To run.
 
   std::mutex triage_mutex_;
   Pipeline pipeline_;

@@ -110,10 +110,10 @@ def leave_out(model: object, names: list[str]) -> None:
     """These modules, or functions of PyTorch's, then run eagerly."""
     modules = reached(model)
     for name in names:
-        if name in modules:
-            modules[name].forward = torch.compiler.disable(modules[name].forward)
-        else:
+        if name.startswith("torch."):
             torch._dynamo.disallow_in_graph(operator.attrgetter(name.removeprefix("torch."))(torch))
+        else:
+            modules[name].forward = torch.compiler.disable(modules[name].forward)
 
 
 def inputs_of(file: types.ModuleType, *always: typing.Any) -> typing.Any:

@@ -1,8 +1,9 @@
 """Writes a live model as a file that `stalemate check` can load."""
 
 import contextlib
+import functools
+import hashlib
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,4 +37,12 @@ def save_model(folder: Path, model: object, args: object, kwargs: object, caller
                 torch.save(value, folder / f"{name}.pt", pickle_module=cloudpickle)
     except Exception as error:
         raise CheckError(f"cannot save the model or its inputs for another process: {error}") from error
-    return Path(shutil.copy(Path(__file__).with_name("_live_model.py"), folder / "live_model.py"))
+    # `resume` goes by the text of the file, which must therefore differ for another model.
+    digest = hashlib.sha256()
+    for name in ("model", "inputs"):
+        with open(folder / f"{name}.pt", "rb") as saved:
+            for block in iter(functools.partial(saved.read, 1 << 20), b""):
+                digest.update(block)
+    loader = Path(__file__).with_name("_live_model.py").read_text(encoding="utf-8")
+    (folder / "live_model.py").write_text(f"{loader}# {digest.hexdigest()}\n", encoding="utf-8")
+    return folder / "live_model.py"
