@@ -85,14 +85,17 @@ std::vector<Workaround> workarounds_for(const Recording& recording, const Faulty
   const auto add = [&](const Workaround& workaround) {
     if (!std::ranges::contains(all, workaround)) all.push_back(workaround);
   };
+  const bool is_setting = finding.workaround.contains(".config.") && !finding.workaround.contains('#') &&
+                          !patches_pytorch(finding.workaround);
+  // A cache that is stale for these calls may be so for any other.
+  if (is_setting && finding.stale) add({.settings = {finding.workaround}});
   // A setting that cures the part is better than leaving out most of the model.
   const auto is_small = [&](const Workaround& each) {
     return 2 * calls_left_out(recording, each) <= recording.calls.size();
   };
   for (const Workaround& each : near | std::views::take(2) | std::views::filter(is_small)) add(each);
   if (finding.culprit.contains("pattern")) add({.settings = {"torch._inductor.config.pattern_matcher = False"}});
-  const bool is_setting = finding.workaround.contains(".config.") && !finding.workaround.contains('#');
-  if (is_setting && !patches_pytorch(finding.workaround)) add({.settings = {finding.workaround}});
+  if (is_setting) add({.settings = {finding.workaround}});
   for (const Workaround& each : near | std::views::take(2)) add(each);
   for (const Workaround& each : wide | std::views::take(1)) add(each);
   if (patches_pytorch(finding.workaround)) add({.settings = {finding.workaround}});
