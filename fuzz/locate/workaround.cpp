@@ -130,9 +130,7 @@ std::string python_workaround(const Workaround& workaround, const Case& subject)
     const bool is_module = root == kModelName && (model.is_module || !model.optimizer.empty());
     if (!is_module) out.add("import operator");
     out.block(fmt::format("for name in [{}]", wrapped(names)), [&] {
-      out.add(fmt::format(
-          fmt::runtime(is_module ? "module = {}.get_submodule(name)" : "module = operator.attrgetter(name)({})"),
-          root));
+      out.add("module = " + (is_module ? root + ".get_submodule(name)" : "operator.attrgetter(name)(" + root + ")"));
       out.add("module.forward = torch.compiler.disable(module.forward)");
     });
   }

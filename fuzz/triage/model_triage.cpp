@@ -179,7 +179,7 @@ void ModelTriage::explain_what_was_hidden(const FailingCase& failing) {
   }
 }
 
-std::optional<Finding> ModelTriage::explain(FailingCase failing) {
+std::optional<Finding> ModelTriage::explain(const FailingCase& failing) {
   began_at_cpu_s_ = runner_.cpu_s();
   const Kind kind = failing.divergence.kind;
   if (kind == Kind::hang || severity_of(kind) == Severity::minor)

@@ -30,7 +30,7 @@ class ModelTriage {
       : runner_(std::move(runner)), services_(std::move(services)) {}
 
   // The finding that explains it, if it shows again. For one thread at a time, and for one model.
-  std::optional<Finding> explain(FailingCase failing);
+  std::optional<Finding> explain(const FailingCase& failing);
 
  private:
   struct Culprit {

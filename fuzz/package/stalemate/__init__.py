@@ -26,7 +26,7 @@ _FLAGS = {"imports": "import", "import_": "import"}
 
 
 def _main() -> None:
-    os.execv(_PROGRAM, [_PROGRAM, *sys.argv[1:]])
+    os.execv(_PROGRAM, [str(_PROGRAM), *sys.argv[1:]])
 
 
 def _words_of(options: Mapping[str, Any]) -> Iterator[str]:
