@@ -129,8 +129,9 @@ std::string python_workaround(const Workaround& workaround, const Case& subject)
   for (const auto& [root, names] : by_root) {
     const bool is_module = root == kModelName && (model.is_module || !model.optimizer.empty());
     if (!is_module) out.add("import operator");
+    const std::string lookup = is_module ? root + ".get_submodule(name)" : "operator.attrgetter(name)(" + root + ")";
     out.block(fmt::format("for name in [{}]", wrapped(names)), [&] {
-      out.add("module = " + (is_module ? root + ".get_submodule(name)" : "operator.attrgetter(name)(" + root + ")"));
+      out.add("module = " + lookup);
       out.add("module.forward = torch.compiler.disable(module.forward)");
     });
   }
