@@ -53,7 +53,7 @@ std::vector<std::string> Checked::divergences() const {
 Checked run_check(const std::string& out, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"check", "--json", "--out", out});
   Checked checked{.run = run_stalemate(arguments)};
-  if (checked.run.exit_code <= 1) checked.line = nlohmann::json::parse(checked.run.last_line());
+  if (checked.run.last_line().starts_with('{')) checked.line = nlohmann::json::parse(checked.run.last_line());
   return checked;
 }
 
