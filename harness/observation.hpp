@@ -46,10 +46,11 @@ using Leaf = std::variant<TensorData, PythonData>;
 
 struct RaisedError {
   static constexpr std::string_view tag = "raised";
-  std::string type;     // Of the innermost cause, where the compiler wrapped one.
-  std::string message;  // Cut to a few lines.
-  std::string where;    // The innermost frame of PyTorch or a backend, as "_inductor/lowering.py:var_mean", or empty.
-  std::string trace;    // The traceback, if a script that hosts a user's model raised outside any step.
+  std::string type;       // Of the innermost cause, where the compiler wrapped one.
+  std::string message;    // Cut to a few lines.
+  std::string where;      // The innermost frame of PyTorch or a backend, as "_inductor/lowering.py:var_mean", or empty.
+  std::string trace;      // The traceback, if a script that hosts a user's model raised outside any step.
+  bool declined = false;  // It is one of the target's `unsupported` exceptions.
 };
 
 // One Call or Backward.
@@ -67,6 +68,9 @@ struct StepObservation {
   std::map<std::string, Leaf> values;
   bool drew = false;               // The reference run drew from PyTorch's generator in this call.
   bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.
+  // A user's backend that executes other graphs itself has, by now, handed one back as it was.
+  bool fell_back = false;
+  std::vector<std::size_t> focus_lines;  // The places of those that ran since the step before: see harness/focus.hpp.
   // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.
   std::map<std::string, std::int64_t> counters;
   std::vector<std::string> recompile_reasons;  // The guards that failed.

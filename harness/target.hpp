@@ -14,6 +14,7 @@ struct Target {
   std::string backend;                         // A backend that must be registered, or empty.
   std::string device = "cpu";                  // Where every tensor of a case lives: see harness/emitter/device.hpp.
   std::vector<std::filesystem::path> models;   // The files that cases may name, and so run.
+  std::vector<std::string> unsupported;        // The exceptions by which the backend declines a graph.
 };
 
 // What a target says of itself. Nothing in it identifies the machine or its user.

@@ -207,7 +207,7 @@ class Judge {
 
     // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
     if (backward == nullptr) sides_.call_was_compiled = compiled->ran_compiled_code;
-    const bool ran_compiled_code = compiled->ran_compiled_code || sides_.call_was_compiled;
+    const bool ran_compiled_code = (compiled->ran_compiled_code || sides_.call_was_compiled) && !compiled->fell_back;
     if (!ran_compiled_code && was_compared(judged) && !std::holds_alternative<Divergence>(judged.verdict)) {
       return {.verdict = Abstain{Reason::not_compiled}, .wanted = std::move(judged.wanted)};
     }

@@ -77,6 +77,7 @@ bool is_resized(const Step& step) {
 }  // namespace
 
 bool is_refusal(const RaisedError& error, const Case& subject, std::size_t step) {
+  if (error.declined) return true;
   if (subject.program.model) return error.type == "ConstraintViolationError" && is_resized(subject.history.at(step));
   return std::ranges::any_of(kRefusals, [&](const Refusal& row) {
     return (row.type.empty() || row.type == error.type) && error.message.contains(row.phrase) && row.applies(subject);

@@ -55,6 +55,12 @@ struct Finding {
   std::string search_note;                 // Where the search in a model gave up or fell short, or empty.
   bool has_real_values = false;  // The case holds numbers from the user's model, since plain ones cure the bug.
   std::string environment;       // What torch.utils.collect_env printed, or empty.
+  // Whether the case agrees without the --import files. Empty if there are none, or if it cannot run without them.
+  std::optional<bool> needs_imports;
+  // What --base or `bisect` has shown of other versions. Each is empty where that is not known.
+  std::string last_good;
+  std::string first_bad;
+  std::string first_fixed;
 };
 
 // The content of one finding's folder. issue.md is derived from it.

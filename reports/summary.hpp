@@ -29,6 +29,20 @@ struct ModuleError {
   std::optional<double> gradient;  // Of its first parameter.
 };
 
+struct FocusLineSummary {
+  std::int64_t number = 0;
+  std::string text;
+  bool in_warm_up = false;
+};
+
+struct FocusSummary {
+  std::string file;
+  std::string function;  // Empty for lines that run only on import, which has none to show.
+  std::vector<FocusLineSummary> lines;
+  std::vector<std::string> reached_by;  // What the cases that reach it have been seen to need.
+  bool is_replaced = false;             // It has run only without the --import files.
+};
+
 // Runs with the same --job-id share one budget. This is where the campaign stood when the first of them began.
 struct JobStart {
   std::string id;
@@ -77,6 +91,12 @@ struct Summary {
   std::map<std::string, Tally> ops_by_dtype;    // Operator, then dtype: compared calls.
   std::map<std::string, Tally> knobs_by_value;  // Knob, then value: compared calls.
   std::vector<Sample> timeline;
+  std::int64_t declined_cases = 0;  // A backend of the user's declined one of their graphs, or handed it back.
+  std::string base;                 // The version of the latest run's --base, or empty.
+  std::int64_t on_base = 0;         // Of the divergences, the ones that the base has too.
+  Tally base_bugs;                  // The same, by a description of what went wrong.
+  std::vector<FocusSummary> focus;  // That of the latest run.
+  Tally focus_cases;                // By "FILE:NUMBER", the cases that ran each line of the focus on this build.
 };
 
 }  // namespace stalemate

@@ -36,6 +36,7 @@ constexpr double kExportShare = 0.1;
 constexpr double kInInferenceMode = 0.15;
 constexpr double kWithOwnSetting = 0.12;
 constexpr std::size_t kHelpersTried = 8;
+constexpr std::size_t kFavouredInGraph = 8;
 
 constexpr std::string_view kExportRoute = "export";
 
@@ -61,6 +62,12 @@ CallCases::CallCases(Pool& pool, const Catalogue& catalogue, bool is_only_backen
       supply_(pool, catalogue, std::move(gives_up)),
       is_only_backend_(is_only_backend),
       may_export_(may_export) {}
+
+void CallCases::aim(SampleFilter filter) {
+  supply_.set_filter(std::move(filter));
+  is_aimed_ = true;
+  may_export_ = false;
+}
 
 void CallCases::add_seed(const Case& seed) {
   const Program& program = seed.program;
@@ -101,7 +108,8 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
       for (const Callable& function : catalogue_->functions) {
         const bool fits = route == kExportRoute ? function.composite && role != SampleRole::backward
                                                 : !function.composite || !may_export_;
-        if (fits && function.name.starts_with(kAtenPrefix) && !function.samples.empty())
+        if (fits && function.name.starts_with(kAtenPrefix) && !function.samples.empty() &&
+            supply_.filter().wants(function.name))
           turns.emplace_back(&function, role);
       }
       rng.shuffle(turns);
@@ -117,7 +125,8 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
   Samples samples;
   for (; samples.size() < count && !sweep.left.empty(); sweep.left.pop_back()) {
     for (CallSample& sample : samples_of(*sweep.left.back().first)) {
-      if (sample.role == sweep.left.back().second && supply_.sort_out(sample, 0, rng))
+      if (sample.role == sweep.left.back().second && supply_.filter().allows(case_of_sample(sample)) &&
+          supply_.sort_out(sample, 0, rng))
         samples.push_back(std::move(sample));
     }
   }
@@ -125,6 +134,8 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
 }
 
 std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng& rng) {
+  if (favours_)
+    return draw_batch({plan.backend, supply_.take_valid(SampleGroup::favoured, kFavouredInGraph, rng)}, rng);
   if (supply_.has_seeds() && rng.chance(kSeedShare))
     return draw_batch({plan.backend, supply_.take_valid(SampleGroup::seeds, 2, rng)}, rng);
   const bool has_sweep = !sweeps_[std::string(kExportRoute)].is_over();
@@ -164,8 +175,9 @@ std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
 
 void CallCases::learn(const Case& subject, const Judgement& judgement, double cpu_s) {
   const bool is_sweeping =
-      is_only_backend_ || !sweeps_[std::string(backend_at(Stage::decomposition).name)].has_called_all();
-  screening_credit_s_ += cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep);
+      is_only_backend_ || is_aimed_ || !sweeps_[std::string(backend_at(Stage::decomposition).name)].has_called_all();
+  if (supply_.filter().seeks_suspects)
+    screening_credit_s_ += cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep);
   auto entry = in_flight_.extract(id_of_program(subject));
   const auto* abstention = entry.empty() ? nullptr : std::get_if<Abstain>(&judgement.front().verdict);
   if (abstention == nullptr || was_compared(judgement.front())) return;
@@ -271,10 +283,12 @@ std::optional<Case> CallCases::draw_stateful(const std::string& backend, bool is
     if (is_optimizer ? function.name.starts_with(kOptimizerPrefix) : names_module_class(function.name))
       classes.push_back(&function);
   }
+  std::erase_if(classes, [&](const Callable* each) { return !supply_.filter().wants(each->name); });
   Samples samples = classes.empty() ? Samples{} : samples_of(*rng.pick(classes));
   if (samples.empty()) return std::nullopt;
   CallSample sample = std::move(rng.pick(samples));
   const std::optional<Screening> screening = sample.screening;
+  if (const auto& dtypes = supply_.filter().dtypes) cast_into(sample, *dtypes, rng);
   for (auto edits = rng.between(0, 2); edits > 0; --edits) edit_sample(sample, *catalogue_, rng);
   sample.screening = screening;
   if (!is_optimizer && rng.chance(0.5)) {

@@ -29,6 +29,11 @@ class CallCases {
   // too.
   void add_seed(const Case& seed);
 
+  void aim(SampleFilter filter);
+
+  // The next graph of operators is of these functions. With none, it is of any.
+  void favour(std::vector<const Callable*> functions) { favours_ = supply_.favour(std::move(functions)); }
+
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 
@@ -74,6 +79,8 @@ class CallCases {
   SampleSupply supply_;
   bool is_only_backend_;
   bool may_export_;
+  bool is_aimed_ = false;
+  bool favours_ = false;
   std::map<std::string, Sweep> sweeps_;  // By route.
   std::deque<Batch> retries_;
   std::map<std::uint64_t, Batch> in_flight_;

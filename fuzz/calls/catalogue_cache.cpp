@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <regex>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -23,7 +24,15 @@ constexpr std::chrono::minutes kReadingLimit{20};
 // It depends on the PyTorch and on the code that reads it.
 std::filesystem::path catalogue_file(const TargetInfo& target) {
   std::string identity = fmt::format("{} {} {}", target.torch_version, target.torch_commit, target.python_version);
-  for (const EmbeddedFile& file : worker_files()) identity += file.text;
+  static const std::regex own_import(R"(from \.(\w+) import)");
+  std::vector<std::string> modules = {"catalogue"};
+  for (std::size_t next = 0; next < modules.size(); ++next) {
+    const std::string text(text_of_file(worker_files(), modules[next] + ".py"));
+    identity += text;
+    std::for_each(std::sregex_token_iterator(text.begin(), text.end(), own_import, 1), {}, [&](const auto& module) {
+      if (!std::ranges::contains(modules, module.str())) modules.push_back(module.str());
+    });
+  }
   return cache_folder() / "catalogues" / (checksum_of(identity) + ".json");
 }
 

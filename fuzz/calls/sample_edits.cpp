@@ -9,6 +9,7 @@
 #include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
 #include "fuzz/generation/data.hpp"
+#include "fuzz/generation/swarm_config.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 
 namespace stalemate {
@@ -249,6 +250,16 @@ TensorSpec guess_tensor(const Parameter& parameter, const Ints& shape, DType dty
 void edit_sample(CallSample& sample, const Catalogue& catalogue, Rng& rng) {
   SampleEditor(sample, catalogue, rng).edit();
   sample.screening.reset();
+}
+
+void cast_into(CallSample& sample, DTypeSet dtypes, Rng& rng) {
+  const std::vector<TensorSpec*> tensors = of_type<TensorSpec>(sample.arguments);
+  if (tensors.empty() || dtypes.contains(tensors.front()->dtype)) return;
+  const DType before = tensors.front()->dtype;
+  const DType after = draw_dtype(rng, dtypes);
+  for (TensorSpec* tensor : tensors) {
+    if (tensor->dtype == before) set_dtype(*tensor, after);
+  }
 }
 
 void require_gradients_of(CallSample& sample) {

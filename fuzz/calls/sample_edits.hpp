@@ -11,6 +11,9 @@ namespace stalemate {
 // Changes one thing: a dtype, a shape, a layout, the data, an argument, or which results are returned.
 void edit_sample(CallSample& sample, const Catalogue& catalogue, Rng& rng);
 
+// Gives its data one of these dtypes, unless it has one.
+void cast_into(CallSample& sample, DTypeSet dtypes, Rng& rng);
+
 // Makes each floating argument require grad.
 void require_gradients_of(CallSample& sample);
 

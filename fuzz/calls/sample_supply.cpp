@@ -97,13 +97,24 @@ double SampleSupply::take_cpu_s() { return std::exchange(cpu_s_, 0); }
 
 void SampleSupply::add_seed(CallSample sample) { guessed_[&seeds_.emplace_back()] = std::move(sample); }
 
+bool SampleSupply::favour(std::vector<const Callable*> functions) {
+  std::erase_if(functions, [&](const Callable* each) {
+    return turns_in_round(*each, SampleGroup::operators) == 0 || !filter_.wants(each->name);
+  });
+  if (functions != favoured_) valid_[SampleGroup::favoured].clear();
+  favoured_ = std::move(functions);
+  return !favoured_.empty();
+}
+
 const Callable* SampleSupply::next_function(SampleGroup group, Rng& rng) {
+  if (group == SampleGroup::favoured) return rng.pick(favoured_);
   if (group == SampleGroup::seeds) return &seeds_.at(rng.below(seeds_.size()));
   std::vector<const Callable*>& turns = turns_[group];
   if (turns.empty()) {
     for (const Callable& function : catalogue_->functions) {
       const bool is_hopeless = failed_guesses_[&function] >= kMostFailedGuesses && !guessed_.contains(&function);
-      if (!is_hopeless) turns.insert(turns.end(), turns_in_round(function, group), &function);
+      if (!is_hopeless && filter_.wants(function.name))
+        turns.insert(turns.end(), turns_in_round(function, group), &function);
     }
     rng.shuffle(turns);
   }
@@ -126,12 +137,13 @@ CallSample SampleSupply::draw_sample(Candidate& candidate, Rng& rng) {
   for (int left = kVariants; left > 0; --left) {
     CallSample sample = rng.pick(seeds);
     sample.screening.reset();
+    if (filter_.dtypes) cast_into(sample, *filter_.dtypes, rng);
     const int edits = sample.role == SampleRole::invalid ? 0 : rng.weighted<int>({{1, 0}, {6, 1}, {4, 2}, {1, 3}});
     for (int count = 0; count < edits; ++count) edit_sample(sample, *catalogue_, rng);
     if (rng.chance(kWithGradients) && std::ranges::none_of(sample.program.main.body, is_write))
       require_gradients_of(sample);
     const Case subject = case_of_sample(sample);
-    PossibleNeeds needs = is_valid(subject) ? possible_needs(subject) : PossibleNeeds{};
+    PossibleNeeds needs = is_valid(subject) && filter_.allows(subject) ? possible_needs(subject) : PossibleNeeds{};
     double score = 0;
     for (const Need& need : std::views::keys(needs)) score += std::pow(1 + tried[need], -2);
     // Each further edit is one more reason for eager to refuse the call.
@@ -161,15 +173,15 @@ void SampleSupply::take_in(CallSample sample, const Candidate& candidate, Sample
 double SampleSupply::screen_more(SampleGroup group, Rng& rng) {
   std::vector<CallSample> samples;
   std::vector<Candidate> candidates;
-  const bool are_long = group == SampleGroup::patterns || group == SampleGroup::seeds;
-  for (std::size_t left = are_long ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
+  const bool are_few = group == SampleGroup::patterns || group >= SampleGroup::seeds;
+  for (std::size_t left = are_few ? kPatternsAtOnce : kScreenedAtOnce; left > 0; --left) {
     Candidate candidate;
     if (group != SampleGroup::aliasing) {
       candidate.function = next_function(group, rng);
       if (candidate.function == nullptr) return 0;
     }
     CallSample sample = group == SampleGroup::aliasing ? aliasing_.draw(rng) : draw_sample(candidate, rng);
-    if (!is_valid(case_of_sample(sample))) continue;
+    if (const Case subject = case_of_sample(sample); !is_valid(subject) || !filter_.allows(subject)) continue;
     samples.push_back(std::move(sample));
     candidates.push_back(candidate);
   }
@@ -209,8 +221,13 @@ std::vector<CallSample> SampleSupply::take_valid(SampleGroup group, std::size_t 
 }
 
 std::optional<CallSample> SampleSupply::take_suspect(const std::function<bool(Forecast)>& is_wanted, bool remote) {
-  const auto found = std::ranges::find_if(
-      suspects_, [&](const auto& entry) { return is_wanted(entry.second.screening.value().forecast); });
+  const auto found = std::ranges::find_if(suspects_, [&](const auto& entry) {
+    const auto is_its_function = [&](const Callable* each) {
+      return each->name == entry.second.program.main.body.back().op;
+    };
+    return is_wanted(entry.second.screening.value().forecast) &&
+           (filter_.seeks_suspects || std::ranges::any_of(favoured_, is_its_function));
+  });
   if (found == suspects_.end() || (!remote && found->first >= kRemoteRank)) return std::nullopt;
   return std::move(suspects_.extract(found).mapped());
 }

@@ -28,7 +28,15 @@ using GivesUp = std::function<bool()>;
 // A sample that crashes the process keeps no screening, and nor do those after it. Adds its CPU time to `cpu_s`.
 void screen_samples(Pool& pool, std::vector<CallSample>& samples, double& cpu_s, const GivesUp& gives_up = {});
 
-enum class SampleGroup : std::uint8_t { operators, patterns, aliasing, seeds };
+enum class SampleGroup : std::uint8_t { operators, patterns, aliasing, seeds, favoured };
+
+// What an aimed campaign has a use for.
+struct SampleFilter {
+  std::function<bool(const std::string& function)> wants = [](const std::string&) { return true; };
+  std::function<bool(const Case&)> allows = [](const Case&) { return true; };
+  std::optional<DTypeSet> dtypes;  // A sample's data is cast to one of these.
+  bool seeks_suspects = true;      // Otherwise it has a use only for those of the functions that it favours.
+};
 
 class SampleSupply {
  public:
@@ -37,6 +45,12 @@ class SampleSupply {
   // The group `seeds` gives edited copies of these.
   void add_seed(CallSample sample);
   [[nodiscard]] bool has_seeds() const { return !seeds_.empty(); }
+
+  void set_filter(SampleFilter filter) { filter_ = std::move(filter); }
+  [[nodiscard]] const SampleFilter& filter() const { return filter_; }
+
+  // The group `favoured` gives calls of these from now on. Returns whether any of them can be called alone.
+  bool favour(std::vector<const Callable*> functions);
 
   // So many valid samples, or fewer if a round of screening gives no more.
   std::vector<CallSample> take_valid(SampleGroup group, std::size_t count, Rng& rng);
@@ -67,6 +81,8 @@ class SampleSupply {
   Pool* pool_;
   const Catalogue* catalogue_;
   GivesUp gives_up_;
+  SampleFilter filter_;
+  std::vector<const Callable*> favoured_;
   AliasingPrograms aliasing_;
   std::deque<Callable> seeds_;                                 // Each has its one sample among the guessed.
   std::map<SampleGroup, std::vector<const Callable*>> turns_;  // The functions that this round has yet to take.

@@ -8,12 +8,16 @@
 
 #include <fmt/format.h>
 
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/calls/catalogue_cache.hpp"
 #include "fuzz/campaign/campaign_state.hpp"
+#include "fuzz/campaign/campaign_targets.hpp"
+#include "fuzz/campaign/focus_coverage.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/peers.hpp"
 #include "fuzz/campaign/queue_folder.hpp"
+#include "fuzz/reduce/slice.hpp"
 #include "fuzz/run/runs_in_flight.hpp"
 #include "fuzz/search/search.hpp"
 #include "fuzz/search/statistics.hpp"
@@ -41,6 +45,12 @@ constexpr double kLookEveryS = 5;
 // search for another, so this only keeps a target that is wrong nearly everywhere from stopping the search.
 constexpr double kTriageShare = 0.65;
 
+// In a campaign that is about something, what PyTorch gets wrong elsewhere is begun only while triage, with the CPU
+// seconds that one reduction may take, stays within this share.
+constexpr double kAsideShare = 0.25;
+constexpr double kOneReductionS = 20;
+// An aimed search learns from each case, so few are under way at once, although their kernels then share fewer builds.
+constexpr int kAimedCasesForJob = 3;
 // A reduction that began later than this before the end would be cut short. A short campaign settles for that.
 constexpr double kLeastSecondsToReduce = 25;
 
@@ -57,36 +67,43 @@ bool is_due(double& due_s, double now_s, double period_s) {
 
 class Campaign {
  public:
-  Campaign(const CampaignOptions& options, Pool& pool, const Catalogue& catalogue, CampaignState& campaign_state,
-           Status& status, std::optional<Peers> peers)
+  Campaign(const CampaignOptions& options, CampaignTargets& targets, const Catalogue& catalogue, Aiming* aiming,
+           CampaignState& campaign_state, Status& status, std::optional<Peers> peers)
       : options_(&options),
-        pool_(pool),
+        targets_(targets),
+        pool_(targets.pool()),
+        aiming_(aiming),
         campaign_state_(campaign_state),
         status_(status),
         summary_(campaign_state.summary()),
         earlier_(campaign_state.earlier()),
         peers_(std::move(peers)),
-        waiting_(options.folder, pool.info().torch_version),
-        runs_(pool),
+        waiting_(options.folder, pool_.info().torch_version),
+        runs_(pool_),
         search_({options.folder, options.seed, options.backend, options.path, options.executor, options.guided,
-                 options.seeds},
+                 options.seeds, aiming},
                 pool_.info(), earlier_.cases),
         triage_(pool_, {.target = options.target,
                         .campaign = options.folder,
-                        .known_issues = options.known_issues,
+                        .known_issues = targets.known_issues(options.known_issues),
                         .earlier = campaign_state.live_findings(),
                         .executor = options.executor,
                         .jobs = options.jobs,
-                        .least_seconds = std::min(kLeastSecondsToReduce, campaign_state.seconds().value_or(0) / 3)}),
+                        .least_seconds = std::min(kLeastSecondsToReduce, campaign_state.seconds().value_or(0) / 3),
+                        .base = targets.base(),
+                        .plain = targets.plain()}),
         started_(Clock::now()),
-        set_up_cpu_s_(pool_.cpu_s() + children_cpu_s()) {
-    search_.use_catalogue(pool, catalogue, [this] { return must_end(); });
+        set_up_cpu_s_(targets.cpu_s() + children_cpu_s()) {
+    summary_.base = targets.base() ? targets.base()->pool().info().torch_version : "";
+    if (aiming != nullptr && aiming->focus() != nullptr)
+      focus_.emplace(pool_.focus(), *aiming->focus(), targets.plain_with_focus(), summary_);
+    search_.use_catalogue(pool_, catalogue, [this] { return must_end(); });
     for (const std::string& pattern : catalogue.patterns) summary_.patterns_fired.try_emplace(pattern);
     for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);
   }
   Campaign(const Campaign&) = delete;
   Campaign& operator=(const Campaign&) = delete;
-  ~Campaign() { pool_.cancel(); }
+  ~Campaign() { targets_.cancel(); }
 
   void run(const std::atomic<bool>& stop) {
     stop_ = &stop;
@@ -124,7 +141,7 @@ class Campaign {
   }
 
   void halt() {
-    pool_.cancel();
+    targets_.cancel();
     triage_.stop();
   }
 
@@ -194,8 +211,15 @@ class Campaign {
            backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
   }
 
+  // Whoever aims a campaign waits for its first finding, so the search leaves the cores to the triage of that.
+  [[nodiscard]] bool has_room() const {
+    if (aiming_ == nullptr) return runs_.has_room();
+    const int reducing = summary_.new_findings == 0 ? triage_.counts().active_on_subject : 0;
+    return runs_.in_flight() < (reducing == 0 ? kAimedCasesForJob * options_->jobs : options_->jobs - (2 * reducing));
+  }
+
   void submit_cases() {
-    for (; runs_.has_room() && !all_submitted() && has_time_for_more(); ++submitted_) {
+    for (; has_room() && !all_submitted() && has_time_for_more(); ++submitted_) {
       Candidate candidate = search_.next(triage_.counts().calls_waiting);
       Case subject = candidate.subject;
       const RunOptions run_options{.executor = candidate.executor, .coverage = true};
@@ -207,6 +231,7 @@ class Campaign {
     const bool valid = enter_case(summary_, candidate.subject, candidate.prediction, case_result);
     campaign_state_.note(case_result);
     search_.learn(candidate, case_result);
+    if (focus_) focus_->enter(candidate, case_result);
     case_cpu_s_ += (case_result.cpu_s - case_cpu_s_) / pool_.capacity();
     std::optional<FailingCase> failing = failing_case(candidate.subject, case_result.judgement);
     if (!failing) return;
@@ -222,7 +247,8 @@ class Campaign {
     // only if it shows again.
     if (valid) failing->seen_on = pool_.info().build;
     waiting_.add(*failing);
-    triage_.offer(std::move(*failing));
+    const bool aimed_at = aiming_ == nullptr || aiming_->is_aimed_at(slices_of(*failing).front());
+    triage_.offer(std::move(*failing), aimed_at);
   }
 
   void review() {
@@ -247,9 +273,13 @@ class Campaign {
       status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
 
     const TriageCounts counts = triage_.counts();
-    // The pool accounts for its own processes. Our other children are reproducers, and whatever set-up ran before.
-    const double cpu_s = pool_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
-    triage_.allow(search_is_over() ? std::numeric_limits<double>::infinity() : kTriageShare * cpu_s);
+    // The pools account for their own processes. Our other children are reproducers, and whatever set-up ran before.
+    const double cpu_s = targets_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
+    allow_triage(cpu_s);
+    if (focus_) focus_->take_stock();
+    summary_.on_base = earlier_.on_base + counts.on_base;
+    summary_.base_bugs = triage_.base_bugs();
+    for (const auto& [bug, cases] : earlier_.base_bugs) summary_.base_bugs[bug] += cases;
     summary_.repeats = earlier_.repeats + counts.repeats;
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
@@ -263,6 +293,12 @@ class Campaign {
     return !found.empty();
   }
 
+  void allow_triage(double cpu_s) {
+    if (search_is_over()) return triage_.allow(std::numeric_limits<double>::infinity());
+    const bool has_subject = aiming_ != nullptr || (options_->backend && backend_of(*options_->backend).name.empty());
+    triage_.allow(kTriageShare * cpu_s, has_subject ? (kAsideShare * cpu_s) - kOneReductionS : cpu_s);
+  }
+
   void save() {
     waiting_.keep_only(triage_.unsettled());
     summary_.waiting = waiting_.size();
@@ -270,7 +306,9 @@ class Campaign {
   }
 
   const CampaignOptions* options_;
+  CampaignTargets& targets_;
   Pool& pool_;
+  Aiming* aiming_;
   CampaignState& campaign_state_;
   Status& status_;
   Summary& summary_;
@@ -280,6 +318,7 @@ class Campaign {
   RunsInFlight<Candidate> runs_;
   Search search_;
   TriageQueue triage_;
+  std::optional<FocusCoverage> focus_;
   Clock::time_point started_;
   double set_up_cpu_s_;
   double review_due_s_ = 0;
@@ -302,22 +341,20 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
   CampaignState campaign_state(options, status);
   if (options.shard) set_pending(options.folder, true);
   status.say("Starting PyTorch, which takes up to a minute the first time");
-  Pool pool({.target = options.target,
-             .jobs = options.jobs,
-             .warm_inductor = uses_inductor(overridden({}, options.path, options.backend)),
-             .coverage = true,
-             .knob_reset = emit_knob_reset(),
-             .knob_probe = emit_knob_probe()});
+  CampaignTargets targets(options);
+  Pool& pool = targets.pool();
   require_path(pool.info(), options.path.value_or(Path::compile));
   const bool draws_calls = !options.drain && options.path.value_or(Path::compile) == Path::compile;
   const Catalogue catalogue = draws_calls ? load_catalogue(options.target.python, pool.info(),
                                                            [&](const std::string& line) { status.say(line); })
                                           : Catalogue{};
+  const auto aiming =
+      options.drain || options.aim.empty() ? nullptr : std::make_unique<Aiming>(options.aim, catalogue, pool.focus());
   const std::atomic<bool>& stop = watch_for_stop();
   campaign_state.open(pool, stop);
   save_summary(options.folder, campaign_state.summary());
   set_pending(options.folder, false);
-  Campaign(options, pool, catalogue, campaign_state, status, std::move(peers)).run(stop);
+  Campaign(options, targets, catalogue, aiming.get(), campaign_state, status, std::move(peers)).run(stop);
   discard(parents);
   return campaign_state.result();
 }

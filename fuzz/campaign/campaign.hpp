@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/aim/aiming.hpp"
 #include "harness/pool/pool.hpp"
 #include "reports/finding.hpp"
 #include "reports/summary.hpp"
@@ -32,6 +33,8 @@ struct CampaignOptions {
   bool guided = true;  // False generates blindly: no corpus, no choice among candidates, fixed backend shares.
   std::vector<Case> seeds;
   std::vector<Case> known_issues;
+  AimOptions aim;
+  std::filesystem::path base;  // The interpreter of --base, or empty.
 };
 
 struct CampaignResult {

@@ -74,6 +74,9 @@ void CampaignState::open(Pool& pool, const std::atomic<bool>& stop) {
   summary_.vectorized = !pool.info().vector_isa.empty();
   require_own_target();
   if (earlier_.cases > 0) summary_.backend = earlier_.backend;
+  if (!options_->drain) summary_.focus.clear();
+  // On another build the same numbers are other lines.
+  if (earlier_.target.build != summary_.target.build) summary_.focus_cases.clear();
   recheck_findings(pool, stop);
 }
 

@@ -153,6 +153,8 @@ class Merger {
     summary.target = like_.target;
     summary.imports = like_.imports;
     summary.backend = like_.backend;
+    summary.base = like_.base;
+    summary.focus = like_.focus;
     summary.findings = std::ssize(reports_);
     summary.new_findings = new_findings_;
     summary.fixed_findings = std::ranges::count_if(reports_, [](const auto& report) { return report.finding.fixed; });

@@ -25,6 +25,7 @@
 #include "fuzz/locate/recording.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 #include "fuzz/run/experiments.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "reports/storage/own_files.hpp"
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"

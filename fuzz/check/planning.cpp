@@ -11,6 +11,7 @@
 #include "corpus/errors.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "fuzz/run/experiments.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "harness/emitter/delivery.hpp"
 #include "harness/emitter/emitter.hpp"
 
@@ -77,8 +78,6 @@ void keep_chosen(CheckPlan& plan, const std::vector<std::string>& words) {
 }
 
 }  // namespace
-
-std::string label_of(const UserModel& model) { return fmt::format("{}:{}", model.file, model.name); }
 
 CheckPlan plan_check(Pool& pool, const CheckOptions& options) {
   CheckPlan plan;

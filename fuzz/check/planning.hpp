@@ -19,6 +19,4 @@ struct CheckPlan {
 // Throws InputError if the model runs in none of the dtypes or is too large, or if an option names nothing.
 CheckPlan plan_check(Pool& pool, const CheckOptions& options);
 
-std::string label_of(const UserModel& model);
-
 }  // namespace stalemate

@@ -63,6 +63,20 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, Destination& desti
   return option->allow_extra_args(option->get_positional() && option->get_expected_max() > 1);
 }
 
+constexpr const char* kListPlaceholder = "NAMES";
+
+// An option that takes names with commas or spaces between them, and may be repeated.
+void add_list(CLI::App& app, const std::string& name, const std::string& help,
+              std::function<void(const std::string&)> take) {
+  const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
+    for (const std::string& word : words) std::ranges::for_each(split_list(word), take);
+  };
+  app.add_option_function<std::vector<std::string>>(name, take_all, help)
+      ->option_text(kListPlaceholder)
+      ->check([](const std::string& word) { return split_list(word).empty() ? "it is empty" : ""; })
+      ->allow_extra_args(false);
+}
+
 std::string path_choices() {
   return fmt::to_string(fmt::join(all_deliveries() | std::views::transform(&Delivery::name), ", "));
 }
@@ -105,7 +119,23 @@ void add_target_options(CLI::App& app, TargetOptions& target) {
       ->excludes(torch);
   add_text(app, "--import", target.imports, "FILE.py", "Run this before the first case, to register a backend, say")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  add_list(app, "--unsupported", "The exceptions by which the backend declines a graph, such as NotImplementedError",
+           [&target](const std::string& name) { target.unsupported.push_back(name); });
   add_delivery_options(app, target);
+}
+
+void add_selection(CLI::App& app, conformance::Selection& selection) {
+  add_list(app, "--ops", "Operators, families or shell patterns, with commas between. -NAME leaves one out",
+           [&selection](const std::string& name) { selection.ops.push_back(name); });
+  add_list(app, "--dtypes,--dtype", "Dtypes, likewise", [&selection](const std::string& name) {
+    const std::size_t mark = conformance::is_exclusion(name) ? 1 : 0;
+    selection.dtypes.push_back(name.substr(0, mark) + plain_dtype(name.substr(mark)));
+  });
+}
+
+CLI::Option* add_base(CLI::App& app, std::string& base) {
+  return add_text(app, "--base", base, "VERSION|PYTHON",
+                  "Report only what this other PyTorch, with no --import, gets right");
 }
 
 void add_model_option(CLI::App& app, TargetOptions& target) {
@@ -158,6 +188,16 @@ void add_campaign_options(CLI::App& app, FuzzCommand& command) {
   app.add_flag("--drain", command.campaign.drain, "Do not search: triage the divergences that earlier runs have left")
       ->excludes("--cases");
   app.add_flag("--recheck", command.campaign.recheck, "Recheck the folder's findings, even if the build is the same");
+
+  app.option_defaults()->group("AIM");
+  AimOptions& aim = command.campaign.aim;
+  add_selection(app, aim.selection);
+  add_text(app, "--focus", aim.focus.places, "FILE[:FUNCTION]", "Aim at these lines of PyTorch or of an imported file");
+  add_text(app, "--focus-diff", aim.focus.patches, "PATCH", "Aim at the lines that this patch changes")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  add_text(app, "--supports", command.supports, "FILE", "A conformance.json: generate only what the backend accepted");
+  add_base(app, command.base);
+  app.option_defaults()->group("OPTIONS");
 }
 
 void describe(CLI::App& app, FuzzCommand& command) {
@@ -165,6 +205,7 @@ void describe(CLI::App& app, FuzzCommand& command) {
   app.footer(R"(Examples:
   stalemate fuzz --time 5m
   stalemate fuzz --torch 2.10.0 --time 3m --seed 1
+  stalemate fuzz --python pr/bin/python --base main/bin/python --focus-diff pr.patch --time 10m --fail-on-new
   stalemate fuzz --python .venv/bin/python --import my_backend.py --backend my_backend --out my-out --fail-on-new)");
   add_campaign_options(app, command);
   add_number<std::int64_t>(app, "--shard", command.campaign.shard, 0, kMaxShards,
@@ -219,23 +260,9 @@ void describe(CLI::App& app, SubmitCommand& command) {
   add_text(app, "--sbatch", command.sbatch, "OPTION", "One more word for sbatch, as in --sbatch=--partition=cpu");
   app.add_flag("--dry-run", command.dry_run, "Print the sbatch commands and their scripts, and submit nothing");
   app.parse_complete_callback([&app, &command] {
-    command.forwarded = given_options(
-        app, {"--shards", "--sbatch", "--dry-run", "--out", "--jobs", "--python", "--torch", "--fail-on-new"});
+    command.forwarded = given_options(app, {"--shards", "--sbatch", "--dry-run", "--out", "--jobs", "--python",
+                                            "--torch", "--base", "--fail-on-new"});
   });
-}
-
-constexpr const char* kListPlaceholder = "NAMES";
-
-// An option that takes names with commas or spaces between them, and may be repeated.
-void add_list(CLI::App& app, const std::string& name, const std::string& help,
-              std::function<void(const std::string&)> take) {
-  const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
-    for (const std::string& word : words) std::ranges::for_each(split_list(word), take);
-  };
-  app.add_option_function<std::vector<std::string>>(name, take_all, help)
-      ->option_text(kListPlaceholder)
-      ->check([](const std::string& word) { return split_list(word).empty() ? "it is empty" : ""; })
-      ->allow_extra_args(false);
 }
 
 // The shell splits `--dtype fp16, bf16` after the comma. This joins such a list again.
@@ -333,15 +360,13 @@ void describe(CLI::App& app, ConformCommand& command) {
   app.footer(R"(Examples:
   stalemate conform --ops 'conv*,softmax' --dtypes float32,bfloat16
   stalemate conform --import my_backend.py --backend my_backend --baseline accepted.json)");
-  add_list(app, "--ops", "Operators or shell patterns, with commas between (default: all)",
-           [&command](const std::string& name) { command.ops.push_back(name); });
-  add_list(app, "--dtypes,--dtype", "Dtypes, likewise",
-           [&command](const std::string& name) { command.dtypes.push_back(plain_dtype(name)); });
+  add_selection(app, command.selection);
   add_list(app, "--knobs", "Knobs, likewise, or none",
-           [&command](const std::string& name) { command.knobs.push_back(name); });
+           [&command](const std::string& name) { command.selection.knobs.push_back(name); });
   app.add_flag("--list", command.list, "Print the names of the selected cells, and run nothing");
   app.add_flag("--reduce", command.reduce, "Turn the failing cells into findings, one for each cause");
   add_text(app, "--baseline", command.baseline, "FILE", "An earlier conformance.json: fail only on what got worse");
+  add_base(app, command.base)->excludes("--baseline");
   add_text(app, "--out", command.folder, "DIR", fmt::format("For the reports (default: {})", command.folder.string()));
   add_text(app, "--junit", command.junit, "FILE", "Write the JUnit XML here too");
   add_target_options(app, command.target);
@@ -355,6 +380,19 @@ void describe(CLI::App& app, ReplayCommand& command) {
   stalemate replay corpus/regressions --torch 2.10.0 --torch 2.14.1 --python nightly/bin/python)");
   add_text(app, "PATH", command.paths, "", "Case files, folders of them, or campaign folders")->required();
   add_text(app, "--junit", command.junit, "FILE", "Also write the results as JUnit XML");
+  add_version_options(app, command.target);
+}
+
+void describe(CLI::App& app, BisectCommand& command) {
+  app.name("bisect")->description("Find the release that brought a bug in, and the one that fixed it");
+  app.footer(R"(Without --torch or --python, it installs the releases that it needs. Examples:
+  stalemate bisect stalemate-out/findings/NAME
+  stalemate bisect case.json --torch 2.10.0 --torch 2.13.0 --torch 2.14.1
+  git bisect run stalemate bisect case.json --git --python .venv/bin/python)");
+  add_text(app, "CASE", command.subject, "", "A case file, or a finding's folder")->required();
+  app.add_flag("--git", command.git,
+               "Try one PyTorch, and exit 0 without the bug, 1 with it and 125 if that is unclear");
+  app.add_flag("--git-fix", command.git_fix, "The same with 0 and 1 swapped, to find the fix")->excludes("--git");
   add_version_options(app, command.target);
 }
 
@@ -413,9 +451,13 @@ void describe(CLI::App& app, ShowCommand& command) {
 }
 
 void describe(CLI::App& app, ReportCommand& command) {
-  app.name("report")->description("Write a campaign's report.html, and print its path");
-  app.footer("Example:\n  stalemate report stalemate-out");
-  add_text(app, "DIR", command.folder, "", "The campaign's folder")->required();
+  app.name("report")->description("Write a campaign's report.html, or set two results of conform side by side");
+  app.footer(
+      "Examples:\n  stalemate report stalemate-out\n  stalemate report before/conformance.json after/conformance.json");
+  add_text(app, "DIR", command.folder, "", "The campaign's folder, or the first result")->required();
+  CLI::Option* other = add_text(app, "OTHER", command.other, "", "A second conformance.json, or its folder");
+  add_text(app, "--out", command.page, "FILE.html", "The page of the two (default: comparison.html beside the second)")
+      ->needs(other);
 }
 
 void describe(CLI::App& app, DoctorCommand& command) {

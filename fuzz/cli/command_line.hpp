@@ -8,9 +8,9 @@
 
 namespace stalemate {
 
-using Command = std::variant<FuzzCommand, CheckCommand, ConformCommand, ReplayCommand, PromoteCommand, DeriveCommand,
-                             ExportCommand, ReduceCommand, ShowCommand, ReportCommand, MinimizeCommand, MergeCommand,
-                             SubmitCommand, DoctorCommand>;
+using Command = std::variant<FuzzCommand, CheckCommand, ConformCommand, ReplayCommand, BisectCommand, PromoteCommand,
+                             DeriveCommand, ExportCommand, ReduceCommand, ShowCommand, ReportCommand, MinimizeCommand,
+                             MergeCommand, SubmitCommand, DoctorCommand>;
 
 // Nothing if the line asked for help or the version, which has then been printed. Throws InputError for bad usage.
 std::optional<Command> parse_command_line(int count, const char* const* words);

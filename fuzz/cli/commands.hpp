@@ -13,7 +13,16 @@
 
 namespace stalemate {
 
-enum class ExitCode : std::uint8_t { done = 0, diverged = 1, bad_input = 2, unusable_target = 3, internal_error = 70 };
+enum class ExitCode : std::uint8_t {
+  done = 0,
+  diverged = 1,
+  bad_input = 2,
+  unusable_target = 3,
+  internal_error = 70,
+  // To `git bisect run`, each of the codes from 1 to 70 would mark the commit.
+  git_skip = 125,
+  git_abort = 128,
+};
 
 inline constexpr const char* kDefaultFolder = "stalemate-out";
 
@@ -23,6 +32,8 @@ struct FuzzCommand {
   std::optional<std::uint64_t> seed;
   std::vector<std::filesystem::path> seeds;
   std::vector<std::filesystem::path> known;
+  std::filesystem::path supports;
+  std::string base;  // A version or an interpreter.
   bool blind = false;
   bool fail_on_new = false;
 };
@@ -66,9 +77,8 @@ struct CheckCommand {
 
 struct ConformCommand {
   TargetOptions target;
-  std::vector<std::string> ops;
-  std::vector<std::string> dtypes;
-  std::vector<std::string> knobs;
+  conformance::Selection selection;
+  std::string base;
   std::filesystem::path folder = "stalemate-conform";
   std::filesystem::path baseline;
   std::filesystem::path junit;
@@ -80,6 +90,13 @@ struct ReplayCommand {
   TargetOptions target;
   std::vector<std::filesystem::path> paths;
   std::filesystem::path junit;
+};
+
+struct BisectCommand {
+  TargetOptions target;
+  std::filesystem::path subject;
+  bool git = false;      // Exits as `git bisect run` expects, in search of the commit that brought the bug in.
+  bool git_fix = false;  // The same for the commit that fixed it.
 };
 
 struct PromoteCommand {
@@ -119,6 +136,8 @@ struct ShowCommand {
 
 struct ReportCommand {
   std::filesystem::path folder;
+  std::filesystem::path other;  // A second result of `conform`, or empty.
+  std::filesystem::path page;   // For the two side by side.
 };
 
 struct DoctorCommand {
@@ -132,6 +151,7 @@ ExitCode run(const MinimizeCommand& command);
 ExitCode run(const MergeCommand& command);
 ExitCode run(const SubmitCommand& command);
 ExitCode run(const ReplayCommand& command);
+ExitCode run(const BisectCommand& command);
 ExitCode run(const PromoteCommand& command);
 ExitCode run(const DeriveCommand& command);
 ExitCode run(const ExportCommand& command);

@@ -24,14 +24,16 @@ namespace stalemate {
 namespace {
 
 void reduce_failing_cells(Pool& pool, const Conformance& result, const conformance::ConformOptions& options,
-                          const std::atomic<bool>& stop) {
-  Pipeline pipeline(pool, {.target = options.target,
-                           .campaign = options.folder,
-                           .known_issues = shipped_known_issues(),
-                           .executor = options.run.executor,
-                           .own_cases = true});
+                          const std::shared_ptr<OtherVersion>& base, const std::atomic<bool>& stop) {
+  Pipeline pipeline(pool,
+                    {.target = options.target,
+                     .campaign = options.folder,
+                     .known_issues = base ? known_issues_beyond(*base, shipped_known_issues()) : shipped_known_issues(),
+                     .executor = options.run.executor,
+                     .own_cases = true,
+                     .base = base});
   for (const GradedCell& cell : result.results) {
-    if (stop || cell.case_file.empty()) continue;
+    if (stop || cell.case_file.empty() || (base && !is_unexpected(cell))) continue;
     if (const auto finding = pipeline.run_and_explain(load_case(options.folder / cell.case_file)))
       fmt::println(stderr, "{}{}: {}", cell.name, finding->known ? " (known)" : "", one_line(finding->signature));
   }
@@ -56,7 +58,13 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command, cons
 
   options.target = resolve_target(target);
   const CompileOptions compiled = options.run.applied_to({});
-  Pool pool(pool_options(options.target, target.jobs, uses_inductor(compiled)));
+  const PoolOptions wanted = pool_options(options.target, target.jobs, uses_inductor(compiled));
+  Pool pool(wanted);
+  std::shared_ptr<OtherVersion> base;
+  if (!command.base.empty()) {
+    base = std::make_shared<OtherVersion>(without_imports(wanted, resolve_base(command.base)), target.executor());
+    options.base = &start_base(*base, options.target);
+  }
   require_path(pool.info(), compiled.path);
   const std::vector<conformance::Cell> cells = cells_on(options.target, pool, selection);
   if (options.baseline) options.baseline->require_overlap(cells);
@@ -65,14 +73,14 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command, cons
   const std::atomic<bool>& stop = catch_stop_signals();
   fmt::println(stderr, "Grading {}", counted(std::ssize(cells), "cell"));
   auto result = conformance::conform(pool, cells, options, [&](std::size_t) { return stop.load(); });
-  if (result && command.reduce) reduce_failing_cells(pool, *result, options, stop);
+  if (result && command.reduce) reduce_failing_cells(pool, *result, options, base, stop);
   return result;
 }
 
 }  // namespace
 
 ExitCode run(const ConformCommand& command) {
-  const conformance::Selection selection{.ops = command.ops, .dtypes = command.dtypes, .knobs = command.knobs};
+  const conformance::Selection& selection = command.selection;
   conformance::require_dtypes_and_knobs(selection);
   if (command.list) {
     const Target target = resolve_target(command.target);

@@ -29,7 +29,12 @@ ExitCode run(const FuzzCommand& command) {
   options.guided = !command.blind;
   options.seeds = load_cases(command.seeds);
   options.known_issues = load_known_issues(command.known);
+  conformance::require_dtypes_and_knobs(options.aim.selection);
+  if (!command.supports.empty()) options.aim.supported = load_supported(command.supports, command.target);
   options.target = resolve_target(command.target);
+  options.base = resolve_base(command.base);
+  if (const auto& supported = options.aim.supported; supported && options.target.unsupported.empty())
+    options.target.unsupported = supported->run.unsupported;
   options.seed = command.seed ? *command.seed : announced_random_seed();
   const CampaignResult result = run_campaign(options, catch_stop_signals);
 

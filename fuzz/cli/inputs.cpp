@@ -10,6 +10,7 @@
 #include "corpus/errors.hpp"
 #include "corpus/storage/codec.hpp"
 #include "harness/os/folders.hpp"
+#include "reports/storage/conformance_store.hpp"
 #include "reports/storage/documents.hpp"
 #include "reports/text/escaping.hpp"
 
@@ -80,6 +81,15 @@ std::vector<Case> load_known_issues(std::span<const fs::path> paths) {
   }
   std::ranges::move(shipped_known_issues(), std::back_inserter(issues));
   return issues;
+}
+
+Conformance load_supported(const fs::path& path, const TargetOptions& target) {
+  Conformance supported = load_conformance(path);
+  const std::string& graded = supported.run.backend;
+  if (!graded.empty() && graded != target.backend.value_or(CompileOptions{}.backend))
+    throw InputError(
+        fmt::format("--supports: {} grades the backend {}, so give --backend {}", path.string(), graded, graded));
+  return supported;
 }
 
 NamedCases gather_named_cases(std::span<const fs::path> paths) {

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "corpus/storage/store.hpp"
+#include "fuzz/cli/target_options.hpp"
 #include "reports/finding.hpp"
+#include "reports/text/conformance.hpp"
 
 namespace stalemate {
 
@@ -27,6 +29,9 @@ Case load_one_case(const std::filesystem::path& path);
 
 // The user's own, from these paths, and then those that ship with Stalemate.
 std::vector<Case> load_known_issues(std::span<const std::filesystem::path> paths);
+
+// The result of `conform` that --supports names. Throws InputError if it is of another backend.
+Conformance load_supported(const std::filesystem::path& path, const TargetOptions& target);
 
 struct NamedCase {
   StoredCase stored;

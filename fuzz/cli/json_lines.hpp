@@ -26,6 +26,20 @@ struct ReplayLine {
   std::vector<Upgrade> upgrades;
 };
 
+struct TriedVersion {
+  std::string version;
+  std::string result;  // "bad", "good" or "skipped"
+  std::string detail;
+};
+
+struct BisectLine {
+  std::optional<std::string> first_bad;
+  std::optional<std::string> last_good;
+  std::optional<std::string> last_bad;
+  std::optional<std::string> first_fixed;
+  std::vector<TriedVersion> versions;  // Those that were tried, the oldest first.
+};
+
 struct Promoted {
   std::string file;
   std::vector<Expectation> expectations;
@@ -55,7 +69,7 @@ struct DoctorLine {
   TargetInfo target;
 };
 
-using JsonLine = std::variant<CheckLine, ReplayLine, PromoteLine, ExportLine, ReduceLine, DoctorLine>;
+using JsonLine = std::variant<CheckLine, ReplayLine, BisectLine, PromoteLine, ExportLine, ReduceLine, DoctorLine>;
 
 void print_json(const JsonLine& line);
 

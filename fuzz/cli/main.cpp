@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -52,5 +53,10 @@ int main(int argc, char** argv) {
     stalemate::complain("cannot write to standard output");
     if (code == stalemate::ExitCode::done) code = stalemate::ExitCode::bad_input;
   }
+  // An error in the command line itself must stop `git bisect run` too, so this cannot wait for the parser.
+  const auto is_git = [](std::string_view word) { return word == "--git" || word == "--git-fix"; };
+  if (code > stalemate::ExitCode::diverged && code < stalemate::ExitCode::git_skip &&
+      std::any_of(argv, argv + argc, is_git))
+    code = stalemate::ExitCode::git_abort;
   return std::to_underlying(code);
 }

@@ -80,7 +80,7 @@ void warn_of_surprises(const NamedCase& named, const Case& promoted) {
     complain(fmt::format("{} is flaky, so its expectations may not hold in every run", source));
   }
   if (!promoted.expectations.empty()) return;
-  const bool needs_imports = named.finding && !named.finding->imports.empty();
+  const bool needs_imports = named.finding && !named.finding->imports.empty() && named.finding->needs_imports != false;
   complain(fmt::format(
       "{} diverges on none of these versions, so it is expected to agree{}", source,
       needs_imports ? fmt::format(". It was found with --import {}", fmt::join(named.finding->imports, " --import "))

@@ -18,6 +18,8 @@ Submission prepare(const SubmitCommand& command) {
   const FuzzCommand& fuzz = command.fuzz;
   load_cases(fuzz.seeds);
   load_known_issues(fuzz.known);
+  conformance::require_dtypes_and_knobs(fuzz.campaign.aim.selection);
+  if (!fuzz.supports.empty()) load_supported(fuzz.supports, fuzz.target);
   const fs::path python = resolve_target(fuzz.target).python;
   if (python.has_parent_path() && !fs::exists(python))
     throw TargetError(fmt::format("there is no {}", python.string()));
@@ -30,6 +32,7 @@ Submission prepare(const SubmitCommand& command) {
                         .fuzz_options = command.forwarded,
                         .sbatch_options = command.sbatch};
   submission.fuzz_options.push_back("--python=" + python.string());
+  if (!fuzz.base.empty()) submission.fuzz_options.push_back("--base=" + resolve_base(fuzz.base).string());
   return submission;
 }
 

@@ -57,9 +57,21 @@ Target resolve_target(const TargetOptions& options) {
   if (options.python.empty() && is_release(torch) && std::is_lt(compare_versions(torch, kOldestTorch))) {
     throw TargetError(fmt::format("PyTorch {} is too old. Give --torch {} or later", options.torch, kOldestTorch));
   }
-  Target target{.python = options.python.empty() ? provision_torch(torch) : interpreter_at(options.python)};
+  return resolve_any_release(options);
+}
+
+std::filesystem::path resolve_base(const std::string& base) {
+  if (base.empty()) return {};
+  return resolve_target(is_release(plain_version(base)) ? TargetOptions{.torch = base} : TargetOptions{.python = base})
+      .python;
+}
+
+Target resolve_any_release(const TargetOptions& options) {
+  Target target{.python = options.python.empty() ? provision_torch(plain_version(options.torch))
+                                                 : interpreter_at(options.python)};
   target.backend = options.backend.value_or("");
   target.device = options.device;
+  target.unsupported = options.unsupported;
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
   if (target.python.has_parent_path()) target.python = std::filesystem::absolute(target.python);
   for (const auto& file : options.imports) target.imports.push_back(std::filesystem::absolute(file));

@@ -34,6 +34,7 @@ struct TargetOptions {
   std::string device = "cpu";
   std::vector<std::filesystem::path> imports;
   std::vector<std::filesystem::path> models;
+  std::vector<std::string> unsupported;
   int jobs = available_cores();
   bool stock = false;
   bool json = false;
@@ -43,6 +44,12 @@ struct TargetOptions {
 
 // Provisions PyTorch if the options ask for a version.
 Target resolve_target(const TargetOptions& options);
+
+// The same for a release of any age, on which the worker may not start.
+Target resolve_any_release(const TargetOptions& options);
+
+// The interpreter that --base names, which is provisioned if it is a version. Empty without one.
+std::filesystem::path resolve_base(const std::string& base);
 
 PoolOptions pool_options(const Target& target, int jobs, bool warm_inductor);
 

@@ -8,20 +8,8 @@
 #include "reports/storage/conformance_store.hpp"
 
 namespace stalemate::conformance {
-namespace {
 
-// A baseline accepts one failure of a cell, and not another in its place. A cell that fails only beside others was
-// right alone, so it must keep its verdict too.
-bool is_worse(const GradedCell& now, const GradedCell& before) {
-  if (now.status == Grade::pass) return false;
-  if (before.status == Grade::pass || (before.together && !now.together)) return true;
-  return now.status == Grade::fail && (before.status != Grade::fail || (before.kind && before.kind != now.kind));
-}
-
-}  // namespace
-
-Baseline::Baseline(const std::filesystem::path& path) : file_(path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) file_ /= kConformanceFile;
+Baseline::Baseline(const std::filesystem::path& path) : file_(conformance_file_at(path)) {
   for (const GradedCell& cell : load_conformance(file_).results) grades_[cell.name] = cell;
 }
 
@@ -33,11 +21,7 @@ void Baseline::require_overlap(const std::vector<Cell>& cells) const {
 
 Change Baseline::change_of(const GradedCell& now) const {
   const auto before = grades_.find(now.name);
-  if (before == grades_.end()) return Change::added;
-  if (is_worse(now, before->second)) return Change::worse;
-  const bool has_improved =
-      now.status == Grade::pass || (now.status == Grade::unsupported && before->second.status == Grade::fail);
-  return has_improved && now.status != before->second.status ? Change::better : Change::same;
+  return before == grades_.end() ? Change::added : change_between(before->second, now);
 }
 
 }  // namespace stalemate::conformance

@@ -73,28 +73,25 @@ Section section_of(const CallRow& row, SampleRole role) {
 
 }  // namespace
 
+CallRow call_row_of(const std::string& function) {
+  std::string op = function;
+  if (op.starts_with("torch.")) op.erase(0, op.starts_with(kAtenPrefix) ? op.find("aten.") : op.find('.') + 1);
+  const std::string family = op.substr(0, op.find('.'));
+  const std::string bare = names_function(function) ? operator_of_function(function) : op.substr(op.find('.') + 1);
+  return {.op = op, .family = family, .bare = boost::to_lower_copy(bare)};
+}
+
 std::vector<CallRow> call_rows(const Catalogue& catalogue) {
   std::vector<CallRow> rows;
-  const auto add = [&](const std::string& op, const std::string& bare, auto samples) {
-    rows.push_back(
-        {.op = op, .family = op.substr(0, op.find('.')), .bare = boost::to_lower_copy(bare), .samples = samples});
-  };
   for (const Callable& function : catalogue.functions) {
-    if (function.samples.empty()) continue;
-    const std::string& name = function.name;
-    const auto own = [&function] { return samples_of(function); };
-    if (name.starts_with(kPatternPrefix)) {
-      add(name, name.substr(kPatternPrefix.size()), own);
-    } else if (name.starts_with(kAtenPrefix)) {
-      add(name.substr(name.find("aten.")), operator_of_function(name), own);
-    } else if (name.starts_with(kOptimizerPrefix) || names_module_class(name)) {
-      add(name.substr(name.find('.') + 1), name.substr(name.rfind('.') + 1),
-          [&function] { return samples_of_class(function); });
-    }
+    CallRow row = call_row_of(function.name);
+    const bool is_class = row.family == "optim" || names_module_class(function.name);
+    if (function.samples.empty() || !(is_class || row.family == "pattern" || row.family == "aten")) continue;
+    row.samples = [&function, is_class] { return is_class ? samples_of_class(function) : samples_of(function); };
+    rows.push_back(std::move(row));
   }
   for (const Transform& transform : catalogue.functions.empty() ? std::span<const Transform>() : all_transforms())
-    add(transform.name, transform.name.substr(kTransformPrefix.size()),
-        [&transform] { return samples_of_transform(transform); });
+    rows.emplace_back(call_row_of(transform.name)).samples = [&transform] { return samples_of_transform(transform); };
   return rows;
 }
 

@@ -18,6 +18,9 @@ struct CallRow {
   std::function<std::vector<CallSample>()> samples;
 };
 
+// The names alone, for any function of the catalogue or any transform.
+CallRow call_row_of(const std::string& function);
+
 // Empty for an empty catalogue. The rows refer to it.
 std::vector<CallRow> call_rows(const Catalogue& catalogue);
 

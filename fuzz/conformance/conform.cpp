@@ -6,12 +6,15 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/storage/files.hpp"
+#include "corpus/tables/backends.hpp"
 #include "fuzz/conformance/assembly.hpp"
 #include "fuzz/conformance/progress.hpp"
+#include "harness/pool/availability.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "reports/storage/own_files.hpp"
 
@@ -30,6 +33,7 @@ fs::path progress_file(const TargetInfo& info, const std::vector<Cell>& cells, c
   std::string identity =
       fmt::format("{} {} {} {} {} {} {}", options.target.python.string(), info.torch_version, info.build,
                   info.vector_isa, info.compiler, options.target.device, std::to_underlying(options.run.executor));
+  identity += fmt::to_string(fmt::join(options.target.unsupported, " "));
   for (const fs::path& file : options.target.imports) identity += read_file(file);
   for (const Cell& cell : cells)
     identity += fmt::format("{} {}", cell.heading.name, fingerprint(case_of(cell, options.run)));
@@ -54,6 +58,28 @@ void remove_earlier_cases(const fs::path& folder, const Conformance& state) {
   for (const GradedCell& cell : load_or_start(folder / kConformanceFile).results) earlier.insert(cell.case_file);
   for (const GradedCell& cell : state.results) earlier.erase(cell.case_file);
   for (const fs::path file : earlier) remove_own(folder / kFailingCases / file.filename());
+}
+
+// Returns false if it was stopped. On a base that lacks the backend, the one that stops at AOTAutograd takes its place.
+bool hold_against_base(Conformance& state, const std::vector<Cell>& cells, const ConformOptions& options,
+                       const std::function<bool()>& should_stop) {
+  std::map<std::string, GradedCell*> failing;
+  for (GradedCell& cell : state.results) {
+    if (cell.status == Grade::fail) failing[cell.name] = &cell;
+  }
+  Batch again;
+  for (const Cell& cell : cells) {
+    if (failing.contains(cell.heading.name)) again.push_back(&cell);
+  }
+  CellOptions run = options.run;
+  if (run.backend && !has_backend(options.base->info(), *run.backend)) run.backend = backend_at(Stage::autograd).name;
+  state.run.base = options.base->info().torch_version;
+  run_cells(*options.base, again, run, [&](const std::vector<GradedCell>& graded) {
+    for (const GradedCell& before : graded)
+      failing.at(before.name)->change = change_between(before, *failing.at(before.name));
+    return !should_stop();
+  });
+  return !should_stop();
 }
 
 Conformance conclude(Conformance state, const std::vector<Cell>& cells, const ConformOptions& options) {
@@ -100,6 +126,9 @@ std::optional<Conformance> conform(Pool& pool, const std::vector<Cell>& cells, c
   state.run.path = name_of(compiled.path);
   state.run.backend = delivery_of(compiled.path).has_backend ? compiled.backend : "";
   state.run.target = pool.info();
+  state.run.unsupported = options.target.unsupported;
+  if (options.base != nullptr && !hold_against_base(state, cells, options, [&] { return should_stop(cells.size()); }))
+    return std::nullopt;
   Conformance whole = conclude(std::move(state), cells, options);
   progress.discard();
   return whole;

@@ -16,6 +16,7 @@ struct ConformOptions {
   Target target;  // The pool's.
   CellOptions run;
   std::optional<Baseline> baseline;
+  Pool* base = nullptr;  // The cells that fail are graded there too, which then serves as their baseline.
 };
 
 // Nothing if `should_stop` ended it. It is asked a few times a second, with the number of cells that have a grade.

@@ -69,9 +69,9 @@ bool is_declined(Reason reason) {
 // Whether another cell of the batch could be the cause.
 bool can_be_shared(Reason reason) {
   using enum Reason;
-  return std::ranges::contains(
-      std::array{eager_failed, both_raised, refused, not_captured, no_evidence, state_differs, out_of_memory, not_run},
-      reason);
+  return std::ranges::contains(std::array{not_compiled, eager_failed, both_raised, refused, not_captured, no_evidence,
+                                          state_differs, out_of_memory, not_run},
+                               reason);
 }
 
 std::string account_of_divergence(const Divergence& divergence) {

@@ -92,6 +92,7 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
   swarm.theme = options.theme;
   swarm.knob = options.knob;
   if (const auto configure = row_of(swarm.theme).configure) configure(swarm, rng);
+  follow_aim(swarm, options.aim, rng);
   if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(swarm);
   Case subject = draw_program(rng, swarm, length);
   subject.options = draw_options(rng, options.backend, subject.program);

@@ -11,6 +11,7 @@
 namespace stalemate {
 
 class Usage;
+struct Aim;
 struct Knob;
 
 struct GeneratorOptions {
@@ -21,6 +22,7 @@ struct GeneratorOptions {
   Theme theme = Theme::none;     // Drawn too, if `operators` is 0.
   const Knob* knob = nullptr;    // For Theme::knob.
   bool has_catalogue = false;    // A plan may have a theme that only the caller can draw a case for.
+  const Aim* aim = nullptr;      // It is followed as far as is cheap, so the caller must still check the case.
 };
 
 // For property tests.
@@ -36,6 +38,6 @@ Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
 CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program);
 
 // A valid case that differs from its valid parent by a few edits, and has the same backend.
-Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr);
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr, const Aim* aim = nullptr);
 
 }  // namespace stalemate

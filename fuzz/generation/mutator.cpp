@@ -22,7 +22,7 @@ constexpr std::size_t kLongestProgram = 64;
 bool is_call(const Step& step) { return std::holds_alternative<Call>(step); }
 
 // A new swarm whose tensors fit those that the case already has.
-SwarmConfig swarm_for(Rng& rng, const Call& call, const Usage* usage) {
+SwarmConfig swarm_for(Rng& rng, const Call& call, const Usage* usage, const Aim* aim) {
   SwarmConfig swarm = draw_swarm(rng);
   swarm.usage = usage;
   swarm.long_size = 0;
@@ -31,6 +31,7 @@ SwarmConfig swarm_for(Rng& rng, const Call& call, const Usage* usage) {
     swarm.shape = tensors.front()->shape;
     std::ranges::replace(swarm.shape, 0, 1);
   }
+  follow_aim(swarm, aim, rng);
   return swarm;
 }
 
@@ -118,7 +119,7 @@ void redraw_options(Case& subject, const SwarmConfig& /*swarm*/, Rng& rng) {
   subject.options = draw_options(rng, subject.options.backend, subject.program);
 }
 
-bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
+bool try_edit(Case& subject, Rng& rng, const Usage* usage, const Aim* aim) {
   using Edit = void (*)(Case&, const SwarmConfig&, Rng&);
   const bool is_long = statements_of(subject.program).size() > kLongestProgram;
   const auto edit = rng.weighted<Edit>({{is_long ? 0 : 5, insert_statements},
@@ -132,7 +133,7 @@ bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
     if (has_python(edited)) {
       edit_python(edited, rng, usage);
     } else {
-      edit(edited, swarm_for(rng, *steps_of<Call>(edited).front(), usage), rng);
+      edit(edited, swarm_for(rng, *steps_of<Call>(edited).front(), usage, aim), rng);
     }
   } catch (const Invalid&) {
     return false;
@@ -145,7 +146,7 @@ bool try_edit(Case& subject, Rng& rng, const Usage* usage) {
 
 }  // namespace
 
-Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage) {
+Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage, const Aim* aim) {
   Rng rng{rc::Random(seed)};
   Case mutant{.program = parent.program, .options = parent.options, .history = parent.history};
   // A costly setting would otherwise be handed down to every descendant.
@@ -154,9 +155,9 @@ Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage) {
   const auto wanted = rng.between(2, 4);
   int edits = 0;
   for (int tries = 0; has_call && edits < wanted && tries < kMutationTries; ++tries)
-    edits += static_cast<int>(try_edit(mutant, rng, usage));
+    edits += static_cast<int>(try_edit(mutant, rng, usage, aim));
   if (edits > 0 && fingerprint(mutant) != fingerprint(parent)) return mutant;
-  return rng.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage}));
+  return rng.roll(arbitrary_case({.backend = parent.options.backend, .usage = usage, .aim = aim}));
 }
 
 }  // namespace stalemate

@@ -168,6 +168,7 @@ Ints OperandPicker::shape(int min_rank, int max_rank) {
 }
 
 DType OperandPicker::dtype(DTypeSet among) {
+  if (swarm_->aim != nullptr && !(among & swarm_->aim->dtypes).empty()) among = among & swarm_->aim->dtypes;
   const DType favourite = swarm_->dtypes[rng_->chance(0.8) ? 0 : rng_->below(swarm_->dtypes.size())];
   if (among.contains(favourite)) return favourite;
   return among.contains(swarm_->dtypes.back()) && rng_->chance(0.7) ? swarm_->dtypes.back() : draw_dtype(*rng_, among);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "corpus/tables/backends.hpp"
+#include "fuzz/generation/aim.hpp"
 #include "fuzz/generation/knob_choice.hpp"
 #include "fuzz/generation/themes.hpp"
 #include "fuzz/generation/usage.hpp"
@@ -12,13 +13,23 @@
 namespace stalemate {
 namespace {
 
+// The chosen operators of an aimed campaign have many forms, so a longer program would mostly be slow to reduce.
+constexpr int kLongestAimed = 24;
+
+template <class Key>
+double factor_of(const Aim* aim, std::map<Key, double> Aim::* factors, Key key) {
+  return aim != nullptr && (aim->*factors).contains(key) ? (aim->*factors).at(key) : 1;
+}
+
 // A guided campaign takes the theme that is furthest behind its share, so that none has to wait for its luck.
 const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.plain) return all_themes().front();
   const auto weight = [&](const ThemeRow& row) {
     if (needs_catalogue(row.theme) && !options.has_catalogue) return 0.0;
-    return row.shares.at(std::to_underlying(backend_of(options.backend).stage));
+    return row.shares.at(std::to_underlying(backend_of(options.backend).stage)) *
+           factor_of(options.aim, &Aim::theme_factors, row.theme);
   };
+  if (std::ranges::none_of(all_themes(), weight)) return all_themes().front();
   if (options.usage == nullptr)
     return all_themes()[rng.weighted(all_themes() | std::views::transform(weight) | std::ranges::to<std::vector>())];
   const double turns = options.usage->turns() + 1;
@@ -29,9 +40,11 @@ const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
 }
 
 // A guided campaign takes the knobs in turn, the weightiest first and most often, so that chance passes over none.
-const Knob& next_knob(Rng& rng, const Usage* usage) {
+const Knob& next_knob(Rng& rng, const Usage* usage, const Aim* aim) {
   if (usage == nullptr) return draw_knob(rng, [](const Knob&) { return 1; });
-  const auto claim = [&](const Knob& knob) { return knob.weight / (1 + usage->turns_of(knob)); };
+  const auto claim = [&](const Knob& knob) {
+    return knob.weight * factor_of(aim, &Aim::knob_factors, &knob) / (1 + usage->turns_of(knob));
+  };
   const double greatest = std::ranges::max(all_knobs() | std::views::transform(claim));
   return draw_knob(rng, [&](const Knob& knob) { return claim(knob) == greatest ? 1 : 0; });
 }
@@ -51,9 +64,11 @@ GeneratorOptions draw_plan(Rng& rng, GeneratorOptions options) {
   if (options.operators > 0) return options;
   const ThemeRow& row = next_theme(rng, options);
   options.theme = row.theme;
-  if (row.theme == Theme::knob) options.knob = &next_knob(rng, options.usage);
+  if (row.theme == Theme::knob) options.knob = &next_knob(rng, options.usage, options.aim);
   options.operators =
       row.theme == Theme::none ? draw_length(rng, options.backend) : static_cast<int>(rng.between(row.least, row.most));
+  if (options.aim != nullptr && options.aim->chosen_share >= kUsualChosenShare)
+    options.operators = std::min(options.operators, kLongestAimed);
   return options;
 }
 

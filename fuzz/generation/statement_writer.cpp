@@ -1,13 +1,16 @@
 // Single operators. The Python around them is in constructs.cpp, and what themes need in themed_statements.cpp.
 #include "fuzz/generation/statement_writer.hpp"
 
+#include "corpus/ir/walk.hpp"
 #include "fuzz/generation/data.hpp"
+#include "fuzz/generation/usage.hpp"
 
 namespace stalemate {
 namespace {
 
 constexpr int kProposalsForRow = 3;
 constexpr int kRowsForStatement = 4;
+constexpr int kProposalsForChosen = 12;
 
 bool is_returnable(const Value& value) {
   return std::holds_alternative<Tensor>(value) || is_number(value) || std::holds_alternative<Unknown>(value);
@@ -18,7 +21,11 @@ bool is_returnable(const Value& value) {
 void StatementWriter::write(int operators) {
   const int goal = written_ + operators;
   for (int tries = 0; written_ < goal && tries < operators * kRowsForStatement && !builder_->has_raised(); ++tries) {
-    if (depth_ < 2 && rng_->chance(swarm_->constructs)) {
+    if (swarm_->aim != nullptr && !swarm_->aim->chosen.empty() &&
+        rng_->chance(forms_.empty() && written_ + 1 == goal ? 2 * swarm_->aim->chosen_share
+                                                            : swarm_->aim->chosen_share)) {
+      write_chosen();
+    } else if (depth_ < 2 && rng_->chance(swarm_->constructs)) {
       write_construct();
     } else if (rng_->chance(swarm_->writes / 5)) {
       write_copy_back();
@@ -39,7 +46,19 @@ std::optional<StatementWriter::Proposal> StatementWriter::propose(const Operator
   Statement apply{.op = std::string(row.name), .operands = row.rule.propose(picker_)};
   std::optional<Effect> effect = effect_of(row, apply);
   if (!effect) return std::nullopt;
-  return Proposal{.apply = std::move(apply), .effect = std::move(*effect)};
+  Proposal proposal{.apply = std::move(apply), .effect = std::move(*effect)};
+  return suits_aim(row, proposal) ? std::optional(std::move(proposal)) : std::nullopt;
+}
+
+bool StatementWriter::suits_aim(const Operator& row, const Proposal& proposal) const {
+  if (swarm_->aim == nullptr) return true;
+  const auto* result = std::get_if<Tensor>(&proposal.effect.result);
+  std::optional<DType> dtype = result != nullptr ? std::optional(result->dtype) : std::nullopt;
+  for (const Name* name : reads_of(proposal.apply) | std::views::reverse) {
+    const Value operand = builder_->state().evaluate(Ref{*name});
+    if (const auto* tensor = std::get_if<Tensor>(&operand)) dtype = tensor->dtype;
+  }
+  return swarm_->aim->admits(row, dtype, result != nullptr && result->requires_grad);
 }
 
 // Keeps the functional spelling unless the model accepts the other.
@@ -60,19 +79,42 @@ void StatementWriter::respell(const Operator& row, Proposal& proposal) {
   if (auto effect = effect_of(row, other)) proposal = {.apply = std::move(other), .effect = std::move(*effect)};
 }
 
+bool StatementWriter::append(const Operator& row, Proposal proposal) {
+  respell(row, proposal);
+  proposal.apply.results = {builder_->fresh_name('v')};
+  if (!builder_->append(std::move(proposal.apply), row.family == Family::raising)) return false;
+  ++written_;
+  return true;
+}
+
 bool StatementWriter::write_row(const Operator& row) {
   tried_.push_back(&row);
   for (int tries = 0; tries < kProposalsForRow; ++tries) {
     std::optional<Proposal> proposal = propose(row);
-    if (!proposal) continue;
-    respell(row, *proposal);
-    proposal->apply.results = {builder_->fresh_name('v')};
-    if (builder_->append(std::move(proposal->apply), row.family == Family::raising)) {
-      ++written_;
-      return true;
-    }
+    if (proposal && append(row, std::move(*proposal))) return true;
   }
   return false;
+}
+
+// Of several calls, it takes the one whose literal operands have been tried least, and of those the shortest. So a
+// campaign goes through the simple forms of its operators in turn, and does not wait for each to come by chance.
+bool StatementWriter::write_chosen() {
+  const Aim& aim = *swarm_->aim;
+  std::optional<Proposal> best;
+  std::pair<int, std::size_t> best_rank;
+  for (int count = 0; count < kProposalsForChosen; ++count) {
+    std::optional<Proposal> proposal = propose(*aim.chosen[rng_->weighted(aim.chosen_weights) % aim.chosen.size()]);
+    if (!proposal) continue;
+    const std::string form = literal_form(proposal->apply);
+    const int tried =
+        (swarm_->usage != nullptr ? swarm_->usage->uses_of_form(form) : 0) + static_cast<int>(forms_.count(form));
+    const std::pair rank(tried, static_cast<std::size_t>(std::ranges::count(form, ',')));
+    if (!best || rank < best_rank) std::tie(best, best_rank) = std::pair(std::move(proposal), rank);
+  }
+  if (!best) return false;
+  forms_.insert(literal_form(best->apply));
+  const Operator& row = *operator_of(best->apply);
+  return append(row, std::move(*best));
 }
 
 void StatementWriter::write_affected_by(const Knob& knob) {

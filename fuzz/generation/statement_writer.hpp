@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "corpus/tables/knobs.hpp"
 #include "fuzz/generation/operand_picker.hpp"
@@ -49,6 +50,9 @@ class StatementWriter {
 
   const Operator& pick_row(Family family) { return *rng_->pick(rows_of(family)); }
   std::optional<Proposal> propose(const Operator& row);
+  bool append(const Operator& row, Proposal proposal);
+  bool write_chosen();
+  [[nodiscard]] bool suits_aim(const Operator& row, const Proposal& proposal) const;
   void respell(const Operator& row, Proposal& proposal);
   [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Statement& apply) const;
   bool write_update(const Name& variable);
@@ -79,6 +83,7 @@ class StatementWriter {
   Rng* rng_;
   OperandPicker picker_;
   Rows tried_;
+  std::multiset<std::string> forms_;  // Of the chosen operators that this program has.
   int written_ = 0;
   int depth_ = 0;
 };

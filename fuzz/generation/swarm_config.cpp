@@ -79,7 +79,10 @@ const Operator& draw_row(Rng& rng, const SwarmConfig& swarm, const Rows& tried) 
     left -= chance;
   }
   const auto draw = [&] {
-    return rng.pick(favourites != nullptr ? *favourites : rows_of(static_cast<Family>(rng.weighted(swarm.families))));
+    const Operator* row =
+        rng.pick(favourites != nullptr ? *favourites : rows_of(static_cast<Family>(rng.weighted(swarm.families))));
+    const bool is_barred = swarm.aim != nullptr && !swarm.aim->allowed.empty() && !swarm.aim->limits.contains(row);
+    return is_barred ? rng.pick(swarm.aim->allowed) : row;
   };
   const auto wear = [&](const Operator* row) {
     return std::pair(std::ranges::count(tried, row),
@@ -170,6 +173,16 @@ SwarmConfig draw_swarm(Rng& rng) {
   if (swarm.long_size > 0) at_least(Family::reduction, 1);
   swarm.families[index_of(Family::layer)] = swarm.module ? 3 * usual_weight(Family::layer) : 0;
   return swarm;
+}
+
+void follow_aim(SwarmConfig& swarm, const Aim* aim, Rng& rng) {
+  swarm.aim = aim;
+  if (aim == nullptr) return;
+  for (DType& dtype : swarm.dtypes) {
+    const DTypeSet floats = aim->dtypes & kFloats;
+    if (!aim->dtypes.contains(dtype))
+      dtype = draw_dtype(rng, kFloats.contains(dtype) && !floats.empty() ? floats : aim->dtypes);
+  }
 }
 
 void keep_to_one_graph(SwarmConfig& swarm) {

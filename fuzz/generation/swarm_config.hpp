@@ -10,6 +10,7 @@
 
 #include "corpus/operators/operator.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "fuzz/generation/aim.hpp"
 #include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/theme.hpp"
 #include "fuzz/generation/usage.hpp"
@@ -32,6 +33,7 @@ struct SwarmConfig {
   const Knob* knob = nullptr;  // For Theme::knob.
   std::int64_t stretched = 0;  // For Theme::sizes: the size that will change.
   const Usage* usage = nullptr;
+  const Aim* aim = nullptr;
   std::vector<DType> dtypes;  // The first is the commonest.
   Ints sizes;
   Ints shape;                  // That of most inputs.
@@ -60,6 +62,9 @@ SwarmConfig draw_swarm(Rng& rng);
 
 // Tensor operators alone, on contiguous inputs.
 SwarmConfig draw_plain_swarm(Rng& rng);
+
+// Gives the swarm the aim, which may be null, and dtypes that suit it.
+void follow_aim(SwarmConfig& swarm, const Aim* aim, Rng& rng);
 
 // A program with more statements is long: it is there to test many operators in one graph.
 inline constexpr std::size_t kLongProgram = 18;

@@ -4,6 +4,12 @@
 #include <cmath>
 #include <set>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "corpus/ir/form.hpp"
+#include "corpus/ir/walk.hpp"
+#include "corpus/overloaded.hpp"
 #include "corpus/python/python_walk.hpp"
 
 namespace stalemate {
@@ -30,6 +36,37 @@ double cost_of(Family family) {
   using enum Family;
   if (family <= cast || family == view) return 1;
   return family == pooling || family == padding ? 6 : 3;
+}
+
+std::string literal_form(const Statement& statement) {
+  const auto whole = [](std::int64_t number) { return fmt::format("{},", std::clamp<std::int64_t>(number, -4, 4)); };
+  std::string form = statement.op;
+  for (const Operand& operand : statement.operands) {
+    form += ' ' + std::visit(Overloaded{
+                                 [&](std::int64_t number) { return whole(number); },
+                                 [&](const Ints& numbers) {
+                                   return fmt::to_string(fmt::join(numbers | std::views::transform(whole), ""));
+                                 },
+                                 [](double number) { return fmt::format("{}{},", number < 0, number == 0); },
+                                 [](bool flag) { return fmt::format("{},", flag); },
+                                 [](DType dtype) { return fmt::format("{},", name_of(dtype)); },
+                                 [](const Word& word) { return word.text + ','; },
+                                 [&](const auto&) { return fmt::to_string(operand.index()); },
+                             },
+                             operand);
+  }
+  return form;
+}
+
+void Usage::add_forms(const Case& subject, const std::vector<const Operator*>& rows) {
+  for (const Statement* statement : statements_of(subject.program)) {
+    if (std::ranges::contains(rows, operator_of(*statement))) ++forms_[literal_form(*statement)];
+  }
+}
+
+int Usage::uses_of_form(const std::string& form) const {
+  const auto found = forms_.find(form);
+  return found == forms_.end() ? 0 : found->second;
 }
 
 void Usage::add_turn(Theme theme, const Knob* knob) {

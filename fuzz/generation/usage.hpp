@@ -16,6 +16,9 @@ namespace stalemate {
 // About what one more operator adds to a compile, with 1 for a pointwise one.
 double cost_of(Family family);
 
+// The operator with its literal operands, each followed by a comma. Floats and large integers go by their sign.
+std::string literal_form(const Statement& statement);
+
 class Usage {
  public:
   // Counts one more turn for the theme, and for the knob that the case is built around, if any.
@@ -27,6 +30,10 @@ class Usage {
   // Grows with the CPU that the row has had under this theme, and most with that spent on dtypes like this one or, if
   // asked, on its gradient. A row that has had none is less worn than any that has.
   [[nodiscard]] double wear(Theme theme, const Operator& row, DType dtype, bool requires_grad) const;
+
+  // Counts the literal forms of these rows that the case has.
+  void add_forms(const Case& subject, const std::vector<const Operator*>& rows);
+  [[nodiscard]] int uses_of_form(const std::string& form) const;
 
   // Counts the rows of general Python in a case. It is `wasted` if Dynamo declined some of it, or if it diverged.
   void add_python_rows(const Case& subject, bool wasted);
@@ -55,6 +62,7 @@ class Usage {
   std::map<Theme, int> themes_;
   std::map<std::pair<Theme, const Operator*>, Counts> counts_;
   std::map<const Knob*, int> knobs_;
+  std::map<std::string, int> forms_;
 };
 
 }  // namespace stalemate

@@ -22,7 +22,7 @@ class RunsInFlight {
     CaseResult case_result;
   };
 
-  // The longest that `collect` waits.
+  // The longest that `collect` usually waits.
   static constexpr std::chrono::milliseconds kPatience{200};
 
   explicit RunsInFlight(Pool& pool) : pool_(&pool) {}
@@ -41,8 +41,8 @@ class RunsInFlight {
   }
 
   // Throws if the worker has died or the disk is full, since what has finished then says nothing of PyTorch.
-  std::vector<FinishedRun> collect() {
-    std::vector<FinishedRun> finished = take();
+  std::vector<FinishedRun> collect(std::chrono::milliseconds patience = kPatience) {
+    std::vector<FinishedRun> finished = take(patience);
     in_flight_ -= static_cast<int>(finished.size());
     pool_->check_alive();
     for (const FinishedRun& run : finished) require_room_was_left(run.case_result.compiled);
@@ -56,9 +56,9 @@ class RunsInFlight {
     std::vector<FinishedRun> finished;
   };
 
-  std::vector<FinishedRun> take() {
+  std::vector<FinishedRun> take(std::chrono::milliseconds patience) {
     std::unique_lock lock(inbox_->mutex);
-    inbox_->arrived.wait_for(lock, kPatience, [this] { return !inbox_->finished.empty(); });
+    inbox_->arrived.wait_for(lock, patience, [this] { return !inbox_->finished.empty(); });
     return std::exchange(inbox_->finished, {});
   }
 

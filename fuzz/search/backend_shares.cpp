@@ -34,7 +34,7 @@ double BackendShares::share_of(const Account& account) const {
     yield += any.recent_yield;
     cpu_s += any.recent_cpu_s;
   }
-  if (!adaptive_ || yield == 0 || account.recent_cpu_s == 0) return account.usual_share;
+  if (!adaptive_ || is_aimed_ || yield == 0 || account.recent_cpu_s == 0) return account.usual_share;
   const double relative = (account.recent_yield / account.recent_cpu_s) / (yield / cpu_s);
   return account.usual_share * std::clamp(std::sqrt(relative), 1 / kMostSwing, kMostSwing);
 }
@@ -42,10 +42,26 @@ double BackendShares::share_of(const Account& account) const {
 const std::string& BackendShares::next() const {
   return std::ranges::min_element(accounts_, {},
                                   [this](const Account& account) {
-                                    return account.progress +
-                                           (account.in_flight * account.case_cpu_s / share_of(account));
+                                    return account.progress + ((account.in_flight + (is_aimed_ ? 1 : 0)) *
+                                                               account.case_cpu_s / share_of(account));
                                   })
       ->backend;
+}
+
+void BackendShares::set_share(const std::string& backend, double share) {
+  is_aimed_ = true;
+  Account* account = find(backend);
+  if (account == nullptr) return;
+  // One that has turned out better than it seemed need not wait for what it used at its old share.
+  const double least = std::ranges::min(accounts_ | std::views::transform(&Account::progress));
+  if (share > account->usual_share)
+    account->progress = least + ((account->progress - least) * account->usual_share / share);
+  account->usual_share = share;
+}
+
+bool BackendShares::close(const std::string& backend) {
+  std::erase_if(accounts_, [&](const Account& account) { return account.backend == backend; });
+  return !accounts_.empty();
 }
 
 void BackendShares::begin(const std::string& backend) {

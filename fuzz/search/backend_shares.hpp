@@ -15,6 +15,12 @@ class BackendShares {
   // The backend that is furthest behind its share.
   [[nodiscard]] const std::string& next() const;
 
+  // Takes the place of the table's share, and of any change that yield would make to it.
+  void set_share(const std::string& backend, double share);
+
+  // It gets no further case. Returns whether another is left.
+  bool close(const std::string& backend);
+
   void begin(const std::string& backend);
   void finish(const std::string& backend, double cpu_s);
   void reward(const std::string& backend, double yield);
@@ -35,6 +41,7 @@ class BackendShares {
 
   std::vector<Account> accounts_;
   bool adaptive_;
+  bool is_aimed_ = false;  // A backend then waits for even its first case until its share covers that.
 };
 
 }  // namespace stalemate

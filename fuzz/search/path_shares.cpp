@@ -53,6 +53,11 @@ PathShares::Account* PathShares::find(Path path) {
   return found == accounts_.end() ? nullptr : &*found;
 }
 
+bool PathShares::close(Path path) {
+  std::erase_if(accounts_, [&](const Account& account) { return account.path == path; });
+  return !only_;
+}
+
 void PathShares::begin(Path path) {
   if (Account* account = find(path)) ++account->in_flight;
 }

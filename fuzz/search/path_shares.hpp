@@ -22,6 +22,9 @@ class PathShares {
   // A path that has had no case, once the search can afford one. Each opens a part of the compiler that no other does.
   [[nodiscard]] std::optional<Path> untried(Clock::time_point now = Clock::now()) const;
 
+  // It gets no further case. Returns whether another path is left.
+  bool close(Path path);
+
   // Every case counts, on whichever path.
   void begin(Path path);
   void finish(Path path, double cpu_s);

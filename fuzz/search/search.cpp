@@ -35,8 +35,11 @@ constexpr double kFindingYield = 100;
 constexpr double kRepeatPenalty = 0.25;
 // This share of cases is chosen with no such penalty, since a second bug may need the same things as the first.
 constexpr double kUnsteeredShare = 0.1;
-// Nearly every draw fits its path, so this many failures mean that none can.
-constexpr int kMostDraws = 1000;
+// Nearly every draw fits its path and its aim, so this many failures mean that none can.
+constexpr int kMostPlans = 100;
+constexpr int kMostDraws = 24;
+// One call that a backend declines loses the others in its graph.
+constexpr int kCallsAtRisk = 3;
 
 }  // namespace
 
@@ -61,18 +64,21 @@ void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives
   const bool may_export = !options_.backend && !options_.path && !why_unavailable(target_, {.path = Path::exported});
   if (catalogue.functions.empty()) return;
   CallCases& calls = calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export, std::move(gives_up));
+  if (options_.aiming != nullptr) calls.aim(options_.aiming->sample_filter());
   for (const Case& seed : options_.seeds) calls.add_seed(seed);
 }
 
 Candidate Search::next(const CallBacklog& backlog) {
   std::optional<Candidate> seed = next_seed();
-  Candidate candidate = seed ? std::move(*seed) : draw(next_path(), backlog);
+  Candidate candidate = seed ? std::move(*seed) : draw_anywhere(backlog);
   candidate.executor = rng_.chance(kStockShare) ? Executor::stock : options_.executor;
   if (candidate.route.empty()) {
     candidate.route = route_of(candidate.subject.options);
     candidate.path = candidate.subject.options.path;
   }
   if (calls_) candidate.screening_cpu_s = calls_->take_cpu_s();
+  if (RefusalRisk* refusals = options_.aiming != nullptr ? options_.aiming->refusals() : nullptr)
+    refusals->begin(candidate.refusal_risk = refusals->of(candidate.subject, candidate.prediction));
   shares_.begin(candidate.route);
   paths_.begin(candidate.path);
   return candidate;
@@ -98,7 +104,9 @@ Path Search::next_path() const {
 
 // A parent moves to the backend whose turn it is, unless it is general Python, which would be wasted on a costly one.
 std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
-  if (path != Path::compile || !options_.guided || !rng_.chance(kMostMutants * stall_rate_)) return std::nullopt;
+  if (path != Path::compile || !options_.guided) return std::nullopt;
+  if (is_focused()) return options_.aiming->focus()->parent(backend, rng_);
+  if (!rng_.chance(kMostMutants * stall_rate_)) return std::nullopt;
   const std::optional<CaseId> id = rounds_.open_parent();
   if (!id) return std::nullopt;
   std::optional<Case> parent = corpus_.load(*id);
@@ -111,70 +119,113 @@ std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
   return parent;
 }
 
-Candidate Search::draw(Path path, const CallBacklog& backlog) {
-  const std::string backend = path == Path::compile ? shares_.next() : options_.backend.value_or(backend_like(path));
-  if (std::optional<Case> retry = calls_ && path == Path::compile ? calls_->next_retry(backend, rng_) : std::nullopt) {
-    return {.subject = *retry, .prediction = predict(*retry).value(), .route = backend};
+// An aim may leave nothing that suits some path or backend.
+Candidate Search::draw_anywhere(const CallBacklog& backlog) {
+  for (const Backend& backend : options_.aiming != nullptr ? stock_backends() : std::span<const Backend>()) {
+    if (const auto share = options_.aiming->share_of(backend)) shares_.set_share(std::string(backend.name), *share);
+  }
+  while (true) {
+    const Path path = next_path();
+    const std::string backend = path == Path::compile ? shares_.next() : options_.backend.value_or(backend_like(path));
+    if (std::optional<Candidate> candidate = draw(path, backend, backlog)) return std::move(*candidate);
+    if (!(path == Path::compile ? shares_.close(backend) : paths_.close(path))) {
+      throw InputError(fmt::format("cannot generate a case for {}{}", route_of({.path = path, .backend = backend}),
+                                   options_.aiming != nullptr ? " from these operators and dtypes" : ""));
+    }
+  }
+}
+
+std::optional<Candidate> Search::draw(Path path, const std::string& backend, const CallBacklog& backlog) {
+  turned_down_ = 0;
+  if (options_.aiming != nullptr) steering_ = options_.aiming->steer(backend, rng_);
+  if (calls_ && path == Path::compile) {
+    if (std::optional<Candidate> retry = admitted(calls_->next_retry(backend, rng_), backend)) return retry;
   }
   std::optional<Case> parent = next_parent(path, backend);
   Usage& used = usage_[route_of({.path = path, .backend = backend})];
-  GeneratorOptions plan;
-  // A theme that has nothing to offer has had its turn all the same.
-  do {
-    plan = draw_plan(rng_, {.backend = backend,
-                            .usage = options_.guided ? &used : nullptr,
-                            .has_catalogue = calls_ && !parent && path == Path::compile});
+  for (int plans = 0; plans < kMostPlans; ++plans) {
+    const GeneratorOptions plan = draw_plan(rng_, {.backend = backend,
+                                                   .usage = options_.guided ? &used : nullptr,
+                                                   .has_catalogue = calls_ && !parent && path == Path::compile,
+                                                   .aim = options_.aiming != nullptr ? &steering_.aim : nullptr});
+    // A theme that has nothing to offer has had its turn all the same.
     if (!parent) used.add_turn(plan.theme, plan.knob);
-    if (std::optional<Candidate> candidate = draw_calls(plan, backlog)) return std::move(*candidate);
-  } while (needs_catalogue(plan.theme));
-
-  const Theme theme = parent ? Theme::none : plan.theme;
-  Candidate best = most_novel(path, plan, std::move(parent));
-  used.add_operators(theme, best.prediction);
-  if (calls_ && !has_python(best.subject)) calls_->add_setting(best.subject.options, rng_);
-  return best;
+    if (needs_catalogue(plan.theme)) {
+      if (std::optional<Candidate> candidate = draw_calls(plan, backlog)) return candidate;
+      continue;
+    }
+    const Theme theme = parent ? Theme::none : plan.theme;
+    std::optional<Candidate> best = most_novel(path, plan, std::exchange(parent, std::nullopt));
+    if (!best) continue;
+    used.add_operators(theme, best->prediction);
+    used.add_forms(best->subject, steering_.aim.chosen);
+    if (calls_ && !has_python(best->subject)) calls_->add_setting(best->subject.options, rng_);
+    return best;
+  }
+  return std::nullopt;
 }
 
-std::optional<Candidate> Search::draw_calls(const GeneratorOptions& plan, const CallBacklog& backlog) {
-  std::optional<Case> subject =
-      calls_ && needs_catalogue(plan.theme) ? calls_->draw(plan, backlog, rng_) : std::nullopt;
+double Search::fitness(const Case& subject, const Prediction& prediction) {
+  if (options_.aiming == nullptr) return 1;
+  const double factor = options_.aiming->fitness(subject, prediction, steering_, turned_down_);
+  turned_down_ += static_cast<int>(factor == 0);
+  return factor;
+}
+
+std::optional<Candidate> Search::admitted(std::optional<Case> subject, const std::string& backend) {
   if (!subject || !is_valid(*subject)) return std::nullopt;
-  if (calls_ && plan.theme != Theme::suspects) calls_->add_setting(subject->options, rng_);
   Prediction prediction = predict(*subject).value();
-  return Candidate{.subject = std::move(*subject), .prediction = std::move(prediction), .route = plan.backend};
+  if (fitness(*subject, prediction) == 0) return std::nullopt;
+  return Candidate{.subject = std::move(*subject), .prediction = std::move(prediction), .route = backend};
 }
 
-Candidate Search::most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent) {
-  const Usage* usage = plan.usage;
-  const std::string backend = plan.backend;
+std::optional<Candidate> Search::draw_calls(GeneratorOptions plan, const CallBacklog& backlog) {
+  if (!calls_) return std::nullopt;
+  if (options_.aiming != nullptr && options_.aiming->refusals() != nullptr)
+    plan.operators = std::min(plan.operators, kCallsAtRisk);
+  calls_->favour(steering_.functions);
+  std::optional<Candidate> candidate = admitted(calls_->draw(plan, backlog, rng_), plan.backend);
+  if (!candidate) return std::nullopt;
+  candidate->theme = plan.theme;
+  if (candidate->subject.options.path == Path::compile)
+    candidate->subject.options.settings.insert_range(steering_.settings);
+  if (plan.theme != Theme::suspects) calls_->add_setting(candidate->subject.options, rng_);
+  return candidate;
+}
+
+std::optional<Candidate> Search::most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent) {
+  const GeneratorOptions first = plan;
   const bool is_steered = !rng_.chance(kUnsteeredShare);
-  Candidate best;
+  std::optional<Candidate> best;
   std::vector<Trait> best_traits;
   double best_score = -1;
-  for (int left = options_.guided ? kCandidates : 1; left > 0 || best_score < 0; --left) {
+  for (int left = options_.guided ? kCandidates : 1; left > 0 || (!best && left > -kMostDraws); --left) {
     // Some themes suit no case of some paths.
     if (left <= 0) {
-      plan = draw_plan(rng_, {.backend = backend});
+      plan = draw_plan(rng_, {.backend = first.backend, .aim = first.aim});
       parent.reset();
     }
-    if (left < -kMostDraws) throw InputError(fmt::format("cannot generate a case for the path {}", name_of(path)));
     const auto seed = static_cast<std::uint64_t>(rng_.between(0, std::numeric_limits<std::int64_t>::max() - 1));
-    Case subject = parent ? mutate_case(*parent, seed, usage) : generate_case(seed, plan);
+    Case subject = parent ? mutate_case(*parent, seed, first.usage, first.aim) : generate_case(seed, plan);
+    subject.options.settings.insert_range(steering_.settings);
     if (!fit_to_path(subject, path, rng_)) continue;
     auto prediction = predict(subject);
-    if (!prediction) continue;
+    const double fit = prediction ? fitness(subject, *prediction) : 0;
+    if (fit == 0) continue;
     std::vector<Trait> traits = traits_of(subject, *prediction);
     const double score =
-        (is_steered ? repeat_penalty(subject) : 1) * novelty_.of(traits) / expected_cost(subject, *prediction);
+        fit * (is_steered ? repeat_penalty(subject) : 1) * novelty_.of(traits) / expected_cost(subject, *prediction);
     if (score > best_score) {
       best_score = score;
       best_traits = std::move(traits);
       best = {.subject = std::move(subject), .prediction = std::move(*prediction)};
     }
   }
+  if (!best) return std::nullopt;
   novelty_.add(best_traits);
-  best.is_mutant = parent.has_value();
-  if (parent) rounds_.begin_mutant();
+  if (!parent) best->theme = plan.theme;
+  best->is_mutant = parent && !is_focused();
+  if (best->is_mutant) rounds_.begin_mutant();
   return best;
 }
 
@@ -190,6 +241,8 @@ void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const std::string& backend = candidate.route;
   const double cpu_s = case_result.cpu_s + candidate.screening_cpu_s;
   if (calls_) calls_->learn(candidate.subject, case_result.judgement, case_result.cpu_s);
+  if (RefusalRisk* refusals = options_.aiming != nullptr ? options_.aiming->refusals() : nullptr)
+    refusals->finish(candidate.subject, candidate.prediction, candidate.refusal_risk, case_result.judgement);
   const CaseId id = fingerprint(candidate.subject);
   const std::vector<Feature> features = features_of(candidate.subject, case_result);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "fuzz/aim/aiming.hpp"
 #include "fuzz/calls/call_cases.hpp"
 #include "fuzz/generation/rng.hpp"
 #include "fuzz/generation/usage.hpp"
@@ -26,13 +27,16 @@ struct SearchOptions {
   Executor executor = Executor::fast;
   bool guided = true;
   std::vector<Case> seeds;
+  Aiming* aiming = nullptr;  // Null for a campaign that is aimed at nothing.
 };
 
 struct Candidate {
   Case subject;
   Prediction prediction;
   Executor executor = Executor::fast;
-  bool is_mutant = false;  // Of the parent that libFuzzer has chosen.
+  bool is_mutant = false;      // Of the parent that libFuzzer has chosen.
+  std::optional<Theme> theme;  // Of a case that was drawn anew.
+  double refusal_risk = 0;
   // The shares that its CPU counts against, with what was spent on screening for it.
   std::string route;
   Path path = Path::compile;
@@ -59,12 +63,16 @@ class Search {
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
 
  private:
+  [[nodiscard]] bool is_focused() const { return options_.aiming != nullptr && options_.aiming->focus() != nullptr; }
   std::optional<Candidate> next_seed();
   [[nodiscard]] Path next_path() const;
   std::optional<Case> next_parent(Path path, const std::string& backend);
-  Candidate draw(Path path, const CallBacklog& backlog);
-  std::optional<Candidate> draw_calls(const GeneratorOptions& plan, const CallBacklog& backlog);
-  Candidate most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent);
+  Candidate draw_anywhere(const CallBacklog& backlog);
+  std::optional<Candidate> draw(Path path, const std::string& backend, const CallBacklog& backlog);
+  std::optional<Candidate> admitted(std::optional<Case> subject, const std::string& backend);
+  std::optional<Candidate> draw_calls(GeneratorOptions plan, const CallBacklog& backlog);
+  std::optional<Candidate> most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent);
+  double fitness(const Case& subject, const Prediction& prediction);
   [[nodiscard]] double repeat_penalty(const Case& subject) const;
 
   SearchOptions options_;
@@ -77,6 +85,8 @@ class Search {
   MutationRounds rounds_;
   double stall_rate_ = 0;  // The share of recent cases that showed nothing new.
   Novelty novelty_;
+  Steering steering_;    // For the case that is being drawn.
+  int turned_down_ = 0;  // Candidates for that case.
   std::optional<CallCases> calls_;
   std::map<std::string, Usage> usage_;      // By route.
   std::vector<std::vector<Need>> avoided_;  // The needs of each cause that has been met.

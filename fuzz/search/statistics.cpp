@@ -66,10 +66,13 @@ std::set<std::pair<std::string, DType>> direct_uses(const Program& program, cons
   return uses;
 }
 
-void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, std::size_t step) {
+void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, const StepVerdict& judged) {
+  const std::size_t step = judged.step;
   ++summary.calls_compared;
   for (const auto& [knob, value] : knobs_at(subject, step)) ++summary.knobs_by_value[knob][value];
-  if (step != call.step) return;
+  // A call that raised or crashed on the compiled side has shown nothing of its operators.
+  const auto* divergence = std::get_if<Divergence>(&judged.verdict);
+  if (step != call.step || (divergence != nullptr && severity_of(divergence->kind) == Severity::loud)) return;
   auto used = direct_uses(subject.program, std::get<Call>(subject.history[step]));
   for (const OperatorUse& use : call.live) {
     if (is_tensor_operator(*use.row) && use.dtype) used.emplace(operator_of_row(use.row->name), *use.dtype);
@@ -92,7 +95,7 @@ std::int64_t operators_compiled(const Case& subject, const Prediction& predictio
     const auto operators = std::ranges::count_if(call.live, [&](const OperatorUse& use) {
       return use.row->family != Family::python && (call.step == step.step || use.requires_grad);
     });
-    if (!step.error)
+    if (!step.error && !step.fell_back)
       count += static_cast<double>(operators + (call.step == step.step ? direct_calls : 0)) *
                graphs_compiled(subject, step) / fragments;
   }
@@ -120,6 +123,10 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
     summary.python_cases_traced += static_cast<int>(was_traced_whole(case_result.judgement));
     summary.python_cpu_s += case_result.cpu_s;
   }
+  const auto is_declined = [](const StepObservation& step) {
+    return step.fell_back || (step.error && step.error->declined);
+  };
+  summary.declined_cases += static_cast<int>(std::ranges::any_of(case_result.compiled.steps, is_declined));
   summary.ops_compiled += operators_compiled(subject, prediction, case_result.compiled);
   for (const StepObservation& step : case_result.compiled.steps) {
     for (const auto& [counter, count] : step.counters) {
@@ -131,7 +138,7 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
         abstention != nullptr && !was_compared(judged)) {
       ++summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))];
     } else {
-      enter_comparison(summary, subject, call_of(prediction, judged.step), judged.step);
+      enter_comparison(summary, subject, call_of(prediction, judged.step), judged);
     }
   }
   summary.distinct_ops = std::ssize(summary.ops_by_dtype);

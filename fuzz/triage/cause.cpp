@@ -146,6 +146,8 @@ std::string signature_of(const Cause& cause) {
          (is_error || is_caught_error(cause) ? ": " + cause.symptom : "");
 }
 
+std::string label_of(const UserModel& model) { return fmt::format("{}:{}", model.file, model.name); }
+
 void sign(Finding& finding, const Case& reduced) {
   Cause cause = cause_of(finding, reduced);
   for (const std::string& name : operators_in(reduced) | std::views::take(finding.needs ? 0 : kMostOperators))
@@ -159,7 +161,7 @@ void sign(Finding& finding, const Case& reduced) {
     };
     if (finding.stale || std::ranges::any_of(cause.needs, names_it)) finding.ops.push_back(name);
   }
-  if (const auto& model = reduced.program.model) finding.model = fmt::format("{}:{}", model->file, model->name);
+  if (const auto& model = reduced.program.model) finding.model = label_of(*model);
 }
 
 void find_cause(ExperimentRunner& runner, const FailingCase& failing, const RunResult& result, Finding& finding) {

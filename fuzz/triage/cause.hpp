@@ -30,6 +30,9 @@ bool could_show_as(const Cause& cause, const Divergence& divergence);
 // Reads like a title: "stale dtype in fx-graph-cache after default_dtype". It is for people, and is never parsed.
 std::string signature_of(const Cause& cause);
 
+// "model.py:Model"
+std::string label_of(const UserModel& model);
+
 // Sets the finding's `signature`, `knobs`, `ops` and `model`.
 void sign(Finding& finding, const Case& reduced);
 

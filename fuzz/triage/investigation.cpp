@@ -38,7 +38,7 @@ Case without_records(Case subject) {
   return subject;
 }
 
-KnownIssue label_of(KnownIssue issue) {
+KnownIssue without_causes(KnownIssue issue) {
   issue.causes.clear();
   return issue;
 }
@@ -98,7 +98,7 @@ class Investigation {
     CausePointer known = recognition.cause;
     if (!known && finding.needs) known = causes_.known_issue_with(runner_, cause_of(finding, failing.subject), failing);
     if (known && own_cases_) return {.known = known};
-    if (known) finding.known = known->example.issue.transform(label_of);
+    if (known) finding.known = known->example.issue.transform(without_causes);
     return {.report = FindingReport{.finding = std::move(finding), .reduced = std::move(failing.subject)}};
   }
 
@@ -203,7 +203,7 @@ FindingReport report_known_issue(const KnownCause& known, const TargetInfo& targ
   finding.reruns = finding.reruns_diverged = 1;
   finding.minimal = true;
   finding.trials = known.trials;
-  finding.known = known.example.issue.transform(label_of);
+  finding.known = known.example.issue.transform(without_causes);
   for (const Need& need : known.cause.needs) {
     if (is_of_compiler(need)) finding.workaround = workaround_for(need);
     if (need.kind == NeedKind::vector_code) finding.needs_vector_code = true;

@@ -9,6 +9,7 @@
 #include "fuzz/locate/module_search.hpp"
 #include "fuzz/reduce/passes.hpp"
 #include "fuzz/reduce/slice.hpp"
+#include "fuzz/triage/cause.hpp"
 #include "oracles/reference/model.hpp"
 
 namespace stalemate {
@@ -30,10 +31,6 @@ std::string common_module(const Recording& recording, const Part& part) {
   std::string module = last;
   while (!holds_all(module) && recording.callers.contains(module)) module = recording.callers.at(module);
   return name_of_module(module).empty() ? last : module;
-}
-
-void set_model(Finding& finding, const UserModel& model) {
-  finding.model = fmt::format("{}:{}", model.file, model.name);
 }
 
 void set_place(Finding& finding, const Recording& recording, const FaultyPart& faulty) {
@@ -112,7 +109,7 @@ std::optional<Finding> ModelTriage::search_parts(const FailingCase& failing, con
       FailingCase own = faulty.failing;
       own.seen_s = failing.seen_s;
       const std::optional<Finding> finding = services_.conclude(own, [&](Finding& made) {
-        set_model(made, failing.subject.program.model.value_or(UserModel{}));
+        made.model = label_of(failing.subject.program.model.value_or(UserModel{}));
         set_place(made, recording, faulty);
       });
       if (finding) culprits.push_back({*finding, workarounds_for(recording, faulty, *finding)});

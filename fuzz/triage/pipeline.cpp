@@ -15,6 +15,7 @@
 #include "fuzz/triage/bare_run.hpp"
 #include "fuzz/triage/cause.hpp"
 #include "fuzz/triage/investigation.hpp"
+#include "harness/emitter/emitter.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/reproducer/reproducer.hpp"
 #include "reports/storage/finding_store.hpp"
@@ -85,16 +86,28 @@ class OpenDivergences {
   std::map<std::string, std::size_t> needs_used_;
 };
 
+std::shared_ptr<OtherVersion> plain_target(const TriageOptions& options) {
+  if (options.plain || options.target.imports.empty()) return options.plain;
+  // For a few cases, a warm-up costs more than it saves.
+  const PoolOptions own{.target = options.target,
+                        .warm_inductor = false,
+                        .knob_reset = emit_knob_reset(),
+                        .knob_probe = emit_knob_probe()};
+  return std::make_shared<OtherVersion>(without_imports(own), options.executor);
+}
+
 }  // namespace
 
 Pipeline::Pipeline(Pool& pool, TriageOptions options, std::function<double()> seconds_left)
     : pool_(&pool),
       options_(std::move(options)),
       seconds_left_(std::move(seconds_left)),
-      causes_(options_.known_issues, pool.info().torch_version, [this](const Finding& finding) {
-        // Another shard's finding is not ours to change.
-        if (is_there(finding_folder(options_.campaign, finding))) update_finding(options_.campaign, finding);
-      }) {
+      causes_(options_.known_issues, pool.info().torch_version,
+              [this](const Finding& finding) {
+                // Another shard's finding is not ours to change.
+                if (is_there(finding_folder(options_.campaign, finding))) update_finding(options_.campaign, finding);
+              }),
+      references_(options_.base, plain_target(options_)) {
   for (const FindingReport& report : options_.earlier) learn(report);
 }
 
@@ -128,6 +141,13 @@ std::optional<Finding> Pipeline::explain(FailingCase failing) {
   return follow_up(failing).finding;
 }
 
+std::optional<FailingCase> Pipeline::own_part(const FailingCase& failing) {
+  ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
+  std::optional<FailingCase> own = references_.own_part(failing, runner);
+  if (stop_) throw Abandoned();
+  return own;
+}
+
 std::optional<Finding> Pipeline::keep_unreduced(const FailingCase& failing) {
   ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
   return keep(report_unreduced(failing, pool_->info(), "not reduced"), failing, runner, {}).finding;
@@ -142,11 +162,15 @@ Pipeline::Explanation Pipeline::follow_up_model(const FailingCase& failing) {
       .amend = [this](const std::string& signature, const Annotation& annotate) { amend(signature, annotate); },
       .seconds_left = seconds_left_};
   const std::scoped_lock lock(models_mutex_);
-  const std::size_t before = reports().size();
+  const auto count = [this] {
+    const std::scoped_lock counting(mutex_);
+    return reports_.size();
+  };
+  const std::size_t before = count();
   ModelTriage& triage =
       models_.try_emplace(model.file + model.name, ExperimentRunner(*pool_, options_.executor, stop_, cpu_s_), services)
           .first->second;
-  return {.finding = triage.explain(failing), .added = reports().size() > before};
+  return {.finding = triage.explain(failing), .added = count() > before};
 }
 
 Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
@@ -158,7 +182,9 @@ Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
     const std::optional<FailingCase> next = open.take();
     if (!next) break;
     const Explanation part = conclude(*next);
-    whole = {.finding = count == 0 ? part.finding : whole.finding, .added = whole.added || part.added};
+    whole = {.finding = count == 0 ? part.finding : whole.finding,
+             .added = whole.added || part.added,
+             .is_on_base = count == 0 ? part.is_on_base : whole.is_on_base};
     // A case that hangs is not run again.
     if (next->divergence.kind == Kind::hang) break;
     if (part.finding) open.take_out(*next, *part.finding, runner);
@@ -199,6 +225,7 @@ Pipeline::Explanation Pipeline::keep(FindingReport report, const FailingCase& fa
     annotate(named);
     finding.model = named.model;
   }
+  if (!references_.try_on_base(report, runner, stop_)) return {.finding = finding, .is_on_base = true};
   add_provenance(report, options_.target);
   const bool is_stored_example = options_.own_cases && finding.known;
   {
@@ -243,6 +270,8 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   const Case& subject = report.reduced;
   const TargetInfo& target = finding.target;
   for (const std::filesystem::path& file : options_.target.imports) finding.imports.push_back(file.filename());
+  if (finding.kind != Kind::hang && seconds_left_() > kSecondsToSave)
+    references_.try_without_imports(report, runner, stop_);
   const bool is_investigated = finding.reruns_diverged > 0 && !(options_.own_cases && finding.known);
   if (is_investigated && backend_of(route_of_cause(subject.options)).has_kernels && !finding.stale && !finding.flaky &&
       (!subject.program.model || runner.cpu_s() < kModelBudget) && seconds_left_() > seconds_to_conclude(subject)) {
@@ -256,6 +285,7 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   const auto write = [&](bool needs_vector_code) {
     ReproducerOptions wanted = reproducer_options(subject, options_.target);
     wanted.needs_vector_code = needs_vector_code;
+    if (finding.needs_imports == false) wanted.imports.clear();
     return write_reproducer(subject, finding.divergence, wanted);
   };
   const auto run = [&](const std::string& script, bool needs_vector_code) {

@@ -11,6 +11,7 @@
 
 #include "fuzz/triage/known_causes.hpp"
 #include "fuzz/triage/model_triage.hpp"
+#include "fuzz/triage/references.hpp"
 
 namespace stalemate {
 
@@ -26,6 +27,8 @@ struct TriageOptions {
   bool own_cases = false;
   // With less time left than this, a case is abandoned unless it is recognised without a reduction.
   double least_seconds = -std::numeric_limits<double>::infinity();
+  std::shared_ptr<OtherVersion> base;   // A finding counts only if this does not get it wrong too.
+  std::shared_ptr<OtherVersion> plain;  // The target without its imports. The pipeline starts its own if need be.
 };
 
 // Safe to use from any thread.
@@ -38,11 +41,16 @@ class Pipeline {
   struct Explanation {
     std::optional<Finding> finding;  // For the case's main divergence. Empty if that says nothing of this target.
     bool added = false;              // Some divergence of the case gave a finding that there was not before.
+    bool is_on_base = false;         // The main divergence was reduced, and the base gets that case wrong too.
   };
 
   // Follows up each divergence of the case, and then whatever still diverges with their causes taken out. With
   // `own_cases`, throws Abandoned if the pool is cancelled.
   Explanation follow_up(const FailingCase& failing);
+
+  // See References. With `own_cases`, throws Abandoned if the pool is cancelled.
+  [[nodiscard]] const References& references() const { return references_; }
+  std::optional<FailingCase> own_part(const FailingCase& failing);
 
   // The same for a case that this target has just shown.
   std::optional<Finding> explain(FailingCase failing);
@@ -77,6 +85,7 @@ class Pipeline {
   TriageOptions options_;
   std::function<double()> seconds_left_;
   KnownCauses causes_;
+  References references_;
   std::atomic<bool> stop_ = false;
   std::atomic<double> cpu_s_ = 0;
 

@@ -27,7 +27,9 @@ constexpr double kPerStatement = 1.0 / 12;
 constexpr double kPerSeverity = 3;
 constexpr double kStaleBonus = 6;  // Stale bugs of tensor programs are rare, and no other fuzzer finds them.
 constexpr double kPerRepeat = 1;
-constexpr double kUnderWay = 4;  // Two threads would probably reduce the same bug.
+constexpr double kAside = 1000;
+constexpr double kShownOwn = 100;  // Over a case that has yet to be compared.
+constexpr double kUnderWay = 4;    // Two threads would probably reduce the same bug.
 
 double now_s() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
@@ -68,7 +70,7 @@ void TriageQueue::stop() {
   threads_.clear();
 }
 
-void TriageQueue::offer(FailingCase failing) {
+void TriageQueue::offer(FailingCase failing, bool aimed_at) {
   const Case slice = slices_of(failing).front();
   const Divergence& divergence = failing.divergence;
   Entry entry{.id = fingerprint(failing.subject),
@@ -77,6 +79,8 @@ void TriageQueue::offer(FailingCase failing) {
                           (kPerSeverity * std::to_underlying(severity_of(divergence.kind))) -
                           (kPerStatement * static_cast<double>(statements_of(slice.program).size()))};
   entry.has_calls = has_direct_calls(slice.program);
+  entry.needs_comparison = pipeline_.references().can_compare(failing.subject) && divergence.kind != Kind::hang;
+  entry.is_aside = !entry.needs_comparison && !aimed_at;
   entry.failing = std::move(failing);
   update([&] {
     ++counts_.untriaged;
@@ -93,8 +97,8 @@ std::set<std::uint64_t> TriageQueue::unsettled() const {
   return ids;
 }
 
-void TriageQueue::allow(double cpu_s) {
-  update([&] { allowed_cpu_s_ = cpu_s; });
+void TriageQueue::allow(double cpu_s, double aside_cpu_s) {
+  update([&] { std::tie(allowed_cpu_s_, allowed_aside_cpu_s_) = std::pair(cpu_s, aside_cpu_s); });
 }
 
 void TriageQueue::finish_within(double seconds) { deadline_s_ = now_s() + seconds; }
@@ -127,34 +131,62 @@ double TriageQueue::seconds_left() const { return stop_ ? 0 : deadline_s_ - now_
 
 double TriageQueue::priority_of(const Entry& entry) const {
   const auto penalty = retry_penalty_.find(entry.profile);
-  return entry.priority - (penalty == retry_penalty_.end() ? 0 : penalty->second);
+  return entry.priority - (entry.is_aside ? kAside : 0) - (penalty == retry_penalty_.end() ? 0 : penalty->second);
+}
+
+bool TriageQueue::may_begin(const Entry& entry) const {
+  return pipeline_.cpu_s() < std::min(allowed_cpu_s_, entry.is_aside ? allowed_aside_cpu_s_ : allowed_cpu_s_);
 }
 
 std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock,
-                [&] { return stop_ || (pipeline_.cpu_s() < allowed_cpu_s_ && !queue_.empty() && seconds_left() > 0); });
+  auto best = queue_.end();
+  changed_.wait(lock, [&] {
+    best = std::ranges::max_element(queue_, {}, [&](const Entry& each) { return priority_of(each); });
+    return stop_ || (best != queue_.end() && may_begin(*best) && seconds_left() > 0);
+  });
   if (stop_) return std::nullopt;
-  const auto best = std::ranges::max_element(queue_, {}, [&](const Entry& each) { return priority_of(each); });
   Entry entry = std::move(*best);
   queue_.erase(best);
   taken_.insert(entry.id);
   retry_penalty_[entry.profile] += kUnderWay;
   ++counts_.active;
+  counts_.active_on_subject += static_cast<int>(!entry.is_aside && !entry.needs_comparison);
   return entry;
+}
+
+void TriageQueue::compare(Entry entry) {
+  std::optional<FailingCase> own = pipeline_.own_part(entry.failing);
+  entry.needs_comparison = false;
+  entry.is_aside = !own;
+  const bool is_settled = !own && pipeline_.references().has_base();
+  if (own) entry.priority += kShownOwn;
+  // Without a base, what PyTorch gets wrong in the same case is still a finding.
+  if (own && !pipeline_.references().has_base()) own->others = entry.failing.others;
+  if (own) entry.failing = std::move(*own);
+  update([&] {
+    taken_.erase(entry.id);
+    counts_.untriaged -= static_cast<int>(is_settled);
+    counts_.on_base += static_cast<int>(is_settled);
+    if (!is_settled) queue_.push_back(std::move(entry));
+  });
+}
+
+void TriageQueue::follow_up(const Entry& entry) {
+  const Pipeline::Explanation explanation = pipeline_.follow_up(entry.failing);
+  update([&] {
+    retry_penalty_[entry.profile] += explanation.added ? 0 : kPerRepeat;
+    taken_.erase(entry.id);
+    --counts_.untriaged;
+    std::int64_t& fate = explanation.finding ? counts_.repeats : counts_.unconfirmed;
+    if (!explanation.added) ++(explanation.is_on_base ? counts_.on_base : fate);
+  });
 }
 
 void TriageQueue::handle(const Entry& entry) {
   try {
-    const auto [finding, added] = pipeline_.follow_up(entry.failing);
-    update([&] {
-      retry_penalty_[entry.profile] += (added ? 0 : kPerRepeat) - kUnderWay;
-      taken_.erase(entry.id);
-      --counts_.untriaged;
-      if (!added) ++(finding ? counts_.repeats : counts_.unconfirmed);
-    });
-  } catch (const Abandoned&) {
-    update([&] { retry_penalty_[entry.profile] -= kUnderWay; });  // The case stays unsettled, for the next run.
+    entry.needs_comparison ? compare(entry) : follow_up(entry);
+  } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the case stays unsettled, for the next run.
   } catch (const InputError&) {
     update([&] { failure_ = std::current_exception(); });
   } catch (const TargetError&) {
@@ -165,7 +197,11 @@ void TriageQueue::handle(const Entry& entry) {
       errors_.emplace_back(error.what());
     });
   }
-  update([&] { --counts_.active; });
+  update([&] {
+    retry_penalty_[entry.profile] -= kUnderWay;
+    --counts_.active;
+    counts_.active_on_subject -= static_cast<int>(!entry.is_aside && !entry.needs_comparison);
+  });
 }
 
 }  // namespace stalemate

@@ -19,9 +19,11 @@ namespace stalemate {
 struct TriageCounts {
   std::int64_t repeats = 0;
   std::int64_t unconfirmed = 0;
+  std::int64_t on_base = 0;
   std::int64_t untriaged = 0;          // Waiting, under way, or dropped from a full queue.
   int active = 0;                      // Cases under way.
   bool idle = true;                    // None is under way or waiting.
+  int active_on_subject = 0;           // Those of them that are not set aside.
   double cpu_s = 0;                    // Up to date for those under way too, reproducer runs included.
   std::array<int, 3> calls_waiting{};  // The cases with direct calls that wait, by their Severity.
 };
@@ -34,7 +36,9 @@ class TriageQueue {
   TriageQueue& operator=(const TriageQueue&) = delete;
   ~TriageQueue() { stop(); }
 
-  void offer(FailingCase failing);
+  // A case is set aside if the campaign is not about it: if PyTorch goes wrong alike without the imports or the user's
+  // backend, or where no run can tell that, if it is not `aimed_at`. Such a case waits for all others.
+  void offer(FailingCase failing, bool aimed_at = true);
 
   // From now on, what has the cause of this finding, which was made elsewhere, is a repeat.
   void learn(const FindingReport& report) { pipeline_.learn(report); }
@@ -42,8 +46,9 @@ class TriageQueue {
   // The fingerprints of the cases that wait, are under way, or were under way when triage stopped or failed.
   [[nodiscard]] std::set<std::uint64_t> unsettled() const;
 
-  // No further case is begun while triage has used `cpu_s` in all, which starts at zero.
-  void allow(double cpu_s);
+  // No further case is begun while triage has used `cpu_s` in all, which starts at zero. The second limit is for the
+  // cases that are set aside.
+  void allow(double cpu_s, double aside_cpu_s = std::numeric_limits<double>::infinity());
 
   // The campaign ends in this many seconds. Reductions stop in time for their findings to be written.
   void finish_within(double seconds);
@@ -58,6 +63,7 @@ class TriageQueue {
   std::vector<FindingReport> take_new();
 
   [[nodiscard]] TriageCounts counts() const;
+  [[nodiscard]] Tally base_bugs() const { return pipeline_.references().base_bugs(); }
 
  private:
   // Cases that are alike in kind, backend and symptom are likely to end alike.
@@ -68,6 +74,8 @@ class TriageQueue {
     Profile profile;
     double priority = 0;
     bool has_calls = false;
+    bool needs_comparison = false;
+    bool is_aside = false;
   };
 
   template <class Change>
@@ -75,7 +83,10 @@ class TriageQueue {
   [[nodiscard]] double seconds_left() const;
   [[nodiscard]] double priority_of(const Entry& entry) const;
   std::optional<Entry> wait_for_case();
+  [[nodiscard]] bool may_begin(const Entry& entry) const;
   void handle(const Entry& entry);
+  void compare(Entry entry);
+  void follow_up(const Entry& entry);
 
   std::atomic<bool> stop_ = false;
   std::atomic<double> deadline_s_ = std::numeric_limits<double>::infinity();
@@ -88,6 +99,7 @@ class TriageQueue {
   std::map<Profile, double> retry_penalty_;
   TriageCounts counts_;
   double allowed_cpu_s_ = 0;
+  double allowed_aside_cpu_s_ = 0;
   std::size_t reports_taken_ = 0;
   std::vector<std::string> errors_;
   std::exception_ptr failure_;

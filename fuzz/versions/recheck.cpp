@@ -45,6 +45,16 @@ bool could_show(const FindingReport& report, const TargetInfo& target) {
          (!report.finding.needs_vector_code || vector_family(report.finding.target) == vector_family(target));
 }
 
+// Where eager refuses a call that it used to run, this version cannot run the case, and that is no fix.
+TrialOutcome outcome_on_version(const Judgement& judgement, const Divergence& wanted) {
+  const auto* abstention = judgement.empty() ? nullptr : std::get_if<Abstain>(&judgement.back().verdict);
+  const bool eager_may_raise =
+      wanted.kind == Kind::state_leak || (wanted.property == Property::raises && wanted.eager != kNoError);
+  const TrialOutcome outcome = outcome_of(judgement, wanted);
+  const bool cannot_run = abstention != nullptr && abstention->reason == Reason::both_raised && !eager_may_raise;
+  return outcome == TrialOutcome::agrees && cannot_run ? TrialOutcome::unclear : outcome;
+}
+
 // A setting such as a cache that is turned off hides a bug without mending it.
 bool may_hide(const TargetInfo& target, const Finding& finding) {
   return !std::ranges::includes(finding.target.settings, target.settings);
@@ -90,7 +100,7 @@ void recheck(Pool& pool, Executor executor, const std::vector<FindingReport*>& r
     for (const auto& [attempt, case_result] : runs.collect()) {
       if (stop) return;
       Finding& finding = attempt.report->finding;
-      const TrialOutcome outcome = outcome_of(case_result.judgement, finding.divergence);
+      const TrialOutcome outcome = outcome_on_version(case_result.judgement, finding.divergence);
       hangs.note(outcome, case_result.compiled.ending);
       if (outcome == TrialOutcome::agrees && may_hide(pool.info(), finding)) {
         done(finding, TrialOutcome::unclear);

@@ -74,12 +74,16 @@ std::vector<SeenDivergence> common_to(std::vector<SeenDivergence> first, const s
   return first;
 }
 
+bool is_on_record(const Divergence& divergence, const std::vector<SeenDivergence>& record) {
+  const SeenDivergence now = seen_of(divergence);
+  return std::ranges::any_of(record, [&](const SeenDivergence& seen) { return repeats(now, seen); });
+}
+
 const Divergence* first_unseen(const Judgement& judgement, const Expectation& expectation) {
   if (expectation.seen.empty()) return nullptr;
   for (const Divergence* divergence : all_divergences(judgement)) {
-    const SeenDivergence now = seen_of(*divergence);
-    if (severity_of(divergence->kind) == Severity::minor && now.kind != expectation.diverges) continue;
-    if (std::ranges::none_of(expectation.seen, [&](const auto& seen) { return repeats(now, seen); })) return divergence;
+    if (severity_of(divergence->kind) == Severity::minor && name_of(divergence->kind) != expectation.diverges) continue;
+    if (!is_on_record(*divergence, expectation.seen)) return divergence;
   }
   return nullptr;
 }

@@ -16,6 +16,7 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/files.hpp"
+#include "corpus/tables/backends.hpp"
 #include "harness/emitter/device.hpp"
 #include "harness/pool/availability.hpp"
 #include "harness/pool/housekeeping.hpp"
@@ -76,7 +77,10 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
                         .warm_up = warm_up,
                         .warm_inductor = options.warm_inductor,
                         .coverage = options.coverage,
-                        .device = options.target.device};
+                        .device = options.target.device,
+                        .backend_is_users = backend_of(options.target.backend).name.empty(),
+                        .unsupported = options.target.unsupported,
+                        .focus = options.focus.places};
   // A backend of the user's may call Inductor, so Inductor gets the control wherever it is likely to fail.
   const bool may_call_inductor =
       setup.backend.empty() ? !options.target.imports.empty() : !setup.backend.contains("eager");
@@ -86,7 +90,12 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
     setup.imports.push_back(fs::absolute(file));
   }
   for (const fs::path& file : options.target.models) setup.models.push_back(fs::absolute(file));
-  if (!setup.models.empty() || !setup.imports.empty()) setup.working_folder = fs::current_path();
+  for (const fs::path& file : options.focus.patches) {
+    read_file(file);
+    setup.focus_patches.push_back(file);
+  }
+  if (!setup.models.empty() || !setup.imports.empty() || !options.focus.empty())
+    setup.working_folder = fs::current_path();
   return setup;
 }
 
@@ -151,6 +160,7 @@ void require_control_without_imports(PoolOptions options, std::string failure) {
   if (!options.target.imports.empty()) {
     options.warm_inductor = setup_for(options, true).warm_inductor;
     options.target = {.python = options.target.python, .device = options.target.device};
+    options.focus = {};
     std::unique_ptr<Session> session;
     failure = start(options, session).control_failure;
   }
@@ -165,6 +175,7 @@ void print_notices(const protocol::Ready& ready) {
         "Ignoring {} in the environment. To test a setting, assign to its config entry in an --import file");
   print(ready.undone_settings, "Turning off {}, which would hide calls that are not compiled");
   print(ready.info.missing_hooks, "Blame may name the wrong layer, because this target lacks {}");
+  for (const std::string& notice : ready.notices) fmt::println(stderr, "{}", notice);
 }
 
 }  // namespace
@@ -183,6 +194,7 @@ ForkServer::ForkServer(const PoolOptions& options) {
   if (!ready.control_failure.empty()) require_control_without_imports(options, ready.control_failure);
   print_notices(ready);
   info_ = std::move(ready.info);
+  focus_ = std::move(ready.focus);
   pid_ = ready.pid;
 }
 

@@ -17,13 +17,14 @@ namespace stalemate {
 
 using protocol::ProcessId;
 
-// Only `info` and `cpu_s` may be called from more than one thread.
+// Only `info`, `focus` and `cpu_s` may be called from more than one thread.
 class ForkServer {
  public:
   // Returns once the target is ready, and throws as Pool's constructor does.
   explicit ForkServer(const PoolOptions& options);
 
   [[nodiscard]] const TargetInfo& info() const { return info_; }
+  [[nodiscard]] const std::vector<FocusedFunction>& focus() const { return focus_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return session_->folder(); }
   [[nodiscard]] int descriptor() const { return session_->channel().descriptor(); }
 
@@ -55,6 +56,7 @@ class ForkServer {
 
   std::unique_ptr<Session> session_;
   TargetInfo info_;
+  std::vector<FocusedFunction> focus_;
   int pid_ = 0;
   ProcessId last_id_ = 0;
 

@@ -127,6 +127,8 @@ Pool::~Pool() { state_->stop(); }
 
 const TargetInfo& Pool::info() const { return state_->server().info(); }
 
+const std::vector<FocusedFunction>& Pool::focus() const { return state_->server().focus(); }
+
 // One job for each child, and one in the queue for each core, so that none waits for the caller.
 int Pool::capacity() const { return static_cast<int>(JobScheduler::child_limit(state_->cores())) + state_->cores(); }
 

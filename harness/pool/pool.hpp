@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "harness/emitter/script.hpp"
+#include "harness/focus.hpp"
 #include "harness/observation.hpp"
 #include "harness/target.hpp"
 
@@ -48,6 +49,7 @@ struct PoolOptions {
   bool coverage = false;      // Whether jobs may ask for it.
   std::string knob_reset;     // See emit_knob_reset and emit_knob_probe.
   std::string knob_probe;
+  FocusRequest focus;  // It needs `coverage`.
 };
 
 // What the fast executor has built so far.
@@ -68,6 +70,7 @@ class Pool {
   ~Pool();
 
   [[nodiscard]] const TargetInfo& info() const;
+  [[nodiscard]] const std::vector<FocusedFunction>& focus() const;
 
   // How many jobs should be in flight to keep the cores busy and the kernel batches full.
   [[nodiscard]] int capacity() const;

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "harness/focus.hpp"
 #include "harness/observation.hpp"
 #include "harness/target.hpp"
 
@@ -37,6 +38,10 @@ struct Setup {
   bool warm_inductor = true;
   bool coverage = false;
   std::string device = "cpu";
+  bool backend_is_users = false;
+  std::vector<std::string> unsupported;
+  std::vector<std::string> focus;
+  std::vector<std::string> focus_patches;
 };
 
 // Comes with the child's end of a socket.
@@ -98,6 +103,8 @@ struct Ready {
   int pid = 0;
   std::string control_failure;  // See harness/worker/control.py. Empty if the control has passed.
   std::vector<std::string> undone_settings;
+  std::vector<FocusedFunction> focus;
+  std::vector<std::string> notices;
 };
 
 struct Refused {

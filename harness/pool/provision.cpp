@@ -4,15 +4,18 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <regex>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/files.hpp"
+#include "harness/os/descriptor.hpp"
 #include "harness/os/file_lock.hpp"
 #include "harness/os/folders.hpp"
 #include "harness/os/process.hpp"
@@ -22,6 +25,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kPrefix = "torch-";
+
+constexpr std::string_view kFirstWithCompiler = "2.0";
 
 // Written last. An environment without it was interrupted, and is made again.
 constexpr std::string_view kCompleteMarker = ".stalemate-complete";
@@ -35,28 +40,36 @@ constexpr std::size_t kLogTailBytes = 1200;
 // Such as "2.14", which stands for its newest release.
 bool is_series(std::string_view version) { return std::ranges::count(version, '.') < 2; }
 
-// The newest release of a series that is the default or is installed already. Otherwise the version as it was given.
-std::string release_at_hand(std::string_view version) {
+bool is_older(const std::string& left, const std::string& right) { return std::is_lt(compare_versions(left, right)); }
+
+// The default release, and those that are installed already.
+std::vector<std::string> releases_at_hand() {
   std::vector<std::string> releases = {std::string(kNewestTorch)};
   for (const fs::path& prefix : entries_of(cache_folder() / "envs")) {
     const std::string name = prefix.filename();
     if (name.starts_with(kPrefix) && is_there(prefix / kCompleteMarker))
       releases.push_back(name.substr(kPrefix.size()));
   }
+  std::erase_if(releases, std::not_fn(is_release));
+  return releases;
+}
+
+// The newest release of a series that is at hand. Otherwise the version as it was given.
+std::string release_at_hand(std::string_view version) {
+  std::vector<std::string> releases = releases_at_hand();
   std::erase_if(releases,
                 [series = fmt::format("{}.", version)](const auto& each) { return !each.starts_with(series); });
   if (releases.empty()) return std::string(version);
-  return std::ranges::max(releases, [](const auto& a, const auto& b) { return std::is_lt(compare_versions(a, b)); });
+  return std::ranges::max(releases, is_older);
 }
 
-fs::path find_installer(std::string_view version) {
+fs::path find_installer() {
   for (const char* name : {"micromamba", "mamba", "conda"}) {
     if (const auto installer = find_on_path(name)) return *installer;
   }
   throw TargetError(
-      fmt::format("installing PyTorch {} needs micromamba, mamba or conda, and none is on PATH. Install one "
-                  "(https://mamba.readthedocs.io), or name an interpreter that has PyTorch with --python",
-                  version));
+      "installing PyTorch needs micromamba, mamba or conda, and none is on PATH. Install one "
+      "(https://mamba.readthedocs.io), or name an interpreter that has PyTorch with --python");
 }
 
 std::vector<std::string> create_command(const fs::path& installer, const fs::path& prefix, std::string_view version,
@@ -83,7 +96,7 @@ bool run_installer(const std::vector<std::string>& command, const fs::path& log,
 }
 
 void create_environment(const fs::path& prefix, std::string_view version, const FileLock& lock) {
-  const fs::path installer = find_installer(version);
+  const fs::path installer = find_installer();
   const fs::path log = prefix.native() + ".log";
   fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
   fs::remove(log);
@@ -104,6 +117,27 @@ void create_environment(const fs::path& prefix, std::string_view version, const 
 }
 
 }  // namespace
+
+std::vector<std::string> installable_releases() {
+  const Descriptor output(memfd_create("releases", MFD_CLOEXEC));
+  const fs::path file = fmt::format("/proc/self/fd/{}", output.number());
+  const Exit exit = Process({.words = {find_installer(), "search", "--json", "--channel", "conda-forge",
+                                       "--override-channels", "pytorch=*=cpu*"},
+                             .output = file,
+                             .errors = "/dev/null"})
+                        .wait();
+  if (exit.code != 0) throw TargetError("cannot list conda-forge's builds of PyTorch. Name versions with --torch");
+
+  // The installers nest their answers differently, and agree on this field.
+  static const std::regex field(R"re("version":\s*"(\d+\.\d+\.\d+)")re");
+  const std::string listing = read_file(file);
+  std::vector<std::string> releases = releases_at_hand();
+  releases.insert(releases.end(), std::sregex_token_iterator(listing.begin(), listing.end(), field, 1), {});
+  std::erase_if(releases, [](const std::string& each) { return is_older(each, std::string(kFirstWithCompiler)); });
+  std::ranges::sort(releases, is_older);
+  releases.erase(std::ranges::unique(releases).begin(), releases.end());
+  return releases;
+}
 
 fs::path provision_torch(std::string_view wanted) {
   if (!is_release(wanted)) {

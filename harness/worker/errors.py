@@ -5,6 +5,7 @@ import re
 import sysconfig
 import traceback
 
+import sympy  # PyTorch depends on it.
 import torch
 
 from .channel import Fields
@@ -37,7 +38,7 @@ def _wrapped(error: BaseException) -> BaseException | None:
     return None
 
 
-def _chain(error: BaseException) -> list[BaseException]:
+def chain_of(error: BaseException) -> list[BaseException]:
     """The error and those that the compiler wrapped in it, the innermost last."""
     chain = [error]
     while (inner := _wrapped(chain[-1])) is not None and inner not in chain:
@@ -83,8 +84,14 @@ def _innermost_frame(chain: list[BaseException]) -> str:
     return ""
 
 
+def has_backends_frame(chain: list[BaseException]) -> bool:
+    files = (frame.f_code.co_filename for error in chain for frame, _ in traceback.walk_tb(error.__traceback__))
+    pytorchs = (TORCH_FOLDER, os.path.dirname(sympy.__file__))
+    return any(_is_backends(file) and not file.startswith(pytorchs) for file in files)
+
+
 def describe_error(error: BaseException) -> Fields:
-    chain = _chain(error)
+    chain = chain_of(error)
     cause = chain[-1]
     return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_frame(chain)}
 
@@ -98,7 +105,7 @@ def users_trace(error: BaseException, script: str) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    cause = _chain(error)[-1]
+    cause = chain_of(error)[-1]
     asked = re.search(r"you tried to allocate (\d+) bytes", _message(cause))
     if asked and int(asked[1]) >= _ABSURD_ALLOCATION:
         return False

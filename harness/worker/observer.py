@@ -7,6 +7,8 @@ from types import TracebackType
 from typing import Any, NoReturn
 
 from .channel import Channel, Fields
+from .coverage import LineCoverage
+from .declining import Declining
 from .delivery import Delivered
 from .errors import describe_error, is_out_of_memory
 from .hosting import Host
@@ -17,7 +19,11 @@ GENERATOR = "knob.torch_rng"
 
 
 class Observer:
-    def __init__(self, channel: Channel, witness: Witness, models: dict[str, Host]) -> None:
+    def __init__(
+        self, channel: Channel, witness: Witness, models: dict[str, Host], declining: Declining, coverage: LineCoverage
+    ) -> None:
+        self._declining = declining
+        self._coverage = coverage
         self.is_hosting = False
         self._models = models
         self._channel = channel
@@ -27,6 +33,8 @@ class Observer:
         self._call_ran_compiled_code = False
         self._before: Leaves | None = None
         witness.traced = None
+        declining.handed_back = False
+        coverage.take_focus()
 
     def __call__(self, step: int) -> "Observer":
         self.finish()
@@ -45,11 +53,13 @@ class Observer:
         if error is not None:
             if is_out_of_memory(error):
                 self.end_out_of_memory()
-            self._step["error"] = describe_error(error)
+            self._step["error"] = describe_error(error) | {"declined": self._declining.is_declined_by(error)}
         witness = self._witness
         if not witness.ran_backward:
             self._call_ran_compiled_code = witness.entered_graph
         self._step["ran_compiled_code"] = witness.entered_graph or self._call_ran_compiled_code
+        self._step["fell_back"] = self._declining.has_fallen_back()
+        self._step["focus_lines"] = self._coverage.take_focus()
         self._step["recompile_reasons"] = witness.recompile_reasons
         self._step["traced"] = sorted(witness.traced or ())
         self._step["counters"] = {

@@ -14,7 +14,9 @@ from .build import Build
 from .channel import Channel, Fields
 from .control import ControlResult, run_control
 from .coverage import LineCoverage
+from .declining import Declining
 from .delivery import missing_paths
+from .focus_lines import Focus
 from .hosting import Host
 from .isolation import StartingState
 from .kernels import DeferredKernels
@@ -57,6 +59,18 @@ def check_device(name: str) -> None:
         raise UnusableTargetError(f"PyTorch {torch.__version__} cannot use the device {name}: {reason}")
 
 
+def find_focus(setup: Fields, coverage: LineCoverage) -> tuple[list[Fields], list[str]]:
+    """Its functions, and what the user should know about it."""
+    if not setup["focus"] and not setup["focus_patches"]:
+        return [], []
+    if coverage.unavailable:
+        raise UnusableTargetError(f"a focus cannot be followed here: {coverage.unavailable}")
+    os.chdir(setup["working_folder"])
+    focus = Focus(setup["focus"], setup["focus_patches"], setup["imports"])
+    coverage.set_focus(focus.functions)
+    return focus.functions, focus.notices
+
+
 def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: list[str]) -> Runner:
     torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
     compiler = toolchain.compiler_version()
@@ -82,8 +96,13 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     accelerated = device.is_accelerator(setup["device"])
     kernels.check_imports()
     shortcuts.yield_to_imports()
+    is_users = setup["backend_is_users"] and not lacks_backend(setup["backend"])
+    declining = Declining(setup["backend"] if is_users else "", setup["unsupported"], setup["device"])
+    focus, notices = find_focus(setup, coverage)
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
-    runner = Runner(state, witness, kernels, shortcuts, coverage, store, models, limits_memory=not accelerated)
+    runner = Runner(
+        state, witness, kernels, shortcuts, coverage, store, models, declining, limits_memory=not accelerated
+    )
     if setup["warm_inductor"]:
         kernels.rehearse(state.config.inductor_changes())
     if setup["coverage"]:
@@ -96,6 +115,9 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
         signal.alarm(0)
     state.settle()
     coverage.take()
+    lines_of_focus = [line for function in focus for line in function.get("lines", ())]
+    for place in coverage.take_focus():
+        lines_of_focus[place]["in_warm_up"] = True
     gc.collect()
     gc.freeze()  # A child's collections then neither visit nor copy what it inherits.
 
@@ -128,5 +150,6 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
         "missing_hooks": control.missing_hooks,
     }
     ready = {"info": info, "pid": os.getpid(), "control_failure": control.failure, "undone_settings": undone_settings}
-    channel.send("ready", ready)
+    focus = [{key: value for key, value in function.items() if key != "path"} for function in focus]
+    channel.send("ready", ready | {"focus": focus, "notices": notices})
     return runner

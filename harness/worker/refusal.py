@@ -6,4 +6,4 @@ class UnusableTargetError(Exception):
 
 
 class ImportFileError(Exception):
-    """One of the user's --import files failed."""
+    """One of the user's --import files failed, or an option names something that the target lacks."""

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from .channel import Channel, Fields
 from .coverage import LineCoverage
+from .declining import Declining
 from .errors import describe_error, is_out_of_memory, users_trace
 from .hosting import Host
 from .isolation import MODULE_NAME, StartingState, has_compiled, reset_compiler
@@ -68,6 +69,7 @@ class Runner:
         coverage: LineCoverage,
         store: WarmStore,
         models: dict[str, Host],
+        declining: Declining,
         limits_memory: bool,
     ) -> None:
         self._state = state
@@ -77,6 +79,7 @@ class Runner:
         self._coverage = coverage
         self._store = store
         self._models = models
+        self._declining = declining
         self._limits_memory = limits_memory  # A device's driver maps far more than it uses.
 
     def serve(self, channel: Channel) -> None:
@@ -118,7 +121,7 @@ class Runner:
 
     def _run_part(self, channel: Channel, part: Fields) -> Fields:
         folder = part["cache_folder"]
-        observer = Observer(channel, self._witness, self._models)
+        observer = Observer(channel, self._witness, self._models, self._declining, self._coverage)
         raised = None
         with self._executor(channel, folder, part["fast"]):
             try:

@@ -29,7 +29,12 @@ PageData page_data(const Summary& summary, const std::vector<FindingReport>& rep
   const Scrubber scrubber;
   PageData data{.summary = summary};
   data.summary.target = scrubber.target(summary.target);
-  for (const FindingReport& report : reports) data.findings.push_back(page_finding(report, scrubber));
+  for (const bool apart : {false, true}) {
+    for (const FindingReport& report : reports) {
+      if (is_set_apart(report, summary) != apart) continue;
+      data.findings.emplace_back(page_finding(report, scrubber)).is_set_apart = apart;
+    }
+  }
   for (const DType dtype : kDTypes) data.dtypes.emplace_back(name_of(dtype));
   for (const auto& [reason, count] : summary.abstentions) data.meanings[reason] = meaning_of_abstention(reason);
   return data;

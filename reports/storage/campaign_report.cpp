@@ -18,6 +18,7 @@
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 #include "reports/text/finding_text.hpp"
+#include "reports/text/focus_text.hpp"
 #include "reports/text/scrubber.hpp"
 
 namespace stalemate {
@@ -40,6 +41,8 @@ std::string effort(const Summary& summary) {
   if (fired > 0)
     text +=
         fmt::format("Inductor applied {} of its {}.\n", fired, counted(std::ssize(summary.patterns_fired), "pattern"));
+  if (summary.declined_cases > 0)
+    text += fmt::format("The backend declined a graph in {}.\n", counted(summary.declined_cases, "case"));
   if (!summary.vectorized) text += "Vectorised Inductor code was not tested.\n";
   return text;
 }
@@ -63,28 +66,46 @@ std::string entry(const fs::path& campaign, const Finding& finding) {
                      one_line(finding_folder(campaign, finding).string()));
 }
 
-std::string findings(const fs::path& campaign, const std::vector<FindingReport>& reports) {
-  if (reports.empty()) return "\nNo findings.\n";
+std::string findings_by_severity(const fs::path& campaign, const std::vector<const Finding*>& findings,
+                                 std::string_view place) {
   std::string text;
   for (const auto& [severity, name] : magic_enum::enum_entries<Severity>()) {
     std::vector<const Finding*> group;
-    for (const FindingReport& report : reports) {
-      if (report.finding.severity == severity) group.push_back(&report.finding);
-    }
+    std::ranges::copy_if(findings, std::back_inserter(group),
+                         [wanted = severity](const Finding* finding) { return finding->severity == wanted; });
     if (group.empty()) continue;
     std::ranges::stable_sort(
         group, {}, [](const Finding* finding) { return std::pair(finding->fixed, finding->known.has_value()); });
-    text += fmt::format("\n{}:\n", counted(std::ssize(group), fmt::format("{} finding", name)));
+    text += fmt::format("\n{}{}:\n", counted(std::ssize(group), fmt::format("{} finding", name)), place);
     for (const Finding* finding : group) text += entry(campaign, *finding);
   }
   return text;
 }
 
+std::string findings(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports) {
+  if (reports.empty()) return "\nNo findings.\n";
+  std::vector<const Finding*> own;
+  std::vector<const Finding*> pytorchs;
+  for (const FindingReport& report : reports)
+    (is_set_apart(report, summary) ? pytorchs : own).push_back(&report.finding);
+  return (own.empty() ? "\nNo findings in your own code.\n" : findings_by_severity(campaign, own, "")) +
+         findings_by_severity(campaign, pytorchs, " in PyTorch itself");
+}
+
+std::string base_bugs(const Summary& summary) {
+  if (summary.base_bugs.empty()) return "";
+  std::string text = "\nThe base has these too, so they do not count:\n";
+  for (const auto& [bug, cases] : summary.base_bugs)
+    text += fmt::format("  {} ({})\n", one_line(bug), counted(cases, "case"));
+  return text;
+}
+
 std::string divergences(const Summary& summary) {
   if (summary.divergences == 0) return "";
-  std::string text = fmt::format("\n{} diverged: {} repeated a finding, {} did not show again, {} not triaged.\n",
-                                 counted(summary.divergences, "case"), grouped(summary.repeats),
-                                 grouped(summary.unconfirmed), grouped(summary.untriaged));
+  std::string text = fmt::format(
+      "\n{} diverged: {} repeated a finding, {} did not show again, {}{} not triaged.\n",
+      counted(summary.divergences, "case"), grouped(summary.repeats), grouped(summary.unconfirmed),
+      summary.on_base > 0 ? grouped(summary.on_base) + " also on the base, " : "", grouped(summary.untriaged));
   if (summary.waiting > 0) {
     text += fmt::format("The folder keeps {} for the next run, or for fuzz --drain.\n", grouped(summary.waiting));
   }
@@ -132,7 +153,8 @@ std::string why_nothing_was_compared(const Summary& before, const Summary& after
 // The findings come last, where they are still on the screen.
 std::string closing_summary(const fs::path& campaign, const Summary& summary,
                             const std::vector<FindingReport>& reports) {
-  return effort(summary) + abstentions(summary.abstentions) + divergences(summary) + findings(campaign, reports) +
+  return effort(summary) + abstentions(summary.abstentions) + focus_coverage_text(summary) + divergences(summary) +
+         base_bugs(summary) + findings(campaign, summary, reports) +
          fmt::format("\nReport: {}\n", one_line(latest_version(campaign / kPageFile).string()));
 }
 

@@ -80,7 +80,27 @@ std::string conformance_document(const Conformance& conformance) {
   return text + fmt::format("  \"results\": [{}\n  ]\n}}\n", fmt::join(entries, ","));
 }
 
-Conformance load_conformance(const fs::path& file) { return parse_json_file(file, read_conformance); }
+fs::path conformance_file_at(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? path / kConformanceFile : path;
+}
+
+Conformance load_conformance(const fs::path& path) {
+  return parse_json_file(conformance_file_at(path), read_conformance);
+}
+
+std::string comparison_page(const Conformance& first, const Conformance& second, const Comparison& comparison) {
+  Json data = {{"runs", {overview_of(first), overview_of(second)}},
+               {"labels", comparison.labels},
+               {"shared", comparison.shared}};
+  data["cells"] = Json::array();
+  for (const auto& [before, after] : comparison.differing) {
+    data["cells"].push_back({{"name", after.name},
+                             {"grades", {entry_of_cell(before), entry_of_cell(after)}},
+                             {"accounts", {account_of_cell(before), account_of_cell(after)}}});
+  }
+  return fill_page("comparison.html", json_for_page(data));
+}
 
 fs::path save_conformance_page(const fs::path& folder, const Conformance& conformance) {
   Json data = overview_of(conformance);

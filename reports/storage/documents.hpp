@@ -24,6 +24,7 @@ struct PageFinding {
   std::vector<std::string> caveats;
   std::vector<StepText> history;
   std::string reproducer;
+  bool is_set_apart = false;
 };
 
 // All that the page's script draws.

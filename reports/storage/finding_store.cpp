@@ -123,6 +123,12 @@ void update_finding(const fs::path& campaign, const Finding& finding) {
   write_file(present_folder(campaign, scrubbed) / "finding.json", finding_document(scrubbed));
 }
 
+void amend_finding(const fs::path& folder, const FindingReport& report) {
+  const Scrubber scrubber;
+  write_own(folder / "issue.md", write_issue(report, scrubber));
+  write_file(folder / "finding.json", finding_document(scrubber.finding(report.finding)));
+}
+
 FindingReport load_finding(const fs::path& folder) {
   return {.finding = load_finding_document(folder / "finding.json"),
           .reduced = load_case(latest_version(folder / "case.json")),

@@ -21,6 +21,9 @@ std::filesystem::path save_finding(const std::filesystem::path& campaign, const 
 // Rewrites the finding.json of a saved finding, and leaves the rest of its folder as it is.
 void update_finding(const std::filesystem::path& campaign, const Finding& finding);
 
+// Rewrites the finding.json and the draft in this folder.
+void amend_finding(const std::filesystem::path& folder, const FindingReport& report);
+
 // Throws InputError if the folder cannot be read.
 FindingReport load_finding(const std::filesystem::path& folder);
 

@@ -23,6 +23,7 @@ namespace {
 constexpr auto kReportOpenings = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"<!doctype html>\n", "<title>Stalemate report</title>\n<style>"},
     {"<!doctype html>\n", "<title>Stalemate conformance</title>\n<style>"},
+    {"<!doctype html>\n", "<title>Stalemate comparison</title>\n<style>"},
     {"<?xml ", "<testsuites>\n  <testsuite name=\"replay\" tests="},
     {"<?xml ", "<testsuites>\n  <testsuite name=\"conform\" tests="},
     {"{\n  \"format\": ", "\n  \"sections\": {"},

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/tables/backends.hpp"
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 #include "reports/text/finding_text.hpp"
@@ -21,18 +22,13 @@ namespace {
 constexpr std::int64_t kMostListedOperators = 30;
 constexpr std::size_t kLongestAccount = 110;
 
-// Rounded down, so that only a backend without a fault reads 100%.
-std::string percent_of(const GradeCounts& counts) {
-  return counts.score ? fmt::format("{:.1f}%", std::floor(*counts.score * 1000 + 1e-9) / 10) : "-";
-}
-
 std::string table_of_grades(const std::vector<GradedCell>& cells) {
   static constexpr std::string_view kRow = "{:<9}{:>8}{:>8}{:>8}{:>13}{:>11}{:>8}\n";
   std::string text = fmt::format(kRow, "", "cells", "pass", "fail", "unsupported", "abstained", "score");
   const auto add = [&](std::string_view label, const GradeCounts& counts) {
     if (counts.cells == 0) return;
     text += fmt::format(kRow, label, grouped(counts.cells), grouped(counts.pass), grouped(counts.fail),
-                        grouped(counts.unsupported), grouped(counts.abstained), percent_of(counts));
+                        grouped(counts.unsupported), grouped(counts.abstained), score_of(counts));
   };
   for (const auto& [section, name] : magic_enum::enum_entries<Section>()) add(name, count_grades(cells, section));
   add("all", count_grades(cells));
@@ -56,14 +52,43 @@ std::string list_of_cells(std::string_view title, const std::vector<GradedCell>&
     std::vector<std::string> columns;
     for (const GradedCell* cell : own) columns.push_back(cell->name.substr(op.size() + 1));
     const std::string said = std::invoke(account, *own.front());
-    text += fmt::format("  {}: {}\n    {}{}\n", op, fmt::join(columns, ", "), one_line(said.substr(0, kLongestAccount)),
-                        said.size() > kLongestAccount ? "..." : "");
+    text += fmt::format("  {}: {}\n", op, fmt::join(columns, ", "));
+    if (!said.empty())
+      text += fmt::format("    {}{}\n", one_line(said.substr(0, kLongestAccount)),
+                          said.size() > kLongestAccount ? "..." : "");
   }
   if (std::ssize(by_operator) <= kMostListedOperators) return text;
   return text + fmt::format("  and {} more\n", grouped(std::ssize(by_operator) - kMostListedOperators));
 }
 
 bool is_new_failure(const GradedCell& cell) { return cell.change == Change::added && cell.status == Grade::fail; }
+
+// A cell that fails only beside others was right alone, so it must keep its verdict too.
+bool is_worse(const GradedCell& now, const GradedCell& before) {
+  if (now.status == Grade::pass) return false;
+  if (before.status == Grade::pass || (before.together && !now.together)) return true;
+  return now.status == Grade::fail && (before.status != Grade::fail || (before.kind && before.kind != now.kind));
+}
+
+// Names the error of most of the failing cells, if it comes from a backend of the user's.
+std::string advice_on_refusals(const Conformance& conformance) {
+  constexpr std::int64_t kLeastCells = 3;
+  std::map<std::string, std::int64_t> by_type;
+  for (const GradedCell& cell : conformance.results) {
+    const std::size_t start = cell.detail.find(", compiled ");
+    if (cell.kind != Kind::exception || start == std::string::npos) continue;
+    const std::string error = cell.detail.substr(cell.detail.find(' ', start + 2) + 1);
+    ++by_type[error.substr(0, error.find(':'))];
+  }
+  const auto commonest = std::ranges::max_element(by_type, {}, [](const auto& entry) { return entry.second; });
+  if (!backend_of(conformance.run.backend).name.empty() || conformance.run.backend.empty() ||
+      !conformance.run.unsupported.empty() || commonest == by_type.end() || commonest->second < kLeastCells)
+    return "";
+  return one_line(
+             fmt::format("{0} cells fail with {1}. If that is how the backend declines a graph, give --unsupported {1}",
+                         grouped(commonest->second), commonest->first)) +
+         "\n";
+}
 
 JUnitCase junit_case_of(const GradedCell& cell) {
   JUnitCase test{.name = cell.name, .message = account_of_cell(cell)};
@@ -87,6 +112,23 @@ std::string account_of_cell(const GradedCell& cell) {
 
 bool is_unexpected(const GradedCell& cell) {
   return cell.change ? cell.change == Change::worse : cell.status == Grade::fail;
+}
+
+Change change_between(const GradedCell& before, const GradedCell& now) {
+  if (is_worse(now, before)) return Change::worse;
+  const bool has_improved =
+      now.status == Grade::pass || (now.status == Grade::unsupported && before.status == Grade::fail);
+  return has_improved && now.status != before.status ? Change::better : Change::same;
+}
+
+std::string subject_of(const ConformanceRun& run) {
+  return one_line(fmt::format("{} on PyTorch {} ({})",
+                              run.backend.empty() || run.path != "compile" ? run.path : run.backend,
+                              run.target.torch_version, run.target.device));
+}
+
+std::string score_of(const GradeCounts& counts) {
+  return counts.score ? fmt::format("{:.1f}%", std::floor((*counts.score * 1000) + 1e-9) / 10) : "-";
 }
 
 GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Section> section) {
@@ -115,23 +157,30 @@ std::string conformance_summary(const std::filesystem::path& page, const Conform
   const auto& [run, cells] = conformance;
   const GradeCounts counts = count_grades(cells);
   const bool has_baseline = std::ranges::any_of(cells, [](const GradedCell& cell) { return cell.change.has_value(); });
+  const std::string baseline = run.base.empty() ? "the baseline" : "the base";
   std::string text =
-      list_of_cells(has_baseline ? "Worse than the baseline" : "Failing", cells, is_unexpected, account_of_cell);
+      list_of_cells(has_baseline ? "Worse than " + baseline : "Failing", cells, is_unexpected, account_of_cell);
+  const auto fails_on_base = [&](const GradedCell& cell) {
+    return !conformance.run.base.empty() && cell.status == Grade::fail && cell.change == Change::same;
+  };
+  text += list_of_cells("The base has these too, so they do not count", cells, fails_on_base,
+                        [](const GradedCell&) { return ""; });
   text += list_of_cells("Failing, and not in the baseline", cells, is_new_failure, account_of_cell);
   text += list_of_cells(
       "Eager departs from the reference model, which is probably Stalemate's fault", cells,
       [](const GradedCell& cell) { return !cell.surprise.empty(); }, &GradedCell::surprise);
 
-  text += fmt::format("\n{} on PyTorch {} ({}), in {} ({} of CPU):\n\n{}\n",
-                      run.backend.empty() || run.path != "compile" ? run.path : run.backend,
-                      one_line(run.target.torch_version), one_line(run.target.device), duration(run.elapsed_s),
-                      duration(run.cpu_s), table_of_grades(cells));
+  text += fmt::format("\n{}, in {} ({} of CPU):\n\n{}\n", subject_of(run), duration(run.elapsed_s), duration(run.cpu_s),
+                      table_of_grades(cells));
   if (counts.minor > 0)
     text += fmt::format("Other strides than eager's in {} that passed.\n", counted(counts.minor, "cell"));
   text += fmt::format("Eager departs from the reference model in {}.\n", counted(counts.surprises, "cell"));
-  if (has_baseline) {
+  if (!run.base.empty()) {
+    text += fmt::format("Against the base, PyTorch {}: {} worse.\n", one_line(run.base), grouped(counts.worse));
+  } else if (has_baseline) {
     text += fmt::format("Against the baseline: {} worse, {} better.\n", grouped(counts.worse), grouped(counts.better));
   }
+  text += advice_on_refusals(conformance);
   if (const auto failing = std::ranges::find(cells, Grade::fail, &GradedCell::status); failing != cells.end()) {
     text += fmt::format("Each failing cell has a case for replay, show and reduce, such as {}\n",
                         one_line((page.parent_path() / failing->case_file).string()));

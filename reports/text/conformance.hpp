@@ -43,6 +43,8 @@ struct ConformanceRun {
   std::int64_t resumed = 0;  // Cells that an interrupted run had graded. The times include that run's.
   double elapsed_s = 0;
   double cpu_s = 0;
+  std::vector<std::string> unsupported;  // What --unsupported named.
+  std::string base;                      // The version of --base, or empty.
 };
 
 struct Conformance {
@@ -69,6 +71,15 @@ std::string account_of_cell(const GradedCell& cell);
 
 // With a baseline, a cell that got worse. Without one, a cell that fails.
 bool is_unexpected(const GradedCell& cell);
+
+// A baseline accepts one failure of a cell, and not another in its place.
+Change change_between(const GradedCell& before, const GradedCell& now);
+
+// "inductor on PyTorch 2.14.1 (cpu)"
+std::string subject_of(const ConformanceRun& run);
+
+// Rounded down, so that only a backend without a fault reads 100%.
+std::string score_of(const GradeCounts& counts);
 
 // Of one section, or of all.
 GradeCounts count_grades(const std::vector<GradedCell>& cells, std::optional<Section> section = std::nullopt);

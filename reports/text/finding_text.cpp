@@ -10,6 +10,7 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/storage/expectations.hpp"
+#include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "reports/text/figures.hpp"
 
@@ -118,6 +119,18 @@ std::string circumstance_of(const Finding& finding) {
   return fmt::format(" after {} change{}", listed(finding.knobs), finding.knobs.size() == 1 ? "s" : "");
 }
 
+std::string history_of_versions(const Finding& finding) {
+  std::string text;
+  if (!finding.last_good.empty() && !finding.first_bad.empty()) {
+    text = fmt::format(" It is a regression since {}: {} gets it right.", finding.first_bad, finding.last_good);
+  } else if (!finding.last_good.empty()) {
+    text = fmt::format(" It is a regression since {}, which gets it right.", finding.last_good);
+  } else if (!finding.first_bad.empty()) {
+    text = fmt::format(" It goes back at least to {}.", finding.first_bad);
+  }
+  return finding.first_fixed.empty() ? text : fmt::format("{} It is fixed in {}.", text, finding.first_fixed);
+}
+
 std::string_view consequence_of(Severity severity) {
   switch (severity) {
     case Severity::silent:
@@ -197,6 +210,11 @@ std::string account_of(const Finding& finding) {
   if (finding.has_real_values)
     account += " The reproducer holds numbers from the model, since plain ones hide the bug.";
   if (finding.needs_vector_code) account += " Only vectorised code is affected.";
+  if (finding.needs_imports) {
+    account +=
+        fmt::format(" It shows {} {}.", *finding.needs_imports ? "only with" : "also without", listed(finding.imports));
+  }
+  account += history_of_versions(finding);
   if (finding.reruns > 0) {
     account += fmt::format(" It {} in {} of {} runs in a clean process.",
                            finding.flaky ? "is flaky: it showed" : "showed", finding.reruns_diverged, finding.reruns);
@@ -229,6 +247,12 @@ std::vector<std::string> caveats_of(const Finding& finding) {
   if (finding.flaky) caveats.push_back(fmt::format("flaky {}/{}", finding.reruns_diverged, finding.reruns));
   if (!finding.reproduces && !finding.known) caveats.emplace_back("unverified");
   return caveats;
+}
+
+bool is_set_apart(const FindingReport& report, const Summary& summary) {
+  const auto is_users = [](const std::string& backend) { return !backend.empty() && backend_of(backend).name.empty(); };
+  const std::optional<bool> needs_imports = report.finding.needs_imports;
+  return needs_imports ? !*needs_imports : is_users(summary.backend) && !is_users(report.reduced.options.backend);
 }
 
 std::string_view meaning_of_abstention(std::string_view reason) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reports/finding.hpp"
+#include "reports/summary.hpp"
 
 namespace stalemate {
 
@@ -21,6 +22,9 @@ std::string check_of(const Divergence& divergence);
 // Those that apply of "fixed in 2.14.1" or "absent in 2.10.0", "intended" or "known", "flaky 2/5", and "unverified"
 // (repro.py did not show it).
 std::vector<std::string> caveats_of(const Finding& finding);
+
+// Whether the campaign is about a backend or a patch of the user's, and the finding is PyTorch's without that.
+bool is_set_apart(const FindingReport& report, const Summary& summary);
 
 // What the name of a Reason means, or nothing for another name.
 std::string_view meaning_of_abstention(std::string_view reason);

@@ -84,8 +84,11 @@ std::vector<std::string> other_needs(const Finding& finding, const Case& subject
   std::vector<std::string> needs;
   if (subject.program.model)
     needs.push_back(fmt::format("the model's file {}", markdown_code(subject.program.model->file)));
-  for (const std::string& file : finding.imports) {
-    needs.push_back(fmt::format("{}, which was loaded into PyTorch and may be the cause", markdown_code(file)));
+  for (const std::string& file : finding.needs_imports == false ? std::vector<std::string>{} : finding.imports) {
+    std::string_view role = "which was loaded into PyTorch, and has not been ruled out as the cause";
+    if (finding.needs_imports) role = "without which the case agrees";
+    if (!is_own_backend(subject.options.backend)) role = "which was loaded for the backend";
+    needs.push_back(fmt::format("{}, {}", markdown_code(file), role));
   }
   if (!is_own_backend(subject.options.backend) && finding.imports.empty()) {
     needs.push_back(fmt::format("whatever provides the backend {}", markdown_code(subject.options.backend)));

@@ -224,7 +224,7 @@ Finding Scrubber::finding(Finding finding) const {
   // Only a loud finding's signature quotes the target. The others must stay as they are, to be recognised on resuming.
   if (finding.severity == Severity::loud) scrub(finding.signature);
   scrub(finding.culprit, finding.divergence.eager, finding.divergence.compiled, finding.divergence.symptom);
-  scrub(finding.environment, finding.line);
+  scrub(finding.environment, finding.line, finding.last_good, finding.first_bad, finding.first_fixed);
   finding.target = target(std::move(finding.target));
   for (Trial& trial : finding.trials) scrub(trial.result);
   for (std::string& fact : finding.evidence) scrub(fact);

@@ -15,9 +15,6 @@ const urgency = (cell) =>
   (cell.change === "worse" ? -1 : ["fail", "unsupported", "abstained", "minor", "pass"].indexOf(markOf(cell)));
 const distinct = (items) => [...new Set(items)];
 
-// Rounded down, so that only a backend without a fault reads 100.
-const percent = (share, digits) => (Math.floor(share * 100 * 10 ** digits + 1e-9) / 10 ** digits).toFixed(digits);
-
 function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
@@ -94,8 +91,7 @@ function details({ results, meanings }) {
 function scores(data) {
   const figure = (label, counts) => html("div", { class: "card" }, html("dt", {}, label),
     html("dd", { class: "value" }, counts.score === null ? "–" : `${percent(counts.score, 1)}%`),
-    html("dd", {}, ["pass", "fail", "unsupported", "abstained"].filter((grade) => counts[grade] > 0)
-      .map((grade) => `${grouped(counts[grade])} ${grade}`).join(", ") || "No cells"));
+    html("dd", {}, gradesInWords(counts) || "No cells"));
   const labels = { forward: "Forward", backward: "Backward", knob: "Knobs", option: "Options", fused: "Fused" };
   return [figure("Score", data), ...Object.entries(labels).map(([section, label]) => figure(label, data.sections[section]))];
 }

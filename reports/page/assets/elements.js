@@ -36,6 +36,12 @@ const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
 const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 const greatest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), 0);
 
+// Rounded down, so that only a backend without a fault reads 100.
+const percent = (share, digits) => (Math.floor(share * 100 * 10 ** digits + 1e-9) / 10 ** digits).toFixed(digits);
+
+const gradesInWords = (counts) => ["pass", "fail", "unsupported", "abstained"].filter((grade) => counts[grade] > 0)
+  .map((grade) => `${grouped(counts[grade])} ${grade}`).join(", ");
+
 // NaN and the infinities arrive as strings.
 function rounded(number) {
   if (typeof number !== "number") return number;

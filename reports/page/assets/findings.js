@@ -107,6 +107,7 @@ function findingCard(entry) {
       html("span", { class: "badges" },
         !finding.known && !finding.fixed && badge("new", true),
         finding.stale && badge("stale"),
+        entry.is_set_apart && badge("in PyTorch itself"),
         entry.caveats.map((caveat) => badge(caveat)),
         html("code", { class: "signature" }, finding.signature))),
     findingBody(entry));
@@ -154,7 +155,8 @@ function drawFindings({ findings, summary }) {
     return;
   }
   const items = findings
-    .toSorted((a, b) => a.finding.fixed - b.finding.fixed || Boolean(a.finding.known) - Boolean(b.finding.known))
+    .toSorted((a, b) => a.is_set_apart - b.is_set_apart || a.finding.fixed - b.finding.fixed ||
+      Boolean(a.finding.known) - Boolean(b.finding.known))
     .map((entry) => ({ card: findingCard(entry), facets: facetsOf(entry.finding), text: searchable(entry) }));
   byId("groups").append(...SEVERITIES.map((severity) => severityGroup(severity, items)));
 

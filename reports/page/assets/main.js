@@ -39,6 +39,7 @@ function draw(data) {
   };
   for (const [id, content] of Object.entries(sections)) fill(byId(id), {}, [content]);
   drawFindings(data);
+  drawChange(summary);
   drawModules(data);
 }
 
