@@ -155,14 +155,22 @@ class Bisect {
   bool has_sought_release_ = false;
 };
 
+// "in 2.8.0", or "after 2.4.0, by 2.8.0" where a version between the two was skipped.
+std::string moment_between(const BisectLine& line, const std::string& before, const std::string& after) {
+  const auto place_of = [&](const std::string& version) { return std::ranges::find(line.versions, version, &TriedVersion::version); };
+  const bool is_exact = !std::ranges::contains(place_of(before), std::max(place_of(before), place_of(after)), "skipped", &TriedVersion::result);
+  return is_exact ? "in " + after : fmt::format("after {}, by {}", before, after);
+}
+
 std::string conclusion_of(const BisectLine& line) {
   const std::string first_bad = line.first_bad.value_or("");
+  const std::string last_bad = line.last_bad.value_or("");
   return one_line(fmt::format(
       "{} {}",
-      line.last_good ? fmt::format("The bug came in {}: {} gets it right.", first_bad, *line.last_good)
+      line.last_good ? fmt::format("The bug came {}.", moment_between(line, *line.last_good, first_bad))
                      : fmt::format("The bug goes back at least to {}: no earlier version gave a verdict.", first_bad),
-      line.first_fixed ? fmt::format("It is fixed in {}.", *line.first_fixed)
-                       : fmt::format("It is still there in {}.", line.last_bad.value_or(""))));
+      line.first_fixed ? fmt::format("It was fixed {}.", moment_between(line, last_bad, *line.first_fixed))
+                       : fmt::format("It is still there in {}.", last_bad)));
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ Case draw_program(Rng& rng, const SwarmConfig& swarm, int length) {
 
   ProgramBuilder builder(blank_program(rng, swarm), {}, knobs);
   if (const auto second_call = row_of(swarm.theme).second_call)
-    builder.rehearse([&](Call& call) { second_call(swarm, call); });
+    builder.rehearse([second_call, &swarm](Call& call) { second_call(swarm, call); });
   StatementWriter writer(builder, swarm, rng);
   const bool raises = rng.chance(swarm.raising);
   if (swarm.knob != nullptr) make_dependent(*swarm.knob, writer, builder);

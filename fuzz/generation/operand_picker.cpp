@@ -49,12 +49,18 @@ const Variable* OperandPicker::pick_variable(const std::function<bool(const Valu
   std::vector<double> weights;
   for (const auto* variables : {&builder_->state().variables(), &builder_->state().slots()}) {
     for (const Variable& variable : *variables) {
-      if (!fits(variable.value)) continue;
+      if (hidden_.contains(variable.name) || !fits(variable.value)) continue;
       candidates.push_back(&variable);
       weights.push_back(variable.origin != kNoOperator && !builder_->is_read(variable.name) ? kUnreadWeight : 1);
     }
   }
   return candidates.empty() ? nullptr : candidates[rng_->weighted(weights) % candidates.size()];
+}
+
+void OperandPicker::hide_results() {
+  for (const Variable& variable : builder_->state().variables()) {
+    if (variable.origin != kNoOperator) hidden_.insert(variable.name);
+  }
 }
 
 Chosen OperandPicker::tensor(const Wanted& wanted) {

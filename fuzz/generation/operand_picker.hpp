@@ -6,6 +6,7 @@
 #include "corpus/operators/chooser.hpp"
 #include "fuzz/generation/program_builder.hpp"
 #include "fuzz/generation/swarm_config.hpp"
+#include <set>
 
 namespace stalemate {
 
@@ -29,6 +30,9 @@ class OperandPicker final : public Chooser {
   // A new slot, in a place that suits what it holds.
   Ref add_slot(const Argument& initial);
 
+  // No result so far is an operand from now on, so that what follows is a chain of its own.
+  void hide_results();
+
  private:
   const Variable* pick_variable(const std::function<bool(const Value&)>& fits);
   TensorSpec make_tensor(const Wanted& wanted);
@@ -39,6 +43,7 @@ class OperandPicker final : public Chooser {
   const SwarmConfig* swarm_;
   Rng* rng_;
   std::optional<Name> preferred_;
+  std::set<Name> hidden_;
 };
 
 }  // namespace stalemate

@@ -11,6 +11,8 @@ namespace {
 constexpr int kProposalsForRow = 3;
 constexpr int kRowsForStatement = 4;
 constexpr int kProposalsForChosen = 12;
+// Inductor inlines an operator into its reader, so a longer chain of one kind can take it minutes.
+constexpr int kMostChosenInChain = 2;
 
 bool is_returnable(const Value& value) {
   return std::holds_alternative<Tensor>(value) || is_number(value) || std::holds_alternative<Unknown>(value);
@@ -24,13 +26,17 @@ void StatementWriter::write(int operators) {
     if (swarm_->aim != nullptr && !swarm_->aim->chosen.empty() &&
         rng_->chance(forms_.empty() && written_ + 1 == goal ? 2 * swarm_->aim->chosen_share
                                                             : swarm_->aim->chosen_share)) {
-      write_chosen();
+      chosen_in_chain_ += static_cast<int>(write_chosen());
     } else if (depth_ < 2 && rng_->chance(swarm_->constructs)) {
       write_construct();
     } else if (rng_->chance(swarm_->writes / 5)) {
       write_copy_back();
     } else {
       write_row(draw_row(*rng_, *swarm_, tried_));
+    }
+    if (chosen_in_chain_ > 0 && (chosen_in_chain_ == kMostChosenInChain || rng_->chance(0.5))) {
+      picker_.hide_results();
+      chosen_in_chain_ = 0;
     }
   }
 }

@@ -86,6 +86,7 @@ class StatementWriter {
   std::multiset<std::string> forms_;  // Of the chosen operators that this program has.
   int written_ = 0;
   int depth_ = 0;
+  int chosen_in_chain_ = 0;
 };
 
 }  // namespace stalemate

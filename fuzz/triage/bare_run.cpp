@@ -17,6 +17,7 @@
 #include "corpus/storage/files.hpp"
 #include "harness/os/file_lock.hpp"
 #include "harness/os/process.hpp"
+#include "harness/os/folders.hpp"
 
 namespace stalemate {
 namespace {
@@ -75,6 +76,9 @@ Environment bare_environment(const fs::path& python, const fs::path& temporary, 
   // On a machine without a C++ compiler, a provisioned environment brings its own.
   variables.try_emplace("PATH", "/usr/bin");
   if (python.has_parent_path()) variables["PATH"] += ":" + python.parent_path().string();
+  // Some of conda-forge's builds cannot compile outside an activated environment.
+  if (const fs::path prefix = python.parent_path().parent_path(); is_there(prefix / "conda-meta"))
+    variables["CONDA_PREFIX"] = prefix;
   return variables;
 }
 

@@ -34,6 +34,10 @@ constexpr std::string_view kCompleteMarker = ".stalemate-complete";
 // In order of preference. Line coverage needs Python 3.12, and torch.compile is slow to support the newest Python.
 constexpr std::array kPythons = {"python=3.13", "python=3.12", "python"};
 
+// Earlier releases are built for Pythons on which their compiler refuses to run. All of them compile on this one.
+constexpr std::string_view kFirstOnNewPythons = "2.6";
+constexpr std::array kPythonsForEarlyReleases = {"python=3.10", "python=3.11", "python"};
+
 // Enough of the installer's output to show why it failed.
 constexpr std::size_t kLogTailBytes = 1200;
 
@@ -100,7 +104,7 @@ void create_environment(const fs::path& prefix, std::string_view version, const 
   const fs::path log = prefix.native() + ".log";
   fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
   fs::remove(log);
-  for (const char* python : kPythons) {
+  for (const char* python : is_older(std::string(version), std::string(kFirstOnNewPythons)) ? kPythonsForEarlyReleases : kPythons) {
     fs::remove_all(prefix);
     if (run_installer(create_command(installer, prefix, version, python), log, lock)) {
       write_file(prefix / kCompleteMarker, "");
