@@ -53,6 +53,9 @@ struct RaisedError {
   bool declined = false;  // It is one of the target's `unsupported` exceptions.
 };
 
+// The counters of the operators that have gone into a Triton kernel begin with this.
+inline constexpr std::string_view kTritonOperatorPrefix = "triton_operator.";
+
 // One Call or Backward.
 struct StepObservation {
   std::size_t step = 0;  // Its index in the history.
@@ -70,6 +73,7 @@ struct StepObservation {
   bool ran_compiled_code = false;  // At least one graph that the backend had compiled was entered.
   // A user's backend that executes other graphs itself has, by now, handed one back as it was.
   bool fell_back = false;
+  std::vector<std::string> triton_kernels;  // The source of the first few that were launched.
   std::vector<std::size_t> focus_lines;  // The places of those that ran since the step before: see harness/focus.hpp.
   // How far PyTorch's counters moved, as "stats.unique_graphs" or "inductor.fxgraph_cache_hit". No zeros.
   std::map<std::string, std::int64_t> counters;

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "corpus/tables/codegen.hpp"
+
 namespace stalemate {
 
 struct Target {
@@ -15,6 +17,7 @@ struct Target {
   std::string device = "cpu";                  // Where every tensor of a case lives: see harness/emitter/device.hpp.
   std::vector<std::filesystem::path> models;   // The files that cases may name, and so run.
   std::vector<std::string> unsupported;        // The exceptions by which the backend declines a graph.
+  std::optional<Codegen> codegen;              // The one that must work. With Triton, no C++ compiler is needed.
 };
 
 // What a target says of itself. Nothing in it identifies the machine or its user.
@@ -39,6 +42,12 @@ struct TargetInfo {
       settings;                                // The entries of PyTorch's config modules that are not at their default.
   std::vector<std::string> ignored_variables;  // Inherited ones that the compiler would have read, and did not get.
   std::vector<std::string> missing_hooks;      // What blame relies on, and the control found missing.
+  std::string triton;                          // Its version, or empty if the target can run no Triton kernel.
+  std::optional<Codegen> codegen;              // The one that was asked for.
+
+  // On the CPU, Triton's kernels are interpreted.
+  [[nodiscard]] bool interprets_triton() const { return !triton.empty() && device == "cpu"; }
+  [[nodiscard]] std::string device_type() const { return device.substr(0, device.find(':')); }
 };
 
 }  // namespace stalemate

@@ -45,6 +45,9 @@ constexpr auto kExhaustions = std::to_array<Exhaustion>({
     {"CppCompileError", "Resource temporarily unavailable"},
 });
 
+// Raised in harness/worker/interpreting.py.
+constexpr std::string_view kInterpreterLimit = "InterpreterLimitError";
+
 // A single request for this much is a size that was worked out wrongly, since eager did without it. The worker has the
 // same limit: see errors.py.
 constexpr std::uint64_t kAbsurdAllocation = std::uint64_t{1} << 36U;
@@ -197,6 +200,7 @@ std::string describe(const RaisedError& error) {
 
 Verdict judge_error(const RaisedError& error, const Case& subject, std::size_t step) {
   if (is_exhaustion(error) && !asks_for_absurd_size(error.message)) return Abstain{Reason::out_of_memory};
+  if (error.type == kInterpreterLimit) return Abstain{Reason::not_interpreted};
   if (is_refusal(error, subject, step)) return Abstain{Reason::refused};
   return Divergence{.kind = Kind::exception,
                     .property = Property::raises,

@@ -11,6 +11,7 @@
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "corpus/tables/backends.hpp"
+#include "corpus/tables/codegen.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "oracles/failures.hpp"
 #include "oracles/metadata.hpp"
@@ -99,6 +100,9 @@ bool raises_otherwise(const RaisedError& eager, const RaisedError& compiled) {
 Verdict judge_eager_error(const StepObservation& eager, const RaisedError& error, const StepObservation& compiled,
                           const Case& subject) {
   if (is_exhaustion(error)) return Abstain{Reason::out_of_memory};
+  // The reference is eager on the CPU, which checks integer divisors. Eager on a GPU does not.
+  if (!compiled.error && !compiled.triton_kernels.empty() && error.message == "ZeroDivisionError")
+    return Abstain{Reason::unspecified};
   if (!compiled.error) {
     return Divergence{.kind = Kind::missed_error,
                       .property = Property::raises,
@@ -208,8 +212,11 @@ class Judge {
     // If Dynamo fell back to eager, both sides ran the same code and the compiler went untested.
     if (backward == nullptr) sides_.call_was_compiled = compiled->ran_compiled_code;
     const bool ran_compiled_code = (compiled->ran_compiled_code || sides_.call_was_compiled) && !compiled->fell_back;
-    if (!ran_compiled_code && was_compared(judged) && !std::holds_alternative<Divergence>(judged.verdict)) {
-      return {.verdict = Abstain{Reason::not_compiled}, .wanted = std::move(judged.wanted)};
+    const bool lacks_kernel = asks_for_triton(subject_.options) && compiled->triton_kernels.empty();
+    if ((!ran_compiled_code || lacks_kernel) && was_compared(judged) &&
+        !std::holds_alternative<Divergence>(judged.verdict)) {
+      return {.verdict = Abstain{ran_compiled_code ? Reason::no_triton_kernel : Reason::not_compiled},
+              .wanted = std::move(judged.wanted)};
     }
     return judged;
   }

@@ -107,13 +107,15 @@ enum class Reason : std::uint8_t {
   state_differs,      // An earlier step has left the two sides in different states.
   out_of_memory,
   not_run,
-  not_captured,     // The delivery path declined to capture the program, or to save it.
-  guard_failed,     // What was captured declined the call, as it should where it cannot answer.
-  outside_promise,  // The delivery path promises nothing about this program, or after this history.
-  rejected,         // Eager does not accept this call of a user's model.
-  rounding,         // Rounding alone moves eager as far.
-  other_draws,      // The backend draws other random numbers, and the value is within the spread of reseeded runs.
-  opaque,           // The worker cannot open this object.
+  not_captured,      // The delivery path declined to capture the program, or to save it.
+  guard_failed,      // What was captured declined the call, as it should where it cannot answer.
+  outside_promise,   // The delivery path promises nothing about this program, or after this history.
+  rejected,          // Eager does not accept this call of a user's model.
+  rounding,          // Rounding alone moves eager as far.
+  other_draws,       // The backend draws other random numbers, and the value is within the spread of reseeded runs.
+  opaque,            // The worker cannot open this object.
+  no_triton_kernel,  // The call agrees, but asked for Triton and launched no kernel of it.
+  not_interpreted,   // Triton's interpreter cannot run a kernel, or lacks what a GPU would do here.
 };
 
 bool is_rounding(Reason reason);

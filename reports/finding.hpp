@@ -61,6 +61,9 @@ struct Finding {
   std::string last_good;
   std::string first_bad;
   std::string first_fixed;
+  std::optional<Codegen> codegen;  // Empty for a finding that has no kernels of Inductor's.
+  std::optional<bool> other_codegen_diverges;
+  std::vector<std::string> kernels;  // The Triton kernels that the diverging step launched.
 };
 
 // The content of one finding's folder. issue.md is derived from it.

@@ -92,6 +92,8 @@ struct Summary {
   std::map<std::string, Tally> knobs_by_value;  // Knob, then value: compared calls.
   std::vector<Sample> timeline;
   std::int64_t declined_cases = 0;  // A backend of the user's declined one of their graphs, or handed it back.
+  std::int64_t triton_cases = 0;    // Those that launched a Triton kernel.
+  Tally ops_in_triton;              // By operator, the compared calls that compiled it into such a kernel.
   std::string base;                 // The version of the latest run's --base, or empty.
   std::int64_t on_base = 0;         // Of the divergences, the ones that the base has too.
   Tally base_bugs;                  // The same, by a description of what went wrong.

@@ -30,11 +30,12 @@ foreach(layer corpus harness oracles reports fuzz)
 endforeach()
 if(TARGET fuzz_tests)
   add_dependencies(fuzz_tests stalemate)
-  # It is the longest by far, so it starts first, and what tests users' models runs beside it.
-  set(of_models "Check*:Locate*:ReduceScript*:Wheel*")
+  # It is the longest by far, so it starts first, and what tests users' models runs beside it. A suite whose name
+  # begins with Slow shares the helpers of its file, and runs with the long tests.
+  set(of_models "Check*:Locate*:ReduceScript*:Wheel*:Aim*:Bisect*:Triton*")
   add_test(NAME models COMMAND fuzz_tests --gtest_filter=${of_models} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(models PROPERTIES FIXTURES_REQUIRED pytorch)
-  set_tests_properties(fuzz PROPERTIES COST 1000 ENVIRONMENT "RC_PARAMS=seed=1;GTEST_FILTER=-${of_models}")
+  set_tests_properties(fuzz PROPERTIES COST 1000 ENVIRONMENT "RC_PARAMS=seed=1;GTEST_FILTER=-${of_models}:Slow*")
 endif()
 set_property(SOURCE fuzz/install_test.cpp fuzz/wheel_test.cpp PROPERTY COMPILE_DEFINITIONS BUILD_FOLDER="${PROJECT_BINARY_DIR}"
              CMAKE_PROGRAM="${CMAKE_COMMAND}" CPACK_PROGRAM="${CMAKE_CPACK_COMMAND}")

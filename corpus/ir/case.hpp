@@ -162,6 +162,7 @@ struct Expectation {
   std::string until;
   std::string diverges;              // The kind of divergence, such as "dtype". Empty: the two sides agree.
   std::vector<SeenDivergence> seen;  // Each divergence must be one of these. Empty: any of that kind will do.
+  std::string device;                // The type of the one on which it was measured, as "cuda". Empty for the CPU.
 };
 
 // What makes a stored case a known issue, of which it is an example. Cases with one title are forms of one issue.

@@ -214,6 +214,12 @@ class Hasher {
     if (is_script || !optimizer.empty() || !left_out.empty()) add_all(is_script, optimizer, left_out);
   }
 
+  void add(const Expectation& expectation) {
+    const auto& [since, until, diverges, seen, device] = expectation;
+    add_all(since, until, diverges, seen);
+    if (!device.empty()) add(device);
+  }
+
   void add(const Layer& layer) {
     const auto& [type, size, operands, keywords] = layer;
     add_all(type, size);

@@ -61,6 +61,7 @@ std::string route_of(const CompileOptions& options) {
 }
 
 std::string route_of_cause(const CompileOptions& options) {
+  if (asks_for_triton(options)) return std::string(kTritonSetting);
   const std::string route = route_of(options);
   return backend_of(route).stage == Stage::decomposition ? std::string(backend_at(Stage::code_generation).name) : route;
 }
@@ -76,6 +77,7 @@ CompileOptions on_path(CompileOptions options, Path path) {
   options.decomposed = options.decomposed && path == Path::exported;
   options.reloaded = options.reloaded && delivery.can_reload;
   if (path == Path::compile) return options;
+  options.settings.erase(std::string(kTritonSetting));  // Only kernels that are loaded from source can be interpreted.
 
   options.fullgraph = false;  // Every other path captures one whole graph.
   options.mode.clear();

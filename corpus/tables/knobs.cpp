@@ -257,12 +257,50 @@ std::vector<Knob> autograd_knobs() {
   };
 }
 
+// TF32 in matrix products is `matmul_precision`, and autocast follows the device.
+std::vector<Knob> gpu_knobs() {
+  using enum Family;
+  const auto flag = [](std::string_view name, bool is_on, std::string_view setter, std::vector<Family> affects) {
+    return Knob{.name = name,
+                .values = is_on ? on_then_off() : off_then_on(),
+                .setter = setter,
+                .getter = setter.substr(0, setter.find(' ')),
+                .affects = std::move(affects)};
+  };
+  return {
+      flag("cudnn", true, "torch.backends.cudnn.enabled = {0}", {convolution, normalization, layer}),
+      flag("cudnn_benchmark", false, "torch.backends.cudnn.benchmark = {0}", {convolution, layer}),
+      flag("cudnn_deterministic", false, "torch.backends.cudnn.deterministic = {0}", {convolution, layer}),
+      flag("cudnn_tf32", true, "torch.backends.cudnn.allow_tf32 = {0}", {convolution, layer}),
+      flag("float16_reductions", true, "torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = {0}",
+           {matmul, layer}),
+      flag("bfloat16_reductions", true, "torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = {0}",
+           {matmul, layer}),
+      flag("float16_accumulation", false, "torch.backends.cuda.matmul.allow_fp16_accumulation = {0}", {matmul, layer}),
+      {.name = "efficient_attention",
+       .values = on_then_off(),
+       .setter = "torch.backends.cuda.enable_mem_efficient_sdp({0})",
+       .getter = "torch.backends.cuda.mem_efficient_sdp_enabled()",
+       .affects = {attention}},
+      {.name = "cudnn_attention",
+       .values = on_then_off(),
+       .setter = "torch.backends.cuda.enable_cudnn_sdp({0})",
+       .getter = "torch.backends.cuda.cudnn_sdp_enabled()",
+       .affects = {attention}},
+  };
+}
+
+std::size_t count_of_gpu_knobs() {
+  static const std::size_t count = gpu_knobs().size();
+  return count;
+}
+
 }  // namespace
 
-std::span<const Knob> all_knobs() {
+std::span<const Knob> knobs_of_every_device() {
   static const std::vector<Knob> table = [] {
     std::vector<Knob> rows;
-    for (const auto group : {typing_knobs, numerical_knobs, library_knobs, mode_knobs, autograd_knobs}) {
+    for (const auto group : {typing_knobs, numerical_knobs, library_knobs, mode_knobs, autograd_knobs, gpu_knobs}) {
       std::ranges::move(group(), std::back_inserter(rows));
     }
     return rows;
@@ -270,8 +308,14 @@ std::span<const Knob> all_knobs() {
   return table;
 }
 
+std::span<const Knob> all_knobs() {
+  return knobs_of_every_device().first(knobs_of_every_device().size() - count_of_gpu_knobs());
+}
+
+std::span<const Knob> cuda_knobs() { return knobs_of_every_device().last(count_of_gpu_knobs()); }
+
 const Knob* find_knob(std::string_view name) {
-  const auto knobs = all_knobs();
+  const auto knobs = knobs_of_every_device();
   const auto found = std::ranges::find(knobs, name, &Knob::name);
   return found == knobs.end() ? nullptr : &*found;
 }

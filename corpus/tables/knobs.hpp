@@ -34,6 +34,12 @@ struct Knob {
 //   default_dtype (float32, float64, float16, bfloat16), grad_mode (on, off), inference_mode (off, on),
 //   autocast (off, bfloat16, float16), autocast_dtype (bfloat16, float16), deterministic (off, on, warn_only).
 std::span<const Knob> all_knobs();
+// Those that matter only to tensors on a GPU. Any build of PyTorch can set them.
+std::span<const Knob> cuda_knobs();
+
+// The two tables above, in that order.
+std::span<const Knob> knobs_of_every_device();
+
 const Knob* find_knob(std::string_view name);
 const KnobValue* find_value(const Knob& knob, std::string_view name);
 

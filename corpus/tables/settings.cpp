@@ -28,6 +28,37 @@ Setting on_any_backend(Setting setting) {
   return setting;
 }
 
+Setting only_for(Codegen codegen, Setting setting) {
+  setting.codegen = codegen;
+  return setting;
+}
+
+// Small tensors get one form of kernel by default, so the forms that large ones get must be asked for often.
+constexpr double kFormOfKernel = 0.25;
+
+// KernelChoices is defined in harness/worker/kernel_choices.py.
+std::vector<Setting> triton_settings() {
+  std::vector<Setting> settings = {
+      {.name = kTritonSetting, .config = "torch._inductor.config.cpu_backend", .values = {{"on", R"("triton")"}}},
+      switched_off("persistent_reductions", "torch._inductor.config.triton.persistent_reductions", 1.5 * kFormOfKernel),
+      {.name = "split_reductions",
+       .config = "KernelChoices.splits",
+       .values = {{"2", "2"}, {"3", "3"}},
+       .share = kFormOfKernel},
+      switched_on("block_pointers", "torch._inductor.config.triton.use_block_ptr", kFormOfKernel / 2),
+      switched_on("nd_tiling", "torch._inductor.config.triton.prefer_nd_tiling", kFormOfKernel / 2),
+      switched_on("tiled_reductions", "torch._inductor.config.triton.tile_reductions", kFormOfKernel / 2),
+      switched_on("64_bit_indices", "KernelChoices.wide_indices", kFormOfKernel / 2),
+      switched_on("all_block_sizes", "torch._inductor.config.max_autotune_pointwise", kFormOfKernel / 2),
+      {.name = "blocks",
+       .config = "KernelChoices.blocks",
+       .values = {{"last", R"("last")"}, {"small", R"("small")"}},
+       .share = 2 * kFormOfKernel},
+  };
+  for (Setting& setting : settings) setting.codegen = Codegen::triton;
+  return settings;
+}
+
 constexpr auto kConfigModules =
     std::to_array<std::string_view>({"torch._inductor.config.", "torch._dynamo.config.", "torch._functorch.config."});
 
@@ -61,25 +92,29 @@ bool is_safe_switch(std::string_view name) {
 
 }  // namespace
 
-std::span<const Setting> all_settings() {
-  static const std::vector<Setting> table = {
+namespace {
+
+std::vector<Setting> make_settings() {
+  std::vector<Setting> table = {
       switched_on("freezing", "torch._inductor.config.freezing", kCommon),
-      switched_on("cpp_wrapper", "torch._inductor.config.cpp_wrapper", kCostly),
-      switched_on("max_autotune", "torch._inductor.config.max_autotune", kCostly),
+      only_for(Codegen::cpp, switched_on("cpp_wrapper", "torch._inductor.config.cpp_wrapper", kCostly)),
+      only_for(Codegen::cpp, switched_on("max_autotune", "torch._inductor.config.max_autotune", kCostly)),
       switched_on("emulate_precision_casts", "torch._inductor.config.emulate_precision_casts", kCommon),
-      switched_on("dynamic_threads", "torch._inductor.config.cpp.dynamic_threads", kRare),
+      only_for(Codegen::cpp, switched_on("dynamic_threads", "torch._inductor.config.cpp.dynamic_threads", kRare)),
       switched_on("memory_planning", "torch._inductor.config.memory_planning", kRare),
       switched_off("layout_optimization", "torch._inductor.config.layout_optimization", kRare),
       // A width that the processor lacks gives scalar code.
       {.name = "vector_width",
        .config = "torch._inductor.config.cpp.simdlen",
        .values = {{"scalar", "1"}, {"256", "256"}},
-       .share = kCommon},
+       .share = kCommon,
+       .codegen = Codegen::cpp},
       // With several threads, this makes the loops over small tensors parallel too.
       {.name = "min_chunk_size",
        .config = "torch._inductor.config.cpp.min_chunk_size",
        .values = {{"1", "1"}},
-       .share = kRare},
+       .share = kRare,
+       .codegen = Codegen::cpp},
       on_any_backend(switched_on("capture_scalar_outputs", "torch._dynamo.config.capture_scalar_outputs", kCommon)),
       on_any_backend(switched_on("capture_dynamic_output_shape_ops",
                                  "torch._dynamo.config.capture_dynamic_output_shape_ops", kCommon)),
@@ -89,6 +124,14 @@ std::span<const Setting> all_settings() {
        .values = {{"none", "0.0"}, {"half", "0.5"}},
        .share = kRare},
   };
+  table.append_range(triton_settings());
+  return table;
+}
+
+}  // namespace
+
+std::span<const Setting> all_settings() {
+  static const std::vector<Setting> table = make_settings();
   return table;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "corpus/tables/codegen.hpp"
 #include "corpus/tables/knobs.hpp"
 
 namespace stalemate {
@@ -17,6 +18,7 @@ struct Setting {
   std::vector<KnobValue> values;  // Those that differ from PyTorch's default.
   double share = 0;               // The share of generated cases that use it, which is lower where it is costly.
   bool inductor_only = true;
+  std::optional<Codegen> codegen;  // The one generator that it is for. The share is then of that generator's cases.
 };
 
 std::span<const Setting> all_settings();

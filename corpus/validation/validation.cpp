@@ -47,7 +47,8 @@ void check_expectation(const Expectation& expectation, const Trail& at) {
   check_bound(expectation.since, at / "since");
   check_bound(expectation.until, at / "until");
   static const std::string kinds = fmt::to_string(fmt::join(kKindNames, ", "));
-  const auto& [since, until, diverges, seen] = expectation;
+  const auto& [since, until, diverges, seen, device] = expectation;
+  check_word(device, "_", at / "device");
   require(since.empty() || until.empty() || std::is_lteq(compare_versions(since, until)), at,
           "it covers no version, because {} is after {}", since, until);
   require(diverges.empty() || std::ranges::contains(kKindNames, diverges), at / "diverges", "{:.60?} is not one of {}",

@@ -110,10 +110,13 @@ class LayerBlame {
     finding_.layer = backend_of(route).layer.empty() ? route : backend_of(route).layer;
     if (subject_.options.path != Path::compile) return examine_path();
     try_backends();
+    if (uses_inductor()) examine_kernels();
     finding_.stale = is_stale();
     if (finding_.stale) {
       quote_counters();
       find_stale_layer();
+    } else if (finding_.codegen == Codegen::triton) {
+      try_remedies({kNoGraphCaches});
     } else if (uses_inductor()) {
       note_scalar_code(try_remedies({kScalarCode, kNoGraphCaches}).front());
     }
@@ -126,6 +129,20 @@ class LayerBlame {
   void note_scalar_code(TrialOutcome outcome) {
     finding_.needs_vector_code = outcome == TrialOutcome::agrees;
     if (finding_.needs_vector_code) finding_.workaround = kScalarCode.python;
+  }
+
+  // The other generator is tried wherever the CPU has both.
+  void examine_kernels() {
+    const TargetInfo& target = runner_.target();
+    const auto step = std::ranges::find(result_.steps, wanted_.step, &StepObservation::step);
+    if (step != result_.steps.end()) finding_.kernels = step->triton_kernels;
+    const bool is_triton = asks_for_triton(subject_.options) || !finding_.kernels.empty();
+    finding_.codegen = is_triton ? Codegen::triton : Codegen::cpp;
+    if (!target.interprets_triton()) return;
+    Experiment other{.subject = subject_};
+    other.subject.options = with_codegen(subject_.options, is_triton ? Codegen::cpp : Codegen::triton);
+    const TrialOutcome outcome = record(is_triton ? "C++ kernels" : "Triton kernels, interpreted", runner_.run(other));
+    if (outcome != TrialOutcome::unclear) finding_.other_codegen_diverges = outcome == TrialOutcome::diverges;
   }
 
   // Only a guard can let stale code through, and of the other paths only precompile promises to have them.

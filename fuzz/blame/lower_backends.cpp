@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "corpus/tables/backends.hpp"
+#include "corpus/tables/codegen.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/reduce/case_edits.hpp"
 
@@ -15,6 +16,7 @@ std::vector<Case> lower_backends(const Case& subject) {
     if (backend.name == route_of(options) || backend.has_kernels) break;
     cases.push_back(on_backend(subject, std::string(backend.name)));
   }
+  if (asks_for_triton(options)) cases.emplace_back(subject).options = with_codegen(options, Codegen::cpp);
   if (options.path == Path::compile) return cases;
 
   const auto add_path = [&](Path path, bool reloaded) {

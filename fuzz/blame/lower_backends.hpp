@@ -10,7 +10,8 @@
 
 namespace stalemate {
 
-// The case on each of them, the lowest first: torch.compile's backends, then export, then its own path unsaved.
+// The case on each of them, the lowest first: torch.compile's backends, then C++ kernels in place of
+// Triton's, then export, then its own path unsaved.
 std::vector<Case> lower_backends(const Case& subject);
 
 // The case on the lowest of them that shows its symptom, if any does.

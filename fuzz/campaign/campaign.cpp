@@ -28,6 +28,7 @@
 #include "harness/pool/housekeeping.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/text/figures.hpp"
+#include "reports/text/finding_text.hpp"
 
 namespace stalemate {
 namespace {
@@ -50,7 +51,8 @@ constexpr double kTriageShare = 0.65;
 constexpr double kAsideShare = 0.25;
 constexpr double kOneReductionS = 20;
 // An aimed search learns from each case, so few are under way at once, although their kernels then share fewer builds.
-constexpr int kAimedCasesForJob = 3;
+constexpr int kAimedCasesForJob = 2;
+constexpr int kCoresForReduction = 2;
 // A reduction that began later than this before the end would be cut short. A short campaign settles for that.
 constexpr double kLeastSecondsToReduce = 25;
 
@@ -184,8 +186,9 @@ class Campaign {
 
   void introduce_target() {
     const TargetInfo& target = pool_.info();
+    const std::string vector_code = target.vector_isa.empty() ? "scalar" : target.vector_isa;
     status_.say(fmt::format("Fuzzing PyTorch {} ({} code) on {} {}, seed {}{}", target.torch_version,
-                            target.vector_isa.empty() ? "scalar" : target.vector_isa, options_->jobs,
+                            target.codegen == Codegen::triton ? "Triton" : vector_code, options_->jobs,
                             options_->jobs == 1 ? "core" : "cores", options_->seed,
                             earlier_.cases > 0 ? fmt::format(", resuming after {} cases", earlier_.cases) : ""));
     if (!target.no_coverage.empty())
@@ -211,11 +214,13 @@ class Campaign {
            backlog_s < seconds_left().value_or(std::numeric_limits<double>::infinity());
   }
 
-  // Whoever aims a campaign waits for its first finding, so the search leaves the cores to the triage of that.
+  // Whoever aims a campaign waits for its first finding, and further cases would mostly show the same bug.
+  [[nodiscard]] bool awaits_first_finding() const { return aiming_ != nullptr && !has_own_finding_; }
+
   [[nodiscard]] bool has_room() const {
     if (aiming_ == nullptr) return runs_.has_room();
-    const int reducing = summary_.new_findings == 0 ? triage_.counts().active_on_subject : 0;
-    return runs_.in_flight() < (reducing == 0 ? kAimedCasesForJob * options_->jobs : options_->jobs - (2 * reducing));
+    const bool yields = awaits_first_finding() && triage_.counts().active_on_subject > 0;
+    return runs_.in_flight() < (yields ? options_->jobs - kCoresForReduction : kAimedCasesForJob * options_->jobs);
   }
 
   void submit_cases() {
@@ -268,6 +273,7 @@ class Campaign {
     for (const FindingReport& report : found) {
       search_.learn(report);
       campaign_state_.enter(report);
+      has_own_finding_ = has_own_finding_ || !is_set_apart(report, summary_);
     }
     for (const std::string& error : triage_.take_errors())
       status_.say(fmt::format("Gave up on a divergence, for a bug in Stalemate: {}", error));
@@ -294,6 +300,7 @@ class Campaign {
   }
 
   void allow_triage(double cpu_s) {
+    triage_.limit_active(awaits_first_finding() ? std::max(1, options_->jobs / kCoresForReduction) : options_->jobs);
     if (search_is_over()) return triage_.allow(std::numeric_limits<double>::infinity());
     const bool has_subject = aiming_ != nullptr || (options_->backend && backend_of(*options_->backend).name.empty());
     triage_.allow(kTriageShare * cpu_s, has_subject ? (kAsideShare * cpu_s) - kOneReductionS : cpu_s);
@@ -329,6 +336,7 @@ class Campaign {
   double prune_due_s_ = kPruneEveryS;  // The pool has done it as it started.
   double case_cpu_s_ = 0;              // A running mean.
   std::int64_t submitted_ = 0;
+  bool has_own_finding_ = false;
 };
 
 CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers> peers,

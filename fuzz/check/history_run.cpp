@@ -22,7 +22,7 @@ constexpr std::size_t kMostRowsOfStep = 12;
 bool shares_memory(const Call* call) { return !of_type<Share>(call->variations).empty(); }
 
 Observation run_eagerly(Pool& pool, const History& history) {
-  Script script = emit_eager(history.subject);
+  Script script = emit_eager(history.subject, {}, Device(pool.info().device));
   if (std::ranges::any_of(steps_of<Call>(history.subject), shares_memory)) {
     script.parts.front().insert(0, "from stalemate_worker.overlapping import *\nRefusingOverlap().__enter__()\n");
   }

@@ -51,7 +51,10 @@ std::string note_on_lost_check(Pool& pool, const CheckOptions& options) {
     return run.steps.empty() ? std::nullopt : std::optional(run.steps.front().error.has_value());
   };
   try {
-    if (first_error(emit_eager(subject)) != true || first_error(emit_compiled(subject)) != false) return "";
+    const Device device(pool.info().device);
+    if (first_error(emit_eager(subject, {}, device)) != true ||
+        first_error(emit_compiled(subject, {}, device)) != false)
+      return "";
   } catch (const Abandoned&) {
     return "";
   }

@@ -22,7 +22,7 @@ namespace {
 constexpr int kPatience = 90;
 
 Observation call_once(Pool& pool, const UserModel& model, Precision precision) {
-  return run_alone(pool, emit_survey(model, precision), kModelTimeLimit);
+  return run_alone(pool, emit_survey(model, precision, Device(pool.info().device)), kModelTimeLimit);
 }
 
 std::optional<Scalar> scalar_of(const PythonData& value) {
@@ -62,8 +62,7 @@ void read_facts(const StepObservation& facts, Survey& found) {
 }  // namespace
 
 Observation run_alone(Pool& pool, Script script, std::chrono::seconds time_limit) {
-  JobResult result =
-      pool.run({.scripts = {on_device(std::move(script), pool.info().device)}, .time_limit = time_limit});
+  JobResult result = pool.run({.scripts = {std::move(script)}, .time_limit = time_limit});
   if (std::holds_alternative<NotRun>(result.observations.at(0).ending)) throw Abandoned();
   return std::move(result.observations.front());
 }

@@ -85,7 +85,7 @@ class Bisect {
   // What was run in another way than the finding was says nothing of it. Nor does a shorter list undo a longer one.
   void amend(const BisectLine& line) {
     const TargetOptions& target = command_->target;
-    if (!report_ || target.backend || target.path ||
+    if (!report_ || target.backend || target.path || target.codegen ||
         target.imports.empty() == report_->finding.needs_imports.value_or(false))
       return;
     Finding& finding = report_->finding;
@@ -105,7 +105,7 @@ class Bisect {
   }
 
   [[nodiscard]] Target target_of(const Version& version) const {
-    TargetOptions options = command_->target;
+    TargetOptions options = fitted_to(command_->target, subject_);
     options.python = version.python;
     options.torch = version.torch;
     return resolve_any_release(options);
@@ -157,8 +157,11 @@ class Bisect {
 
 // "in 2.8.0", or "after 2.4.0, by 2.8.0" where a version between the two was skipped.
 std::string moment_between(const BisectLine& line, const std::string& before, const std::string& after) {
-  const auto place_of = [&](const std::string& version) { return std::ranges::find(line.versions, version, &TriedVersion::version); };
-  const bool is_exact = !std::ranges::contains(place_of(before), std::max(place_of(before), place_of(after)), "skipped", &TriedVersion::result);
+  const auto place_of = [&](const std::string& version) {
+    return std::ranges::find(line.versions, version, &TriedVersion::version);
+  };
+  const bool is_exact = !std::ranges::contains(place_of(before), std::max(place_of(before), place_of(after)), "skipped",
+                                               &TriedVersion::result);
   return is_exact ? "in " + after : fmt::format("after {}, by {}", before, after);
 }
 

@@ -47,7 +47,8 @@ std::vector<CompileOptions> deliveries_of(const CheckCommand& command) {
   for (const Delivery& delivery : all_deliveries()) {
     const bool is_default = command.paths.empty() && delivery.path == Path::compile;
     if (command.all_paths || is_default || std::ranges::contains(command.paths, delivery.path)) {
-      deliveries.push_back(overridden(command.compiled, delivery.path, command.target.backend));
+      deliveries.push_back(
+          with_codegen(overridden(command.compiled, delivery.path, command.target.backend), command.target.codegen));
     }
   }
   if (command.target.backend &&

@@ -15,6 +15,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <magic_enum/magic_enum.hpp>
 
 #include "corpus/errors.hpp"
 #include "corpus/suggestion.hpp"
@@ -103,6 +104,13 @@ void add_delivery_options(CLI::App& app, TargetOptions& target) {
     }
   };
   app.add_option_function<std::string>("--path", set_path, "The delivery path for every case: " + path_choices())
+      ->type_name("NAME");
+  const auto set_codegen = [&target](const std::string& name) {
+    target.codegen = magic_enum::enum_cast<Codegen>(boost::replace_all_copy(boost::to_lower_copy(name), "+", "p"));
+    if (!target.codegen) refuse_name("--codegen", name, "cpp, triton");
+  };
+  app.add_option_function<std::string>("--codegen", set_codegen,
+                                       "Inductor's code generator: cpp, or triton, which a CPU interprets")
       ->type_name("NAME");
   add_text(app, "--device", target.device, "NAME", "The device for every tensor (default: cpu)")
       ->check([](const std::string& name) { return is_device_name(name) ? "" : "write it like cpu, cuda or cuda:1"; });

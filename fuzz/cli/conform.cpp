@@ -49,7 +49,9 @@ std::vector<conformance::Cell> cells_on(const Target& target, const Pool& pool,
 std::optional<Conformance> conform_on_target(const ConformCommand& command, const conformance::Selection& selection) {
   const TargetOptions& target = command.target;
   conformance::ConformOptions options{
-      .folder = command.folder, .run = {.path = target.path, .backend = target.backend, .executor = target.executor()}};
+      .folder = command.folder,
+      .run = {
+          .path = target.path, .backend = target.backend, .executor = target.executor(), .codegen = target.codegen}};
   if (!command.baseline.empty()) options.baseline.emplace(command.baseline);
   refuse_campaign_folder(command.folder);
   require_replaceable(command.folder / kConformanceFile, "--out");
@@ -62,12 +64,14 @@ std::optional<Conformance> conform_on_target(const ConformCommand& command, cons
   Pool pool(wanted);
   std::shared_ptr<OtherVersion> base;
   if (!command.base.empty()) {
-    base = std::make_shared<OtherVersion>(without_imports(wanted, resolve_base(command.base)), target.executor());
+    base = std::make_shared<OtherVersion>(without_imports(wanted, resolve_base(command.base, target.codegen)),
+                                          target.executor());
     options.base = &start_base(*base, options.target);
   }
   require_path(pool.info(), compiled.path);
   const std::vector<conformance::Cell> cells = cells_on(options.target, pool, selection);
   if (options.baseline) options.baseline->require_overlap(cells);
+  if (options.baseline) options.baseline->require_same_kernels(pool.info());
 
   // Until here there is nothing to save, so a signal ends the process in the usual way.
   const std::atomic<bool>& stop = catch_stop_signals();

@@ -44,6 +44,8 @@ void print_target(const TargetInfo& target) {
   print_row("System", fmt::format("{}, {}", target.system, target.cpu));
   print_row("C++ compiler", target.compiler.empty() ? "none" : target.compiler);
   print_row("Vector code", describe_vector_code(target));
+  print_row("Triton",
+            target.triton.empty() ? "none" : target.triton + (target.interprets_triton() ? ", interpreted" : ""));
   print_row("Line coverage", yes_unless(target.no_coverage));
   print_row("Fast executor", yes_unless(target.no_fast_executor));
   print_row("Backends", fmt::to_string(fmt::join(target.backends, ", ")));
@@ -79,7 +81,7 @@ Target with_planted_fault(Target target) {
 
 ExitCode run(const DoctorCommand& command) {
   const Target target = resolve_target(command.target);
-  const Case subject = self_test_case(overridden({}, command.target.path, command.target.backend));
+  const Case subject = self_test_case(command.target.applied_to({}));
   print_row("Stalemate", STALEMATE_VERSION);
   print_row("Interpreter", target.python.string());
 

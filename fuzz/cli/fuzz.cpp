@@ -24,6 +24,7 @@ ExitCode run(const FuzzCommand& command) {
   CampaignOptions options = command.campaign;
   options.jobs = command.target.jobs;
   options.backend = command.target.backend;
+  if (command.target.codegen == Codegen::triton) options.backend = CompileOptions{}.backend;
   options.path = command.target.path;
   options.executor = command.target.executor();
   options.guided = !command.blind;
@@ -32,7 +33,7 @@ ExitCode run(const FuzzCommand& command) {
   conformance::require_dtypes_and_knobs(options.aim.selection);
   if (!command.supports.empty()) options.aim.supported = load_supported(command.supports, command.target);
   options.target = resolve_target(command.target);
-  options.base = resolve_base(command.base);
+  options.base = resolve_base(command.base, command.target.codegen);
   if (const auto& supported = options.aim.supported; supported && options.target.unsupported.empty())
     options.target.unsupported = supported->run.unsupported;
   options.seed = command.seed ? *command.seed : announced_random_seed();

@@ -103,6 +103,8 @@ void measure(StoredCase& draft, std::span<const VersionColumn> columns, std::siz
   }
   if (measurements.empty()) throw InputError(fmt::format("it was {}", fmt::join(seen, ", ")));
   draft.subject.expectations = expectations_from(std::move(measurements));
+  for (Expectation& expectation : draft.subject.expectations)
+    expectation.device = columns.front().info.device == "cpu" ? "" : columns.front().info.device_type();
   fmt::println("{}", one_line(fmt::format("{}: {}", draft.file.string(), fmt::join(seen, ", "))));
 }
 

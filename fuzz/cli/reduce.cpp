@@ -28,7 +28,8 @@ ExitCode run(const ReduceCommand& command) {
     target.models = {command.subject};
   } else {
     cases = {load_one_case(command.subject)};
-    cases.front().options = overridden(cases.front().options, target.path, target.backend);
+    cases.front().options = target.applied_to(cases.front().options);
+    target = fitted_to(target, cases.front());
   }
   TriageOptions options{.campaign = command.folder,
                         .known_issues = load_known_issues(command.known),
@@ -42,7 +43,7 @@ ExitCode run(const ReduceCommand& command) {
   if (is_script) cases = cases_of_script(pool, command.subject.filename(), target.backend);
   Pipeline pipeline(pool, options);
   for (Case& subject : cases) {
-    subject.options = overridden(subject.options, target.path, target.backend);
+    subject.options = target.applied_to(subject.options);
     require_path(pool.info(), subject.options.path);
     if (const auto obstacle = why_cannot_run(pool.info(), subject))
       throw InputError(fmt::format("cannot reduce {}: {}", command.subject.string(), *obstacle));

@@ -11,7 +11,7 @@ namespace stalemate {
 
 ExitCode run(const ShowCommand& command) {
   Case subject = load_one_case(command.subject);
-  subject.options = overridden(subject.options, command.target.path, command.target.backend);
+  subject.options = command.target.applied_to(subject.options);
   if (const auto flaw = find_flaw(subject)) throw InputError(*flaw);
   fmt::print("{}", write_listing(subject, command.target.device));
   return ExitCode::done;

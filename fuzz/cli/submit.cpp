@@ -32,7 +32,8 @@ Submission prepare(const SubmitCommand& command) {
                         .fuzz_options = command.forwarded,
                         .sbatch_options = command.sbatch};
   submission.fuzz_options.push_back("--python=" + python.string());
-  if (!fuzz.base.empty()) submission.fuzz_options.push_back("--base=" + resolve_base(fuzz.base).string());
+  if (!fuzz.base.empty())
+    submission.fuzz_options.push_back("--base=" + resolve_base(fuzz.base, fuzz.target.codegen).string());
   return submission;
 }
 

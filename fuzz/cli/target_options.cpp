@@ -10,6 +10,8 @@
 
 #include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
+#include "corpus/tables/backends.hpp"
+#include "corpus/tables/delivery.hpp"
 #include "fuzz/cli/spelling.hpp"
 #include "harness/emitter/emitter.hpp"
 #include "harness/pool/availability.hpp"
@@ -52,6 +54,15 @@ int available_cores() {
   return static_cast<int>(std::max<std::int64_t>(jobs, 1));
 }
 
+CompileOptions TargetOptions::applied_to(CompileOptions options) const {
+  return with_codegen(overridden(std::move(options), path, backend), codegen);
+}
+
+TargetOptions fitted_to(TargetOptions options, const Case& subject) {
+  if (!options.codegen && asks_for_triton(options.applied_to(subject.options))) options.codegen = Codegen::triton;
+  return options;
+}
+
 Target resolve_target(const TargetOptions& options) {
   const std::string torch = plain_version(options.torch);
   if (options.python.empty() && is_release(torch) && std::is_lt(compare_versions(torch, kOldestTorch))) {
@@ -60,17 +71,25 @@ Target resolve_target(const TargetOptions& options) {
   return resolve_any_release(options);
 }
 
-std::filesystem::path resolve_base(const std::string& base) {
+std::filesystem::path resolve_base(const std::string& base, std::optional<Codegen> codegen) {
   if (base.empty()) return {};
-  return resolve_target(is_release(plain_version(base)) ? TargetOptions{.torch = base} : TargetOptions{.python = base})
-      .python;
+  const bool is_version = is_release(plain_version(base));
+  return resolve_target({.python = is_version ? "" : base, .torch = base, .codegen = codegen}).python;
 }
 
 Target resolve_any_release(const TargetOptions& options) {
-  Target target{.python = options.python.empty() ? provision_torch(plain_version(options.torch))
-                                                 : interpreter_at(options.python)};
+  if (options.codegen == Codegen::cpp && options.device != "cpu")
+    throw InputError(
+        fmt::format("Inductor generates no C++ kernels for {}, so leave out --codegen cpp", options.device));
+  if (options.codegen == Codegen::triton && (options.path.value_or(Path::compile) != Path::compile ||
+                                             !backend_of(options.backend.value_or("inductor")).has_kernels))
+    throw InputError("--codegen triton is for torch.compile with Inductor, so leave out --backend and --path");
+  Target target{.python = options.python.empty()
+                              ? provision_torch(plain_version(options.torch), options.codegen == Codegen::triton)
+                              : interpreter_at(options.python)};
   target.backend = options.backend.value_or("");
   target.device = options.device;
+  target.codegen = options.codegen;
   target.unsupported = options.unsupported;
   // A bare name is looked up on PATH. Links stay unresolved, because that is how Python finds a virtual environment.
   if (target.python.has_parent_path()) target.python = std::filesystem::absolute(target.python);

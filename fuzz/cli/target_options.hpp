@@ -32,6 +32,7 @@ struct TargetOptions {
   std::optional<std::string> backend;
   std::optional<Path> path;
   std::string device = "cpu";
+  std::optional<Codegen> codegen;
   std::vector<std::filesystem::path> imports;
   std::vector<std::filesystem::path> models;
   std::vector<std::string> unsupported;
@@ -40,7 +41,13 @@ struct TargetOptions {
   bool json = false;
 
   [[nodiscard]] Executor executor() const { return stock ? Executor::stock : Executor::fast; }
+
+  // What takes the place of a case's own options.
+  [[nodiscard]] CompileOptions applied_to(CompileOptions options) const;
 };
+
+// The options with Triton asked for, if they choose no code generator and the case needs that one.
+TargetOptions fitted_to(TargetOptions options, const Case& subject);
 
 // Provisions PyTorch if the options ask for a version.
 Target resolve_target(const TargetOptions& options);
@@ -49,7 +56,7 @@ Target resolve_target(const TargetOptions& options);
 Target resolve_any_release(const TargetOptions& options);
 
 // The interpreter that --base names, which is provisioned if it is a version. Empty without one.
-std::filesystem::path resolve_base(const std::string& base);
+std::filesystem::path resolve_base(const std::string& base, std::optional<Codegen> codegen);
 
 PoolOptions pool_options(const Target& target, int jobs, bool warm_inductor);
 

@@ -36,15 +36,17 @@ std::string label_after(std::span<const VersionColumn> earlier, const std::strin
 }  // namespace
 
 ReplayOptions replay_options(const TargetOptions& options) {
-  return {.backend = options.backend, .path = options.path, .executor = options.executor()};
+  return {.backend = options.backend, .path = options.path, .executor = options.executor(), .codegen = options.codegen};
 }
 
 std::vector<VersionColumn> replay_on_each(const TargetOptions& options, std::span<const StoredCase> cases,
                                           const std::function<void(const Replayed&)>& report) {
-  const bool needs_inductor = std::ranges::any_of(cases, [&](const StoredCase& stored) {
-    return uses_inductor(overridden(stored.subject.options, options.path, options.backend));
+  const bool needs_inductor = std::ranges::any_of(
+      cases, [&](const StoredCase& stored) { return uses_inductor(options.applied_to(stored.subject.options)); });
+  const bool all_need_triton = !cases.empty() && std::ranges::all_of(cases, [](const StoredCase& stored) {
+    return asks_for_triton(stored.subject.options);
   });
-  const std::vector<Target> targets = targets_of(options);
+  const std::vector<Target> targets = targets_of(all_need_triton ? fitted_to(options, cases.front().subject) : options);
   std::vector<std::future<std::unique_ptr<Pool>>> starting;
   for (const Target& target : targets) {
     const PoolOptions wanted = pool_options(target, options.jobs, needs_inductor);

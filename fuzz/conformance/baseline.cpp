@@ -5,12 +5,22 @@
 #include <fmt/format.h>
 
 #include "corpus/errors.hpp"
+#include "harness/pool/availability.hpp"
 #include "reports/storage/conformance_store.hpp"
 
 namespace stalemate::conformance {
 
 Baseline::Baseline(const std::filesystem::path& path) : file_(conformance_file_at(path)) {
-  for (const GradedCell& cell : load_conformance(file_).results) grades_[cell.name] = cell;
+  const Conformance earlier = load_conformance(file_);
+  target_ = earlier.run.target;
+  for (const GradedCell& cell : earlier.results) grades_[cell.name] = cell;
+}
+
+void Baseline::require_same_kernels(const TargetInfo& target) const {
+  if (kernels_of(target) == kernels_of(target_)) return;
+  throw InputError(fmt::format(
+      "{} is of a run on {}, so it cannot be the baseline of one on {}. stalemate report sets two results side by side",
+      file_.string(), kernels_of(target_), kernels_of(target)));
 }
 
 void Baseline::require_overlap(const std::vector<Cell>& cells) const {

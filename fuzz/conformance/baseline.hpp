@@ -17,10 +17,14 @@ class Baseline {
   // Throws InputError if it has none of these cells, since nothing could then get worse.
   void require_overlap(const std::vector<Cell>& cells) const;
 
+  // Throws InputError if it is of another code generator or another type of device, whose failures excuse nothing here.
+  void require_same_kernels(const TargetInfo& target) const;
+
   [[nodiscard]] Change change_of(const GradedCell& now) const;
 
  private:
   std::filesystem::path file_;
+  TargetInfo target_;
   std::map<std::string, GradedCell> grades_;
 };
 

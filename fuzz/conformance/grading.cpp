@@ -59,6 +59,8 @@ std::vector<Reason> reasons_in(const Judgement& judgement) {
       if (abstention != nullptr && abstention->reason == Reason::no_evidence) reasons.push_back(abstention->reason);
     }
   }
+  // A GPU runs some operators without a Triton kernel too, and a cell's grade must not depend on its neighbours.
+  std::erase(reasons, Reason::no_triton_kernel);
   return reasons;
 }
 
@@ -69,8 +71,8 @@ bool is_declined(Reason reason) {
 // Whether another cell of the batch could be the cause.
 bool can_be_shared(Reason reason) {
   using enum Reason;
-  return std::ranges::contains(std::array{not_compiled, eager_failed, both_raised, refused, not_captured, no_evidence,
-                                          state_differs, out_of_memory, not_run},
+  return std::ranges::contains(std::array{not_compiled, not_interpreted, eager_failed, both_raised, refused,
+                                          not_captured, no_evidence, state_differs, out_of_memory, not_run},
                                reason);
 }
 

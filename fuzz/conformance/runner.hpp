@@ -17,11 +17,12 @@ struct CellOptions {
   std::optional<Path> path;
   std::optional<std::string> backend;
   Executor executor = Executor::fast;
+  std::optional<Codegen> codegen;
   // Stores the case of cells that fail only together, and returns their `case_file`.
   std::function<std::string(const Case&)> save_shared_case;
 
   [[nodiscard]] CompileOptions applied_to(CompileOptions options) const {
-    return overridden(std::move(options), path, backend);
+    return with_codegen(overridden(std::move(options), path, backend), codegen);
   }
 };
 

@@ -117,11 +117,20 @@ CompileOptions draw_options(Rng& rng, const std::string& backend, const Program&
   options.fullgraph = !breaks && rng.chance(0.12);
 
   for (const Setting& setting : all_settings()) {
-    if ((backend_of(backend).has_kernels || !setting.inductor_only) && rng.chance(setting.share)) {
+    if (setting.codegen != Codegen::triton && (backend_of(backend).has_kernels || !setting.inductor_only) &&
+        rng.chance(setting.share)) {
       options.settings.emplace(setting.name, rng.pick(setting.values).name);
     }
   }
   return options;
+}
+
+void draw_triton_settings(CompileOptions& options, Rng& rng) {
+  options = with_codegen(with_codegen(std::move(options), Codegen::cpp), Codegen::triton);
+  for (const Setting& setting : all_settings()) {
+    if (setting.codegen == Codegen::triton && rng.chance(setting.share))
+      options.settings.emplace(setting.name, rng.pick(setting.values).name);
+  }
 }
 
 rc::Gen<Case> arbitrary_case(const GeneratorOptions& options) {

@@ -37,6 +37,9 @@ Case generate_case_for_row(std::uint64_t seed, const std::string& row_name);
 // Random options with which to compile this program.
 CompileOptions draw_options(Rng& rng, const std::string& backend, const Program& program);
 
+// Makes Inductor generate Triton kernels, in forms that are drawn anew.
+void draw_triton_settings(CompileOptions& options, Rng& rng);
+
 // A valid case that differs from its valid parent by a few edits, and has the same backend.
 Case mutate_case(const Case& parent, std::uint64_t seed, const Usage* usage = nullptr, const Aim* aim = nullptr);
 

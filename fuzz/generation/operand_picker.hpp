@@ -2,11 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "corpus/operators/chooser.hpp"
 #include "fuzz/generation/program_builder.hpp"
 #include "fuzz/generation/swarm_config.hpp"
-#include <set>
 
 namespace stalemate {
 

@@ -30,7 +30,7 @@ std::optional<double> relative_error(const TensorData* eager, const TensorData* 
 std::vector<ModuleError> errors_along_modules(ExperimentRunner& runner, const Case& subject) {
   const auto last_step = [&](bool compiled) {
     const Watching outputs{.module = "module_outputs", .watcher = "ModuleOutputs(model)", .compiled = compiled};
-    Observation run = runner.run_script(emit_watched(subject, outputs), kModelTimeLimit);
+    Observation run = runner.run_script(emit_watched(subject, outputs, runner.device()), kModelTimeLimit);
     return run.steps.empty() || run.steps.back().error ? StepObservation{} : std::move(run.steps.back());
   };
   const StepObservation eager = last_step(false);

@@ -107,7 +107,7 @@ std::vector<Divergence> PartSearch::symptoms_of(const Case& subject) {
 Indices PartSearch::accepted_by_eager(const Part& part) {
   const Case subject = case_of(part);
   if (is_valid(subject)) {
-    const Observation run = runner_.run_script(emit_eager(subject));
+    const Observation run = runner_.run_script(emit_eager(subject, {}, runner_.device()));
     const auto raised = [](const StepObservation& step) { return step.error.has_value(); };
     if (std::holds_alternative<Finished>(run.ending) && std::ranges::none_of(run.steps, raised)) return part.calls;
   }

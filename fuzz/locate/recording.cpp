@@ -132,7 +132,7 @@ Recording record_call(ExperimentRunner& runner, const Case& subject, int most_va
   const Watching recorder{.module = "model_recording",
                           .watcher = fmt::format("Recorder(model, {}, {})", python_text(within), most_values),
                           .is_context = true};
-  const Observation run = runner.run_script(emit_watched(forward, recorder), kModelTimeLimit);
+  const Observation run = runner.run_script(emit_watched(forward, recorder, runner.device()), kModelTimeLimit);
   if (!std::holds_alternative<Finished>(run.ending) || run.steps.back().error) return {};
   return parse_recording(tensor_at(run.steps.back(), "recording")->bytes);
 }

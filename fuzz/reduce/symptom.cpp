@@ -52,7 +52,7 @@ TrialOutcome outcome_of(const Judgement& judgement, const Divergence& wanted) {
   }
   const auto* abstain = std::get_if<Abstain>(&last.verdict);
   const bool agrees = abstain == nullptr || was_compared(last) || abstain->reason == Reason::both_raised ||
-                      abstain->reason == Reason::ill_conditioned ||
+                      abstain->reason == Reason::ill_conditioned || abstain->reason == Reason::no_triton_kernel ||
                       (abstain->reason == Reason::unspecified && wanted.property != Property::elements);
   return agrees ? TrialOutcome::agrees : TrialOutcome::unclear;
 }

@@ -25,7 +25,7 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
       : pool_(pool), subject_(std::move(subject)), options_(std::move(options)), done_(std::move(done)) {}
 
   void run_both_sides() {
-    Job job{.scripts = {emit_eager(subject_), emit_compiled(subject_, options_.variant)},
+    Job job{.scripts = {emit_eager(subject_, {}, device()), emit_compiled(subject_, options_.variant, device())},
             .executor = options_.executor,
             .clean_process = options_.clean_process,
             .urgent = options_.urgent,
@@ -39,6 +39,8 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
   }
 
  private:
+  [[nodiscard]] Device device() const { return Device(pool_.info().device); }
+
   [[nodiscard]] std::chrono::seconds time_limit(std::chrono::seconds usual) const {
     if (subject_.options.path == Path::aoti) usual *= kAotiSlowness;
     if (subject_.program.model) usual = kModelTimeLimit;
@@ -48,7 +50,6 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
   void submit(Job job, void (CaseRun::*take)(JobResult)) {
     job.followed = options_.urgent;
     job.time_limit = time_limit(job.time_limit);
-    for (Script& script : job.scripts) script = on_device(std::move(script), pool_.info().device);
     pool_.submit(std::move(job), [self = shared_from_this(), take](JobResult result) {
       self->result_.cpu_s += result.cpu_s;
       std::invoke(take, *self, std::move(result));
@@ -66,7 +67,7 @@ class CaseRun : public std::enable_shared_from_this<CaseRun> {
 
   void decide() {
     result_.judgement = judge(subject_, result_.eager, result_.compiled, result_.evidence);
-    planned_ = plan_reference_runs(subject_, options_.variant, result_.judgement);
+    planned_ = plan_reference_runs(subject_, options_.variant, result_.judgement, device());
     if (!planned_.empty()) return fetch_evidence();
     if (!options_.keep_evidence) result_.evidence = {};
     done_(std::move(result_));

@@ -97,7 +97,7 @@ RunResult ExperimentRunner::run_afresh(const Case& subject, Executor executor) {
 Samples ExperimentRunner::sample(const Case& subject) {
   const std::size_t results = subject.program.main.results.size();
   Samples samples;
-  for (const StepObservation& step : run_script(emit_eager(subject)).steps) {
+  for (const StepObservation& step : run_script(emit_eager(subject, {}, device())).steps) {
     auto& call = samples.emplace_back();
     for (std::size_t index = 0; index < results; ++index) {
       call.push_back(numbers_of(tensor_at(step, results == 1 ? "result" : fmt::format("result[{}]", index))));
@@ -115,7 +115,7 @@ void ExperimentRunner::charge(double cpu_s) {
 
 Observation ExperimentRunner::run_script(Script script, std::chrono::seconds time_limit) {
   if (stop_) throw Abandoned();
-  JobResult result = pool_.run({.scripts = {on_device(std::move(script), target().device)},
+  JobResult result = pool_.run({.scripts = {std::move(script)},
                                 .executor = executor_,
                                 .urgent = true,
                                 .followed = true,

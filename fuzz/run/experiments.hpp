@@ -54,13 +54,13 @@ class ExperimentRunner {
 
   Samples sample(const Case& subject);
 
-  // On the pool's device.
   Observation run_script(Script script, std::chrono::seconds time_limit = Job{}.time_limit);
 
   void check_not_cancelled();
   void charge(double cpu_s);
   [[nodiscard]] double cpu_s() const { return cpu_s_; }
   [[nodiscard]] const TargetInfo& target() const { return pool_.info(); }
+  [[nodiscard]] Device device() const { return Device(target().device); }
 
  private:
   using Key = std::tuple<std::uint64_t, std::size_t, std::string, std::string, std::string>;

@@ -41,40 +41,40 @@ void keep_probe(Evidence& evidence, Observation&& observation) {
 }  // namespace
 
 std::vector<ReferenceRun> plan_reference_runs(const Case& subject, const CompiledVariant& variant,
-                                              const Judgement& judgement) {
+                                              const Judgement& judgement, const Device& device) {
   std::set<Rerun> wanted;
   for (const StepVerdict& step : judgement) wanted.insert(step.wanted.begin(), step.wanted.end());
 
   // The reference model keeps the other programs clear of uninitialised memory.
   const bool is_unchecked = subject.program.model || has_direct_calls(subject.program);
+  const auto eager = [&](const EagerVariant& how) { return emit_eager(subject, how, device); };
   const auto nudged = [&](int pattern, int fill) {
-    return emit_eager(subject, {.nudge = pattern, .fill = is_unchecked ? std::optional(fill) : std::nullopt});
+    return eager({.nudge = pattern, .fill = is_unchecked ? std::optional(fill) : std::nullopt});
   };
   std::vector<ReferenceRun> runs;
   const auto add_nudged = [&](int first, int last) {
     for (int run = first; run < last; ++run) runs.push_back({nudged(run, 0), keep_at<&Evidence::nudged>});
   };
   if (wanted.contains(Rerun::first_rounding)) {
-    runs.push_back({emit_eager(subject, {.precision = Precision::float64}), keep_at<&Evidence::referee>});
-    runs.push_back({emit_eager(subject, {.precision = Precision::float32}), keep_at<&Evidence::widened>});
+    runs.push_back({eager({.precision = Precision::float64}), keep_at<&Evidence::referee>});
+    runs.push_back({eager({.precision = Precision::float32}), keep_at<&Evidence::widened>});
     runs.push_back({nudged(kNoNudge, 0), keep_at<&Evidence::unnudged>});
     if (is_unchecked) runs.push_back({nudged(kNoNudge, 1), keep_at<&Evidence::refilled>});
     add_nudged(0, kFirstNudgedRuns);
   }
   if (wanted.contains(Rerun::more_rounding)) add_nudged(kFirstNudgedRuns, kNudgedRuns);
   if (wanted.contains(Rerun::zero_fed)) {
-    runs.push_back({emit_eager(subject, {.zero_fed = true}), keep_at<&Evidence::zero_fed>});
-    runs.push_back(
-        {emit_eager(subject, {.nudge = kPatternThatKeepsNan, .zero_fed = true}), keep_at<&Evidence::zero_fed>});
+    runs.push_back({eager({.zero_fed = true}), keep_at<&Evidence::zero_fed>});
+    runs.push_back({eager({.nudge = kPatternThatKeepsNan, .zero_fed = true}), keep_at<&Evidence::zero_fed>});
   }
-  if (wanted.contains(Rerun::draw_probe)) runs.push_back({emit_draw_probe(subject.options), keep_probe, true});
+  if (wanted.contains(Rerun::draw_probe)) runs.push_back({emit_draw_probe(subject.options, device), keep_probe, true});
   for (int run = 0; wanted.contains(Rerun::reseeded) && run < kReseededRuns; ++run) {
-    runs.push_back({emit_eager(subject, {.reseed = kOtherSeed + run}), keep_at<&Evidence::reseeded>});
+    runs.push_back({eager({.reseed = kOtherSeed + run}), keep_at<&Evidence::reseeded>});
   }
   for (int run = 0; wanted.contains(Rerun::reseeded_compiled) && run < kReseededCompiledRuns; ++run) {
     CompiledVariant reseeded = variant;
     reseeded.before_each_call += "\n" + python_reseeding(kOtherSeed + kReseededRuns + run);
-    runs.push_back({emit_compiled(subject, reseeded), keep_at<&Evidence::reseeded_compiled>, true});
+    runs.push_back({emit_compiled(subject, reseeded, device), keep_at<&Evidence::reseeded_compiled>, true});
   }
   return runs;
 }

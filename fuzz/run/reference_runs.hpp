@@ -17,6 +17,6 @@ struct ReferenceRun {
 
 // Empty once the judgement is final. `variant` is that of the compiled run under judgement.
 std::vector<ReferenceRun> plan_reference_runs(const Case& subject, const CompiledVariant& variant,
-                                              const Judgement& judgement);
+                                              const Judgement& judgement, const Device& device);
 
 }  // namespace stalemate

@@ -13,6 +13,7 @@
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/generation/cuda_variation.hpp"
 #include "fuzz/generation/path_fitting.hpp"
 #include "fuzz/generation/plan.hpp"
 #include "fuzz/search/statistics.hpp"
@@ -29,6 +30,8 @@ constexpr double kMostMutants = 0.3;
 constexpr double kRecentCases = 50;
 // These cases keep the code that the fast executor bypasses under test.
 constexpr double kStockShare = 0.01;
+// Of Inductor's cases, where the target has Triton. Such a case costs about half as much as one with C++ kernels.
+constexpr double kTritonShare = 0.5;
 // A finding that is no known issue is worth this many new features.
 constexpr double kFindingYield = 100;
 // Candidates' scores seldom differ by this factor, so a likely repeat loses unless it has much else that is new.
@@ -71,6 +74,11 @@ void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives
 Candidate Search::next(const CallBacklog& backlog) {
   std::optional<Candidate> seed = next_seed();
   Candidate candidate = seed ? std::move(*seed) : draw_anywhere(backlog);
+  if (!seed) choose_kernels(candidate.subject);
+  if (!seed && target_.device_type() == "cuda") {
+    vary_for_cuda(candidate.subject, rng_);
+    candidate.prediction = predict(candidate.subject).value();
+  }
   candidate.executor = rng_.chance(kStockShare) ? Executor::stock : options_.executor;
   if (candidate.route.empty()) {
     candidate.route = route_of(candidate.subject.options);
@@ -89,12 +97,25 @@ std::optional<Candidate> Search::next_seed() {
     const Case& stored = options_.seeds[seeds_used_++];
     Case subject{
         .program = stored.program, .options = stored.options, .history = stored.history, .origin = stored.origin};
-    subject.options = overridden(subject.options, options_.path, options_.backend);
+    subject.options = with_codegen(overridden(subject.options, options_.path, options_.backend), target_.codegen);
     if (why_unavailable(target_, subject.options)) continue;
     if (auto prediction = predict(subject))
       return Candidate{.subject = std::move(subject), .prediction = std::move(*prediction)};
   }
   return std::nullopt;
+}
+
+void Search::choose_kernels(Case& subject) {
+  CompileOptions& options = subject.options;
+  if (options.path != Path::compile || !uses_inductor(options)) return;
+  const bool may_choose = !target_.codegen && target_.interprets_triton();
+  const bool on_gpu = !target_.triton.empty() && !target_.interprets_triton();
+  if (on_gpu || target_.codegen == Codegen::triton || (may_choose && rng_.chance(kTritonShare))) {
+    draw_triton_settings(options, rng_);
+  } else {
+    options = with_codegen(options, Codegen::cpp);
+  }
+  if (on_gpu) options.settings.erase(std::string(kTritonSetting));
 }
 
 Path Search::next_path() const {

@@ -72,6 +72,7 @@ class Search {
   std::optional<Candidate> admitted(std::optional<Case> subject, const std::string& backend);
   std::optional<Candidate> draw_calls(GeneratorOptions plan, const CallBacklog& backlog);
   std::optional<Candidate> most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent);
+  void choose_kernels(Case& subject);
   double fitness(const Case& subject, const Prediction& prediction);
   [[nodiscard]] double repeat_penalty(const Case& subject) const;
 

@@ -66,6 +66,16 @@ std::set<std::pair<std::string, DType>> direct_uses(const Program& program, cons
   return uses;
 }
 
+// An operator that Inductor leaves to ATen, or only takes a view for, is in no kernel.
+void enter_triton_operators(Summary& summary, const StepVerdict& judged, const Observation& compiled) {
+  const auto step = std::ranges::find(compiled.steps, judged.step, &StepObservation::step);
+  if (!was_compared(judged) || step == compiled.steps.end() || step->error) return;
+  for (const std::string& counter : step->counters | std::views::keys) {
+    if (counter.starts_with(kTritonOperatorPrefix))
+      ++summary.ops_in_triton[operator_of_function("torch." + counter.substr(kTritonOperatorPrefix.size()))];
+  }
+}
+
 void enter_comparison(Summary& summary, const Case& subject, const CallPrediction& call, const StepVerdict& judged) {
   const std::size_t step = judged.step;
   ++summary.calls_compared;
@@ -133,7 +143,10 @@ bool enter_case(Summary& summary, const Case& subject, const Prediction& predict
       if (counter.starts_with(kPatternPrefix)) summary.patterns_fired[counter.substr(kPatternPrefix.size())] += count;
     }
   }
+  summary.triton_cases += static_cast<int>(std::ranges::any_of(
+      case_result.compiled.steps, [](const StepObservation& step) { return !step.triton_kernels.empty(); }));
   for (const StepVerdict& judged : case_result.judgement) {
+    enter_triton_operators(summary, judged, case_result.compiled);
     if (const auto* abstention = std::get_if<Abstain>(&judged.verdict);
         abstention != nullptr && !was_compared(judged)) {
       ++summary.abstentions[std::string(magic_enum::enum_name(abstention->reason))];

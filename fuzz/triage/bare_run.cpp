@@ -16,8 +16,8 @@
 #include "corpus/errors.hpp"
 #include "corpus/storage/files.hpp"
 #include "harness/os/file_lock.hpp"
-#include "harness/os/process.hpp"
 #include "harness/os/folders.hpp"
+#include "harness/os/process.hpp"
 
 namespace stalemate {
 namespace {

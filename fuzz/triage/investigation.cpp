@@ -203,6 +203,7 @@ FindingReport report_known_issue(const KnownCause& known, const TargetInfo& targ
   finding.reruns = finding.reruns_diverged = 1;
   finding.minimal = true;
   finding.trials = known.trials;
+  if (asks_for_triton(known.example.options)) finding.codegen = Codegen::triton;
   finding.known = known.example.issue.transform(without_causes);
   for (const Need& need : known.cause.needs) {
     if (is_of_compiler(need)) finding.workaround = workaround_for(need);

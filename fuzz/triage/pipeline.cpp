@@ -273,8 +273,10 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   if (finding.kind != Kind::hang && seconds_left_() > kSecondsToSave)
     references_.try_without_imports(report, runner, stop_);
   const bool is_investigated = finding.reruns_diverged > 0 && !(options_.own_cases && finding.known);
-  if (is_investigated && backend_of(route_of_cause(subject.options)).has_kernels && !finding.stale && !finding.flaky &&
-      (!subject.program.model || runner.cpu_s() < kModelBudget) && seconds_left_() > seconds_to_conclude(subject)) {
+  if (is_investigated &&
+      (asks_for_triton(subject.options) || backend_of(route_of_cause(subject.options)).has_kernels) && !finding.stale &&
+      !finding.flaky && (!subject.program.model || runner.cpu_s() < kModelBudget) &&
+      seconds_left_() > seconds_to_conclude(subject)) {
     try {
       blame_culprit(runner, {subject, finding.divergence}, finding);
     } catch (const Abandoned&) {
@@ -302,7 +304,8 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
     return vectorizes && !bare.diverges ? run_with(std::nullopt) : bare;
   };
   // Blame tries scalar code for plain bugs only, and on this build a reproducer gets vector code only if it asks.
-  const bool may_need_vector_code = uses_inductor(subject.options) && target.preloads_sleef;
+  const bool may_need_vector_code =
+      uses_inductor(subject.options) && !asks_for_triton(subject.options) && target.preloads_sleef;
   const bool is_blamed = finding.reruns_diverged > 0;
   report.reproducer = write(finding.needs_vector_code || (may_need_vector_code && !is_blamed));
   if (!is_investigated) return;

@@ -101,6 +101,10 @@ void TriageQueue::allow(double cpu_s, double aside_cpu_s) {
   update([&] { std::tie(allowed_cpu_s_, allowed_aside_cpu_s_) = std::pair(cpu_s, aside_cpu_s); });
 }
 
+void TriageQueue::limit_active(int cases) {
+  update([&] { most_active_ = cases; });
+}
+
 void TriageQueue::finish_within(double seconds) { deadline_s_ = now_s() + seconds; }
 
 std::vector<std::string> TriageQueue::take_errors() {
@@ -135,7 +139,8 @@ double TriageQueue::priority_of(const Entry& entry) const {
 }
 
 bool TriageQueue::may_begin(const Entry& entry) const {
-  return pipeline_.cpu_s() < std::min(allowed_cpu_s_, entry.is_aside ? allowed_aside_cpu_s_ : allowed_cpu_s_);
+  return counts_.active_on_subject < most_active_ &&
+         pipeline_.cpu_s() < std::min(allowed_cpu_s_, entry.is_aside ? allowed_aside_cpu_s_ : allowed_cpu_s_);
 }
 
 std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
@@ -151,7 +156,7 @@ std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
   taken_.insert(entry.id);
   retry_penalty_[entry.profile] += kUnderWay;
   ++counts_.active;
-  counts_.active_on_subject += static_cast<int>(!entry.is_aside && !entry.needs_comparison);
+  counts_.active_on_subject += static_cast<int>(!entry.is_aside);
   return entry;
 }
 
@@ -200,7 +205,7 @@ void TriageQueue::handle(const Entry& entry) {
   update([&] {
     retry_penalty_[entry.profile] -= kUnderWay;
     --counts_.active;
-    counts_.active_on_subject -= static_cast<int>(!entry.is_aside && !entry.needs_comparison);
+    counts_.active_on_subject -= static_cast<int>(!entry.is_aside);
   });
 }
 

@@ -50,6 +50,9 @@ class TriageQueue {
   // cases that are set aside.
   void allow(double cpu_s, double aside_cpu_s = std::numeric_limits<double>::infinity());
 
+  // No case is begun while so many are under way that are not set aside.
+  void limit_active(int cases);
+
   // The campaign ends in this many seconds. Reductions stop in time for their findings to be written.
   void finish_within(double seconds);
 
@@ -100,6 +103,7 @@ class TriageQueue {
   TriageCounts counts_;
   double allowed_cpu_s_ = 0;
   double allowed_aside_cpu_s_ = 0;
+  int most_active_ = std::numeric_limits<int>::max();
   std::size_t reports_taken_ = 0;
   std::vector<std::string> errors_;
   std::exception_ptr failure_;

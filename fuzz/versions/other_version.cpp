@@ -81,6 +81,7 @@ PoolOptions without_imports(PoolOptions options, const std::filesystem::path& py
   options.target.imports.clear();
   options.target.unsupported.clear();
   options.target.backend.clear();
+  options.control = !python.empty() && python != options.target.python;
   if (!python.empty()) options.target.python = python;
   return options;
 }

@@ -55,11 +55,13 @@ void assess_divergence(const Divergence& divergence, std::string_view expected, 
   if (!expected.empty()) result.detail += fmt::format(" (expected {})", expected);
 }
 
-// An expectation speaks of its case's own backend and path. Only a bug in Dynamo or AOTAutograd, which other backends
-// build on, may also show elsewhere, and then exactly as it was recorded.
+// An expectation speaks of its case's own backend, path and code generator, on its own device. Only a bug in Dynamo or
+// AOTAutograd, which other backends build on, may also show elsewhere, and then exactly as it was recorded.
 Replayed assess_against(const Judgement& judgement, const Expectation& expectation, const CompileOptions& stored,
-                        const CompileOptions& used) {
-  const bool is_own = used.backend == stored.backend && used.path == stored.path;
+                        const CompileOptions& used, const std::string& device) {
+  const bool is_own = used.backend == stored.backend && used.path == stored.path &&
+                      asks_for_triton(used) == asks_for_triton(stored) &&
+                      device == (expectation.device.empty() ? "cpu" : expectation.device);
   const bool is_inherited = used.path == stored.path && !generates_kernels(stored) && !expectation.seen.empty() &&
                             main_divergence(judgement) != nullptr;
   Replayed result = assess(judgement, is_own || is_inherited ? expectation.diverges : "");
@@ -70,7 +72,8 @@ Replayed assess_against(const Judgement& judgement, const Expectation& expectati
   } else if (result.outcome == Outcome::now_fixed && !was_compared_where_seen(judgement, expectation)) {
     result.outcome = Outcome::skipped;
   } else if (result.outcome == Outcome::regressed && !is_own && !expectation.diverges.empty()) {
-    result.detail += fmt::format(" (the case's own bug is in {})", route_of(stored));
+    result.detail +=
+        fmt::format(" (the case's own bug is in {})", asks_for_triton(stored) ? "Triton kernels" : route_of(stored));
   }
   return result;
 }
@@ -96,8 +99,9 @@ void start_replay(Pool& pool, const StoredCase& stored, const ReplayOptions& opt
   }
   const Expectation* found = expectation_for(subject, pool.info().torch_version);
   auto finish = [done, expectation = found == nullptr ? Expectation{} : *found, own = stored.subject.options,
-                 used = subject.options, never_passed = has_never_passed(stored)](const CaseResult& case_result) {
-    Replayed result = assess_against(case_result.judgement, expectation, own, used);
+                 used = subject.options, device = pool.info().device_type(),
+                 never_passed = has_never_passed(stored)](const CaseResult& case_result) {
+    Replayed result = assess_against(case_result.judgement, expectation, own, used, device);
     result.never_passed = never_passed;
     result.cpu_s = case_result.cpu_s;
     done(std::move(result));
@@ -129,7 +133,7 @@ std::string line_of(const Replayed& result) {
 }
 
 Case as_replayed(Case subject, const ReplayOptions& options) {
-  subject.options = overridden(subject.options, options.path, options.backend);
+  subject.options = with_codegen(overridden(subject.options, options.path, options.backend), options.codegen);
   return subject;
 }
 
@@ -161,6 +165,7 @@ Replayed assess(const Judgement& judgement, std::string_view expected) {
   }
   // The expected divergence may lie in a call that was not judged, unless both sides refused that call alike.
   reasons.erase(Reason::both_raised);
+  reasons.erase(Reason::no_triton_kernel);
   result.outcome = reasons.empty() ? Outcome::now_fixed : Outcome::skipped;
   result.detail = fmt::format("expected {}, but {}", expected, result.detail);
   return result;

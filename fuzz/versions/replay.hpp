@@ -48,6 +48,7 @@ struct ReplayOptions {
   std::optional<std::string> backend;  // Takes the place of each case's own.
   std::optional<Path> path;            // And so does this.
   Executor executor = Executor::fast;
+  std::optional<Codegen> codegen;
 };
 
 // The case as these options run it.

@@ -17,6 +17,9 @@ std::string python_compile(const CompileOptions& options);
 // The statements that give the compiler its settings.
 std::string python_settings(const Case& subject);
 
+// Whether those statements need harness/worker/kernel_choices.py.
+inline bool sets_kernel_choices(std::string_view settings) { return settings.contains("KernelChoices."); }
+
 // What the Python must cope with. The defaults suit any program, and each `false` makes a reproducer shorter.
 struct DeliveryNeeds {
   bool function = true;      // The program may be a plain function,

@@ -17,7 +17,7 @@
 
 namespace stalemate {
 
-std::string python_direct_call(const Statement& call, std::vector<std::string> operands) {
+std::string python_direct_call(const Statement& call, std::vector<std::string> operands, const Device& device) {
   std::string callee = replace_all(call.op, "torch.nn.functional.", "F.");
   if (form_of(call) == Form::transform) callee = find_transform(call.op)->function;
   if (call.op.starts_with(kOptimizerPrefix)) operands.insert(operands.begin(), std::exchange(callee, "optimized"));
@@ -25,7 +25,16 @@ std::string python_direct_call(const Statement& call, std::vector<std::string> o
     callee = operands.front() + (call.op == kModuleCall ? "" : "." + call.op.substr(kMethodPrefix.size()));
     operands.erase(operands.begin());
   }
-  return python_call(callee, std::move(operands), call.keywords);
+  std::vector<std::string> keywords = call.keywords;
+  // An operator that is given no tensor, such as `normal` of two numbers, is a factory in that call.
+  const bool makes_tensor = form_of(call) == Form::direct && !call.op.starts_with(kMethodPrefix) &&
+                            (is_factory(operator_of_function(call.op)) || (call.draws && reads_of(call).empty()));
+  if (makes_tensor && !device.is_cpu() && !std::ranges::contains(keywords, "device") &&
+      !std::ranges::contains(keywords, "out")) {
+    keywords.emplace_back("device");
+    operands.push_back(device.name());
+  }
+  return python_call(callee, std::move(operands), keywords);
 }
 
 std::string python_call_definitions(const Program& program) {

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "corpus/calls/catalogue.hpp"
+#include "harness/emitter/device.hpp"
 #include "harness/emitter/script.hpp"
 
 namespace stalemate {
 
 // The expression of a direct call or a transform, whose operands are these expressions.
-std::string python_direct_call(const Statement& call, std::vector<std::string> operands);
+std::string python_direct_call(const Statement& call, std::vector<std::string> operands, const Device& device = {});
 
 // What those expressions need before the program.
 std::string python_call_definitions(const Program& program);

@@ -27,22 +27,17 @@ constexpr std::string_view kProgramValues =
 constexpr std::string_view kZeroFeeding =
     "from stalemate_worker.zero_feeding import ZeroFeeding\n\nfeeding = ZeroFeeding()";
 
-std::string write_knobs_function(bool for_model) {
+std::string knobs_function(const Program& program, const Device& device) {
+  const bool for_model = program.model.has_value();
   std::vector<std::string> entries;
   const auto add = [&](std::string_view name, std::string_view getter) {
     const std::string value = for_model ? fmt::format("readable(lambda: {})", getter) : std::string(getter);
     entries.push_back(fmt::format("        \"knob.{}\": {},\n", name, value));
   };
-  for (const Knob& knob : all_knobs()) add(knob.name, knob.getter);
-  add(kTorchRngName, kTorchRngDigest);
+  for (const Knob& knob : all_knobs()) add(knob.name, device.of_row(knob.getter));
+  add(kTorchRngName, python_rng_digest(device));
   add(kPythonRngName, kPythonRngDigest);
   return fmt::format("def knobs():\n    return {{\n{}    }}\n", fmt::join(entries, ""));
-}
-
-const std::string& knobs_function(const Program& program) {
-  static const std::string for_generated = write_knobs_function(false);
-  static const std::string for_model = write_knobs_function(true);
-  return program.model ? for_model : for_generated;
 }
 
 std::string state_function(const Program& program) {
@@ -54,6 +49,12 @@ std::string state_function(const Program& program) {
   return fmt::format("state = lambda: {{{}}}", fmt::join(entries, ", "));
 }
 
+std::string worker_settings(const Case& subject) {
+  const std::string settings = python_settings(subject);
+  return (sets_kernel_choices(settings) ? "from stalemate_worker.kernel_choices import KernelChoices\n" : "") +
+         settings;
+}
+
 // Writes the scripts that the worker runs, in which every Call and Backward is observed.
 class ScriptWriter {
  public:
@@ -61,6 +62,7 @@ class ScriptWriter {
   ScriptWriter(const Case& subject, const Style& style, std::string preamble, std::string compile,
                CompiledVariant variant = {})
       : subject_(subject),
+        device_(style.device),
         history_(subject, style),
         preamble_(std::move(preamble)),
         compile_(std::move(compile)),
@@ -117,10 +119,10 @@ class ScriptWriter {
     }
 
     Source out;
-    for (const std::string_view piece :
-         std::initializer_list<std::string_view>{variant_.at_start, preamble_, knobs_function(subject_.program),
-                                                 model ? python_hosting(*model) : std::string(kProgramValues),
-                                                 feeds_zeros_ ? kZeroFeeding : "", history_.definitions()}) {
+    for (const std::string_view piece : std::initializer_list<std::string_view>{
+             variant_.at_start, preamble_, knobs_function(subject_.program, device_),
+             model ? python_hosting(*model) : std::string(kProgramValues), feeds_zeros_ ? kZeroFeeding : "",
+             history_.definitions()}) {
       out.add(piece);
       out.separate();
     }
@@ -173,6 +175,7 @@ class ScriptWriter {
   }
 
   const Case& subject_;
+  Device device_;
   HistoryEmitter history_;
   std::string preamble_;
   std::string compile_;
@@ -186,12 +189,16 @@ class ScriptWriter {
 
 }  // namespace
 
-Script emit_eager(const Case& subject, const EagerVariant& variant) {
-  const Style style{
-      .precision = variant.precision, .nudged = variant.nudge.has_value(), .compiled = false, .moved = true};
+Script emit_eager(const Case& subject, const EagerVariant& variant, const Device& device) {
+  const Style style{.precision = variant.precision,
+                    .nudged = variant.nudge.has_value(),
+                    .compiled = false,
+                    .moved = true,
+                    .device = device};
   const auto [argument, definition] = python_reference(subject);
-  std::string preamble = fmt::format("{}{}\n{}", definition, variant.nudge ? nudge_definitions(*variant.nudge) : "",
-                                     python_requirements(subject));
+  std::string preamble =
+      fmt::format("{}{}\n{}", device.of_row(definition), variant.nudge ? nudge_definitions(*variant.nudge) : "",
+                  python_requirements(subject));
   if (subject.program.model && variant.nudge.value_or(kNoNudge) != kNoNudge)
     preamble += "\nfrom stalemate_worker.optimizer_steps import count_steps_in_tensors\n\ncount_steps_in_tensors()";
   if (variant.fill)
@@ -209,28 +216,29 @@ std::string python_reseeding(int seed) {
   return fmt::format("from stalemate_worker.draws import reseed\nreseed({})", seed);
 }
 
-Script emit_compiled(const Case& subject, const CompiledVariant& variant) {
+Script emit_compiled(const Case& subject, const CompiledVariant& variant, const Device& device) {
   const std::string delivery = python_delivery(subject.options, needs_of_delivery(subject));
   const std::string compile = delivery.empty() ? python_compile(subject.options) : std::string(kObservedDelivery);
-  return ScriptWriter(subject, {.moved = true}, python_settings(subject) + delivery, compile, variant).write();
+  return ScriptWriter(subject, {.moved = true, .device = device}, worker_settings(subject) + delivery, compile, variant)
+      .write();
 }
 
-Script emit_draw_probe(const CompileOptions& options) {
+Script emit_draw_probe(const CompileOptions& options, const Device& device) {
   return {.parts = {fmt::format(R"(import torch
 from stalemate_worker.draws import draws_alike
 
 torch._inductor.config.fallback_random = True
 returned = {{}}
 with observe(0):
-    returned["result"] = draws_alike({}, torch.device("cpu"))
+    returned["result"] = draws_alike({}, torch.device({}))
 observe.record(returned)
 )",
-                                python_compile({.backend = options.backend}))}};
+                                python_compile({.backend = options.backend}), device.name())}};
 }
 
-Script emit_watched(const Case& subject, const Watching& watching) {
-  return ScriptWriter(subject, {.compiled = watching.compiled, .moved = true},
-                      watching.compiled ? python_settings(subject) : "",
+Script emit_watched(const Case& subject, const Watching& watching, const Device& device) {
+  return ScriptWriter(subject, {.compiled = watching.compiled, .moved = true, .device = device},
+                      watching.compiled ? worker_settings(subject) : "",
                       watching.compiled ? python_compile(subject.options) : "lambda f: f")
       .watched_by(watching)
       .write();
@@ -248,19 +256,19 @@ Script emit_script_survey(const std::string& file) {
                                 python_hosting({.file = file}))}};
 }
 
-Script emit_survey(const UserModel& model, Precision precision) {
-  const std::string start = python_model_start(model, {.precision = precision, .moved = true});
+Script emit_survey(const UserModel& model, Precision precision, const Device& device) {
+  const std::string start = python_model_start(model, {.precision = precision, .moved = true, .device = device});
   const std::string checked = fmt::format(R"(require_name(load_file(), "{}"))", model.name);
   const std::string body = fmt::format(
       "from stalemate_worker.surveying import require_name, survey\n{}{}{}survey(observe, file, model, inputs, "
       "knobs)\n",
-      python_hosting(model), knobs_function({.model = model}), replace_all(start, "load_file()", checked));
+      python_hosting(model), knobs_function({.model = model}, device), replace_all(start, "load_file()", checked));
   return {.parts = {imports_for(body) + body}};
 }
 
 std::string emit_knob_reset() {
   Source out;
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     if (!knob.setter.empty()) {
       out.add(python_setter({.knob = std::string(knob.name), .value = std::string(knob.values.front().name)}));
     }
@@ -271,7 +279,7 @@ std::string emit_knob_reset() {
 
 std::string emit_knob_probe() {
   std::vector<std::string_view> getters;
-  for (const Knob& knob : all_knobs()) getters.push_back(knob.getter);
+  for (const Knob& knob : knobs_of_every_device()) getters.push_back(knob.getter);
   return fmt::format("({})", fmt::join(getters, ", "));
 }
 

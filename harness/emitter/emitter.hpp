@@ -7,6 +7,7 @@
 #include <string>
 
 #include "corpus/ir/case.hpp"
+#include "harness/emitter/device.hpp"
 #include "harness/emitter/script.hpp"
 
 namespace stalemate {
@@ -43,14 +44,14 @@ struct CompiledVariant {
 };
 
 // The case must be well-formed.
-Script emit_eager(const Case& subject, const EagerVariant& variant = {});
-Script emit_compiled(const Case& subject, const CompiledVariant& variant = {});
+Script emit_eager(const Case& subject, const EagerVariant& variant = {}, const Device& device = {});
+Script emit_compiled(const Case& subject, const CompiledVariant& variant = {}, const Device& device = {});
 
 // Statements that seed the generators whose draws a compiler may change.
 std::string python_reseeding(int seed);
 
 // Records, as the result of step 0, whether the backend draws the random numbers that eager draws.
-Script emit_draw_probe(const CompileOptions& options);
+Script emit_draw_probe(const CompileOptions& options, const Device& device);
 
 // Runs a case of a user's model with a watcher, whose `shown()` gives all that each step records.
 struct Watching {
@@ -59,7 +60,7 @@ struct Watching {
   bool is_context = false;  // It is entered around each call.
   bool compiled = false;
 };
-Script emit_watched(const Case& subject, const Watching& watching);
+Script emit_watched(const Case& subject, const Watching& watching, const Device& device);
 
 // Records the bytes of the model's tensors, without making room for them.
 Script emit_weighing(const UserModel& model);
@@ -68,10 +69,10 @@ Script emit_weighing(const UserModel& model);
 Script emit_script_survey(const std::string& file);
 
 // Calls a user's model once, and records what harness/worker/surveying.py finds.
-Script emit_survey(const UserModel& model, Precision precision = Precision::as_written);
+Script emit_survey(const UserModel& model, Precision precision, const Device& device);
 
 // Statements that put every knob in its starting state, and an expression whose value shows the state of them all.
-// Both need only `torch`.
+// Both need only `torch`, and are rows in the sense of Device::of_row.
 std::string emit_knob_reset();
 std::string emit_knob_probe();
 

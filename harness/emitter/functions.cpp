@@ -166,7 +166,7 @@ class FunctionWriter {
       case Form::invoke:
         return write_binding(statement, invocation(statement));
       case Form::set_knob:
-        return out_.add(python_setter(setting_of(statement), style_.precision));
+        return out_.add(python_setter(setting_of(statement), style_));
       case Form::with_knob:
         return write_nested(fmt::format("with {}", context(setting_of(statement))), blocks.front());
       case Form::branch:
@@ -181,7 +181,7 @@ class FunctionWriter {
       case Form::graph_break:
         return out_.add("torch._dynamo.graph_break()");
       case Form::python:
-        return out_.add(python_.statement(statement));
+        return out_.add(style_.device.of_row(python_.statement(statement)));
     }
   }
 
@@ -204,7 +204,7 @@ class FunctionWriter {
   }
 
   [[nodiscard]] std::string context(const SetKnob& setting) const {
-    return names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_.precision);
+    return names_autocast_object(setting) ? reference(setting.value) : python_context(setting, style_);
   }
 
   [[nodiscard]] std::vector<std::string> operands_of(const Statement& statement) const {
@@ -214,11 +214,12 @@ class FunctionWriter {
   }
 
   [[nodiscard]] std::string application(const Statement& apply) const {
-    return widen(python_operator(*operator_of(apply), apply.spelling, operands_of(apply)), style_.precision);
+    return widen(python_operator(*operator_of(apply), apply.spelling, operands_of(apply), style_.device),
+                 style_.precision);
   }
 
   [[nodiscard]] std::string direct_call(const Statement& call) const {
-    return widen(python_direct_call(call, operands_of(call)), style_.precision);
+    return widen(python_direct_call(call, operands_of(call), style_.device), style_.precision);
   }
 
   [[nodiscard]] std::string invocation(const Statement& invoke) const {
@@ -282,8 +283,9 @@ std::string python_state(const Program& program, const Name& name) {
   return slot != nullptr ? python_slot(*slot) : outer_python_writer(program).name(name);
 }
 
-std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands) {
-  return fill(spelled(row.python, spelling, operands.size()), operands);
+std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands,
+                            const Device& device) {
+  return fill(spelled(device.of_row(row.python), spelling, operands.size()), operands);
 }
 
 std::string defined_name(const Function& function) {

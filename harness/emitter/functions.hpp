@@ -21,7 +21,8 @@ std::string python_slot(const Slot& slot, std::string_view module = kModule);
 std::string python_state(const Program& program, const Name& name);
 
 // A row in one of its spellings, applied to Python expressions.
-std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands);
+std::string python_operator(const Operator& row, Spelling spelling, std::span<const std::string> operands,
+                            const Device& device = {});
 
 // The name that a function's definition binds: a class for a module or an autograd function.
 std::string defined_name(const Function& function);

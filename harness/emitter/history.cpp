@@ -57,6 +57,14 @@ bool is_shared(const Call& step, std::size_t argument) {
 
 }  // namespace
 
+std::string python_rng_digest(const Device& device) {
+  const std::string state =
+      device.type() == Device().type()
+          ? "torch.get_rng_state()"
+          : fmt::format("torch.get_device_module({}).get_rng_state({})", device.type(), device.name());
+  return fmt::format("hash(tuple({}.view(torch.int64).tolist()))", state);
+}
+
 std::vector<StepRange> processes_of(const Case& subject) {
   std::vector<StepRange> processes(1);
   for (std::size_t index = 0; index < subject.history.size(); ++index) {
@@ -90,7 +98,7 @@ std::string HistoryEmitter::definitions() const {
   define(Place::object_attribute, "class Config:\n    pass\n\nconfig = Config()");
   define(Place::default_argument, "def with_default(default):\n    return lambda value=default: value");
   if (std::ranges::contains(rows_of(subject_), "custom_copy", &Operator::name)) out.add(emitter_snippet("custom_copy"));
-  out.add(python_call_definitions(program_));
+  out.add(style_.device.of_row(python_call_definitions(program_)));
   out.separate();
   return out.text() + functions(/*nested=*/false);
 }
@@ -159,7 +167,7 @@ std::string HistoryEmitter::start(StepRange process, Generators seeded, std::str
     if (row.is(RowFlag::shadows) && hidden.insert(row.protocol()).second)
       out.add(fmt::format(R"(globals().pop("{}", None))", row.protocol()));
   }
-  out.add(outer_python_writer(program_).block(program_.setup));
+  out.add(style_.device.of_row(outer_python_writer(program_).block(program_.setup)));
   if (!program_.setup.empty()) out.separate();
   std::string text = out.text() + functions(/*nested=*/true);
   text += knob_resets;
@@ -218,7 +226,7 @@ CallText HistoryEmitter::call(const Call& step, bool named) const {
   if (sets_autocast_) text.setup = "torch.clear_autocast_cache()\n";
   for (const SetKnob& setting : step.contexts) {
     text.contexts.push_back(names_autocast_object(setting) ? python_slot(*find_slot(program_, setting.value))
-                                                           : python_context(setting, style_.precision));
+                                                           : python_context(setting, style_));
   }
   if (program_.model) {
     text.setup += python_model_inputs(step);
@@ -270,24 +278,24 @@ std::string HistoryEmitter::backward(const Backward& step) const {
   }
   if (outputs.size() == 1) {
     const std::string& output = outputs.front();
-    return step.weighted ? fmt::format("{}.backward({})", output, fill(kWeights, output))
+    return step.weighted ? fmt::format("{}.backward({})", output, fill(style_.device.of_row(kWeights), output))
                          : output + ".sum().backward()";
   }
   if (!step.weighted) return fmt::format("({}.sum()).backward()", fmt::join(outputs, ".sum() + "));
   return fmt::format("outputs = [{}]\ntorch.autograd.backward(outputs, [{} for y in outputs])",
-                     fmt::join(outputs, ", "), fill(kWeights, "y"));
+                     fmt::join(outputs, ", "), fill(style_.device.of_row(kWeights), "y"));
 }
 
 std::string HistoryEmitter::change(const Step& step) {
   return std::visit(
       Overloaded{
-          [&](const SetKnob& setting) { return python_setter(setting, style_.precision); },
+          [&](const SetKnob& setting) { return python_setter(setting, style_); },
           [&](const SetSlot& assignment) { return set_slot(assignment); },
           [&](const ChangeModule& module_change) { return change_module(module_change); },
           [&](const Redefine& twin) { return define_twin(twin); },
           [&](const Reset&) { return std::string(style_.compiled ? "torch._dynamo.reset()" : ""); },
           [&](const ReloadArtifacts&) { return style_.compiled ? emitter_snippet("reload_artifacts") : ""; },
-          [&](const Run& run) { return outer_python_writer(program_).block(run.body); },
+          [&](const Run& run) { return style_.device.of_row(outer_python_writer(program_).block(run.body)); },
           [](const OneOf<Call, Backward, Restart> auto&) { return std::string(); },
       },
       step);

@@ -28,7 +28,7 @@ std::span<const Step> opening_steps(const Case& subject, StepRange process);
 
 // An expression that shows each generator's state, by the name that it has among the knobs of an observation.
 inline constexpr std::string_view kTorchRngName = "torch_rng";
-inline constexpr std::string_view kTorchRngDigest = "hash(tuple(torch.get_rng_state().view(torch.int64).tolist()))";
+std::string python_rng_digest(const Device& device);
 inline constexpr std::string_view kPythonRngName = "python_rng";
 inline constexpr std::string_view kPythonRngDigest = "hash(random.getstate()[1])";
 

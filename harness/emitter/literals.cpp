@@ -122,8 +122,8 @@ std::string constant_tensor(const std::string& element, const Ints& shape, const
 }
 
 // Contiguous and no view, since the compiler treats an input with a base differently.
-std::string dense_tensor(const Elements& pattern, const Ints& shape, DType element_type) {
-  const std::string dtype = python_dtype(element_type);
+std::string dense_tensor(const Elements& pattern, const Ints& shape, DType element_type, const Device& device) {
+  const std::string dtype = python_dtype(element_type) + device.keyword();
   const std::int64_t count = numel(shape);
   if (count == 0) return constant_tensor("0", shape, dtype);
   if (!shape.empty() && std::ranges::count(pattern, pattern.front()) == std::ssize(pattern)) {
@@ -144,7 +144,7 @@ std::string dense_tensor(const Elements& pattern, const Ints& shape, DType eleme
 }
 
 // The memory that the layout is made from.
-std::string base_tensor(const TensorSpec& spec) {
+std::string base_tensor(const TensorSpec& spec, const Device& device) {
   Ints shape = spec.shape;
   if (spec.layout == Layout::expanded) shape.front() = 1;
   Elements pattern = pattern_of(spec, std::max<std::int64_t>(numel(shape), 1));
@@ -152,7 +152,7 @@ std::string base_tensor(const TensorSpec& spec) {
     std::ranges::rotate(pattern, pattern.end() - 1);
     shape = {numel(shape) + 1};
   }
-  return dense_tensor(pattern, shape, spec.dtype);
+  return dense_tensor(pattern, shape, spec.dtype, device);
 }
 
 std::string layout_suffix(const TensorSpec& spec) {
@@ -250,7 +250,7 @@ std::string python_tensor(const TensorSpec& spec, const Style& style) {
   TensorSpec source = spec;  // These dtypes have too few operators to be built in.
   if (kFloat8.contains(spec.dtype)) source.dtype = DType::float32;
   if (kWideUnsigned.contains(spec.dtype)) source.dtype = DType::int64;
-  std::string tensor = base_tensor(source);
+  std::string tensor = base_tensor(source, style.device);
   if (const DType wide = widen(spec.dtype, style.precision); wide != source.dtype) {
     tensor += fmt::format(".to({})", python_dtype(wide));
   }
@@ -266,26 +266,26 @@ std::string python_marks(const TensorSpec& spec, const std::string& tensor) {
 }
 
 std::string python_argument(const Argument& argument, const Style& style) {
-  return std::visit(Overloaded{
-                        [](bool value) -> std::string { return value ? "True" : "False"; },
-                        [](std::int64_t value) { return fmt::format("{}", value); },
-                        [](double value) { return python_float(value); },
-                        [&](const TensorSpec& spec) { return python_tensor(spec, style); },
-                        [](const Container& container) { return python_container(container); },
-                        [](const Layer& layer) {
-                          if (!names_module_class(layer.type))
-                            return fill(find_layer_type(layer.type)->python, fmt::to_string(layer.size));
-                          const auto operands =
-                              layer.operands | std::views::transform(python_operand) | std::ranges::to<Elements>();
-                          return python_call(layer.type, operands, layer.keywords);
-                        },
-                        [&](const AutocastObject& object) {
-                          return fmt::format(R"(torch.autocast("cpu", dtype={}{}))", python_dtype(object.dtype),
-                                             style.precision == Precision::as_written ? "" : ", enabled=False");
-                        },
-                        [](const auto&) -> std::string { return "None"; },
-                    },
-                    argument);
+  return std::visit(
+      Overloaded{
+          [](bool value) -> std::string { return value ? "True" : "False"; },
+          [](std::int64_t value) { return fmt::format("{}", value); },
+          [](double value) { return python_float(value); },
+          [&](const TensorSpec& spec) { return python_tensor(spec, style); },
+          [](const Container& container) { return python_container(container); },
+          [&](const Layer& layer) {
+            if (!names_module_class(layer.type))
+              return fill(style.device.of_row(find_layer_type(layer.type)->python), fmt::to_string(layer.size));
+            const auto operands = layer.operands | std::views::transform(python_operand) | std::ranges::to<Elements>();
+            return python_call(layer.type, operands, layer.keywords) + style.device.conversion();
+          },
+          [&](const AutocastObject& object) {
+            return fmt::format("torch.autocast({}, dtype={}{})", style.device.type(), python_dtype(object.dtype),
+                               style.precision == Precision::as_written ? "" : ", enabled=False");
+          },
+          [](const auto&) -> std::string { return "None"; },
+      },
+      argument);
 }
 
 std::string python_operand(const Operand& operand) {
@@ -318,16 +318,17 @@ std::string python_call(std::string_view callee, std::vector<std::string> operan
   return fmt::format("{}({})", callee, fmt::join(operands, ", "));
 }
 
-std::string python_setter(const SetKnob& setting, Precision precision) {
+std::string python_setter(const SetKnob& setting, const Style& style) {
   const Knob& knob = *find_knob(setting.knob);
-  const KnobValue& value = value_at(knob, setting, precision);
-  return widen(fill(value.setter.empty() ? knob.setter : value.setter, value.python), precision);
+  const KnobValue& value = value_at(knob, setting, style.precision);
+  return widen(style.device.of_row(fill(value.setter.empty() ? knob.setter : value.setter, value.python)),
+               style.precision);
 }
 
-std::string python_context(const SetKnob& setting, Precision precision) {
+std::string python_context(const SetKnob& setting, const Style& style) {
   const Knob& knob = *find_knob(setting.knob);
-  const KnobValue& value = value_at(knob, setting, precision);
-  return fill(value.context.empty() ? knob.context : value.context, value.python);
+  const KnobValue& value = value_at(knob, setting, style.precision);
+  return style.device.of_row(fill(value.context.empty() ? knob.context : value.context, value.python));
 }
 
 std::string python_scalar(const Scalar& value) {

@@ -6,6 +6,7 @@
 
 #include "corpus/ir/case.hpp"
 #include "corpus/ir/user_model.hpp"
+#include "harness/emitter/device.hpp"
 #include "harness/emitter/emitter.hpp"
 
 namespace stalemate {
@@ -15,7 +16,8 @@ struct Style {
   Precision precision = Precision::as_written;
   bool nudged = false;
   bool compiled = true;  // False leaves out what only the compiler would notice: marks, resets and cache artifacts.
-  bool moved = false;    // A user's model and its inputs are moved to the device that on_device names.
+  bool moved = false;    // A user's model and its inputs are moved to the device.
+  Device device;
 };
 
 // Exact, the sign of a zero included.
@@ -47,8 +49,8 @@ std::string python_call(std::string_view callee, std::vector<std::string> operan
                         const std::vector<std::string>& keywords);
 
 // A knob's setter and its context manager at one of its own values.
-std::string python_setter(const SetKnob& setting, Precision precision = Precision::as_written);
-std::string python_context(const SetKnob& setting, Precision precision = Precision::as_written);
+std::string python_setter(const SetKnob& setting, const Style& style = {});
+std::string python_context(const SetKnob& setting, const Style& style = {});
 
 std::string python_scalar(const Scalar& value);
 

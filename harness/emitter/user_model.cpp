@@ -53,7 +53,7 @@ std::string python_variation(const Variation& variation) {
 // What the model and its inputs are converted to, in turn.
 std::vector<std::string> conversions(const UserModel& model, const Style& style) {
   std::vector<std::string> targets;
-  if (style.moved) targets.emplace_back(R"(torch.device("cpu"))");
+  if (style.moved) targets.push_back(fmt::format("torch.device({})", style.device.name()));
   if (model.dtype) targets.push_back(python_dtype(*model.dtype));
   if (style.precision == Precision::float64) targets.emplace_back("torch.float64");
   if (style.precision == Precision::float32 && model.dtype != DType::float64) targets.emplace_back("torch.float32");
@@ -173,6 +173,11 @@ std::string python_hosting(const UserModel& model) {
       "from stalemate_worker.scaffold import *\n\n"
       "load_file = observe.host({}).load_file\n",
       python_text(model.file));
+}
+
+std::string python_definitions_in(std::string_view worker_file) {
+  const std::string_view text = text_of_file(worker_files(), worker_file);
+  return replace_all(std::string(text.substr(text.find("\n\n\n") + 3)), "\n\n\n", "\n\n");
 }
 
 std::string python_scaffold_for(std::string_view code) {

@@ -33,4 +33,7 @@ std::string python_hosting(const UserModel& model);
 // The part of the scaffold that `code` needs, for a script that stands alone.
 std::string python_scaffold_for(std::string_view code);
 
+// All that follows the imports of one of the worker's files.
+std::string python_definitions_in(std::string_view worker_file);
+
 }  // namespace stalemate

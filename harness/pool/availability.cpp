@@ -14,6 +14,11 @@ std::string vector_family(const TargetInfo& target) {
   return target.vector_isa.empty() ? "scalar" : target.vector_isa.substr(0, target.vector_isa.find(' '));
 }
 
+std::string kernels_of(const TargetInfo& target) {
+  return target.device_type() +
+         (target.codegen == Codegen::triton && target.device == "cpu" ? ", Triton interpreted" : "");
+}
+
 bool has_backend(const TargetInfo& target, const std::string& backend) {
   return std::ranges::contains(target.backends, backend);
 }
@@ -28,6 +33,7 @@ void require_backend(const TargetInfo& target, const std::string& backend) {
 
 std::optional<std::string> why_unavailable(const TargetInfo& target, const CompileOptions& options) {
   if (!has_backend(target, options.backend)) return fmt::format("the target has no backend {}", options.backend);
+  if (asks_for_triton(options) && target.triton.empty()) return "it needs Triton, which --codegen triton installs";
   const auto missing = target.missing_paths.find(std::string(name_of(options.path)));
   if (missing == target.missing_paths.end()) return std::nullopt;
   return fmt::format("the path {} is unavailable: {}", missing->first, missing->second);

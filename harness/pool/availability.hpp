@@ -16,6 +16,9 @@ inline constexpr std::string_view kOldestTorch = "2.10";
 // "avx2", "avx512" or "scalar". The extensions after the first word differ between PyTorch versions on one machine.
 std::string vector_family(const TargetInfo& target);
 
+// The type of its device, and Triton where that is not the device's own generator: "cuda", "cpu, Triton interpreted".
+std::string kernels_of(const TargetInfo& target);
+
 bool has_backend(const TargetInfo& target, const std::string& backend);
 
 // Throws TargetError, with the list of those that it has, unless the target has this one.

@@ -72,12 +72,15 @@ protocol::Setup setup_for(const PoolOptions& options, bool warm_up) {
   protocol::Setup setup{.backend = options.target.backend,
                         .oldest_torch = std::string(kOldestTorch),
                         .warm_folder = fs::absolute(cache_folder() / "warm"),
-                        .knob_reset = on_device(options.knob_reset, options.target.device),
-                        .knob_probe = on_device(options.knob_probe, options.target.device),
+                        .knob_reset = Device(options.target.device).of_row(options.knob_reset),
+                        .knob_probe = Device(options.target.device).of_row(options.knob_probe),
                         .warm_up = warm_up,
                         .warm_inductor = options.warm_inductor,
                         .coverage = options.coverage,
                         .device = options.target.device,
+                        .jobs = options.jobs,
+                        .control = options.control,
+                        .needs_triton = options.target.codegen == Codegen::triton,
                         .backend_is_users = backend_of(options.target.backend).name.empty(),
                         .unsupported = options.target.unsupported,
                         .focus = options.focus.places};
@@ -159,7 +162,8 @@ protocol::Ready start(const PoolOptions& options, std::unique_ptr<Session>& sess
 void require_control_without_imports(PoolOptions options, std::string failure) {
   if (!options.target.imports.empty()) {
     options.warm_inductor = setup_for(options, true).warm_inductor;
-    options.target = {.python = options.target.python, .device = options.target.device};
+    options.target = {
+        .python = options.target.python, .device = options.target.device, .codegen = options.target.codegen};
     options.focus = {};
     std::unique_ptr<Session> session;
     failure = start(options, session).control_failure;
@@ -194,6 +198,7 @@ ForkServer::ForkServer(const PoolOptions& options) {
   if (!ready.control_failure.empty()) require_control_without_imports(options, ready.control_failure);
   print_notices(ready);
   info_ = std::move(ready.info);
+  info_.codegen = options.target.codegen;
   focus_ = std::move(ready.focus);
   pid_ = ready.pid;
 }

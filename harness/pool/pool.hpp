@@ -49,7 +49,8 @@ struct PoolOptions {
   bool coverage = false;      // Whether jobs may ask for it.
   std::string knob_reset;     // See emit_knob_reset and emit_knob_probe.
   std::string knob_probe;
-  FocusRequest focus;  // It needs `coverage`.
+  bool control = true;  // False for a PyTorch that has just passed it in another pool.
+  FocusRequest focus;   // It needs `coverage`.
 };
 
 // What the fast executor has built so far.

@@ -38,6 +38,9 @@ struct Setup {
   bool warm_inductor = true;
   bool coverage = false;
   std::string device = "cpu";
+  int jobs = 1;
+  bool control = true;
+  bool needs_triton = false;
   bool backend_is_users = false;
   std::vector<std::string> unsupported;
   std::vector<std::string> focus;

@@ -25,6 +25,8 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kPrefix = "torch-";
+// Triton has an environment of its own, so that asking for it once does not change what later campaigns test.
+constexpr std::string_view kWithTriton = "-triton";
 
 constexpr std::string_view kFirstWithCompiler = "2.0";
 
@@ -82,6 +84,7 @@ std::vector<std::string> create_command(const fs::path& installer, const fs::pat
       installer, "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", "--override-channels"};
   command.insert(command.end(),
                  {fmt::format("pytorch={}{}=cpu*", version, is_series(version) ? ".*" : ""), "numpy", python});
+  if (prefix.native().ends_with(kWithTriton)) command.emplace_back("triton");
   // Inductor runs both of these programs.
   if (std::getenv("CXX") == nullptr && !find_on_path("g++")) command.emplace_back("gxx");
   if (!find_on_path("openssl")) command.emplace_back("openssl");
@@ -104,7 +107,8 @@ void create_environment(const fs::path& prefix, std::string_view version, const 
   const fs::path log = prefix.native() + ".log";
   fmt::println(stderr, "Installing PyTorch {} from conda-forge into {}", version, prefix.string());
   fs::remove(log);
-  for (const char* python : is_older(std::string(version), std::string(kFirstOnNewPythons)) ? kPythonsForEarlyReleases : kPythons) {
+  for (const char* python :
+       is_older(std::string(version), std::string(kFirstOnNewPythons)) ? kPythonsForEarlyReleases : kPythons) {
     fs::remove_all(prefix);
     if (run_installer(create_command(installer, prefix, version, python), log, lock)) {
       write_file(prefix / kCompleteMarker, "");
@@ -143,12 +147,13 @@ std::vector<std::string> installable_releases() {
   return releases;
 }
 
-fs::path provision_torch(std::string_view wanted) {
+fs::path provision_torch(std::string_view wanted, bool with_triton) {
   if (!is_release(wanted)) {
     throw InputError(fmt::format("{:?} is not a PyTorch version such as {}", wanted, kNewestTorch));
   }
   const std::string version = release_at_hand(wanted);
-  const fs::path prefix = cache_folder() / "envs" / fmt::format("{}{}", kPrefix, version);
+  const fs::path prefix =
+      cache_folder() / "envs" / fmt::format("{}{}{}", kPrefix, version, with_triton ? kWithTriton : "");
   fs::path python = prefix / "bin" / "python";
   const auto is_complete = [&] { return fs::exists(prefix / kCompleteMarker) && fs::exists(python); };
   try {

@@ -39,3 +39,37 @@ def why_unusable(device: str) -> str:
     with open(reader) as pipe:
         reason = pipe.read()
     return reason if os.waitpid(child, 0)[1] == 0 else "making a tensor on it ends the process"
+
+
+class DeviceUse:
+    """A child's use of the device. Each method does nothing on the CPU."""
+
+    def __init__(self, device: str, jobs: int) -> None:
+        self._device = device
+        self._jobs = jobs
+
+    def _module(self) -> Any:
+        return getattr(sys.modules["torch"], self._device.partition(":")[0], None)
+
+    def take_share(self) -> None:
+        """Of the device's memory. One share is left for the drivers' own needs and for a reproducer."""
+        if is_accelerator(self._device) and hasattr(self._module(), "set_per_process_memory_fraction"):
+            self._module().set_per_process_memory_fraction(
+                1 / (self._jobs + 1), int(self._device.partition(":")[2] or 0)
+            )
+
+    def failure(self) -> Exception | None:
+        """Waits for the kernels. Once an assertion in one has failed, this process can never use the device again."""
+        try:
+            if is_initialised(self._device):
+                self._module().synchronize(self._device)
+        except Exception as error:
+            return error
+        return None
+
+    def release(self) -> bool:
+        """Gives back the cached memory, since an idle child may wait long. Returns whether the device still works."""
+        works = self.failure() is None
+        if works and is_initialised(self._device) and hasattr(self._module(), "empty_cache"):
+            self._module().empty_cache()
+        return works

@@ -45,7 +45,7 @@ def _definitions(node: ast.AST, outer: str = "", is_nested: bool = False) -> Ite
     """Each function with its dotted name, and whether it lies inside another."""
     for child in ast.iter_child_nodes(node):
         is_function = isinstance(child, Function)
-        name = outer + getattr(child, "name", "<lambda>")
+        name = f"{outer}{getattr(child, 'name', '<lambda>')}"
         if isinstance(child, Function):
             yield name, child, is_nested
         opens_scope = is_function or isinstance(child, ast.ClassDef)

@@ -20,6 +20,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.compiler._cache import CacheArtifactManager
 from torch.utils._config_module import ConfigModule
 
+from .kernel_choices import KernelChoices
 from .refusal import UnusableTargetError
 
 # The same for every script, so that no cache key or message depends on which job this is.
@@ -120,6 +121,7 @@ class StartingState:
     def _reset(self) -> None:
         self.config.restore()
         eval_frame._stance = self._stance
+        KernelChoices.wide_indices, KernelChoices.splits, KernelChoices.blocks = False, 0, ""
         _remove_custom_operators()
         exec(self._knob_reset, self._names)
         torch.clear_autocast_cache()

@@ -10,6 +10,7 @@ from .channel import Channel, Fields
 from .coverage import LineCoverage
 from .declining import Declining
 from .delivery import Delivered
+from .device import DeviceUse
 from .errors import describe_error, is_out_of_memory
 from .hosting import Host
 from .leaves import Leaves
@@ -20,10 +21,17 @@ GENERATOR = "knob.torch_rng"
 
 class Observer:
     def __init__(
-        self, channel: Channel, witness: Witness, models: dict[str, Host], declining: Declining, coverage: LineCoverage
+        self,
+        channel: Channel,
+        witness: Witness,
+        models: dict[str, Host],
+        declining: Declining,
+        coverage: LineCoverage,
+        device: DeviceUse,
     ) -> None:
         self._declining = declining
         self._coverage = coverage
+        self._device = device
         self.is_hosting = False
         self._models = models
         self._channel = channel
@@ -50,7 +58,8 @@ class Observer:
         assert self._step is not None
         if isinstance(error, SystemExit):
             return False
-        if error is not None:
+        failure = self._device.failure()
+        if (error := error or failure) is not None:
             if is_out_of_memory(error):
                 self.end_out_of_memory()
             self._step["error"] = describe_error(error) | {"declined": self._declining.is_declined_by(error)}
@@ -58,6 +67,7 @@ class Observer:
         if not witness.ran_backward:
             self._call_ran_compiled_code = witness.entered_graph
         self._step["ran_compiled_code"] = witness.entered_graph or self._call_ran_compiled_code
+        self._step["triton_kernels"] = witness.triton.launched()
         self._step["fell_back"] = self._declining.has_fallen_back()
         self._step["focus_lines"] = self._coverage.take_focus()
         self._step["recompile_reasons"] = witness.recompile_reasons
@@ -67,6 +77,9 @@ class Observer:
             for name, count in read_counters().items()
             if (moved := count - self._counters_before.get(name, 0)) > 0
         }
+        if failure is not None:
+            self.record({})  # No value can be read from the device any more, so the script ends with this step.
+            raise failure
         return True
 
     def delivery(self, capture: Callable[..., Any], load: Callable[..., Any]) -> Callable[[object], Delivered]:

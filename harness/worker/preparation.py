@@ -24,6 +24,7 @@ from .refusal import ImportFileError, UnusableTargetError
 from .runner import Runner
 from .settings import changed_settings, undo_blinding_settings
 from .shortcuts import Shortcuts
+from .triton_kernels import TritonKernels
 from .user_files import run_import
 from .warm_up import warm_up
 from .witness import Witness
@@ -74,7 +75,12 @@ def find_focus(setup: Fields, coverage: LineCoverage) -> tuple[list[Fields], lis
 def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: list[str]) -> Runner:
     torch.set_num_threads(1)  # Children of a process that has done parallel work hang in GNU's OpenMP.
     compiler = toolchain.compiler_version()
-    if setup["warm_inductor"] and (obstacle := toolchain.compiler_obstacle()):
+    triton = TritonKernels(setup["device"])
+    if setup["needs_triton"] and triton.unavailable:
+        raise UnusableTargetError(f"{sys.executable} cannot run --codegen triton: {triton.unavailable}")
+    codegen = "triton" if setup["needs_triton"] else "cpp"
+    warms_cpp = setup["warm_inductor"] and codegen == "cpp"
+    if warms_cpp and (obstacle := toolchain.compiler_obstacle()):
         raise UnusableTargetError(f"{obstacle}, or choose another --backend")
     preloads_sleef = toolchain.share_sleef()
     store = toolchain.WarmStore(setup["warm_folder"], compiler)
@@ -83,7 +89,7 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     if not hopeless:
         store.require_writable()
     vector_isa = toolchain.vector_isa() if compiler and not hopeless else ""
-    witness = Witness()
+    witness = Witness(triton)
     kernels = DeferredKernels()
     shortcuts = Shortcuts()
     coverage = LineCoverage()
@@ -99,11 +105,12 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     is_users = setup["backend_is_users"] and not lacks_backend(setup["backend"])
     declining = Declining(setup["backend"] if is_users else "", setup["unsupported"], setup["device"])
     focus, notices = find_focus(setup, coverage)
+    use = device.DeviceUse(setup["device"], setup["jobs"])
     state = StartingState(setup["knob_reset"], setup["knob_probe"])
     runner = Runner(
-        state, witness, kernels, shortcuts, coverage, store, models, declining, limits_memory=not accelerated
+        state, witness, kernels, shortcuts, coverage, store, models, declining, use, limits_memory=not accelerated
     )
-    if setup["warm_inductor"]:
+    if warms_cpp:
         kernels.rehearse(state.config.inductor_changes())
     if setup["coverage"]:
         coverage.start()
@@ -111,7 +118,7 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     if setup["warm_up"] and not accelerated and not lacks_backend(setup["backend"]):
         channel.send("warming_up", {})
         signal.alarm(WARM_UP_LIMIT_S)
-        warm_up(runner, inductor=setup["warm_inductor"])
+        warm_up(runner, inductor=setup["warm_inductor"], codegen=codegen)
         signal.alarm(0)
     state.settle()
     coverage.take()
@@ -124,9 +131,10 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
     control = ControlResult()
     if setup["imports"] and not setup["warm_up"]:
         control.failure = "the warm-up did not finish"  # Nor would the control. The pool runs it without the imports.
-    elif not lacks_backend(setup["backend"]):
+    elif setup["control"] and not lacks_backend(setup["backend"]):
         backend = "inductor" if setup["warm_inductor"] else "aot_eager"
-        control = run_control(backend, setup["device"] if accelerated else "cpu", witness)
+        with torch._inductor.config.patch(cpu_backend=codegen):
+            control = run_control(backend, setup["device"] if accelerated else "cpu", witness)
 
     commit = torch.version.git_version if re.fullmatch("[0-9a-f]+", torch.version.git_version or "") else ""
     info = {
@@ -147,6 +155,7 @@ def prepare(channel: Channel, setup: Fields, build: Build, ignored_variables: li
         "build": build.checksum(f"{torch.__version__} {commit}"),
         "settings": settings,
         "ignored_variables": ignored_variables,
+        "triton": triton.version,
         "missing_hooks": control.missing_hooks,
     }
     ready = {"info": info, "pid": os.getpid(), "control_failure": control.failure, "undone_settings": undone_settings}

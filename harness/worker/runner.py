@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from .channel import Channel, Fields
 from .coverage import LineCoverage
 from .declining import Declining
+from .device import DeviceUse
 from .errors import describe_error, is_out_of_memory, users_trace
 from .hosting import Host
 from .isolation import MODULE_NAME, StartingState, has_compiled, reset_compiler
@@ -70,6 +71,7 @@ class Runner:
         store: WarmStore,
         models: dict[str, Host],
         declining: Declining,
+        device: DeviceUse,
         limits_memory: bool,
     ) -> None:
         self._state = state
@@ -80,6 +82,7 @@ class Runner:
         self._store = store
         self._models = models
         self._declining = declining
+        self._device = device
         self._limits_memory = limits_memory  # A device's driver maps far more than it uses.
 
     def serve(self, channel: Channel) -> None:
@@ -89,6 +92,7 @@ class Runner:
             _lower_limit(resource.RLIMIT_DATA, data + ALLOCATION_LIMIT)
         _lower_limit(resource.RLIMIT_CORE, 0)
         self._store.channel = channel
+        self._device.take_share()
         self._state.restore()  # Python reseeds `random` in a fork.
         while True:
             _, part = channel.receive()
@@ -121,7 +125,7 @@ class Runner:
 
     def _run_part(self, channel: Channel, part: Fields) -> Fields:
         folder = part["cache_folder"]
-        observer = Observer(channel, self._witness, self._models, self._declining, self._coverage)
+        observer = Observer(channel, self._witness, self._models, self._declining, self._coverage, self._device)
         raised = None
         with self._executor(channel, folder, part["fast"]):
             try:
@@ -140,7 +144,7 @@ class Runner:
         compiled = has_compiled() or os.path.exists(folder)
         if compiled and part["last"]:
             shutil.rmtree(folder, ignore_errors=True)
-        reusable = not observer.is_hosting and self._start_again(compiled, part["fast"])
+        reusable = not observer.is_hosting and self._device.release() and self._start_again(compiled, part["fast"])
         return {"error": raised, "compiled": compiled, "reusable": reusable, "lines": lines if part["coverage"] else []}
 
     def _start_again(self, compiled: bool, fast: bool) -> bool:

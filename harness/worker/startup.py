@@ -10,6 +10,7 @@ from .build import Build
 from .channel import Channel
 from .device import before_importing_torch
 from .refusal import ImportFileError, UnusableTargetError
+from .triton_kernels import before_importing_triton
 
 
 def release_of(version: str) -> list[int]:
@@ -36,6 +37,7 @@ def serve_target(channel: Channel) -> None:
         build = Build()
         ignored_variables = build.remove_compiler_variables()
         before_importing_torch(setup["device"])
+        before_importing_triton(setup["device"])
         check_torch(setup["oldest_torch"])
         from .preparation import prepare
         from .server import ForkServer

@@ -10,6 +10,7 @@ _SCRIPT = """
 import torch
 from stalemate_worker import draws, filling, model_values, nudging, program_values, zero_feeding
 
+torch._inductor.config.cpu_backend = CODEGEN
 layer = torch.nn.Linear(8, 8)
 
 def program(x, y, scale):
@@ -30,7 +31,8 @@ torch.compile(with_break, backend="eager")(torch.ones(3))
 """
 
 
-def warm_up(runner: Runner, inductor: bool) -> None:
+def warm_up(runner: Runner, inductor: bool, codegen: str) -> None:
     """Nothing is checked and errors are ignored: a fault in the target is for a case to find."""
     backend = "inductor" if inductor else "aot_eager"
-    runner.rehearse(_SCRIPT.replace("BACKEND", repr(backend)), os.path.join(tempfile.gettempdir(), "warm-up"))
+    script = _SCRIPT.replace("BACKEND", repr(backend)).replace("CODEGEN", repr(codegen))
+    runner.rehearse(script, os.path.join(tempfile.gettempdir(), "warm-up"))

@@ -13,6 +13,7 @@ from torch.fx._lazy_graph_module import _LazyGraphModule
 
 from .errors import shorten
 from .patterns import count_fired_patterns
+from .triton_kernels import TritonKernels
 
 # A graph break is counted under its whole explanation, of which the first line names it.
 MAX_COUNTER_NAME = 120
@@ -48,7 +49,8 @@ def _was_computed_eagerly(translator: Any) -> bool:
 
 
 class Witness:
-    def __init__(self) -> None:
+    def __init__(self, triton: TritonKernels) -> None:
+        self.triton = triton
         self.entered_graph = False
         self.ran_backward = False
         self.recompile_reasons: list[str] = []
@@ -62,6 +64,7 @@ class Witness:
         count_fired_patterns()
 
     def clear(self) -> None:
+        self.triton.clear()
         self.entered_graph = False
         self.ran_backward = False
         self.recompile_reasons = []

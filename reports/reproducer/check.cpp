@@ -32,10 +32,10 @@ struct Located {
   [[nodiscard]] std::string expression() const { return object + member; }
 };
 
-std::string knob_getter(std::string_view name) {
-  if (name == kTorchRngName) return std::string(kTorchRngDigest);
+std::string knob_getter(std::string_view name, const Device& device) {
+  if (name == kTorchRngName) return python_rng_digest(device);
   if (name == kPythonRngName) return std::string(kPythonRngDigest);
-  return std::string(find_knob(name)->getter);
+  return device.of_row(find_knob(name)->getter);
 }
 
 // A path names the members of a Sequential by number, as in ".1.weight". Python needs "[1].weight".
@@ -48,7 +48,6 @@ std::string python_member(std::string_view key) {
 }
 
 Located locate(const Program& program, std::string_view path, std::span<const std::string> arguments) {
-  if (consume(path, "knob.")) return {.object = knob_getter(path)};
   if (program.model) return {.object = python_model_path(path)};
   if (consume(path, "result")) return {.object = "result", .member = std::string(path)};
   if (consume(path, "grad.")) return {.object = locate(program, path, arguments).expression() + ".grad"};
@@ -100,7 +99,9 @@ bool eager_raises(const Divergence& divergence) {
          (divergence.kind == Kind::exception && !divergence.eager.empty() && divergence.eager != kNoError);
 }
 
-std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments) {
+std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments,
+                         const Device& device) {
+  if (std::string_view path = divergence.path; consume(path, "knob.")) return knob_getter(path, device);
   const Located located = locate(program, divergence.path, arguments);
   std::string value = located.expression();
   switch (divergence.property) {

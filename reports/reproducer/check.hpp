@@ -6,13 +6,15 @@
 #include <string>
 
 #include "corpus/ir/case.hpp"
+#include "harness/emitter/device.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {
 
 // The expression that shows the property at the divergence's path, just after its step. The latest call returned
 // `result` and took `arguments`. Not for `raises` and `finishes`, which have no path.
-std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments);
+std::string python_probe(const Program& program, const Divergence& divergence, std::span<const std::string> arguments,
+                         const Device& device);
 
 // The condition on `eager` and `compiled`, the two sides' probes, that holds while they diverge.
 std::string python_condition(const Program& program, const Divergence& divergence);

@@ -144,16 +144,43 @@ std::string verdict_of(const Case& subject, const Divergence& divergence) {
 }
 
 // The functions that take the place of torch.compile on another path, and of eager where that needs one.
-std::string delivery_definitions(const Case& subject) {
+std::string delivery_definitions(const Case& subject, const Device& device) {
   if (subject.options.path == Path::compile) return "";
   return joined_sections({python_delivery(subject.options, needs_of_delivery(subject)), python_deliver_function(),
-                          python_reference(subject).definition});
+                          device.of_row(python_reference(subject).definition)});
 }
 
 std::string cache_setup(const Case& subject) {
   const bool reloads = std::ranges::any_of(
       subject.history, [](const Step& step) { return std::holds_alternative<ReloadArtifacts>(step); });
   return std::string(generates_kernels(subject.options) || reloads ? snippet("empty_caches") : "");
+}
+
+// A case that was interpreted runs on a GPU wherever there is one.
+bool chooses_device(const Case& subject, std::string_view device) {
+  return asks_for_triton(subject.options) && device == "cpu";
+}
+
+Device device_of_script(const Case& subject, std::string_view device) {
+  return chooses_device(subject, device) ? Device::in_variable("device") : Device(device);
+}
+
+// The compiler's settings, with what makes Triton's kernels follow them and run.
+std::string compiler_setup(const Case& subject, std::string_view device) {
+  const std::string settings = python_settings(subject);
+  std::vector<std::string> sections;
+  if (chooses_device(subject, device))
+    sections = {python_definitions_in("interpreting.py"), snippet("interpret_without_gpu")};
+  if (sets_kernel_choices(settings))
+    sections.insert(sections.end(), {python_definitions_in("kernel_choices.py"), "follow_kernel_choices()"});
+  sections.push_back(settings);
+  return joined_sections(sections);
+}
+
+// Triton decides whether to interpret as it is imported, which any of the script's imports may do.
+std::string with_imports(const Case& subject, std::string_view device, const std::string& script) {
+  return joined_sections({chooses_device(subject, device) ? imports_for("os.") + snippet("choose_device") : "",
+                          imports_for(script), script});
 }
 
 // The definitions of the runs and the check that calls them, with all that they need.
@@ -165,17 +192,20 @@ std::string standalone(const Case& subject, const std::string& definitions, cons
       snippet(subject.options.path == Path::precompile ? "failed_guard_exits_zero" : "other_failures_exit_two"));
   preamble.add(cache_setup(subject));
   // The kernels need libsleef in this process, and Inductor's probe for vector instructions needs it in another.
-  if (options.needs_vector_code) preamble.add(snippet("load_sleef"));
-  preamble.add(python_settings(subject));
+  if (options.needs_vector_code && !asks_for_triton(subject.options)) preamble.add(snippet("load_sleef"));
+  // What Triton needs is long, so it follows the program.
+  const std::string setup = compiler_setup(subject, options.device);
+  const bool is_long = setup != python_settings(subject);
+  if (!is_long) preamble.add(setup);
   std::string helpers = has_python(subject) ? python_scaffold_for(definitions + check) : "";
   for (const std::string_view name : {"widened", "outline"}) {
     if (uses(definitions + check, fmt::format("{}(", name))) helpers += snippet(name);
   }
-  const std::string body =
-      on_device(joined_sections({definitions, delivery_definitions(subject), helpers, check}), options.device);
+  const std::string body = joined_sections(
+      {definitions, delivery_definitions(subject, Device(options.device)), helpers, is_long ? setup : "", check});
 
   const std::string script = joined_sections({preamble.text(), user_files(subject, body, options), body});
-  return joined_sections({imports_for(script), script});
+  return with_imports(subject, options.device, script);
 }
 
 }  // namespace
@@ -192,7 +222,7 @@ ReproducerOptions reproducer_options(const Case& subject, const Target& target) 
 std::string write_reproducer(const Case& subject, const Divergence& divergence, const ReproducerOptions& options) {
   const Case cut = cut_after(subject, divergence);
   const std::string compile = python_compile(cut.options);
-  return standalone(cut, python_runs(cut, &divergence, options.device),
+  return standalone(cut, python_runs(cut, &divergence, device_of_script(cut, options.device)),
                     python_earlier_processes(cut, {compile}) + verdict_of(cut, divergence), options);
 }
 
@@ -202,20 +232,20 @@ std::string write_comparison(const Case& subject, const ReproducerOptions& optio
       joined_sections({python_earlier_processes(subject, {fmt::format(R"("compiled", {})", compile)}),
                        snippet(has_python(subject) ? "check_every_description" : "check_every_call",
                                {{"COMPILE", compile}, {"EAGER", std::string(python_reference(subject).argument)}})});
-  return standalone(subject, python_runs(subject, nullptr, options.device), check + require_compiled(subject.options),
-                    options);
+  return standalone(subject, python_runs(subject, nullptr, device_of_script(subject, options.device)),
+                    check + require_compiled(subject.options), options);
 }
 
 std::string write_listing(const Case& subject, std::string_view device) {
   const std::string compile = python_compile(subject.options);
   const std::vector<std::string> sides = {fmt::format(R"("eager", {})", python_reference(subject).argument),
                                           fmt::format(R"("compiled", {})", compile)};
-  const std::string body =
-      joined_sections({cache_setup(subject) + python_settings(subject), python_runs(subject, nullptr, device),
-                       delivery_definitions(subject),
-                       python_earlier_processes(subject, sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
-  const std::string script = joined_sections({user_files(subject, body, {}), on_device(body, device)});
-  return joined_sections({imports_for(script), script});
+  const std::string body = joined_sections(
+      {cache_setup(subject) + compiler_setup(subject, device),
+       python_runs(subject, nullptr, device_of_script(subject, device)), delivery_definitions(subject, Device(device)),
+       python_earlier_processes(subject, sides) + fmt::format("run({})\nrun({})", sides[0], sides[1])});
+  const std::string script = joined_sections({user_files(subject, body, {}), body});
+  return with_imports(subject, device, script);
 }
 
 }  // namespace stalemate

@@ -38,10 +38,11 @@ std::string name_of_run(std::size_t process, std::size_t processes) {
 
 class RunWriter {
  public:
-  RunWriter(const Case& subject, const Divergence* divergence, std::string_view device)
+  RunWriter(const Case& subject, const Divergence* divergence, const Device& device)
       : subject_(subject),
         divergence_(divergence),
-        history_(subject, {.moved = device != "cpu"}),
+        style_{.moved = !device.is_cpu(), .device = device},
+        history_(subject, style_),
         processes_(processes_of(subject)),
         sorts_(sorts_of(subject)),
         prediction_(predict(subject).value_or(Prediction{})) {}
@@ -84,7 +85,7 @@ class RunWriter {
     }
     Source out;
     for (const std::string& name : names) {
-      out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}));
+      out.add(python_setter({.knob = name, .value = std::string(find_knob(name)->values.front().name)}, style_));
       // Tracing sees all that the program's setter changes, which may be more than the first value's puts back.
       if (set_by_program.contains(name)) out.add(find_knob(name)->reset);
     }
@@ -241,7 +242,7 @@ class RunWriter {
         has_python(subject_) && divergence_->property == Property::python_value &&
         (role == Role::result || (role == Role::slot && sorts_.contains(path.substr(sizeof "state"))));
     return is_described ? described_probe(python_at(subject_.program, path), role)
-                        : python_probe(subject_.program, *divergence_, arguments_);
+                        : python_probe(subject_.program, *divergence_, arguments_, style_.device);
   }
 
   [[nodiscard]] std::string described_probe(const std::string& value, Role role) const {
@@ -254,6 +255,7 @@ class RunWriter {
 
   const Case& subject_;
   const Divergence* divergence_;
+  Style style_;
   HistoryEmitter history_;
   std::vector<StepRange> processes_;
   std::map<Name, Sort> sorts_;
@@ -272,7 +274,7 @@ bool generates_kernels(const CompileOptions& options) {
   return backend_of(options.backend).name.empty() || uses_inductor(options);
 }
 
-std::string python_runs(const Case& subject, const Divergence* divergence, std::string_view device) {
+std::string python_runs(const Case& subject, const Divergence* divergence, const Device& device) {
   return RunWriter(subject, divergence, device).definitions();
 }
 

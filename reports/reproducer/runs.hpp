@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "corpus/ir/case.hpp"
+#include "harness/emitter/device.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {
@@ -15,7 +16,7 @@ bool generates_kernels(const CompileOptions& options);
 
 // The program and the functions. Without a divergence, each call's result is printed. With one, the history's last step
 // is the one that diverges, unless the divergence is loud.
-std::string python_runs(const Case& subject, const Divergence* divergence, std::string_view device);
+std::string python_runs(const Case& subject, const Divergence* divergence, const Device& device);
 
 // Forks for each process but the last. It must come before the script has done any work, so that nothing but the disk
 // caches outlives each restart. Each of `sides` is the arguments of one run.

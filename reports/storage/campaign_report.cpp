@@ -43,6 +43,11 @@ std::string effort(const Summary& summary) {
         fmt::format("Inductor applied {} of its {}.\n", fired, counted(std::ssize(summary.patterns_fired), "pattern"));
   if (summary.declined_cases > 0)
     text += fmt::format("The backend declined a graph in {}.\n", counted(summary.declined_cases, "case"));
+  if (summary.triton_cases > 0) {
+    text += fmt::format("Triton kernels ran{} in {}, and held {}.\n",
+                        summary.target.interprets_triton() ? " in its interpreter" : "",
+                        counted(summary.triton_cases, "case"), counted(std::ssize(summary.ops_in_triton), "operator"));
+  }
   if (!summary.vectorized) text += "Vectorised Inductor code was not tested.\n";
   return text;
 }

@@ -10,6 +10,7 @@
 #include <magic_enum/magic_enum.hpp>
 
 #include "corpus/tables/backends.hpp"
+#include "harness/pool/availability.hpp"
 #include "reports/text/escaping.hpp"
 #include "reports/text/figures.hpp"
 #include "reports/text/finding_text.hpp"
@@ -124,7 +125,7 @@ Change change_between(const GradedCell& before, const GradedCell& now) {
 std::string subject_of(const ConformanceRun& run) {
   return one_line(fmt::format("{} on PyTorch {} ({})",
                               run.backend.empty() || run.path != "compile" ? run.path : run.backend,
-                              run.target.torch_version, run.target.device));
+                              run.target.torch_version, kernels_of(run.target)));
 }
 
 std::string score_of(const GradeCounts& counts) {

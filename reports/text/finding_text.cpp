@@ -119,6 +119,21 @@ std::string circumstance_of(const Finding& finding) {
   return fmt::format(" after {} change{}", listed(finding.knobs), finding.knobs.size() == 1 ? "s" : "");
 }
 
+std::string account_of_kernels(const Finding& finding) {
+  const bool is_triton = finding.codegen == Codegen::triton;
+  const std::string_view other = is_triton ? "C++ kernels" : "Triton kernels, when interpreted,";
+  std::string text;
+  if (is_triton && finding.target.interprets_triton())
+    text = fmt::format(" Its Triton kernels ran in the interpreter of Triton {}, and not on a GPU.",
+                       finding.target.triton);
+  if (finding.other_codegen_diverges) {
+    text += fmt::format(" {} {}.", other, *finding.other_codegen_diverges ? "show it too" : "do not show it");
+  } else if (!text.empty()) {
+    text += " C++ kernels gave no verdict.";
+  }
+  return text;
+}
+
 std::string history_of_versions(const Finding& finding) {
   std::string text;
   if (!finding.last_good.empty() && !finding.first_bad.empty()) {
@@ -181,6 +196,10 @@ std::string_view meaning_of(Reason reason) {
       return "the backend draws other random numbers, and the result is within their spread";
     case Reason::opaque:
       return "an object could not be opened";
+    case Reason::no_triton_kernel:
+      return "the call ran no Triton kernel";
+    case Reason::not_interpreted:
+      return "Triton's interpreter cannot run a kernel of the call";
   }
   std::unreachable();
 }
@@ -214,7 +233,7 @@ std::string account_of(const Finding& finding) {
     account +=
         fmt::format(" It shows {} {}.", *finding.needs_imports ? "only with" : "also without", listed(finding.imports));
   }
-  account += history_of_versions(finding);
+  account += account_of_kernels(finding) + history_of_versions(finding);
   if (finding.reruns > 0) {
     account += fmt::format(" It {} in {} of {} runs in a clean process.",
                            finding.flaky ? "is flaky: it showed" : "showed", finding.reruns_diverged, finding.reruns);
@@ -244,6 +263,7 @@ std::vector<std::string> caveats_of(const Finding& finding) {
     caveats.push_back(fmt::format("{} in {}", older ? "absent" : "fixed", finding.rechecked_on));
   }
   if (finding.known) caveats.emplace_back(finding.known->intended ? "intended" : "known");
+  if (finding.codegen == Codegen::triton && finding.target.interprets_triton()) caveats.emplace_back("interpreted");
   if (finding.flaky) caveats.push_back(fmt::format("flaky {}/{}", finding.reruns_diverged, finding.reruns));
   if (!finding.reproduces && !finding.known) caveats.emplace_back("unverified");
   return caveats;

@@ -99,11 +99,14 @@ std::vector<std::string> other_needs(const Finding& finding, const Case& subject
 std::string reproducer(const Finding& finding, const Case& subject, std::string_view code) {
   const std::vector<std::string> needs = other_needs(finding, subject);
   std::string text = "##### Reproducer\n\n";
-  text += needs.empty() ? "It needs only `torch`."
-                        : fmt::format(
-                              "**It needs more than `torch`:** {}. This draft holds none of that code, nor what it "
-                              "imports. Attach it, or make the script do without.",
-                              fmt::join(needs, "; "));
+  text +=
+      needs.empty()
+          ? fmt::format("It needs only `torch`{}.",
+                        asks_for_triton(subject.options) ? " and `triton`, and runs on CUDA where there is a GPU" : "")
+          : fmt::format(
+                "**It needs more than `torch`:** {}. This draft holds none of that code, nor what it "
+                "imports. Attach it, or make the script do without.",
+                fmt::join(needs, "; "));
   text += " It exits 1 while the bug is there, 0 once it is fixed, and 2 if it could not tell.";
   if (!finding.reproduces) {
     text += finding.known ? " It is the known issue's stored example, and was not run here as a script."
@@ -193,6 +196,7 @@ std::string write_issue(const FindingReport& report, const Scrubber& scrubber) {
   text += comparison(finding.divergence);
   text += ablation(finding.trials);
   text += block_under("##### Evidence", "text", fmt::to_string(fmt::join(finding.evidence, "\n")));
+  text += block_under("##### Generated Triton kernels", "python", fmt::to_string(fmt::join(finding.kernels, "\n")));
   text += block_under("##### Workaround", "python", finding.workaround);
   text += "### Error logs\n\n" + error_logs(finding);
   text += "### Versions\n\n" + versions(finding);

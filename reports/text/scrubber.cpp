@@ -227,6 +227,7 @@ Finding Scrubber::finding(Finding finding) const {
   scrub(finding.environment, finding.line, finding.last_good, finding.first_bad, finding.first_fixed);
   finding.target = target(std::move(finding.target));
   for (Trial& trial : finding.trials) scrub(trial.result);
+  for (std::string& kernel : finding.kernels) kernel = python(kernel);
   for (std::string& fact : finding.evidence) scrub(fact);
   for (std::string& file : finding.imports) scrub(file);
   finding.workaround = python(finding.workaround);

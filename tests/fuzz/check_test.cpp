@@ -188,7 +188,7 @@ Completed check_text(const std::string& body, std::vector<std::string> more) {
   return run_check(folder / "out", std::move(more)).run;
 }
 
-TEST(Check, FailsAModelThatRaisesOnlyWhenCompiledThoughPyTorchIntendsIt) {
+TEST(SlowCheck, FailsAModelThatRaisesOnlyWhenCompiledThoughPyTorchIntendsIt) {
   const Completed run = check_text("torch.igamma(shape, shape.detach())\nshape = torch.ones(2, requires_grad=True)",
                                    {"--backend", "aot_eager"});
   EXPECT_EQ(run.exit_code, 1) << run.out << run.err;

@@ -88,7 +88,7 @@ TEST(Locate, GivesEachBugItsModuleItsOwnCaseAndAWorkaroundThatWorks) {
   EXPECT_TRUE(std::ranges::all_of(spared.judgement, was_compared));
 }
 
-TEST(Locate, FindsCallsThatGoWrongOnlyTogether) {
+TEST(SlowLocate, FindsCallsThatGoWrongOnlyTogether) {
   const std::vector<FindingReport> reports = triage_of_model(call_of_deep("fused"));
   ASSERT_EQ(reports.size(), 1U);
   EXPECT_EQ(reports[0].finding.module, "blocks.3.act");
@@ -96,7 +96,7 @@ TEST(Locate, FindsCallsThatGoWrongOnlyTogether) {
   EXPECT_THAT(reports[0].finding.workaround, HasSubstr(R"("blocks.3.act")"));
 }
 
-TEST(Locate, KeepsTheModelsNumbersOnlyWhereTheBugNeedsThemAndSaysSo) {
+TEST(SlowLocate, KeepsTheModelsNumbersOnlyWhereTheBugNeedsThemAndSaysSo) {
   const std::vector<FindingReport> reports = triage_of_model(call_of_deep("rare_values"));
   ASSERT_EQ(reports.size(), 1U);
   EXPECT_EQ(reports[0].finding.module, "blocks.1.act");
@@ -104,7 +104,7 @@ TEST(Locate, KeepsTheModelsNumbersOnlyWhereTheBugNeedsThemAndSaysSo) {
   EXPECT_FALSE(reports[0].reduced.program.model);
 }
 
-TEST(Locate, NamesTheModuleAndSaysWhereItGaveUpIfNoRecordingShowsTheBug) {
+TEST(SlowLocate, NamesTheModuleAndSaysWhereItGaveUpIfNoRecordingShowsTheBug) {
   const std::vector<FindingReport> reports = triage_of_model(call_of_deep("custom"));
   ASSERT_EQ(reports.size(), 1U);
   const Finding& finding = reports[0].finding;
@@ -114,7 +114,7 @@ TEST(Locate, NamesTheModuleAndSaysWhereItGaveUpIfNoRecordingShowsTheBug) {
   EXPECT_TRUE(finding.reproduces && reports[0].reduced.program.model);
 }
 
-TEST(Locate, FollowsABugIntoATrainingStep) {
+TEST(SlowLocate, FollowsABugIntoATrainingStep) {
   Case subject = call_of_deep("two_bugs");
   subject.program.model = {
       .file = "deep.py", .name = "two_bugs", .optimizer = "SGD", .left_out = {"model.blocks.2.act"}};

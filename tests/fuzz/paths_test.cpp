@@ -161,13 +161,20 @@ TEST(Paths, ShareATwentiethOfTheSearchAfterItsFirstMinute) {
 }
 
 TEST(Device, ReachesTensorsLayersFactoriesAndAutocast) {
-  EXPECT_EQ(on_device(R"(torch.ones((2, 3), dtype=x.dtype) + torch.zeros_like(torch.arange(x.numel())))", "cuda:1"),
+  const Device second("cuda:1");
+  EXPECT_EQ(second.of_row(R"(torch.ones((2, 3), dtype=x.dtype) + torch.zeros_like(torch.arange(x.numel())))"),
             R"(torch.ones((2, 3), dtype=x.dtype, device="cuda:1") + )"
             R"(torch.zeros_like(torch.arange(x.numel(), device="cuda:1")))");
-  EXPECT_EQ(on_device("torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.GELU())", "xpu"),
+  EXPECT_EQ(Device("xpu").of_row("torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.GELU())"),
             R"(torch.nn.Sequential(torch.nn.Linear(2, 2).to("xpu"), torch.nn.GELU().to("xpu")))");
-  EXPECT_EQ(on_device(R"(with torch.autocast("cpu"), torch.device("cpu"):)", "cuda:1"),
+  EXPECT_EQ(second.of_row(R"(with torch.autocast("cpu"), torch.device("cpu"):)"),
             R"(with torch.autocast("cuda"), torch.device("cuda:1"):)");
+}
+
+TEST(Device, LeavesTheTextOfACaseAlone) {
+  Case subject = generate_case_for_row(0, "sin");
+  subject.options.backend = "cpu";
+  EXPECT_TRUE(emit_compiled(subject, {}, Device("cuda")).parts.front().contains(R"(backend="cpu")"));
 }
 
 // Eager refuses to mix devices, and one operator that made its result on the CPU would show here.
@@ -175,11 +182,8 @@ TEST(Device, NoRowOfTheTableLeavesATensorOnTheCpu) {
   Job job;
   std::vector<std::string_view> names;
   for (const Operator& row : all_operators()) {
-    const bool makes_tensors = row.family == Family::factory || row.family == Family::random ||
-                               row.family == Family::layer || row.family == Family::idiom;
-    if (!makes_tensors) continue;
     names.push_back(row.name);
-    job.scripts.push_back(on_device(emit_eager(generate_case_for_row(0, std::string(row.name))), "meta"));
+    job.scripts.push_back(emit_eager(generate_case_for_row(0, std::string(row.name)), {}, Device("meta")));
   }
   const JobResult result = shared_pool().run(std::move(job));
   std::size_t tensors = 0;

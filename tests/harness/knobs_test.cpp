@@ -51,7 +51,7 @@ class Knobs : public testing::TestWithParam<std::string_view> {
 
 TEST_P(Knobs, EachSetterMovesItsOwnGetterAloneAndIsReset) {
   Source out;
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     if (knob.setter.empty()) continue;
     for (const KnobValue& value : knob.values) {
       // On a machine with one core, one of the thread counts is the first again.
@@ -67,7 +67,7 @@ TEST_P(Knobs, EachSetterMovesItsOwnGetterAloneAndIsReset) {
 
 TEST_P(Knobs, EachContextMovesItsGetterAndPutsItBack) {
   Source out;
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     if (knob.context.empty()) continue;
     out.add(fmt::format("first = {}", knob.getter));
     for (const KnobValue& value : knob.values) {
@@ -86,7 +86,7 @@ TEST_P(Knobs, ResetUndoesALeakedContext) {
   const std::set<std::string_view> beyond_reset = {"inference_mode", "no_subclass_function"};
   Source out;
   out.add("leaked = []");
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     if (knob.context.empty() || beyond_reset.contains(knob.name)) continue;
     out.add(
         fmt::format("leaked.append({})\nleaked[-1].__enter__()", python_context(setting_of(knob, knob.values.back()))));
@@ -98,7 +98,7 @@ TEST_P(Knobs, ResetUndoesALeakedContext) {
 TEST_P(Knobs, AllAtOnceAreHarmlessToEager) {
   Case subject = case_of({product("v0", "x0", "x0")}, {});
   Call call = call_with(trainable(floats({2, 2})));
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     if (knob.name == "grad_mode" || knob.name == "inference_mode") continue;
     if (!knob.setter.empty()) subject.history.emplace_back(setting_of(knob, knob.values.back()));
     if (!knob.context.empty()) call.contexts.push_back(setting_of(knob, knob.values.back()));

@@ -9,6 +9,7 @@
 int main() {
   try {
     for (const auto version : {stalemate::kOldTorch, stalemate::kNewestTorch}) stalemate::provision_torch(version);
+    stalemate::provision_torch(stalemate::kNewestTorch, /*with_triton=*/true);
   } catch (const stalemate::TargetError& error) {
     fmt::println(stderr, "{}", error.what());
     return 1;

@@ -166,7 +166,7 @@ class Saboteur {
   std::optional<Elements> referee_at(const Victim& victim, const Elements& like) {
     if (!referee_) referee_ = run_.evidence.referee;
     if (!referee_) {
-      const Script script = on_device(emit_eager(*subject_, {.precision = Precision::float64}), pool_->info().device);
+      const Script script = emit_eager(*subject_, {.precision = Precision::float64}, Device(pool_->info().device));
       referee_ = pool_->run({.scripts = {script}}).observations.at(0);
     }
     const StepObservation* step = find_step(*referee_, victim.step);

@@ -116,7 +116,8 @@ function draw(data) {
   const sections = {
     subject: `conformance of ${run.path === "compile" ? run.backend : run.path}`,
     target: [
-      `PyTorch ${run.target.torch_version}`, run.target.device, run.target.cpu, `${duration(run.cpu_s)} of CPU`,
+      `PyTorch ${run.target.torch_version}`, run.target.device,
+      run.target.codegen === "triton" && `Triton ${run.target.triton}`, run.target.cpu, `${duration(run.cpu_s)} of CPU`,
       `eager departs from the reference model in ${counted(data.surprises, "cell")}`,
       results.some((cell) => cell.change) && `${data.worse} worse and ${data.better} better than the baseline`,
     ].filter(Boolean).join(" · "),

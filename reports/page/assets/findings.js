@@ -94,7 +94,8 @@ function findingBody(entry) {
         comparison(entry),
         divergence.elements && differingElements(divergence.elements),
         entry.finding.trials.length && trials(entry.finding.trials)),
-      html("div", {}, reproducer(entry), plain("Evidence", evidence.join("\n")), plain("Workaround", workaround))),
+      html("div", {}, reproducer(entry), plain("Evidence", evidence.join("\n")), plain("Workaround", workaround),
+        plain("Generated Triton kernels", entry.finding.kernels.join("\n")))),
     files(entry));
 }
 

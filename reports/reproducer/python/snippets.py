@@ -20,7 +20,8 @@ import torch
 run = COMPILE = EAGER = RUNS = CONDITION = SECONDS = FILE = FOLDER = GRAPH_COUNT = typing.cast(typing.Any, None)
 
 # A script of a model also has those of harness/worker/opening.py, and one of general Python those of describing.py.
-is_plain = opened = describe = typing.cast(typing.Any, None)
+# One with Triton kernels has those of interpreting.py.
+is_plain = opened = describe = interpret_triton = typing.cast(typing.Any, None)
 
 # snippet: other_failures_exit_two
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.
@@ -34,6 +35,14 @@ sys.excepthook = lambda *error: (
 # snippet: empty_caches
 cache = tempfile.TemporaryDirectory()
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+
+# snippet: choose_device
+device = "cuda" if torch.cuda.is_available() else "cpu"
+os.environ["TRITON_INTERPRET"] = "1" if device == "cpu" else "0"
+
+# snippet: interpret_without_gpu
+if device == "cpu":
+    interpret_triton()
 
 # snippet: load_sleef
 for sleef in glob.glob(f"{sys.prefix}/lib/libsleef.so"):  # Without it, conda-forge's Inductor does not vectorise.
