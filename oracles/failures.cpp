@@ -14,6 +14,7 @@
 #include <fmt/ranges.h>
 
 #include "corpus/overloaded.hpp"
+#include "corpus/tables/codegen.hpp"
 #include "oracles/refusals.hpp"
 
 namespace stalemate {
@@ -200,7 +201,9 @@ std::string describe(const RaisedError& error) {
 
 Verdict judge_error(const RaisedError& error, const Case& subject, std::size_t step) {
   if (is_exhaustion(error) && !asks_for_absurd_size(error.message)) return Abstain{Reason::out_of_memory};
-  if (error.type == kInterpreterLimit) return Abstain{Reason::not_interpreted};
+  // On the CPU some lowerings keep a C++ template beside Triton kernels, a mixture that no GPU gets.
+  const bool is_mixed = asks_for_triton(subject.options) && error.where.starts_with("_inductor/codegen/cpp");
+  if (error.type == kInterpreterLimit || is_mixed) return Abstain{Reason::not_interpreted};
   if (is_refusal(error, subject, step)) return Abstain{Reason::refused};
   return Divergence{.kind = Kind::exception,
                     .property = Property::raises,

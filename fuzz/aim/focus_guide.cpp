@@ -23,8 +23,9 @@ constexpr Attribution::Assumptions kReaching{.prior = 0.001, .strength = 0.6, .l
 constexpr double kUnsteered = 0.15;
 constexpr std::size_t kMostSuspects = 40;
 // Mutants get the first share where new cases all reach the focus, and the second where none does.
-constexpr double kLeastMutants = 0.2;
+constexpr double kLeastMutants = 0.1;
 constexpr double kMostFocusMutants = 0.6;
+constexpr int kRecentCases = 8;
 constexpr std::size_t kParentsOfLine = 4;
 constexpr double kOtherLineWeight = 0.2;
 // A guess about a backend or a theme counts as much as this many CPU seconds of cases.
@@ -32,6 +33,8 @@ constexpr double kGuessS = 3;
 constexpr double kUnlikelyBackend = 0.02;
 constexpr double kLeastBackendShare = 0.03;
 constexpr double kKnobFactor = 100;
+// A knob that is in most cases seems to be why they reach the focus, and would crowd out the others that it reads.
+constexpr double kKnobBeliefCap = 0.15;
 constexpr double kShownBelief = 0.5;
 
 void keep_parent(auto& parents, auto parent) {
@@ -49,7 +52,7 @@ FocusGuide::FocusGuide(std::vector<FocusedFunction> functions, const Catalogue& 
   for (const FocusedFunction& function : focus_) {
     for (const FocusLine& line : function.lines)
       lines_.push_back({.function = functions_.size(), .wanted = line.wanted});
-    functions_.push_back({.hints = hints_of(function, catalogue)});
+    functions_.push_back({.hints = hints_of(function, catalogue), .theme_hints = theme_hints_of(function)});
   }
 }
 
@@ -67,6 +70,7 @@ Steering FocusGuide::steer(Aim aim, const std::string& backend, Rng& rng) {
   });
   ++function.turns;
   weigh_themes(aim, backend);
+  for (const auto& [theme, factor] : function.theme_hints) aim.theme_factors[theme] *= factor;
   Steering steering{.aim = std::move(aim)};
   if (function.turns > 1 && rng.chance(kUnsteered)) return steering;
 
@@ -77,9 +81,11 @@ Steering FocusGuide::steer(Aim aim, const std::string& backend, Rng& rng) {
   double of_operators = 0;
   for (const auto& [property, belief] : reach.suspects() | std::views::take(kMostSuspects)) {
     favour(steering, property, belief, rng);
-    of_operators += property.kind == NeedKind::op ? belief : 0;
+    if (property.kind == NeedKind::op) of_operators = std::max(of_operators, belief);
   }
-  steering.aim.chosen_share = kUsualChosenShare * std::min(1.0, 5 * of_operators);
+  // Until most cases have been seen to reach the function, their operators seem to be the cause.
+  const bool goes_by_operators = function.theme_hints.empty() && reach.leak() < kShownBelief;
+  steering.aim.chosen_share = goes_by_operators ? kUsualChosenShare * std::min(1.0, 10 * of_operators) : 0;
   if (has_own_choice) {
     steering.aim.chosen = before.chosen;
     steering.aim.chosen_weights = before.chosen_weights;
@@ -108,7 +114,7 @@ void FocusGuide::favour(Steering& steering, const Need& property, double belief,
     const std::string_view value = is_on ? "off" : setting->values.front().name;
     if (rng.chance(std::min(1.5 * belief, 1 - kUnsteered))) steering.settings[property.name] = value;
   } else if (const Knob* knob = find_knob(property.name)) {
-    aim.knob_factors[knob] = std::max(aim.knob_factors[knob], 1 + (kKnobFactor * belief));
+    aim.knob_factors[knob] = std::max(aim.knob_factors[knob], 1 + (kKnobFactor * std::min(belief, kKnobBeliefCap)));
     aim.theme_factors[Theme::knob] *= 1 + (2 * belief);
   }
 }
@@ -128,7 +134,8 @@ void FocusGuide::weigh_themes(Aim& aim, const std::string& backend) const {
 }
 
 std::optional<Case> FocusGuide::parent(const std::string& backend, Rng& rng) const {
-  if (!rng.chance(std::lerp(kMostFocusMutants, kLeastMutants, fresh_reach_))) return std::nullopt;
+  const double reach = fresh_.contains(backend) ? fresh_.at(backend).share : 0;
+  if (!rng.chance(std::lerp(kMostFocusMutants, kLeastMutants, reach))) return std::nullopt;
   const auto weight = [&](const LineState& line) {
     return line.parents.contains(backend) ? (line.wanted ? 1 : kOtherLineWeight) / line.cases : 0.0;
   };
@@ -162,7 +169,8 @@ void FocusGuide::learn(const Case& subject, const Prediction& prediction, std::o
   const auto add = [&](Yield& yield) { yield = {yield.steps + steps, yield.cpu_s + cpu_s}; };
   add(backends_[route]);
   if (theme) add(themes_[{route, *theme}]);
-  if (theme) fresh_reach_ += ((steps > 0 ? 1 : 0) - fresh_reach_) / 8;
+  if (FreshReach& fresh = fresh_[route]; theme)
+    fresh.share += ((steps > 0 ? 1 : 0) - fresh.share) / std::min(++fresh.cases, kRecentCases);
 
   // The mutants of a case that diverges would mostly show the same bug again.
   const bool is_fit_parent = !diverges && !has_direct_calls(subject.program);
@@ -191,6 +199,13 @@ double FocusGuide::chance_of_reaching(const Case& subject, const Prediction& pre
     if (reach != function.reach.end()) greatest = std::max(greatest, reach->second.chance(properties));
   }
   return greatest;
+}
+
+bool FocusGuide::suits_paths() const {
+  return std::ranges::any_of(focus_, [](const FocusedFunction& each) {
+    return each.packages.contains("export") || each.packages.contains("aot_compile") ||
+           each.packages.contains("wrapper");
+  });
 }
 
 std::vector<std::string> FocusGuide::reached_by(std::size_t function) const {

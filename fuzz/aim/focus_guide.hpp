@@ -45,6 +45,9 @@ class FocusGuide {
   // The chance that the case reaches some function of the focus.
   [[nodiscard]] double chance_of_reaching(const Case& subject, const Prediction& prediction) const;
 
+  // Whether the delivery paths other than compile may reach it.
+  [[nodiscard]] bool suits_paths() const;
+
   // What the cases that reach this function have been seen to need, in words.
   [[nodiscard]] std::vector<std::string> reached_by(std::size_t function) const;
 
@@ -55,8 +58,15 @@ class FocusGuide {
     double cpu_s = 0;
   };
 
+  // The share of recent cases, mutants aside, that reached the focus.
+  struct FreshReach {
+    double share = 0;
+    int cases = 0;
+  };
+
   struct FunctionState {
     std::map<Need, double> hints;
+    std::map<Theme, double> theme_hints;
     std::map<std::string, Attribution> reach;  // By route.
     int turns = 0;
     int cases = 0;  // Those that reached it.
@@ -85,7 +95,7 @@ class FocusGuide {
   std::vector<LineState> lines_;
   std::map<std::string, Yield> backends_;
   std::map<std::pair<std::string, Theme>, Yield> themes_;
-  double fresh_reach_ = 0;  // The share of recent cases, mutants aside, that reached the focus.
+  std::map<std::string, FreshReach> fresh_;  // By backend.
 };
 
 }  // namespace stalemate

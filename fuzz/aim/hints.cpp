@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <regex>
 
 #include <boost/algorithm/string.hpp>
 
@@ -20,6 +21,23 @@ constexpr double kCalledBy = 0.15;
 constexpr double kMentioned = 0.15;
 // A shorter name is the beginning of too many.
 constexpr std::size_t kShortestAbbreviation = 6;
+
+constexpr double kMakesChange = 8;
+constexpr double kChangeInName = 5;
+constexpr double kChangeMentioned = 2.5;
+
+// The words that PyTorch's source has for what each theme changes.
+constexpr auto kChanges = std::to_array<std::pair<Theme, const char*>>({
+    {Theme::knob, "state|mode\\b|default|enabled"},
+    {Theme::contexts, "context|stack"},
+    {Theme::numbers, "constant|equals|float|scalar"},
+    {Theme::sizes, "shape|size|sym"},
+    {Theme::layouts, "stride|layout|offset|format|contiguous|metadata"},
+    {Theme::aliasing, "alias|duplicate|overlap|storage"},
+    {Theme::module, "module|hook|parameter|training"},
+    {Theme::twins, "closure|function|graph"},
+    {Theme::python_objects, "attr|class|type|dict|keys|sequence|iterator|contains"},
+});
 
 using Hints = std::map<Need, double>;
 
@@ -87,6 +105,22 @@ Hints hints_of(const FocusedFunction& function, const Catalogue& catalogue) {
     for (const std::string& name : catalogue.settings | std::views::keys) add_if_read(name, name);
   }
   return hints;
+}
+
+bool remembers_calls(const FocusedFunction& function) {
+  return function.packages.contains("guards") || function.packages.contains("cache");
+}
+
+std::map<Theme, double> theme_hints_of(const FocusedFunction& function) {
+  std::map<Theme, double> factors;
+  if (!remembers_calls(function)) return factors;
+  for (const auto& [theme, words] : kChanges) {
+    const std::regex pattern(words, std::regex::icase);
+    const auto fits = [&pattern](const std::string& identifier) { return std::regex_search(identifier, pattern); };
+    const double if_unnamed = std::ranges::any_of(function.mentions, fits) ? kChangeMentioned : 1;
+    factors[theme] = kMakesChange * (std::ranges::any_of(function.names, fits) ? kChangeInName : if_unnamed);
+  }
+  return factors;
 }
 
 Stage likely_stage(const FocusedFunction& function) {

@@ -6,6 +6,7 @@
 
 #include "corpus/calls/direct_call.hpp"
 #include "corpus/ir/walk.hpp"
+#include "corpus/operators/typed_names.hpp"
 #include "corpus/storage/codec.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
@@ -13,6 +14,7 @@
 #include "fuzz/calls/composition.hpp"
 #include "fuzz/calls/sample_edits.hpp"
 #include "fuzz/reduce/case_edits.hpp"
+#include "fuzz/run/case_run.hpp"
 
 namespace stalemate {
 namespace {
@@ -36,11 +38,14 @@ constexpr double kExportShare = 0.1;
 constexpr double kInInferenceMode = 0.15;
 constexpr double kWithOwnSetting = 0.12;
 constexpr std::size_t kHelpersTried = 8;
-constexpr std::size_t kFavouredInGraph = 8;
+constexpr std::size_t kAimedInGraph = 8;  // An aimed campaign has few operators, and little time.
+constexpr std::size_t kSweptInGraph = 30;
 
 constexpr std::string_view kExportRoute = "export";
 
 std::uint64_t id_of_program(const Case& subject) { return fingerprint({.program = subject.program}); }
+
+bool is_in_table(const Callable& function) { return !operators_meant_by(operator_of_function(function.name)).empty(); }
 
 Severity likely_severity(Forecast forecast) {
   if (forecast == Forecast::differs || forecast == Forecast::mispredicted) return Severity::silent;
@@ -100,8 +105,8 @@ std::optional<Case> CallCases::draw(const GeneratorOptions& plan, const CallBack
   }
 }
 
-CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_t count, Rng& rng) {
-  Sweep& sweep = sweeps_[route];
+CallCases::CallSweep& CallCases::sweep_of(const std::string& route, Rng& rng) {
+  CallSweep& sweep = sweeps_[route];
   if (!std::exchange(sweep.has_begun, true)) {
     for (const SampleRole role : {SampleRole::option, SampleRole::backward, SampleRole::forward}) {
       std::vector<std::pair<const Callable*, SampleRole>> turns;
@@ -119,9 +124,31 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
         const std::string& name = turn.first->name;
         return !seen.insert(name.substr(0, name.rfind('.'))).second;
       });
+      if (backend_of(route).has_kernels)
+        std::ranges::stable_partition(turns, [](const auto& turn) { return is_in_table(*turn.first); });
       sweep.left.append_range(turns);
     }
   }
+  return sweep;
+}
+
+std::optional<Case> CallCases::draw_swept(const std::string& backend, Rng& rng) {
+  const auto& left = sweep_of(backend, rng).left;
+  const auto is_due = [&] {
+    return !backend_of(backend).has_kernels ||
+           (left.back().second == SampleRole::forward && !is_in_table(*left.back().first));
+  };
+  while (!left.empty() && is_due()) {
+    if (auto subject = draw_batch({backend, next_in_sweep(backend, kSweptInGraph, rng), /*may_break=*/false}, rng)) {
+      subject->options = {.backend = backend, .fullgraph = true};
+      return subject;
+    }
+  }
+  return std::nullopt;
+}
+
+CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_t count, Rng& rng) {
+  CallSweep& sweep = sweep_of(route, rng);
   Samples samples;
   for (; samples.size() < count && !sweep.left.empty(); sweep.left.pop_back()) {
     for (CallSample& sample : samples_of(*sweep.left.back().first)) {
@@ -134,15 +161,14 @@ CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_
 }
 
 std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng& rng) {
-  if (favours_)
-    return draw_batch({plan.backend, supply_.take_valid(SampleGroup::favoured, kFavouredInGraph, rng)}, rng);
+  if (favours_) return draw_batch({plan.backend, supply_.take_valid(SampleGroup::favoured, kAimedInGraph, rng)}, rng);
   if (supply_.has_seeds() && rng.chance(kSeedShare))
     return draw_batch({plan.backend, supply_.take_valid(SampleGroup::seeds, 2, rng)}, rng);
   const bool has_sweep = !sweeps_[std::string(kExportRoute)].is_over();
   const bool is_cheap = backend_of(plan.backend).stage == Stage::decomposition;
   const bool exports = may_export_ && is_cheap && rng.chance(has_sweep ? kExportShareInSweep : kExportShare);
   Batch batch{.route = exports ? std::string(kExportRoute) : plan.backend};
-  const auto count = static_cast<std::size_t>(plan.operators);
+  const auto count = std::min(static_cast<std::size_t>(plan.operators), is_aimed_ ? kAimedInGraph : kSweptInGraph);
   // Elsewhere the table's operators have had their plain calls, and changed samples bring more.
   if (rng.chance(is_cheap || is_only_backend_ ? kSweepShare : 1 - kSweepShare))
     batch.samples = next_in_sweep(batch.route, count, rng);
@@ -179,8 +205,7 @@ void CallCases::learn(const Case& subject, const Judgement& judgement, double cp
   if (supply_.filter().seeks_suspects)
     screening_credit_s_ += cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep);
   auto entry = in_flight_.extract(id_of_program(subject));
-  const auto* abstention = entry.empty() ? nullptr : std::get_if<Abstain>(&judgement.front().verdict);
-  if (abstention == nullptr || was_compared(judgement.front())) return;
+  if (entry.empty() || shows_its_operators(judgement)) return;
   const auto& [route, samples, may_break] = entry.mapped();
   if (samples.size() == 1) {
     if (samples.front().program.main.body.size() == 1)

@@ -37,8 +37,12 @@ class CallCases {
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 
+  // The next graph of plain calls that this backend has yet to get. Empty once there is none. A backend with kernels
+  // gets the forward calls of the operators that the table lacks, and leaves the rest to the theme.
+  std::optional<Case> draw_swept(const std::string& backend, Rng& rng);
+
   // For every case of the campaign, since screening gets a share of their CPU time.
-  // A graph of several samples that the compiler has declined is run again in halves, which `next_retry` gives.
+  // A graph of several samples that was declined or has raised is run again in halves, which `next_retry` gives.
   void learn(const Case& subject, const Judgement& judgement, double cpu_s);
   std::optional<Case> next_retry(const std::string& backend, Rng& rng);
 
@@ -51,7 +55,7 @@ class CallCases {
   using Samples = std::vector<CallSample>;
 
   // Every operator's own cells, which need no screening, in the order of their roles.
-  struct Sweep {
+  struct CallSweep {
     std::vector<std::pair<const Callable*, SampleRole>> left;
     bool has_begun = false;
 
@@ -67,6 +71,7 @@ class CallCases {
     bool may_break = false;  // Dynamo breaks the graph at many a write to metadata, and what follows is worth testing.
   };
 
+  CallSweep& sweep_of(const std::string& route, Rng& rng);
   Samples next_in_sweep(const std::string& route, std::size_t count, Rng& rng);
   std::optional<Case> draw_operators(const GeneratorOptions& plan, Rng& rng);
   std::optional<Case> draw_batch(Batch batch, Rng& rng);
@@ -81,7 +86,7 @@ class CallCases {
   bool may_export_;
   bool is_aimed_ = false;
   bool favours_ = false;
-  std::map<std::string, Sweep> sweeps_;  // By route.
+  std::map<std::string, CallSweep> sweeps_;  // By route.
   std::deque<Batch> retries_;
   std::map<std::uint64_t, Batch> in_flight_;
   std::set<std::pair<std::string, std::string>> declined_;  // A route and a function.

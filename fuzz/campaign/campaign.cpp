@@ -46,6 +46,8 @@ constexpr double kLookEveryS = 5;
 // search for another, so this only keeps a target that is wrong nearly everywhere from stopping the search.
 constexpr double kTriageShare = 0.65;
 
+// While a sweep lasts, what it has not found itself gets no more than this.
+constexpr double kShareBesideSweep = 0.25;
 // In a campaign that is about something, what PyTorch gets wrong elsewhere is begun only while triage, with the CPU
 // seconds that one reduction may take, stays within this share.
 constexpr double kAsideShare = 0.25;
@@ -83,7 +85,7 @@ class Campaign {
         waiting_(options.folder, pool_.info().torch_version),
         runs_(pool_),
         search_({options.folder, options.seed, options.backend, options.path, options.executor, options.guided,
-                 options.seeds, aiming},
+                 options.seeds, aiming, needs_sweep()},
                 pool_.info(), earlier_.cases),
         triage_(pool_, {.target = options.target,
                         .campaign = options.folder,
@@ -130,6 +132,12 @@ class Campaign {
   }
 
  private:
+  // A folder gets one sweep for each build. An aimed campaign has its own operators to go through.
+  [[nodiscard]] bool needs_sweep() const {
+    return options_->guided && aiming_ == nullptr && options_->path.value_or(Path::compile) == Path::compile &&
+           earlier_.swept_build != pool_.info().build;
+  }
+
   [[nodiscard]] bool must_end() const { return *stop_ || seconds_left().value_or(1) <= 0; }
 
   void search_until(const std::atomic<bool>& stop) {
@@ -253,7 +261,8 @@ class Campaign {
     if (valid) failing->seen_on = pool_.info().build;
     waiting_.add(*failing);
     const bool aimed_at = aiming_ == nullptr || aiming_->is_aimed_at(slices_of(*failing).front());
-    triage_.offer(std::move(*failing), aimed_at);
+    const Precedence unless_aside = candidate.swept ? Precedence::first : Precedence::usual;
+    triage_.offer(std::move(*failing), aimed_at ? unless_aside : Precedence::aside);
   }
 
   void review() {
@@ -290,6 +299,7 @@ class Campaign {
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
     summary_.lines_covered = search_.corpus().lines();
+    if (needs_sweep() && !search_.is_sweeping()) summary_.swept_build = pool_.info().build;
     summary_.corpus = search_.corpus().size();
     summary_.elapsed_s = earlier_.elapsed_s + elapsed_s();
     summary_.cpu_s = earlier_.cpu_s + cpu_s;
@@ -303,7 +313,8 @@ class Campaign {
     triage_.limit_active(awaits_first_finding() ? std::max(1, options_->jobs / kCoresForReduction) : options_->jobs);
     if (search_is_over()) return triage_.allow(std::numeric_limits<double>::infinity());
     const bool has_subject = aiming_ != nullptr || (options_->backend && backend_of(*options_->backend).name.empty());
-    triage_.allow(kTriageShare * cpu_s, has_subject ? (kAsideShare * cpu_s) - kOneReductionS : cpu_s);
+    const double usual_s = (search_.is_sweeping() ? kShareBesideSweep : kTriageShare) * cpu_s;
+    triage_.allow({kTriageShare * cpu_s, usual_s, has_subject ? (kAsideShare * cpu_s) - kOneReductionS : usual_s});
   }
 
   void save() {

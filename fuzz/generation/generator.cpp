@@ -93,9 +93,11 @@ Case draw_case(Rng& rng, const GeneratorOptions& options) {
   swarm.knob = options.knob;
   if (const auto configure = row_of(swarm.theme).configure) configure(swarm, rng);
   follow_aim(swarm, options.aim, rng);
+  if (!options.swept.empty()) suit_to_sweep(swarm, options.swept);
   if (std::cmp_greater(length, kLongProgram)) keep_to_one_graph(swarm);
   Case subject = draw_program(rng, swarm, length);
-  subject.options = draw_options(rng, options.backend, subject.program);
+  subject.options = options.swept.empty() ? draw_options(rng, options.backend, subject.program)
+                                          : CompileOptions{.backend = options.backend};
   const Call call = std::get<Call>(subject.history.back());
   subject.history.pop_back();
   HistoryWriter history(subject, swarm, rng);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "corpus/ir/case.hpp"
 #include "fuzz/generation/rng.hpp"
@@ -13,6 +14,7 @@ namespace stalemate {
 class Usage;
 struct Aim;
 struct Knob;
+struct Operator;
 
 struct GeneratorOptions {
   std::string backend = "inductor";
@@ -23,6 +25,9 @@ struct GeneratorOptions {
   const Knob* knob = nullptr;    // For Theme::knob.
   bool has_catalogue = false;    // A plan may have a theme that only the caller can draw a case for.
   const Aim* aim = nullptr;      // It is followed as far as is cheap, so the caller must still check the case.
+  // For a sweep, the rows to apply: one of them under Theme::knob, and otherwise each. The case then has plain options
+  // and data, and no change in its history but the theme's.
+  std::vector<const Operator*> swept;
 };
 
 // For property tests.

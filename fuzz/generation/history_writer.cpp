@@ -120,7 +120,7 @@ void HistoryWriter::open(const Call& call) {
     // Freezing applies only where no graph is recorded.
     if (subject_->options.settings.contains("freezing")) move.call.contexts.push_back({"grad_mode", "off"});
     if (has_module(subject_->program) && rng_->chance(0.3)) move.steps.emplace_back(ChangeModule{ModuleChange::eval});
-    if (rng_->chance(swarm_->knob != nullptr ? 0.3 : 0.15))
+    if (rng_->chance(swarm_->knob != nullptr ? 0.3 : 0.15) && swarm_->swept.empty())
       of_knob(swarm_->knob != nullptr ? *swarm_->knob : choose_knob()).change(move);
     if (make(move)) return;
   }
@@ -145,6 +145,7 @@ void HistoryWriter::extend() {
   const auto themed = row_of(swarm_->theme).episode;
   if (swarm_->theme != Theme::none && (themed == nullptr || play((this->*themed)())))
     episodes = backend_of(subject_->options.backend).is_costly ? static_cast<int>(rng_->chance(0.15)) : episodes - 1;
+  if (!swarm_->swept.empty()) episodes = 0;
   for (int tries = 0; episodes > 0 && tries < 4 * kTriesForMove; ++tries)
     episodes -= static_cast<int>(play(choose_episode()));
   for (auto repeats = rng_->between(2, 3); repeats > 0; --repeats) {

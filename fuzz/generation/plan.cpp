@@ -15,6 +15,10 @@ namespace {
 
 // The chosen operators of an aimed campaign have many forms, so a longer program would mostly be slow to reduce.
 constexpr int kLongestAimed = 24;
+// Side by side, those forms are cheapest to go through. With the usual share of chosen operators, these give that theme
+// the first three cases, and one in four from then on.
+constexpr double kFormsOfChosen = 100;
+constexpr double kFirstFormsOfChosen = 4;
 
 template <class Key>
 double factor_of(const Aim* aim, std::map<Key, double> Aim::* factors, Key key) {
@@ -24,9 +28,12 @@ double factor_of(const Aim* aim, std::map<Key, double> Aim::* factors, Key key) 
 // A guided campaign takes the theme that is furthest behind its share, so that none has to wait for its luck.
 const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   if (options.plain) return all_themes().front();
+  const auto chosen_in = [&](const ThemeRow& row) {
+    return options.aim != nullptr && row.theme == Theme::floats ? options.aim->chosen_share : 0;
+  };
   const auto weight = [&](const ThemeRow& row) {
     if (needs_catalogue(row.theme) && !options.has_catalogue) return 0.0;
-    return row.shares.at(std::to_underlying(backend_of(options.backend).stage)) *
+    return (row.shares.at(std::to_underlying(backend_of(options.backend).stage)) + (kFormsOfChosen * chosen_in(row))) *
            factor_of(options.aim, &Aim::theme_factors, row.theme);
   };
   if (std::ranges::none_of(all_themes(), weight)) return all_themes().front();
@@ -35,7 +42,8 @@ const ThemeRow& next_theme(Rng& rng, const GeneratorOptions& options) {
   const double turns = options.usage->turns() + 1;
   const double total = std::ranges::fold_left(all_themes() | std::views::transform(weight), 0.0, std::plus());
   return *std::ranges::max_element(all_themes(), {}, [&](const ThemeRow& row) {
-    return weight(row) == 0 ? -turns : (weight(row) / total * turns) - options.usage->turns_of(row.theme);
+    const double owed = (weight(row) / total * turns) + (kFirstFormsOfChosen * chosen_in(row));
+    return weight(row) == 0 ? -turns : owed - options.usage->turns_of(row.theme);
   });
 }
 

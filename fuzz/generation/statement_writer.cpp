@@ -23,9 +23,10 @@ bool is_returnable(const Value& value) {
 void StatementWriter::write(int operators) {
   const int goal = written_ + operators;
   for (int tries = 0; written_ < goal && tries < operators * kRowsForStatement && !builder_->has_raised(); ++tries) {
+    // Side by side, company would test nothing.
+    const bool is_due = swarm_->own_inputs || (forms_.empty() && written_ + 1 == goal);
     if (swarm_->aim != nullptr && !swarm_->aim->chosen.empty() &&
-        rng_->chance(forms_.empty() && written_ + 1 == goal ? 2 * swarm_->aim->chosen_share
-                                                            : swarm_->aim->chosen_share)) {
+        rng_->chance((is_due ? 2 : 1) * swarm_->aim->chosen_share)) {
       chosen_in_chain_ += static_cast<int>(write_chosen());
     } else if (depth_ < 2 && rng_->chance(swarm_->constructs)) {
       write_construct();
@@ -102,19 +103,25 @@ bool StatementWriter::write_row(const Operator& row) {
   return false;
 }
 
-// Of several calls, it takes the one whose literal operands have been tried least, and of those the shortest. So a
-// campaign goes through the simple forms of its operators in turn, and does not wait for each to come by chance.
 bool StatementWriter::write_chosen() {
   const Aim& aim = *swarm_->aim;
+  return write_least_tried([&] { return aim.chosen[rng_->weighted(aim.chosen_weights) % aim.chosen.size()]; },
+                           kProposalsForChosen);
+}
+
+// Of several calls, it takes the one whose literal operands have been tried least, then the one that leaves the fewest
+// at their defaults, and of those the shortest. So a campaign goes through the simple forms of its operators in turn,
+// and does not wait for each to come by chance.
+bool StatementWriter::write_least_tried(const std::function<const Operator*()>& next_row, int proposals) {
   std::optional<Proposal> best;
-  std::pair<int, std::size_t> best_rank;
-  for (int count = 0; count < kProposalsForChosen; ++count) {
-    std::optional<Proposal> proposal = propose(*aim.chosen[rng_->weighted(aim.chosen_weights) % aim.chosen.size()]);
+  std::tuple<int, std::size_t, std::ptrdiff_t> best_rank;
+  for (int count = 0; count < proposals; ++count) {
+    std::optional<Proposal> proposal = propose(*next_row());
     if (!proposal) continue;
     const std::string form = literal_form(proposal->apply);
     const int tried =
         (swarm_->usage != nullptr ? swarm_->usage->uses_of_form(form) : 0) + static_cast<int>(forms_.count(form));
-    const std::pair rank(tried, static_cast<std::size_t>(std::ranges::count(form, ',')));
+    const std::tuple rank(tried, of_type<None>(proposal->apply.operands).size(), std::ranges::count(form, ','));
     if (!best || rank < best_rank) std::tie(best, best_rank) = std::pair(std::move(proposal), rank);
   }
   if (!best) return false;
@@ -125,7 +132,12 @@ bool StatementWriter::write_chosen() {
 
 void StatementWriter::write_affected_by(const Knob& knob) {
   for (int tries = 0; tries < kRowsForStatement; ++tries) {
-    if (write_row(knob.affects.empty() ? draw_row(*rng_, *swarm_, tried_) : pick_row(rng_->pick(knob.affects)))) return;
+    if (!swarm_->swept.empty()) {
+      if (write_row(*rng_->pick(swarm_->swept))) return;
+    } else if (write_row(knob.affects.empty() ? draw_row(*rng_, *swarm_, tried_)
+                                              : pick_row(rng_->pick(knob.affects)))) {
+      return;
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 // and wrapped.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -52,6 +53,7 @@ class StatementWriter {
   std::optional<Proposal> propose(const Operator& row);
   bool append(const Operator& row, Proposal proposal);
   bool write_chosen();
+  bool write_least_tried(const std::function<const Operator*()>& next_row, int proposals);
   [[nodiscard]] bool suits_aim(const Operator& row, const Proposal& proposal) const;
   void respell(const Operator& row, Proposal& proposal);
   [[nodiscard]] std::optional<Effect> effect_of(const Operator& row, const Statement& apply) const;

@@ -185,6 +185,18 @@ void follow_aim(SwarmConfig& swarm, const Aim* aim, Rng& rng) {
   }
 }
 
+void suit_to_sweep(SwarmConfig& swarm, Rows rows) {
+  swarm.swept = std::move(rows);
+  swarm.dtypes = {swarm.theme == Theme::integers ? swarm.dtypes.front() : DType::float32};
+  // A loop over the last size has a vector and a tail.
+  swarm.sizes = {3, 4, 19};
+  swarm.shape = {3, 19};
+  swarm.data = DataStyle::ordinary;
+  swarm.module = swarm.swept.front()->family == Family::layer;
+  swarm.empty = swarm.layouts = swarm.writes = swarm.aliasing = swarm.python_values = swarm.slots = 0;
+  swarm.constructs = swarm.marks = swarm.unused = 0;
+}
+
 void keep_to_one_graph(SwarmConfig& swarm) {
   swarm.long_size = 0;
   swarm.constructs = swarm.marks = swarm.raising = 0;

@@ -34,6 +34,7 @@ struct SwarmConfig {
   std::int64_t stretched = 0;  // For Theme::sizes: the size that will change.
   const Usage* usage = nullptr;
   const Aim* aim = nullptr;
+  Rows swept;                 // See GeneratorOptions.
   std::vector<DType> dtypes;  // The first is the commonest.
   Ints sizes;
   Ints shape;                  // That of most inputs.
@@ -65,6 +66,9 @@ SwarmConfig draw_plain_swarm(Rng& rng);
 
 // Gives the swarm the aim, which may be null, and dtypes that suit it.
 void follow_aim(SwarmConfig& swarm, const Aim* aim, Rng& rng);
+
+// Takes out whatever could hide a small error in one of these rows, or would only add to the cost.
+void suit_to_sweep(SwarmConfig& swarm, Rows rows);
 
 // A program with more statements is long: it is there to test many operators in one graph.
 inline constexpr std::size_t kLongProgram = 18;

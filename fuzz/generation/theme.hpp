@@ -20,7 +20,8 @@ enum class Theme : std::uint8_t {
   twins,           // A function that is defined again, slightly changed, behind the same caches.
   module,          // A module that is switched, cast, frozen or updated.
   draws,           // Several draws from PyTorch's generator, some of them unused.
-  gradients,       // Differentiable operators side by side, each on inputs of its own, so that none hides another.
+  floats,          // Operators side by side, each on inputs of its own, so that none hides another.
+  gradients,       // The same for differentiable operators, with backward passes.
   integers,        // The same for operators on signed integers, whose code is not that for floats.
   python_values,   // General Python, on values that the function makes.
   python_objects,  // General Python, on objects from outside that the history changes.

@@ -8,12 +8,16 @@ namespace stalemate {
 namespace {
 
 constexpr int kTries = 8;
+constexpr int kProposalsForSwept = 4;
 
 }  // namespace
 
 void StatementWriter::write_theme(int operators) {
   if (const auto opening = row_of(swarm_->theme).opening) (this->*opening)(operators);
-  write(operators - written_);
+  if (swarm_->swept.empty()) return write(operators - written_);
+  for (const Operator* row : swarm_->knob == nullptr ? swarm_->swept : Rows{}) {
+    if (!write_least_tried([row] { return row; }, kProposalsForSwept)) write_row(*row);
+  }
 }
 
 void StatementWriter::open_on_sizes(int /*operators*/) {

@@ -71,6 +71,12 @@ const Rows& rows_passing_input_on() {
   return rows;
 }
 
+const Rows& rows_taking_floats() {
+  static const Rows rows =
+      rows_where([](const Operator& row) { return can_give(row, DType::float32, [](const Tensor&) { return true; }); });
+  return rows;
+}
+
 const Rows& rows_with_gradients() {
   const auto has_gradient = [](const Tensor& result) { return result.requires_grad && kFloats.contains(result.dtype); };
   static const Rows rows = rows_where([&](const Operator& row) { return can_give(row, DType::float32, has_gradient); });
@@ -145,7 +151,7 @@ void suit_to_shared_memory(SwarmConfig& swarm, Rng& rng) {
   swarm.favourites = {{0.45, &rows_passing_input_on()}, {0.3, &rows_of(Family::scatter)}};
 }
 
-void set_side_by_side(SwarmConfig& swarm, Rng& rng, const Rows& rows) {
+void set_side_by_side(SwarmConfig& swarm, Rng& rng) {
   keep_plain(swarm);
   // Many a formula is right by accident for one element, or for a small integer.
   while (numel(swarm.shape) < 4) swarm.shape.push_back(rng.between(2, 5));
@@ -153,7 +159,7 @@ void set_side_by_side(SwarmConfig& swarm, Rng& rng, const Rows& rows) {
   swarm.module = false;
   swarm.own_inputs = true;
   swarm.writes = swarm.aliasing = swarm.python_values = swarm.slots = swarm.unused = swarm.losses = 0;
-  swarm.favourites = {{1, &rows}};
+  swarm.favourites = {{1, &row_of(swarm.theme).rows()}};
 }
 
 void suit_to_layouts(SwarmConfig& swarm, Rng& rng) {
@@ -213,14 +219,19 @@ void suit_to_draws(SwarmConfig& swarm, Rng& /*rng*/) {
   favour_families(swarm, {Family::random}, 0.8);
 }
 
-void suit_to_gradients(SwarmConfig& swarm, Rng& rng) {
-  set_side_by_side(swarm, rng, rows_with_gradients());
+void suit_to_floats(SwarmConfig& swarm, Rng& rng) {
+  set_side_by_side(swarm, rng);
   use_floats(swarm, rng);
+  swarm.requires_grad = 0;
+}
+
+void suit_to_gradients(SwarmConfig& swarm, Rng& rng) {
+  suit_to_floats(swarm, rng);
   swarm.requires_grad = 1;
 }
 
 void suit_to_integers(SwarmConfig& swarm, Rng& rng) {
-  set_side_by_side(swarm, rng, rows_computing_integers());
+  set_side_by_side(swarm, rng);
   swarm.dtypes = {draw_dtype(rng, kIntegers - DTypeSet{DType::uint8})};
   swarm.requires_grad = 0;
 }
@@ -229,6 +240,11 @@ void grow_by_one(const SwarmConfig& swarm, Call& call) { resize(call, swarm.stre
 
 void share_first_two(const SwarmConfig& /*swarm*/, Call& call) {
   if (call.arguments.size() >= 2) call.arguments[1] = Same{0};
+}
+
+constexpr ThemeRow side_by_side(Theme theme, std::array<double, 4> shares, void (*configure)(SwarmConfig&, Rng&),
+                                const Rows& (*rows)()) {
+  return {.theme = theme, .shares = shares, .least = 32, .most = 48, .configure = configure, .rows = rows};
 }
 
 using Statements = StatementWriter;
@@ -257,8 +273,9 @@ constexpr auto kThemes = std::to_array<ThemeRow>({
     {Theme::twins, {1, 2, 0, 3}, 1, 3, suit_to_twins, &Statements::open_on_helper, &Steps::of_twin},
     {Theme::module, {4, 4, 0, 2.5}, 2, 4, suit_to_module, nullptr, &Steps::of_module},
     {Theme::draws, {0, 1, 0, 2}, 3, 6, suit_to_draws},
-    {Theme::gradients, {0, 2, 1.5, 6}, 32, 48, suit_to_gradients},
-    {Theme::integers, {0, 0, 0.5, 2}, 32, 48, suit_to_integers},
+    side_by_side(Theme::floats, {0, 0, 0, 2}, suit_to_floats, rows_taking_floats),
+    side_by_side(Theme::gradients, {0, 2, 1.5, 4}, suit_to_gradients, rows_with_gradients),
+    side_by_side(Theme::integers, {0, 0, 0.5, 2}, suit_to_integers, rows_computing_integers),
     {.theme = Theme::python_values, .shares = {220, 0, 0, 0.5}, .least = 4, .most = 9, .draw = draw_python_values},
     {.theme = Theme::python_objects, .shares = {180, 0, 0, 0}, .least = 1, .most = 4, .draw = draw_python_objects},
     {Theme::operators, {0, 6, 46, 20}, 16, 24},

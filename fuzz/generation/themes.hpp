@@ -25,6 +25,8 @@ struct ThemeRow {
   void (*second_call)(const SwarmConfig&, Call&) = nullptr;
   // Draws the whole case, in place of all the above.
   Case (*draw)(Rng&, const GeneratorOptions&) = nullptr;
+  // For a theme that sets operators side by side, all those that suit it.
+  const Rows& (*rows)() = nullptr;
 };
 
 std::span<const ThemeRow> all_themes();

@@ -173,17 +173,18 @@ bool is_checked(const Divergence& divergence, std::string_view path) {
   });
 }
 
-// The parameters and slots that the failed check looks at after the call.
-std::set<Name> checked_state(const FailingCase& failing) {
+// The parameters and slots that the failed check looks at after the call, or with a prefix, at their gradients.
+std::set<Name> checked_state(const FailingCase& failing, const std::string& prefix = "") {
   const Program& program = failing.subject.program;
   std::set<Name> names;
   for (std::size_t index = 0; index < program.main.parameters.size(); ++index) {
-    if (is_checked(failing.divergence, fmt::format("args[{}]", index))) names.insert(program.main.parameters[index]);
+    if (is_checked(failing.divergence, fmt::format("{}args[{}]", prefix, index)))
+      names.insert(program.main.parameters[index]);
   }
   std::vector<Name> state = setup_variables(program);
   for (const Slot& slot : program.slots) state.push_back(slot.name);
   for (const Name& name : state) {
-    if (is_checked(failing.divergence, "state." + name)) names.insert(name);
+    if (is_checked(failing.divergence, (prefix.empty() ? "state." : prefix) + name)) names.insert(name);
   }
   return names;
 }
@@ -208,6 +209,17 @@ std::vector<Name> checked_results(const FailingCase& failing) {
     }
   }
   return main.results;
+}
+
+// The results that are computed from any of these names.
+std::vector<Name> results_reading(const Function& function, std::set<Name> names) {
+  for (const Statement* statement : statements_of(function.body)) {
+    if (std::ranges::any_of(reads_of(*statement), [&](const Name* read) { return names.contains(*read); }))
+      names.insert_range(statement->results);
+  }
+  std::vector<Name> results = function.results;
+  std::erase_if(results, [&](const Name& result) { return !names.contains(result); });
+  return results;
 }
 
 // A tensor is returned beside what is checked, so that there is a graph.
@@ -277,6 +289,16 @@ std::vector<Case> slices_of(const FailingCase& failing) {
   sweep(bold, state);
 
   std::vector<Case> slices = {std::move(bold), std::move(cautious), std::move(focused)};
+
+  // An input gets its gradient only from the results that read it.
+  const std::vector<Name> reading = results_reading(slices.front().program.main, checked_state(failing, "grad."));
+  if (!reading.empty() && reading != slices.front().program.main.results) {
+    Case narrow = slices.front();
+    set_results(narrow, reading);
+    slice_function(narrow, narrow.program.main, state, Effects::on_live_values);
+    sweep(narrow, state);
+    slices.insert(slices.begin(), std::move(narrow));
+  }
   std::erase_if(slices, [](const Case& slice) { return !is_valid(slice); });
   slices.push_back(truncated(failing));
   return slices;

@@ -110,6 +110,12 @@ CaseResult wait_for(const auto& start) {
 
 }  // namespace
 
+bool shows_its_operators(const Judgement& judgement) {
+  if (judgement.empty() || !was_compared(judgement.front())) return false;
+  const auto* divergence = std::get_if<Divergence>(&judgement.front().verdict);
+  return divergence == nullptr || severity_of(divergence->kind) != Severity::loud;
+}
+
 bool was_cancelled(const CaseResult& case_result) {
   const bool eager_finished = std::holds_alternative<Finished>(case_result.eager.ending);
   return std::holds_alternative<NotRun>(eager_finished ? case_result.compiled.ending : case_result.eager.ending);

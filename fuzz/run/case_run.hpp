@@ -40,6 +40,9 @@ struct CaseResult {
 // Whether the pool was cancelled before both sides had run.
 bool was_cancelled(const CaseResult& case_result);
 
+// Whether the first call was compared, and neither raised nor crashed.
+bool shows_its_operators(const Judgement& judgement);
+
 // `done` is called exactly once, under the rules of Pool::submit. The case must be well-formed.
 void run_case(Pool& pool, Case subject, const RunOptions& options, std::function<void(CaseResult)> done);
 CaseResult run_case(Pool& pool, Case subject, const RunOptions& options = {});

@@ -1,6 +1,7 @@
 #include "fuzz/search/path_shares.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "corpus/tables/delivery.hpp"
 #include "harness/pool/availability.hpp"
@@ -8,15 +9,24 @@
 namespace stalemate {
 namespace {
 
-constexpr double kShare = 0.05;
+constexpr double kShare = 0.12;
 // The first case of a path may cost this much of what the search has used, whatever the other paths have had.
 constexpr double kFirstCaseShare = 0.1;
 // Someone is watching for the first findings, and AOTInductor's first compile costs as much as a dozen cases.
 constexpr std::chrono::minutes kClosedAtFirst{1};
 
-double usual_case_cpu_s(Path path) {
-  if (path == Path::aoti) return 8;
-  return path == Path::precompile ? 2 : 0.5;
+struct Usual {
+  double weight = 1;      // By how much people deploy it. Tracing is deprecated, and NativeRT hardly released.
+  double case_cpu_s = 1;  // The first guess.
+};
+
+Usual usual_for(Path path) {
+  static const std::map<Path, Usual> table = {{Path::aoti, {12, 8}},
+                                              {Path::exported, {4, 0.5}},
+                                              {Path::precompile, {3, 2}},
+                                              {Path::nativert, {1, 0.5}},
+                                              {Path::jit_trace, {0.4, 0.5}}};
+  return table.at(path);
 }
 
 }  // namespace
@@ -25,7 +35,7 @@ PathShares::PathShares(std::optional<Path> only, const TargetInfo& target, Clock
     : only_(only), opens_(now + kClosedAtFirst) {
   for (const Delivery& delivery : all_deliveries()) {
     if (delivery.path != Path::compile && !why_unavailable(target, {.path = delivery.path})) {
-      accounts_.push_back({.path = delivery.path, .case_cpu_s = usual_case_cpu_s(delivery.path)});
+      accounts_.push_back({.path = delivery.path, .case_cpu_s = usual_for(delivery.path).case_cpu_s});
     }
   }
 }
@@ -35,8 +45,9 @@ Path PathShares::next(Clock::time_point now) const {
   if (now < opens_ || accounts_.empty()) return Path::compile;
   double committed_s = 0;
   for (const Account& account : accounts_) committed_s += account.committed_s();
-  const Account& poorest = std::ranges::min(
-      accounts_, {}, [](const Account& account) { return account.committed_s() + account.case_cpu_s; });
+  const Account& poorest = std::ranges::min(accounts_, {}, [](const Account& account) {
+    return (account.committed_s() + account.case_cpu_s) / usual_for(account.path).weight;
+  });
   return committed_s + poorest.case_cpu_s <= kShare * total_cpu_s_ ? poorest.path : Path::compile;
 }
 

@@ -14,7 +14,8 @@ class PathShares {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // With a path, that one gets it all. Otherwise those that the target has share a twentieth, after the first minute.
+  // With a path, that one gets it all. Otherwise those that the target has share about an eighth, after the first
+  // minute.
   PathShares(std::optional<Path> only, const TargetInfo& target, Clock::time_point now = Clock::now());
 
   [[nodiscard]] Path next(Clock::time_point now = Clock::now()) const;

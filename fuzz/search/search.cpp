@@ -32,6 +32,8 @@ constexpr double kRecentCases = 50;
 constexpr double kStockShare = 0.01;
 // Of Inductor's cases, where the target has Triton. Such a case costs about half as much as one with C++ kernels.
 constexpr double kTritonShare = 0.5;
+// Of a backend's cases, while its sweep lasts. The rest keep a short campaign from testing plain calls alone.
+constexpr double kSweptShare = 0.85;
 // A finding that is no known issue is worth this many new features.
 constexpr double kFindingYield = 100;
 // Candidates' scores seldom differ by this factor, so a likely repeat loses unless it has much else that is new.
@@ -44,6 +46,14 @@ constexpr int kMostDraws = 24;
 // One call that a backend declines loses the others in its graph.
 constexpr int kCallsAtRisk = 3;
 
+// Of Inductor's cases on this target.
+double share_of(Codegen codegen, const TargetInfo& target) {
+  const bool on_gpu = !target.triton.empty() && !target.interprets_triton();
+  const double if_free = target.interprets_triton() ? kTritonShare : 0;
+  const double of_triton = on_gpu || target.codegen == Codegen::triton ? 1 : (target.codegen ? 0 : if_free);
+  return codegen == Codegen::triton ? of_triton : 1 - of_triton;
+}
+
 }  // namespace
 
 Search::Search(SearchOptions options, const TargetInfo& target, std::int64_t cases_so_far)
@@ -55,7 +65,17 @@ Search::Search(SearchOptions options, const TargetInfo& target, std::int64_t cas
       paths_(options_.backend ? options_.path.value_or(Path::compile) : options_.path, target) {
   for (const Corpus::Entry& entry : corpus_.resumed()) add_parent(entry.id, entry.features);
   for (const CaseId id : corpus_.inherited()) add_parent(id, {});
+  if (!options_.sweeps) return;
+  for (const Backend& backend : stock_backends()) {
+    for (const Codegen codegen : {Codegen::cpp, Codegen::triton}) {
+      const bool has_turns = backend.has_kernels ? share_of(codegen, target_) > 0 : codegen == Codegen::cpp;
+      if (has_turns && options_.backend.value_or(std::string(backend.name)) == backend.name)
+        sweeps_.try_emplace({std::string(backend.name), codegen}, backend, codegen, rng_);
+    }
+  }
 }
+
+bool Search::is_sweeping() const { return !std::ranges::all_of(sweeps_ | std::views::values, &Sweep::empty); }
 
 std::int64_t Search::follow(const std::filesystem::path& campaign) {
   const std::vector<Corpus::Entry> gained = corpus_.follow(campaign);
@@ -73,6 +93,7 @@ void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives
 
 Candidate Search::next(const CallBacklog& backlog) {
   std::optional<Candidate> seed = next_seed();
+  codegen_ = rng_.chance(share_of(Codegen::triton, target_)) ? Codegen::triton : Codegen::cpp;
   Candidate candidate = seed ? std::move(*seed) : draw_anywhere(backlog);
   if (!seed) choose_kernels(candidate.subject);
   if (!seed && target_.device_type() == "cuda") {
@@ -108,17 +129,17 @@ std::optional<Candidate> Search::next_seed() {
 void Search::choose_kernels(Case& subject) {
   CompileOptions& options = subject.options;
   if (options.path != Path::compile || !uses_inductor(options)) return;
-  const bool may_choose = !target_.codegen && target_.interprets_triton();
-  const bool on_gpu = !target_.triton.empty() && !target_.interprets_triton();
-  if (on_gpu || target_.codegen == Codegen::triton || (may_choose && rng_.chance(kTritonShare))) {
+  if (codegen_ == Codegen::triton) {
     draw_triton_settings(options, rng_);
   } else {
     options = with_codegen(options, Codegen::cpp);
   }
-  if (on_gpu) options.settings.erase(std::string(kTritonSetting));
+  // A GPU has Triton kernels unasked.
+  if (!target_.interprets_triton()) options.settings.erase(std::string(kTritonSetting));
 }
 
 Path Search::next_path() const {
+  if (is_focused() && !options_.path && !options_.aiming->focus()->suits_paths()) return Path::compile;
   const Path usual = paths_.next();
   return options_.guided ? paths_.untried().value_or(usual) : usual;
 }
@@ -162,6 +183,7 @@ std::optional<Candidate> Search::draw(Path path, const std::string& backend, con
   if (calls_ && path == Path::compile) {
     if (std::optional<Candidate> retry = admitted(calls_->next_retry(backend, rng_), backend)) return retry;
   }
+  if (std::optional<Candidate> swept = path == Path::compile ? draw_swept(backend) : std::nullopt) return swept;
   std::optional<Case> parent = next_parent(path, backend);
   Usage& used = usage_[route_of({.path = path, .backend = backend})];
   for (int plans = 0; plans < kMostPlans; ++plans) {
@@ -182,6 +204,24 @@ std::optional<Candidate> Search::draw(Path path, const std::string& backend, con
     used.add_forms(best->subject, steering_.aim.chosen);
     if (calls_ && !has_python(best->subject)) calls_->add_setting(best->subject.options, rng_);
     return best;
+  }
+  return std::nullopt;
+}
+
+std::optional<Candidate> Search::draw_swept(const std::string& backend) {
+  const auto found = sweeps_.find({backend, backend_of(backend).has_kernels ? codegen_ : Codegen::cpp});
+  if (found == sweeps_.end() || !rng_.chance(kSweptShare)) return std::nullopt;
+  for (Sweep& sweep = found->second; !sweep.empty();) {
+    const SweepGroup group = sweep.front();
+    std::optional<Case> subject;
+    if (!needs_catalogue(group.theme)) subject = case_of_group(group, backend, usage_[backend], rng_);
+    if (needs_catalogue(group.theme) && calls_) subject = calls_->draw_swept(backend, rng_);
+    if (!subject || !needs_catalogue(group.theme)) sweep.pop();
+    if (std::optional<Candidate> candidate = admitted(std::move(subject), backend)) {
+      usage_[backend].add_operators(Theme::none, candidate->prediction);
+      candidate->swept = group;
+      return candidate;
+    }
   }
   return std::nullopt;
 }
@@ -264,6 +304,11 @@ void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   if (calls_) calls_->learn(candidate.subject, case_result.judgement, case_result.cpu_s);
   if (RefusalRisk* refusals = options_.aiming != nullptr ? options_.aiming->refusals() : nullptr)
     refusals->finish(candidate.subject, candidate.prediction, candidate.refusal_risk, case_result.judgement);
+  if (candidate.swept && !shows_its_operators(case_result.judgement)) {
+    const bool is_triton = asks_for_triton(candidate.subject.options) || share_of(Codegen::cpp, target_) == 0;
+    const auto sweep = sweeps_.find({backend, is_triton ? Codegen::triton : Codegen::cpp});
+    if (sweep != sweeps_.end()) sweep->second.reopen(*candidate.swept);
+  }
   const CaseId id = fingerprint(candidate.subject);
   const std::vector<Feature> features = features_of(candidate.subject, case_result);
   const std::size_t fresh = corpus_.offer(id, candidate.subject, features);

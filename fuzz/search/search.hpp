@@ -14,6 +14,7 @@
 #include "fuzz/search/mutation_rounds.hpp"
 #include "fuzz/search/novelty.hpp"
 #include "fuzz/search/path_shares.hpp"
+#include "fuzz/search/sweep.hpp"
 #include "reports/finding.hpp"
 
 namespace stalemate {
@@ -28,6 +29,7 @@ struct SearchOptions {
   bool guided = true;
   std::vector<Case> seeds;
   Aiming* aiming = nullptr;  // Null for a campaign that is aimed at nothing.
+  bool sweeps = false;
 };
 
 struct Candidate {
@@ -37,6 +39,7 @@ struct Candidate {
   bool is_mutant = false;      // Of the parent that libFuzzer has chosen.
   std::optional<Theme> theme;  // Of a case that was drawn anew.
   double refusal_risk = 0;
+  std::optional<SweepGroup> swept;
   // The shares that its CPU counts against, with what was spent on screening for it.
   std::string route;
   Path path = Path::compile;
@@ -60,6 +63,9 @@ class Search {
   // Takes as parents the cases of another campaign that show something new here. Returns how many there were.
   std::int64_t follow(const std::filesystem::path& campaign);
 
+  // Whether some backend has cells left that come before exploring.
+  [[nodiscard]] bool is_sweeping() const;
+
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
 
  private:
@@ -72,6 +78,7 @@ class Search {
   std::optional<Candidate> admitted(std::optional<Case> subject, const std::string& backend);
   std::optional<Candidate> draw_calls(GeneratorOptions plan, const CallBacklog& backlog);
   std::optional<Candidate> most_novel(Path path, GeneratorOptions plan, std::optional<Case> parent);
+  std::optional<Candidate> draw_swept(const std::string& backend);
   void choose_kernels(Case& subject);
   double fitness(const Case& subject, const Prediction& prediction);
   [[nodiscard]] double repeat_penalty(const Case& subject) const;
@@ -86,8 +93,10 @@ class Search {
   MutationRounds rounds_;
   double stall_rate_ = 0;  // The share of recent cases that showed nothing new.
   Novelty novelty_;
-  Steering steering_;    // For the case that is being drawn.
-  int turned_down_ = 0;  // Candidates for that case.
+  Steering steering_;                                        // For the case that is being drawn.
+  int turned_down_ = 0;                                      // Candidates for that case.
+  Codegen codegen_ = Codegen::cpp;                           // For that case too.
+  std::map<std::pair<std::string, Codegen>, Sweep> sweeps_;  // By backend.
   std::optional<CallCases> calls_;
   std::map<std::string, Usage> usage_;      // By route.
   std::vector<std::vector<Need>> avoided_;  // The needs of each cause that has been met.

@@ -27,7 +27,7 @@ constexpr double kPerStatement = 1.0 / 12;
 constexpr double kPerSeverity = 3;
 constexpr double kStaleBonus = 6;  // Stale bugs of tensor programs are rare, and no other fuzzer finds them.
 constexpr double kPerRepeat = 1;
-constexpr double kAside = 1000;
+constexpr double kPerPrecedence = 1000;
 constexpr double kShownOwn = 100;  // Over a case that has yet to be compared.
 constexpr double kUnderWay = 4;    // Two threads would probably reduce the same bug.
 
@@ -70,7 +70,7 @@ void TriageQueue::stop() {
   threads_.clear();
 }
 
-void TriageQueue::offer(FailingCase failing, bool aimed_at) {
+void TriageQueue::offer(FailingCase failing, Precedence precedence) {
   const Case slice = slices_of(failing).front();
   const Divergence& divergence = failing.divergence;
   Entry entry{.id = fingerprint(failing.subject),
@@ -80,7 +80,7 @@ void TriageQueue::offer(FailingCase failing, bool aimed_at) {
                           (kPerStatement * static_cast<double>(statements_of(slice.program).size()))};
   entry.has_calls = has_direct_calls(slice.program);
   entry.needs_comparison = pipeline_.references().can_compare(failing.subject) && divergence.kind != Kind::hang;
-  entry.is_aside = !entry.needs_comparison && !aimed_at;
+  entry.precedence = entry.needs_comparison ? Precedence::first : precedence;
   entry.failing = std::move(failing);
   update([&] {
     ++counts_.untriaged;
@@ -97,8 +97,8 @@ std::set<std::uint64_t> TriageQueue::unsettled() const {
   return ids;
 }
 
-void TriageQueue::allow(double cpu_s, double aside_cpu_s) {
-  update([&] { std::tie(allowed_cpu_s_, allowed_aside_cpu_s_) = std::pair(cpu_s, aside_cpu_s); });
+void TriageQueue::allow(std::array<double, 3> cpu_s) {
+  update([&] { allowed_cpu_s_ = cpu_s; });
 }
 
 void TriageQueue::limit_active(int cases) {
@@ -135,12 +135,13 @@ double TriageQueue::seconds_left() const { return stop_ ? 0 : deadline_s_ - now_
 
 double TriageQueue::priority_of(const Entry& entry) const {
   const auto penalty = retry_penalty_.find(entry.profile);
-  return entry.priority - (entry.is_aside ? kAside : 0) - (penalty == retry_penalty_.end() ? 0 : penalty->second);
+  return entry.priority - (kPerPrecedence * std::to_underlying(entry.precedence)) -
+         (penalty == retry_penalty_.end() ? 0 : penalty->second);
 }
 
 bool TriageQueue::may_begin(const Entry& entry) const {
   return counts_.active_on_subject < most_active_ &&
-         pipeline_.cpu_s() < std::min(allowed_cpu_s_, entry.is_aside ? allowed_aside_cpu_s_ : allowed_cpu_s_);
+         pipeline_.cpu_s() < allowed_cpu_s_.at(std::to_underlying(entry.precedence));
 }
 
 std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
@@ -156,14 +157,14 @@ std::optional<TriageQueue::Entry> TriageQueue::wait_for_case() {
   taken_.insert(entry.id);
   retry_penalty_[entry.profile] += kUnderWay;
   ++counts_.active;
-  counts_.active_on_subject += static_cast<int>(!entry.is_aside);
+  counts_.active_on_subject += static_cast<int>(!entry.is_aside());
   return entry;
 }
 
 void TriageQueue::compare(Entry entry) {
   std::optional<FailingCase> own = pipeline_.own_part(entry.failing);
   entry.needs_comparison = false;
-  entry.is_aside = !own;
+  if (!own) entry.precedence = Precedence::aside;
   const bool is_settled = !own && pipeline_.references().has_base();
   if (own) entry.priority += kShownOwn;
   // Without a base, what PyTorch gets wrong in the same case is still a finding.
@@ -205,7 +206,7 @@ void TriageQueue::handle(const Entry& entry) {
   update([&] {
     retry_penalty_[entry.profile] -= kUnderWay;
     --counts_.active;
-    counts_.active_on_subject -= static_cast<int>(!entry.is_aside);
+    counts_.active_on_subject -= static_cast<int>(!entry.is_aside());
   });
 }
 

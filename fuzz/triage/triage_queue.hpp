@@ -28,6 +28,13 @@ struct TriageCounts {
   std::array<int, 3> calls_waiting{};  // The cases with direct calls that wait, by their Severity.
 };
 
+// Each class of cases waits for all those before it.
+enum class Precedence : std::uint8_t {
+  first,  // It is from a sweep, or only the imports or the user's backend get it wrong.
+  usual,
+  aside,  // The campaign is not about it.
+};
+
 // Safe to use from any thread.
 class TriageQueue {
  public:
@@ -36,9 +43,9 @@ class TriageQueue {
   TriageQueue& operator=(const TriageQueue&) = delete;
   ~TriageQueue() { stop(); }
 
-  // A case is set aside if the campaign is not about it: if PyTorch goes wrong alike without the imports or the user's
-  // backend, or where no run can tell that, if it is not `aimed_at`. Such a case waits for all others.
-  void offer(FailingCase failing, bool aimed_at = true);
+  // Where a run can tell whether PyTorch goes wrong alike without the imports or the user's backend, that decides the
+  // precedence.
+  void offer(FailingCase failing, Precedence precedence = Precedence::usual);
 
   // From now on, what has the cause of this finding, which was made elsewhere, is a repeat.
   void learn(const FindingReport& report) { pipeline_.learn(report); }
@@ -46,9 +53,9 @@ class TriageQueue {
   // The fingerprints of the cases that wait, are under way, or were under way when triage stopped or failed.
   [[nodiscard]] std::set<std::uint64_t> unsettled() const;
 
-  // No further case is begun while triage has used `cpu_s` in all, which starts at zero. The second limit is for the
-  // cases that are set aside.
-  void allow(double cpu_s, double aside_cpu_s = std::numeric_limits<double>::infinity());
+  // No further case of a Precedence is begun while triage has used so many CPU seconds in all. They start at zero.
+  void allow(std::array<double, 3> cpu_s);
+  void allow(double cpu_s) { allow({cpu_s, cpu_s, cpu_s}); }
 
   // No case is begun while so many are under way that are not set aside.
   void limit_active(int cases);
@@ -78,7 +85,9 @@ class TriageQueue {
     double priority = 0;
     bool has_calls = false;
     bool needs_comparison = false;
-    bool is_aside = false;
+    Precedence precedence = Precedence::usual;
+
+    [[nodiscard]] bool is_aside() const { return precedence == Precedence::aside; }
   };
 
   template <class Change>
@@ -101,8 +110,7 @@ class TriageQueue {
   std::set<std::uint64_t> taken_;
   std::map<Profile, double> retry_penalty_;
   TriageCounts counts_;
-  double allowed_cpu_s_ = 0;
-  double allowed_aside_cpu_s_ = 0;
+  std::array<double, 3> allowed_cpu_s_{};
   int most_active_ = std::numeric_limits<int>::max();
   std::size_t reports_taken_ = 0;
   std::vector<std::string> errors_;

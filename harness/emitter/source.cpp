@@ -17,10 +17,10 @@ namespace {
 constexpr std::size_t kIndent = 4;
 
 constexpr auto kStandardModules = std::to_array<std::string_view>(
-    {"abc",       "bisect",   "collections", "contextlib", "copy",   "ctypes",    "dataclasses", "enum",
-     "functools", "glob",     "heapq",       "inspect",    "io",     "itertools", "json",        "math",
-     "numbers",   "operator", "os",          "random",     "re",     "signal",    "sys",         "tempfile",
-     "traceback", "types",    "typing",      "warnings",   "weakref"});
+    {"abc",      "ast",       "bisect",   "collections", "contextlib", "copy",   "ctypes",    "dataclasses",
+     "enum",     "functools", "glob",     "heapq",       "inspect",    "io",     "itertools", "json",
+     "math",     "numbers",   "operator", "os",          "random",     "re",     "signal",    "sys",
+     "tempfile", "traceback", "types",    "typing",      "warnings",   "weakref"});
 
 // What `import torch` alone does not bring into scope, by the text that uses it.
 constexpr auto kTorchImports = std::to_array<std::pair<std::string_view, std::string_view>>({

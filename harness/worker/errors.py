@@ -22,6 +22,9 @@ _ALLOCATION_FAILURES = ("can't allocate memory", "std::bad_alloc", "Cannot alloc
 _ABSURD_ALLOCATION = 1 << 36
 # These hide their cause with `from None`, or name it only in their text.
 _WRAP_THEIR_CONTEXT = ("LoweringException", "InternalTorchDynamoError", "TorchRuntimeError")
+# Every error of an interpreted kernel passes through it.
+_TRITONS_INTERPRETER = os.path.join("triton", "runtime", "interpreter.py")
+
 _INTERPRETER_PREFACES = ("The following operation failed in the TorchScript", "Exception while executing node")
 
 
@@ -67,6 +70,8 @@ def _message(error: BaseException) -> str:
 
 def _is_backends(file: str) -> bool:
     """Whether a file outside PyTorch is a user's or a library's, and not Python's, ours or a generated one."""
+    if file.endswith(_TRITONS_INTERPRETER):
+        return False
     if file.startswith(sysconfig.get_path("stdlib")):
         return "site-packages" in file
     generated = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or os.devnull

@@ -3,6 +3,7 @@
 Reproducers carry these definitions, under the rules at the top of scaffold.py.
 """
 
+import ast
 import functools
 import os
 import traceback
@@ -14,6 +15,19 @@ import torch
 
 class InterpreterLimitError(Exception):
     """The interpreter cannot run a kernel, which says nothing of the kernel."""
+
+
+def bound_work(interpreter: typing.Any) -> None:
+    """A kernel that a GPU runs at once can take minutes here, which would look like a hang."""
+    check = interpreter.TensorHandle.__post_init__
+
+    def count_and_check(value: typing.Any) -> None:
+        interpreter.values_in_launch += 1
+        if interpreter.values_in_launch > 100_000:  # A few seconds.
+            raise InterpreterLimitError("the kernel takes too many steps")
+        check(value)
+
+    interpreter.TensorHandle.__post_init__ = count_and_check
 
 
 def mend_arithmetic(interpreter: typing.Any, tl: typing.Any, np: typing.Any) -> None:
@@ -42,6 +56,32 @@ def mend_arithmetic(interpreter: typing.Any, tl: typing.Any, np: typing.Any) -> 
     builder.create_minnumf = lambda _, x, y: binary(_, x, y, np.fmin)
     builder.create_maxnumf = lambda _, x, y: binary(_, x, y, np.fmax)
     builder.create_ashr = lambda _, x, y: binary(_, x, y, np.right_shift)
+
+
+def mend_negation(interpreter: typing.Any, tl: typing.Any) -> None:
+    """Triton's compiler applies `not` to each element. The interpreter leaves it to Python, where a block is true."""
+
+    class Negation(ast.NodeTransformer):
+        def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+            self.generic_visit(node)
+            call = ast.Call(ast.Name("negated", ast.Load()), [node.operand], [])
+            return ast.copy_location(call, node) if isinstance(node.op, ast.Not) else node
+
+    stock = interpreter.FunctionRewriter.ast_transformer
+    interpreter.FunctionRewriter.ast_transformer = types.SimpleNamespace(
+        visit=lambda tree: stock.visit(Negation().visit(tree))
+    )
+    interpreter.negated = lambda x: interpreter.interpreter_semantic.not_(x) if isinstance(x, tl.tensor) else not x
+
+
+def mend_atomics(interpreter: typing.Any) -> None:
+    """The interpreter reads their operands as if none were broadcast."""
+    update = interpreter.InterpreterBuilder.create_atomic_rmw
+
+    def update_from_copies(builder: object, op: object, *operands: typing.Any) -> typing.Any:
+        return update(builder, op, *(each.clone() for each in operands[:3]), *operands[3:])
+
+    interpreter.InterpreterBuilder.create_atomic_rmw = update_from_copies
 
 
 def mend_reductions(interpreter: typing.Any, tl: typing.Any, np: typing.Any) -> None:
@@ -107,8 +147,7 @@ def launch_interpreted(kernel: typing.Any, *args: typing.Any, stream: object = N
     from triton.runtime import interpreter
 
     args, grid = kernel._interpret_args_grid(args, kernel.configs[0])
-    if grid[0] * grid[1] * grid[2] > 4096:
-        raise InterpreterLimitError("the grid is too large")
+    interpreter.values_in_launch = 0
     named = dict(kernel.configs[0].kwargs)
     signature = [each for each in kernel.triton_meta["signature"].items() if each[0] not in named]
     for (name, kind), value in zip(signature, args, strict=False):
@@ -151,7 +190,11 @@ def interpret_triton() -> None:
     )
     # As Inductor compiles its kernels: with their assertions, and without checks for overflow.
     interpreter.interpreter_builder.options = interpreter.InterpreterOptions(debug=True, sanitize_overflow=False)
+    interpreter.values_in_launch = 0
+    bound_work(interpreter)
     mend_arithmetic(interpreter, tl, np)
+    mend_negation(interpreter, tl)
+    mend_atomics(interpreter)
     mend_reductions(interpreter, tl, np)
     supply_libdevice(interpreter, tl, triton_helpers.libdevice)
     # The language is patched once for all, and not again for each call of a helper.

@@ -24,9 +24,10 @@ def follow_kernel_choices() -> None:
     )
 
     def split_factor(_: object, device: object, length: int, *rest: typing.Any, **more: typing.Any) -> int:
+        # Inductor unrolls a reduction of under 8 elements, and never splits into parts that short.
         return (
             KernelChoices.splits
-            if 0 < 4 * KernelChoices.splits <= length
+            if 0 < 8 * KernelChoices.splits <= length
             else int(split(device, length, *rest, **more))
         )
 

@@ -85,7 +85,7 @@ TEST(Expectations, TheFirstThatCoversAVersionApplies) {
 TEST(Expectations, AreMadeFromRunsOfVersionsThatDivergeAlike) {
   const auto ranges = [](std::vector<Measurement> measurements) {
     std::string text;
-    for (const auto& [since, until, diverges, seen] : expectations_from(std::move(measurements))) {
+    for (const auto& [since, until, diverges, seen, device] : expectations_from(std::move(measurements))) {
       text += fmt::format("[{}:{} {}]", since, until, diverges);
     }
     return text;

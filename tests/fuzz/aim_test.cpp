@@ -83,6 +83,13 @@ TEST(AimHints, ComeFromNamesAndFromTheKnobsThatAreRead) {
   EXPECT_EQ(hints.size(), 2U);
 }
 
+TEST(AimHints, ForAGuardFavourTheHistoriesThatChangeWhatItNames) {
+  const auto factors = theme_hints_of({.packages = "torch/_dynamo/guards.py", .names = {"SHAPE_ENV"}});
+  EXPECT_GT(factors.at(Theme::sizes), factors.at(Theme::knob));
+  EXPECT_FALSE(factors.contains(Theme::floats));
+  EXPECT_TRUE(theme_hints_of({.packages = "torch/_inductor/lowering.py", .names = {"sym_size"}}).empty());
+}
+
 TEST(AimAgainstBase, ADivergenceWithOtherValuesIsNotTheBases) {
   const auto wrong = [](const char* value, std::int64_t differing) {
     return Divergence{.path = "result",
@@ -117,6 +124,7 @@ TEST(AimAtPatch, ReportsWhatItBrokeListsWhatTheBaseHasAndShowsWhichLinesRan) {
   const json summary = json::parse(run.last_line());
   EXPECT_EQ(summary["on_base"], 1);
   EXPECT_EQ(summary["focus_cases"]["patch.py:11"], 1);
+  EXPECT_FALSE(read_file(folder / "out/report.html").contains("mkldnn_convolution"));
   const std::vector<FindingReport> reports = load_findings(folder / "out").reports;
   ASSERT_EQ(reports.size(), 1U);
   EXPECT_EQ(reports.front().finding.signature, "value in dynamo with erfc");

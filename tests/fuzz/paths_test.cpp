@@ -140,7 +140,7 @@ TEST(Paths, FittedCasesAreValidAndStayWithinThePromise) {
   }
 }
 
-TEST(Paths, ShareATwentiethOfTheSearchAfterItsFirstMinute) {
+TEST(Paths, ShareAnEighthOfTheSearchByHowMuchTheyAreDeployed) {
   const PathShares::Clock::time_point start;
   PathShares shares(std::nullopt, {.backends = {"inductor"}, .missing_paths = {{"nativert", "none"}}}, start);
   std::map<Path, int> spent_s;
@@ -153,11 +153,11 @@ TEST(Paths, ShareATwentiethOfTheSearchAfterItsFirstMinute) {
     spent_s[path] += cost_s;
     second += cost_s;
   }
-  EXPECT_NEAR(spent_s[Path::compile], 1900, 10);
+  EXPECT_NEAR(spent_s[Path::compile], 1760, 10);
   EXPECT_EQ(spent_s[Path::nativert], 0);
-  for (const Path path : {Path::exported, Path::aoti, Path::precompile, Path::jit_trace}) {
-    EXPECT_NEAR(spent_s[path], 25, 8) << name_of(path);
-  }
+  EXPECT_NEAR(spent_s[Path::aoti], 148, 10);
+  EXPECT_NEAR(spent_s[Path::exported], 50, 5);
+  EXPECT_NEAR(spent_s[Path::jit_trace], 5, 2);
 }
 
 TEST(Device, ReachesTensorsLayersFactoriesAndAutocast) {

@@ -10,6 +10,7 @@
 
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/store.hpp"
+#include "corpus/tables/codegen.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "fuzz/versions/seen.hpp"
 #include "oracles/reference/model.hpp"
@@ -27,13 +28,14 @@ std::string expected_on(std::string_view version, const Case& subject) {
   return expected == nullptr ? "" : expected->diverges;
 }
 
-// An older version gets only the cases that tell it from the newest.
+// An older version gets only the cases that tell it from the newest, and has no Triton.
 std::vector<StoredCase> regressions(std::string_view version) {
   Collection collection = collect_cases(std::vector<std::filesystem::path>{"corpus/regressions"});
   for (const Unreadable& problem : collection.problems) ADD_FAILURE() << problem.message;
   std::erase_if(collection.cases, [version](const StoredCase& stored) {
     const Case& subject = stored.subject;
-    return version != kNewestTorch && expected_on(version, subject) == expected_on(kNewestTorch, subject);
+    return version != kNewestTorch &&
+           (asks_for_triton(subject.options) || expected_on(version, subject) == expected_on(kNewestTorch, subject));
   });
   return std::move(collection.cases);
 }
@@ -44,7 +46,7 @@ TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
   const std::vector<StoredCase> cases = regressions(GetParam());
   std::vector<std::promise<CaseResult>> runs(cases.size());
   for (auto&& [stored, case_result] : std::views::zip(cases, runs)) {
-    run_case(shared_pool(GetParam()), stored.subject, {},
+    run_case(shared_pool(GetParam(), asks_for_triton(stored.subject.options)), stored.subject, {},
              [&case_result](CaseResult done) { case_result.set_value(std::move(done)); });
   }
 

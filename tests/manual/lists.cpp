@@ -65,7 +65,7 @@ std::string python_list() {
 
 std::string knob_list() {
   std::string list = "| Knob | Values | Setter | Context |\n|---|---|---|---|\n";
-  for (const Knob& knob : all_knobs()) {
+  for (const Knob& knob : knobs_of_every_device()) {
     list += fmt::format("| `{}` | {} |{} |{} |\n", knob.name, values_of(knob.values), knob.setter.empty() ? "" : " yes",
                         knob.context.empty() ? "" : " yes");
   }

@@ -1,8 +1,10 @@
 #include <string>
 #include <vector>
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "corpus/storage/files.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "tests/reports/browser.hpp"
 #include "tests/support/binary.hpp"
@@ -53,6 +55,19 @@ TEST(ConformancePage, DrawsTheHeatMapsOfAStoredRunAndKeepsTextAsText) {
   EXPECT_EQ(page.at("case_file"), "./cases/add-bool-forward.json");
   EXPECT_EQ(page.at("failing").get<Lines>(), Lines({"add"}));
   EXPECT_EQ(page.at("sorting").get<Lines>(), Lines({"msort"}));
+}
+
+TEST(ConformancePage, SetsTwoRunsSideBySide) {
+  const ScratchFolder folder;
+  const Conformance first = sample_conformance();
+  Conformance second = first;
+  second.results[1] = {.name = first.results[1].name, .status = Grade::pass};
+  write_file(folder / "page.html", comparison_page(first, second, compare_results(first, second)));
+  const nlohmann::json page = probe_page(folder / "page.html", "comparison_probe.js");
+  ASSERT_FALSE(page.contains("error")) << page;
+  for (const char* const flaw : {"injected", "overflows", "broken"}) EXPECT_EQ(page.at(flaw), false) << flaw;
+  EXPECT_THAT(page.at("differing").get<std::vector<std::string>>(),
+              testing::ElementsAre("add/bool/forward", "better", testing::HasSubstr(kMarkup), "pass"));
 }
 
 }  // namespace

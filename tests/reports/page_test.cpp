@@ -82,15 +82,20 @@ TEST(Page, ShowsAndFiltersFindingsAndKeepsTheirTextAsText) {
   EXPECT_EQ(page.at("abstentions").at(2), "0.8%");
 }
 
-TEST(Page, SetsAFixedFindingApartAndDrawsTheErrorAlongAModel) {
+TEST(Page, SetsAFixedFindingApartAndDrawsAModelsErrorsAFocusAndABasesBugs) {
   FindingReport fixed = wrong_value_report();
   fixed.finding.fixed = true;
   fixed.finding.rechecked_on = "2.99.0";
   fixed.finding.module = "<b>act";
-  const json page =
-      browse(sample_summary(), {fixed, stale_dtype_report()}, {{"up", 0, 0.5}, {"<b>act", 0.02}, {"", 1e-3}});
+  Summary summary = sample_summary();
+  summary.focus = {{.file = "torch/a.py", .function = "f", .lines = {{1, "<b>x"}, {2, "y"}, {3, "z", true}}}};
+  summary.focus_cases = {{"torch/a.py:1", 4}};
+  summary.base_bugs = {{"<b>old", 2}};
+  const json page = browse(summary, {fixed, stale_dtype_report()}, {{"up", 0, 0.5}, {"<b>act", 0.02}, {"", 1e-3}});
   ASSERT_FALSE(page.contains("error")) << page;
   EXPECT_EQ(page.at("modules").get<Texts>(), Texts({"up05.0e-1", "<b>act at fault2.0e-2", "the whole model1.0e-3"}));
+  EXPECT_EQ(page.at("focus").get<Texts>(), Texts({"14<b>x", "2nevery", "3warm-upz"}));
+  EXPECT_EQ(page.at("base").get<Texts>(), Texts({"<b>old2"}));
   EXPECT_EQ(page.at("findings").at(1).at("badges").front(), "fixed in 2.99.0");
   EXPECT_EQ(page.at("filters").at("fixed").at("signatures").get<Texts>(), Texts({fixed.finding.signature}));
   EXPECT_TRUE(page.at("filters").at("new_and_silent").at("signatures").empty());

@@ -34,6 +34,8 @@
       empty: texts(".empty"),
       charts: all("svg").map((chart) => chart.getAttribute("aria-label")),
       modules: visible("#modules tbody tr").map((row) => row.textContent),
+      focus: visible("#focus tbody tr").map((row) => row.textContent),
+      base: visible("#base tbody tr").map((row) => row.textContent),
       operators: texts("#operators tbody th"),
       knobs: texts("#knobs dd"),
       patterns: texts("#patterns dd"),

@@ -10,6 +10,7 @@
 #include "corpus/storage/expectations.hpp"
 #include "corpus/storage/files.hpp"
 #include "corpus/storage/store.hpp"
+#include "corpus/tables/codegen.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/generator.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -69,8 +70,8 @@ Case regression(const std::string& name) { return load_case("corpus/regressions/
 void expect_own_cause_alone(const std::string& name) {
   SCOPED_TRACE(name);
   const Case subject = regression(name);
-  ExperimentRunner runner =
-      runner_on(shared_pool(expectation_for(subject, kNewestTorch) != nullptr ? kNewestTorch : kOldTorch));
+  ExperimentRunner runner = runner_on(shared_pool(
+      expectation_for(subject, kNewestTorch) != nullptr ? kNewestTorch : kOldTorch, asks_for_triton(subject.options)));
   const auto failing = failing_case(subject, runner.run(Experiment{.subject = subject}).judgement);
   ASSERT_TRUE(failing && subject.issue);
   std::vector<Case> issues = shipped_known_issues();
@@ -87,7 +88,7 @@ int expect_gross_fault_to_be_new(const std::string& name) {
     return Pool(options_with_import(folder / "spoilt_operator.py"));
   }();
   Case example = regression(name);
-  if (expectation_for(example, kNewestTorch) == nullptr) return 0;
+  if (expectation_for(example, kNewestTorch) == nullptr || asks_for_triton(example.options)) return 0;
   std::set<const Operator*> needed;
   for (const Cause& cause : example.issue.value_or(KnownIssue{}).causes) {
     for (const Statement* apply : applies_of(example)) {

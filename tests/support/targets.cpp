@@ -9,11 +9,11 @@
 
 namespace stalemate {
 
-Pool& shared_pool(std::string_view version) {
-  static std::map<std::string, std::unique_ptr<Pool>> pools;
-  auto& pool = pools[std::string(version)];
+Pool& shared_pool(std::string_view version, bool with_triton) {
+  static std::map<std::pair<std::string, bool>, std::unique_ptr<Pool>> pools;
+  auto& pool = pools[{std::string(version), with_triton}];
   if (!pool) {
-    pool = std::make_unique<Pool>(PoolOptions{.target = {.python = provision_torch(version)},
+    pool = std::make_unique<Pool>(PoolOptions{.target = {.python = provision_torch(version, with_triton)},
                                               .jobs = 2,
                                               .knob_reset = emit_knob_reset(),
                                               .knob_probe = emit_knob_probe()});
