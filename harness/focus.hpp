@@ -18,7 +18,7 @@ struct FocusRequest {
 // A line's place in the focus is its index among the lines of all the functions.
 struct FocusLine {
   std::int64_t number = 0;
-  std::string text;
+  std::string text;    // Empty outside PyTorch.
   bool wanted = true;  // False for a line that only shares its function with a wanted one.
   bool in_warm_up = false;
 };

@@ -213,10 +213,11 @@ class Judge {
     if (backward == nullptr) sides_.call_was_compiled = compiled->ran_compiled_code;
     const bool ran_compiled_code = (compiled->ran_compiled_code || sides_.call_was_compiled) && !compiled->fell_back;
     const bool lacks_kernel = asks_for_triton(subject_.options) && compiled->triton_kernels.empty();
-    if ((!ran_compiled_code || lacks_kernel) && was_compared(judged) &&
-        !std::holds_alternative<Divergence>(judged.verdict)) {
-      return {.verdict = Abstain{ran_compiled_code ? Reason::no_triton_kernel : Reason::not_compiled},
-              .wanted = std::move(judged.wanted)};
+    if (!was_compared(judged) || std::holds_alternative<Divergence>(judged.verdict)) return judged;
+    if (!ran_compiled_code) return {.verdict = Abstain{Reason::not_compiled}, .wanted = std::move(judged.wanted)};
+    if (lacks_kernel) {
+      judged.verdict = Abstain{Reason::no_triton_kernel};
+      judged.compared_output = false;
     }
     return judged;
   }

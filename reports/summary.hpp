@@ -99,7 +99,7 @@ struct Summary {
   Tally base_bugs;                  // The same, by a description of what went wrong.
   std::vector<FocusSummary> focus;  // That of the latest run.
   Tally focus_cases;                // By "FILE:NUMBER", the cases that ran each line of the focus on this build.
-  std::string swept_build;          // The last build that has been through a whole sweep.
+  std::string swept;                // The build, backend and code generator of the last sweep that was finished.
 };
 
 }  // namespace stalemate

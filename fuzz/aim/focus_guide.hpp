@@ -84,7 +84,7 @@ class FocusGuide {
     std::map<std::string, std::vector<Parent>> parents;  // By backend.
   };
 
-  Attribution& reach_of(FunctionState& function, const std::string& route);
+  static Attribution& reach_of(FunctionState& function, const std::string& route);
   void favour(Steering& steering, const Need& property, double belief, Rng& rng) const;
   void weigh_themes(Aim& aim, const std::string& backend) const;
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <magic_enum/magic_enum.hpp>
 
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
@@ -86,7 +87,7 @@ class Campaign {
         runs_(pool_),
         search_({options.folder, options.seed, options.backend, options.path, options.executor, options.guided,
                  options.seeds, aiming, needs_sweep()},
-                pool_.info(), earlier_.cases),
+                targets.searched(), earlier_.cases),
         triage_(pool_, {.target = options.target,
                         .campaign = options.folder,
                         .known_issues = targets.known_issues(options.known_issues),
@@ -135,7 +136,14 @@ class Campaign {
   // A folder gets one sweep for each build. An aimed campaign has its own operators to go through.
   [[nodiscard]] bool needs_sweep() const {
     return options_->guided && aiming_ == nullptr && options_->path.value_or(Path::compile) == Path::compile &&
-           earlier_.swept_build != pool_.info().build;
+           earlier_.swept != sweep_name();
+  }
+
+  // A sweep of one backend or one code generator does not stand for the others.
+  [[nodiscard]] std::string sweep_name() const {
+    const TargetInfo target = targets_.searched();
+    return fmt::format("{} {} {}", target.build, options_->backend.value_or("all"),
+                       target.codegen ? magic_enum::enum_name(*target.codegen) : "any");
   }
 
   [[nodiscard]] bool must_end() const { return *stop_ || seconds_left().value_or(1) <= 0; }
@@ -299,7 +307,7 @@ class Campaign {
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
     summary_.lines_covered = search_.corpus().lines();
-    if (needs_sweep() && !search_.is_sweeping()) summary_.swept_build = pool_.info().build;
+    if (needs_sweep() && !search_.is_sweeping()) summary_.swept = sweep_name();
     summary_.corpus = search_.corpus().size();
     summary_.elapsed_s = earlier_.elapsed_s + elapsed_s();
     summary_.cpu_s = earlier_.cpu_s + cpu_s;

@@ -38,6 +38,12 @@ CampaignTargets::CampaignTargets(const CampaignOptions& options) : pool_(options
 
 OtherVersion* CampaignTargets::plain_with_focus() const { return has_focus_in_pytorch(pool_) ? plain_.get() : nullptr; }
 
+TargetInfo CampaignTargets::searched() const {
+  TargetInfo target = pool_.info();
+  if (base_ && base_->pool().info().triton.empty() && !target.codegen) target.codegen = Codegen::cpp;
+  return target;
+}
+
 std::vector<Case> CampaignTargets::known_issues(std::vector<Case> all) const {
   return base_ ? known_issues_beyond(*base_, std::move(all)) : all;
 }

@@ -22,6 +22,9 @@ class CampaignTargets {
   // Null unless the target without its imports has the same focus.
   [[nodiscard]] OtherVersion* plain_with_focus() const;
 
+  // The target as the search should take it: with C++ kernels alone, if the base could clear no case with Triton's.
+  [[nodiscard]] TargetInfo searched() const;
+
   // Those that can be findings.
   [[nodiscard]] std::vector<Case> known_issues(std::vector<Case> all) const;
 

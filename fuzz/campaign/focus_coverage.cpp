@@ -15,11 +15,12 @@ constexpr int kCasesBeforeSecondRuns = 3;
 constexpr int kEnoughToKnow = 6;
 constexpr int kOneSecondRunIn = 4;
 
-bool is_pytorchs(const FocusedFunction& function) { return function.file.starts_with("torch/"); }
-
 }  // namespace
 
-bool is_in_pytorch(const std::vector<FocusedFunction>& focus) { return std::ranges::all_of(focus, is_pytorchs); }
+bool is_in_pytorch(const std::vector<FocusedFunction>& focus) {
+  return std::ranges::all_of(focus,
+                             [](const FocusedFunction& function) { return function.file.starts_with("torch/"); });
+}
 
 FocusCoverage::FocusCoverage(const std::vector<FocusedFunction>& focus, FocusGuide& guide, OtherVersion* plain,
                              Summary& summary)
@@ -30,9 +31,7 @@ FocusCoverage::FocusCoverage(const std::vector<FocusedFunction>& focus, FocusGui
     for (const FocusLine& line : function.lines) {
       lines_.push_back(
           {.function = summary.focus.size(), .key = line.wanted ? focus_key(shown.file, line.number) : ""});
-      // The summary and the page are made to be shared, so they hold no text of the user's own files.
-      if (line.wanted)
-        shown.lines.push_back({line.number, is_pytorchs(function) ? scrubber.text(line.text) : "", line.in_warm_up});
+      if (line.wanted) shown.lines.push_back({line.number, scrubber.text(line.text), line.in_warm_up});
     }
     summary.focus.push_back(std::move(shown));
   }

@@ -60,23 +60,28 @@ void remove_earlier_cases(const fs::path& folder, const Conformance& state) {
   for (const fs::path file : earlier) remove_own(folder / kFailingCases / file.filename());
 }
 
-// Returns false if it was stopped. On a base that lacks the backend, the one that stops at AOTAutograd takes its place.
+// Returns false if it was stopped. On a base that lacks the backend, the one that stops at AOTAutograd takes its place,
+// and says nothing of what the backend declines.
 bool hold_against_base(Conformance& state, const std::vector<Cell>& cells, const ConformOptions& options,
                        const std::function<bool()>& should_stop) {
-  std::map<std::string, GradedCell*> failing;
+  CellOptions run = options.run;
+  const bool stands_in = run.backend && !has_backend(options.base->info(), *run.backend);
+  if (stands_in) run.backend = backend_at(Stage::autograd).name;
+  std::map<std::string, GradedCell*> doubtful;
   for (GradedCell& cell : state.results) {
-    if (cell.status == Grade::fail) failing[cell.name] = &cell;
+    if (stands_in ? cell.status == Grade::fail : cell.status != Grade::pass) doubtful[cell.name] = &cell;
   }
   Batch again;
   for (const Cell& cell : cells) {
-    if (failing.contains(cell.heading.name)) again.push_back(&cell);
+    if (doubtful.contains(cell.heading.name)) again.push_back(&cell);
   }
-  CellOptions run = options.run;
-  if (run.backend && !has_backend(options.base->info(), *run.backend)) run.backend = backend_at(Stage::autograd).name;
   state.run.base = options.base->info().torch_version;
   run_cells(*options.base, again, run, [&](const std::vector<GradedCell>& graded) {
-    for (const GradedCell& before : graded)
-      failing.at(before.name)->change = change_between(before, *failing.at(before.name));
+    for (const GradedCell& before : graded) {
+      GradedCell& now = *doubtful.at(before.name);
+      const bool fails_otherwise = now.status == Grade::fail && now.detail != before.detail;
+      now.change = fails_otherwise ? Change::worse : change_between(before, now);
+    }
     return !should_stop();
   });
   return !should_stop();

@@ -13,6 +13,8 @@ namespace {
 constexpr double kMemoryS = 120;
 // Yield is a noisy guide, so a share stays within this factor of the usual one.
 constexpr double kMostSwing = 2;
+// A sweep finds faults that nothing else is sure to, whatever it has yielded so far.
+constexpr double kSweepFactor = 2.5;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ BackendShares::Account* BackendShares::find(const std::string& backend) {
 }
 
 double BackendShares::share_of(const Account& account) const {
+  if (account.is_sweeping) return kSweepFactor * account.usual_share;
   double yield = 0;
   double cpu_s = 0;
   for (const Account& any : accounts_) {
@@ -57,6 +60,10 @@ void BackendShares::set_share(const std::string& backend, double share) {
   if (share > account->usual_share)
     account->progress = least + ((account->progress - least) * account->usual_share / share);
   account->usual_share = share;
+}
+
+void BackendShares::set_sweeping(const std::string& backend, bool is_sweeping) {
+  if (Account* account = find(backend)) account->is_sweeping = is_sweeping;
 }
 
 bool BackendShares::close(const std::string& backend) {

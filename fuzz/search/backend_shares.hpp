@@ -18,6 +18,9 @@ class BackendShares {
   // Takes the place of the table's share, and of any change that yield would make to it.
   void set_share(const std::string& backend, double share);
 
+  // While it is on, the backend gets several times its usual share.
+  void set_sweeping(const std::string& backend, bool is_sweeping);
+
   // It gets no further case. Returns whether another is left.
   bool close(const std::string& backend);
 
@@ -34,6 +37,7 @@ class BackendShares {
     int in_flight = 0;
     double recent_cpu_s = 0;
     double recent_yield = 0;
+    bool is_sweeping = false;
   };
 
   Account* find(const std::string& backend);

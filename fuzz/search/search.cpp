@@ -49,9 +49,9 @@ constexpr int kCallsAtRisk = 3;
 // Of Inductor's cases on this target.
 double share_of(Codegen codegen, const TargetInfo& target) {
   const bool on_gpu = !target.triton.empty() && !target.interprets_triton();
-  const double if_free = target.interprets_triton() ? kTritonShare : 0;
-  const double of_triton = on_gpu || target.codegen == Codegen::triton ? 1 : (target.codegen ? 0 : if_free);
-  return codegen == Codegen::triton ? of_triton : 1 - of_triton;
+  if (on_gpu) return codegen == Codegen::triton ? 1 : 0;
+  if (target.codegen || !target.interprets_triton()) return codegen == target.codegen.value_or(Codegen::cpp) ? 1 : 0;
+  return codegen == Codegen::triton ? kTritonShare : 1 - kTritonShare;
 }
 
 }  // namespace
@@ -75,7 +75,11 @@ Search::Search(SearchOptions options, const TargetInfo& target, std::int64_t cas
   }
 }
 
-bool Search::is_sweeping() const { return !std::ranges::all_of(sweeps_ | std::views::values, &Sweep::empty); }
+bool Search::is_sweeping(std::optional<std::string_view> backend) const {
+  return std::ranges::any_of(sweeps_, [&](const auto& entry) {
+    return !entry.second.empty() && entry.first.first == backend.value_or(entry.first.first);
+  });
+}
 
 std::int64_t Search::follow(const std::filesystem::path& campaign) {
   const std::vector<Corpus::Entry> gained = corpus_.follow(campaign);
@@ -140,7 +144,8 @@ void Search::choose_kernels(Case& subject) {
 
 Path Search::next_path() const {
   if (is_focused() && !options_.path && !options_.aiming->focus()->suits_paths()) return Path::compile;
-  const Path usual = paths_.next();
+  // The paths make up afterwards for what they have left to the sweep.
+  const Path usual = is_sweeping() ? Path::compile : paths_.next();
   return options_.guided ? paths_.untried().value_or(usual) : usual;
 }
 
@@ -163,8 +168,10 @@ std::optional<Case> Search::next_parent(Path path, const std::string& backend) {
 
 // An aim may leave nothing that suits some path or backend.
 Candidate Search::draw_anywhere(const CallBacklog& backlog) {
-  for (const Backend& backend : options_.aiming != nullptr ? stock_backends() : std::span<const Backend>()) {
-    if (const auto share = options_.aiming->share_of(backend)) shares_.set_share(std::string(backend.name), *share);
+  for (const Backend& backend : stock_backends()) {
+    shares_.set_sweeping(std::string(backend.name), is_sweeping(backend.name));
+    if (const auto share = options_.aiming != nullptr ? options_.aiming->share_of(backend) : std::nullopt)
+      shares_.set_share(std::string(backend.name), *share);
   }
   while (true) {
     const Path path = next_path();

@@ -63,8 +63,8 @@ class Search {
   // Takes as parents the cases of another campaign that show something new here. Returns how many there were.
   std::int64_t follow(const std::filesystem::path& campaign);
 
-  // Whether some backend has cells left that come before exploring.
-  [[nodiscard]] bool is_sweeping() const;
+  // Whether this backend, or else any, has cells left that come before exploring.
+  [[nodiscard]] bool is_sweeping(std::optional<std::string_view> backend = {}) const;
 
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
 

@@ -11,7 +11,7 @@
 
 #include "fuzz/triage/known_causes.hpp"
 #include "fuzz/triage/model_triage.hpp"
-#include "fuzz/triage/references.hpp"
+#include "fuzz/triage/reference_targets.hpp"
 
 namespace stalemate {
 
@@ -48,8 +48,8 @@ class Pipeline {
   // `own_cases`, throws Abandoned if the pool is cancelled.
   Explanation follow_up(const FailingCase& failing);
 
-  // See References. With `own_cases`, throws Abandoned if the pool is cancelled.
-  [[nodiscard]] const References& references() const { return references_; }
+  // See ReferenceTargets. With `own_cases`, throws Abandoned if the pool is cancelled.
+  [[nodiscard]] const ReferenceTargets& references() const { return references_; }
   std::optional<FailingCase> own_part(const FailingCase& failing);
 
   // The same for a case that this target has just shown.
@@ -85,7 +85,7 @@ class Pipeline {
   TriageOptions options_;
   std::function<double()> seconds_left_;
   KnownCauses causes_;
-  References references_;
+  ReferenceTargets references_;
   std::atomic<bool> stop_ = false;
   std::atomic<double> cpu_s_ = 0;
 

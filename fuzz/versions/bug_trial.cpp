@@ -37,8 +37,11 @@ BugTrial::BugTrial(Case subject, std::optional<Finding> finding) : subject_(std:
 VersionResult BugTrial::on_worker(OtherVersion& version) {
   const TargetInfo& info = version.pool().info();
   if (report_) {
-    VersionResult result =
-        result_for(version.retry(*report_, false), "the call is not compared, or goes wrong in another way");
+    TrialOutcome outcome = version.retry(*report_, false);
+    const auto is_grave = [](Kind kind) { return severity_of(kind) != Severity::minor; };
+    if (outcome == TrialOutcome::agrees && version.run(report_->reduced).kind.transform(is_grave).value_or(false))
+      outcome = TrialOutcome::unclear;
+    VersionResult result = result_for(outcome, "the call is not compared, or goes wrong in another way");
     result.version = info.torch_version;
     return result;
   }

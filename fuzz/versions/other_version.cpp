@@ -3,6 +3,7 @@
 #include "corpus/errors.hpp"
 #include "corpus/storage/expectations.hpp"
 #include "corpus/tables/backends.hpp"
+#include "harness/pool/availability.hpp"
 
 namespace stalemate {
 
@@ -72,7 +73,7 @@ Pool& start_base(OtherVersion& base, const Target& target) {
 std::vector<Case> known_issues_beyond(OtherVersion& base, std::vector<Case> issues) {
   std::erase_if(issues, [&](const Case& issue) {
     const Expectation* expected = expectation_for(issue, base.pool().info().torch_version);
-    return expected != nullptr && !expected->diverges.empty();
+    return expected != nullptr && !expected->diverges.empty() && !why_unavailable(base.pool().info(), issue.options);
   });
   return issues;
 }

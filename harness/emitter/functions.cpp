@@ -38,8 +38,11 @@ std::string spelled(std::string_view function, Spelling spelling, std::size_t op
 
 class FunctionWriter {
  public:
-  FunctionWriter(const Program& program, const Function& function, const Style& style)
-      : program_(program), function_(function), style_(style), read_(function.results.begin(), function.results.end()) {
+  FunctionWriter(const Program& program, const Function& function, Style style)
+      : program_(program),
+        function_(function),
+        style_(std::move(style)),
+        read_(function.results.begin(), function.results.end()) {
     for (const Statement* statement : statements_of(function.body)) {
       for (const Name* name : reads_of(*statement)) read_.insert(*name);
     }

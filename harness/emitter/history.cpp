@@ -83,8 +83,8 @@ std::span<const Step> opening_steps(const Case& subject, StepRange process) {
           std::ranges::find_if(steps, [](const Step& step) { return std::holds_alternative<Call>(step); })};
 }
 
-HistoryEmitter::HistoryEmitter(const Case& subject, const Style& style)
-    : subject_(subject), style_(style), program_(subject.program), sets_autocast_(sets_autocast(subject)) {}
+HistoryEmitter::HistoryEmitter(const Case& subject, Style style)
+    : subject_(subject), style_(std::move(style)), program_(subject.program), sets_autocast_(sets_autocast(subject)) {}
 
 std::string HistoryEmitter::definitions() const {
   if (program_.model) return "";

@@ -41,7 +41,7 @@ struct CallText {
 class HistoryEmitter {
  public:
   // The case must be well-formed, and must outlive the emitter.
-  HistoryEmitter(const Case& subject, const Style& style);
+  HistoryEmitter(const Case& subject, Style style);
 
   // What stands at module level, above `run`.
   [[nodiscard]] std::string definitions() const;

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.output_graph import OutputGraph
-from torch._functorch._aot_autograd.schemas import AOTConfig
+from torch._functorch import aot_autograd
 
 from .errors import chain_of, has_backends_frame
 from .refusal import ImportFileError
@@ -44,7 +44,7 @@ def _exceptions_named(name: str) -> list[type]:
 
 def _is_handed_back(graph: Any, code: str, compiled: Any) -> bool:
     inner = inspect.unwrap(compiled, stop=lambda each: inspect.ismethod(each) or each is graph)
-    return (inner is graph or getattr(inner, "__self__", None) is graph) and graph.code == code
+    return bool(graph.code == code) and (inner is graph or getattr(inner, "__self__", None) is graph)
 
 
 class Declining:
@@ -67,24 +67,27 @@ class Declining:
         return any(kind.__module__ != "builtins" or has_backends_frame(chain) for kind in kinds)
 
     def has_fallen_back(self) -> bool:
-        """A backend that hands back even the simplest graphs has no other way to run one, so that is no fallback."""
+        """A backend that hands back even the simplest graphs has no other way to run one, so that is no fallback.
+
+        A probe that fails, as in the fork of a process that uses a GPU, has not shown that.
+        """
         if self.handed_back and not self._answer.exists():
             if (child := os.fork()) == 0:
                 signal.alarm(PROBE_LIMIT_S)
-                os._exit(sum(map(self._executes, _PROBES)))
-            executed = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+                os._exit(sum(map(self._hands_back, _PROBES)))
+            handed_back = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             draft = self._answer.with_suffix(f".{os.getpid()}")
-            draft.write_text("yes" if executed >= len(_PROBES) / 2 else "")
+            draft.write_text("" if handed_back > len(_PROBES) / 2 else "yes")
             draft.replace(self._answer)
         return self.handed_back and bool(self._answer.read_text())
 
-    def _executes(self, program: Callable[[Any], Any]) -> bool:
+    def _hands_back(self, program: Callable[[Any], Any]) -> bool:
         self.handed_back = False
         try:
             torch.compile(program, backend=self._backend)(torch.ones(4, 4, dtype=torch.float32, device=self._device))
         except BaseException:
             return False
-        return not self.handed_back
+        return self.handed_back
 
     def _watched(self, compiler: Callable[..., Any], graph_at: int = 0) -> Callable[..., Any]:
         def compile_and_compare(*args: Any, **kwargs: Any) -> Any:
@@ -97,7 +100,7 @@ class Declining:
 
     def _watch_compilers(self) -> None:
         """Both the backend that Dynamo calls, and the compilers that a backend gives to AOTAutograd."""
-        call_backend, finish_config = OutputGraph._call_user_compiler, AOTConfig.__post_init__
+        call_backend, compile_graphs = OutputGraph._call_user_compiler, aot_autograd.aot_stage2_compile
         watched_backend = self._watched(call_backend, graph_at=1)
         is_own = False
 
@@ -106,10 +109,12 @@ class Declining:
             is_own = getattr(output.compiler_fn, "_compiler_name", None) == self._backend
             return (watched_backend if is_own else call_backend)(output, *args, **kwargs)
 
-        def post_init(config: Any) -> None:
-            finish_config(config)
+        def compile_watched(*args: Any, **kwargs: Any) -> Any:
+            given = inspect.signature(compile_graphs).bind(*args, **kwargs).arguments
             for name in ("fw_compiler", "bw_compiler", "inference_compiler") if is_own else ():
-                if inspect.isfunction(compiler := getattr(config, name)):
-                    object.__setattr__(config, name, self._watched(compiler))
+                # One with a type of output is like Inductor's, which AOTAutograd must recognise to cache it.
+                if callable(compiler := given.get(name)) and not hasattr(compiler, "output_code_ty"):
+                    given[name] = self._watched(compiler)
+            return compile_graphs(**given)
 
-        OutputGraph._call_user_compiler, AOTConfig.__post_init__ = call_user_compiler, post_init
+        OutputGraph._call_user_compiler, aot_autograd.aot_stage2_compile = call_user_compiler, compile_watched

@@ -109,6 +109,8 @@ class SourceFile:
         runnable = _lines_of_calls(compile(self.tree, self.path, "exec", dont_inherit=True))
         users = [(node, _identifiers(node)) for node in self.tree.body if not isinstance(node, ast.ClassDef)]
         outside = set(self.wanted)
+        # The summary and the page are made to be shared, so they hold no text of the user's own files.
+        shown = self.text if self.path.startswith(TORCH_FOLDER) else [""] * len(self.text)
         for name, function, is_nested in self.definitions:
             span = set(_span(function))
             if not span & outside or (is_nested and name not in self.singled_out):
@@ -118,9 +120,7 @@ class SourceFile:
             outside -= span
             # A change to a signature or a decorator may matter to any line.
             wanted = span & runnable & self.wanted or span
-            lines = [
-                {"number": at, "text": self.text[at - 1], "wanted": at in wanted} for at in sorted(span & runnable)
-            ]
+            lines = [{"number": at, "text": shown[at - 1], "wanted": at in wanted} for at in sorted(span & runnable)]
             callers = [node for node, used in users if name in used and node is not function]
             yield self._entry(name, _own_names(function), [function]) | {
                 "lines": lines,
@@ -153,7 +153,7 @@ def _find_loaded(written: str, imports: list[str]) -> str | None:
     module_file = getattr(sys.modules.get(PurePath(written).stem), "__file__", None)
     for path in filter(None, [*imports, module_file]):
         if path.endswith(os.path.join(os.sep, *parts)) or os.path.realpath(path) == os.path.realpath(written):
-            return path
+            return str(path)
     for start, package in enumerate(parts[:-1], 1):
         for root in getattr(sys.modules.get(package), "__path__", ()):
             if os.path.isfile(path := os.path.join(root, *parts[start:])):

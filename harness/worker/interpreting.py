@@ -127,10 +127,13 @@ def supply_libdevice(interpreter: typing.Any, tl: typing.Any, libdevice: typing.
     others |= {"j0": torch.special.bessel_j0, "j1": torch.special.bessel_j1, "y0": torch.special.bessel_y0}
     others |= {"y1": torch.special.bessel_y1, "ilogb": lambda x: x.frexp().exponent - 1, "fast_tanhf": torch.tanh}
 
+    def require_wide_operands(operands: typing.Any) -> None:
+        if not all(x.dtype.is_int() or x.dtype in (tl.float32, tl.float64) for x in operands):
+            raise ValueError("libdevice has no function for these dtypes, on a GPU either")
+
     def call(function: typing.Any, *operands: typing.Any) -> typing.Any:
         operands = tuple(map(interpreter.interpreter_semantic.to_tensor, operands))
-        if not all(x.dtype.is_int() or x.dtype in (tl.float32, tl.float64) for x in operands):
-            raise InterpreterLimitError("libdevice has no function for these dtypes")
+        require_wide_operands(operands)
         data = function(*(torch.from_numpy(x.handle.data.copy()) for x in operands)).numpy()
         dtype = tl.int1 if data.dtype == bool else getattr(tl, data.dtype.name)
         kind = tl.block_type(dtype, list(data.shape)) if any(x.shape for x in operands) else dtype
@@ -167,7 +170,7 @@ def launch_interpreted(kernel: typing.Any, *args: typing.Any, stream: object = N
         frame = traceback.extract_tb(error.__traceback__)[-1]
         # Triton's compiler shares triton/language with the interpreter, and so raises the same errors there.
         is_own = frame.filename in (interpreter.__file__, __file__) or "numpy" in frame.filename
-        if is_own and frame.name not in ("create_assert", "_new_static_assert"):
+        if is_own and frame.name not in ("create_assert", "_new_static_assert", "require_wide_operands"):
             raise InterpreterLimitError(repr(error)) from error
         raise error from None
 

@@ -21,7 +21,7 @@ class Hunk:
         if not places:
             return set()
         number = min(places, key=lambda at: abs(at + 1 - self.start)) + 1
-        changed = set()
+        changed: set[int] = set()
         for run in re.findall(r" |[+-]+", "".join(line[0] for line in self.lines)):
             count = run.count(own) + run.count(" ")
             if run != " ":

@@ -52,7 +52,9 @@ class TritonKernels:
         launch, define = CachingAutotuner.run, TritonScheduling.define_kernel
 
         def launch_and_note(kernel: Any, *args: Any, **kwargs: Any) -> Any:
-            self._launched[kernel.fn.fn] = None
+            # No report holds the text of a kernel that the user wrote.
+            if kernel.heuristic_type.name != "USER_AUTOTUNE":
+                self._launched[kernel.fn.fn] = None
             return launch(kernel, *args, **kwargs)
 
         def define_and_count(scheduling: Any, source: str, schedule: Any, *args: Any, **kwargs: Any) -> Any:

@@ -136,7 +136,7 @@ std::optional<Summary> load_summary(const fs::path& campaign) {
 }
 
 std::string summary_line(const Summary& summary) {
-  return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value", "id", "job", "swept_build"});
+  return summary_document_without(summary, {"timeline", "ops_by_dtype", "knobs_by_value", "id", "job", "swept"});
 }
 
 fs::path save_page(const fs::path& campaign, const Summary& summary, const std::vector<FindingReport>& reports,

@@ -31,7 +31,7 @@ def list_faults(target: list[str]) -> dict[str, str]:
     report = subprocess.run([BINARY, "doctor", *target], capture_output=True, text=True, check=True).stdout
     python = next(line.split(maxsplit=1)[1] for line in report.splitlines() if line.startswith("Interpreter"))
     with tempfile.NamedTemporaryFile("w", suffix=".py") as script:
-        print(PLANTING, "print_faults()", file=script, flush=True)
+        print(f"{PLANTING}\nprint_faults()", file=script, flush=True)
         faults: dict[str, str] = json.loads(subprocess.check_output([python, script.name]))
     return faults
 

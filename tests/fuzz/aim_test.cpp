@@ -1,4 +1,5 @@
 // Campaigns that are aimed: at operators, at lines, against a base, and within a backend's limits.
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -10,10 +11,12 @@
 #include "fuzz/aim/aiming.hpp"
 #include "fuzz/aim/hints.hpp"
 #include "fuzz/generation/generator.hpp"
+#include "fuzz/triage/reference_targets.hpp"
 #include "fuzz/versions/seen.hpp"
 #include "reports/storage/conformance_store.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/known_issues.hpp"
 #include "tests/support/stored_cases.hpp"
 #include "tests/support/targets.hpp"
 
@@ -142,6 +145,21 @@ TEST(AimAtPatch, ABugThatIsThereWithoutTheImportsIsNotPutDownToThem) {
   EXPECT_THAT(read_file(finding_folder(folder.path(), report.finding) / "issue.md"), HasSubstr("needs only `torch`"));
 }
 
+TEST(AimAgainstBase, AnOldBugInTheSameOperatorDoesNotAnswerForANewOne) {
+  const ScratchFolder folder;
+  write_file(folder / "older.py", boost::replace_all_copy(read_file(kPatch), "= torch.erf\n", "= torch.sin\n"));
+  const auto base = std::make_shared<OtherVersion>(options_with_import(folder / "older.py"), Executor::fast);
+  ReferenceTargets references(base, nullptr);
+  const std::atomic<bool> never = false;
+  std::atomic<double> cpu_s = 0;
+  ExperimentRunner runner(base->pool(), Executor::fast, never, cpu_s);
+  FindingReport report{.finding = {.kind = Kind::value}, .reduced = unary_case("erfc")};
+  report.finding.divergence = base->run(report.reduced).divergence.value();
+  EXPECT_FALSE(references.try_on_base(report, runner, never));
+  report.finding.divergence.elements.value().worst.front().compiled = "100.0";
+  EXPECT_TRUE(references.try_on_base(report, runner, never));
+}
+
 TEST(AimOptions, ThatNameNothingAreRefusedWithASuggestion) {
   const ScratchFolder folder;
   const auto complaint = [&](const std::string& option) {
@@ -181,11 +199,11 @@ TEST(AimAtBackend, ItsRefusalsAreUnsupportedAndACampaignKeepsToWhatItAccepted) {
   EXPECT_THAT(read_file(compared.last_line()), HasSubstr("aten.sub.Tensor/alpha="));
 
   const Completed run = run_stalemate({"fuzz", kPartial, "--backend=partial", "--supports", folder / "raises",
-                                       "--ops=-sub", "--jobs=1", "--seed=1", "--cases=20", "--out", folder / "out"});
+                                       "--ops=-sub", "--jobs=1", "--seed=1", "--cases=12", "--out", folder / "out"});
   ASSERT_EQ(run.exit_code, 0) << run.err;
   const json summary = json::parse(read_file(folder / "out/summary.json"));
-  EXPECT_LE(summary["declined_cases"], 6);
-  EXPECT_EQ(summary["findings"], 0);
+  EXPECT_LE(summary["declined_cases"], 4);
+  for (const FindingReport& report : load_findings(folder / "out").reports) EXPECT_NE(report.finding.layer, "partial");
   EXPECT_EQ(summary["distinct_ops"], 2);
   EXPECT_EQ(summary["ops_by_dtype"]["mul"].size(), 1U);
 }

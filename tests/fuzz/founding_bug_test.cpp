@@ -24,7 +24,7 @@ bool is_founding_bug(const FindingReport& report) {
          finding.knobs == std::vector<std::string>{"default_dtype"};
 }
 
-// With this seed the bug is among the first cases, which no timing can change. With others it can take ten CPU minutes.
+// The sweep opens with the knobs, so the bug is among the first cases, which no timing can change.
 TEST(FoundingBug, IsFoundUnaidedOnTheOldPyTorch) {
   const ScratchFolder folder;
   StalemateProcess process({"fuzz", "--torch", std::string(kOldTorch), "--backend", "inductor", "--jobs", "2", "--seed",

@@ -71,8 +71,8 @@ TEST(TritonKernels, RoundToBfloat16AsEagerDoes) {
 
 TEST(TritonKernels, ACallThatRanNoneOrThatTheInterpreterCannotFinishGetsNoVerdict) {
   EXPECT_EQ(abstention_in(triton_case("mm", {Ref{"x0"}}, small_cases::floats({4, 4}))), Reason::no_triton_kernel);
-  EXPECT_EQ(abstention_in(triton_case("cumsum", {std::int64_t{0}, None{}}, small_cases::floats({33001}),
-                                      {{"split_reductions", "3"}, {"blocks", "small"}})),
+  EXPECT_EQ(abstention_in(
+                triton_case("sum", {Ints{1}, false, None{}}, small_cases::floats({8000, 9}), {{"blocks", "small"}})),
             Reason::not_interpreted);
 }
 

@@ -145,14 +145,15 @@ def drop_key_field(place: str, _: str) -> None:
 
 
 def altered(result: Any) -> Any:
+    """A handler gives None to leave the call to another."""
     if type(result) in (ListVariable, TupleVariable):
         result.items = result.items[::-1]
+    if result is None or type(result) in (ListVariable, TupleVariable):
+        return result
     value = result.value if type(result) is ConstantVariable else None
-    if isinstance(value, bool):
-        return ConstantVariable.create(not value)
-    if isinstance(value, (int, float, str)):
-        return ConstantVariable.create(value + "?" if isinstance(value, str) else value + 1)
-    return result
+    if isinstance(value, (int, float)):
+        return ConstantVariable.create(not value if isinstance(value, bool) else value + 1)
+    return ConstantVariable.create(f"{value}?")
 
 
 def alter_builtin(name: str, _: str) -> None:

@@ -12,10 +12,10 @@
 namespace stalemate {
 
 // Safe to use from any thread.
-class References {
+class ReferenceTargets {
  public:
   // `base` is that of --base, and `plain` the target without its imports. Either may be null, and they may be one.
-  References(std::shared_ptr<OtherVersion> base, std::shared_ptr<OtherVersion> plain)
+  ReferenceTargets(std::shared_ptr<OtherVersion> base, std::shared_ptr<OtherVersion> plain)
       : base_(std::move(base)), plain_(std::move(plain)) {}
 
   [[nodiscard]] bool has_base() const { return base_ != nullptr; }

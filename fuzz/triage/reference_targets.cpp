@@ -1,4 +1,4 @@
-#include "fuzz/triage/references.hpp"
+#include "fuzz/triage/reference_targets.hpp"
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ bool is_on_users_backend(const Case& subject) {
 // Nothing is reduced for it, so it names the error, or else the last operator that leads to the wrong value.
 std::string unreduced_description(const FailingCase& failing) {
   const Divergence& divergence = failing.divergence;
-  const std::string head = fmt::format("{} on {}", name_of(divergence.kind), route_of(failing.subject.options));
+  std::string head = fmt::format("{} on {}", name_of(divergence.kind), route_of(failing.subject.options));
   if (!divergence.symptom.empty()) return fmt::format("{}: {}", head, divergence.symptom);
   const Case slice = slices_of(failing).front();
   const std::vector<const Statement*> statements = statements_of(slice.program);
@@ -39,19 +39,28 @@ std::string unreduced_description(const FailingCase& failing) {
 TrialOutcome record_retry(OtherVersion& version, std::string what, FindingReport& report, ExperimentRunner& runner,
                           const std::atomic<bool>& stop) {
   const double before_s = version.cpu_s();
-  const TrialOutcome outcome = version.retry(report, stop);
+  TrialOutcome outcome = version.retry(report, stop);
+  std::string result = outcome == TrialOutcome::agrees ? "agrees" : "no verdict";
+  if (outcome == TrialOutcome::diverges) {
+    // An old bug in the same operator must not answer for a new one.
+    const Divergence& divergence = report.finding.divergence;
+    const bool is_same =
+        severity_of(divergence.kind) == Severity::loud || is_on_record(divergence, version.run(report.reduced).seen);
+    result = is_same ? "diverges" : "diverges in another way";
+    if (!is_same) outcome = TrialOutcome::unclear;
+  }
   runner.charge(version.cpu_s() - before_s);
-  const std::string_view result = outcome == TrialOutcome::agrees ? "agrees" : "diverges";
-  report.finding.trials.push_back(
-      {.what = std::move(what), .result = std::string(outcome == TrialOutcome::unclear ? "no verdict" : result)});
+  report.finding.trials.push_back({.what = std::move(what), .result = std::move(result)});
   return outcome;
 }
 
 }  // namespace
 
-bool References::can_compare(const Case& subject) const { return base_ || plain_ || is_on_users_backend(subject); }
+bool ReferenceTargets::can_compare(const Case& subject) const {
+  return base_ || plain_ || is_on_users_backend(subject);
+}
 
-std::optional<FailingCase> References::own_part(const FailingCase& failing, ExperimentRunner& runner) {
+std::optional<FailingCase> ReferenceTargets::own_part(const FailingCase& failing, ExperimentRunner& runner) {
   Case subject = failing.subject;
   const bool stands_in =
       is_on_users_backend(subject) && !(base_ && has_backend(base_->pool().info(), subject.options.backend));
@@ -75,7 +84,7 @@ std::optional<FailingCase> References::own_part(const FailingCase& failing, Expe
   return own;
 }
 
-bool References::try_on_base(FindingReport& report, ExperimentRunner& runner, const std::atomic<bool>& stop) {
+bool ReferenceTargets::try_on_base(FindingReport& report, ExperimentRunner& runner, const std::atomic<bool>& stop) {
   if (!base_) return true;
   Finding& finding = report.finding;
   const std::string& version = base_->pool().info().torch_version;
@@ -88,7 +97,8 @@ bool References::try_on_base(FindingReport& report, ExperimentRunner& runner, co
   return outcome != TrialOutcome::diverges;
 }
 
-void References::try_without_imports(FindingReport& report, ExperimentRunner& runner, const std::atomic<bool>& stop) {
+void ReferenceTargets::try_without_imports(FindingReport& report, ExperimentRunner& runner,
+                                           const std::atomic<bool>& stop) {
   Finding& finding = report.finding;
   if (!plain_) return;
   if (plain_ != base_ && !is_on_users_backend(report.reduced)) {
@@ -99,13 +109,13 @@ void References::try_without_imports(FindingReport& report, ExperimentRunner& ru
   if (finding.needs_imports != false) finding.last_good.clear();
 }
 
-void References::note_base_bug(std::string line) {
+void ReferenceTargets::note_base_bug(std::string line) {
   line = Scrubber().text(line);
   const std::scoped_lock lock(mutex_);
   ++base_bugs_[line];
 }
 
-Tally References::base_bugs() const {
+Tally ReferenceTargets::base_bugs() const {
   const std::scoped_lock lock(mutex_);
   return base_bugs_;
 }
