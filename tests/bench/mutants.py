@@ -80,8 +80,8 @@ def attribute(cases: list[Path], faults: list[str], folder: Path, target: list[s
     return catches
 
 
-def is_harmless(fault: str, folder: Path, target: list[str]) -> bool:
-    """Whether the operator's own cells of `conform` exist and all pass."""
+def passes_conform(fault: str, folder: Path, target: list[str]) -> bool:
+    """Whether the operator's own cells of `conform` exist and all pass. Some other program may still show the fault."""
     table, _, op = fault.split("/")[1].partition(":")
     if table not in ("lowering", "decomposition"):
         return False
@@ -102,7 +102,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def measure(faults: list[str], folder: Path, seed: int, options: argparse.Namespace) -> dict[str, float | None]:
-    """The CPU seconds until each fault was reported, or None. One that is harmless has no entry."""
+    """The CPU seconds until each fault was reported, or None. A miss that `conform` cannot show has no entry."""
     target = ["--torch", options.torch] if options.torch else []
     folder.mkdir(parents=True)
     search = ["--seed", str(seed), *(["--jobs", options.jobs] if options.jobs else [])]
@@ -111,8 +111,8 @@ def measure(faults: list[str], folder: Path, seed: int, options: argparse.Namesp
     times: dict[str, float | None] = {}
     for fault, cases in attribute(list(reported), faults, folder, target).items():
         first = min(cases, key=reported.__getitem__, default=None)
-        if first is None and is_harmless(fault, folder, target):
-            print(f"{seed:>4} {'out':>6}  {fault}", flush=True)
+        if first is None and passes_conform(fault, folder, target):
+            print(f"{seed:>4} missed  {fault}  (conform passes too)", flush=True)
             continue
         times[fault] = reported[first] if first else None
         result = f"{reported[first]:5.0f}s" if first else "missed"
@@ -126,6 +126,7 @@ def main() -> int:
     listed = list_faults(["--torch", options.torch] if options.torch else [])
     left_out: Counter[str] = Counter()
     times: list[float | None] = []
+    unshown = 0
     with tempfile.TemporaryDirectory() as scratch:
         for seed in options.seeds:
             faults = draw_faults(listed, seed, left_out)
@@ -133,13 +134,15 @@ def main() -> int:
                 print(*(f"{seed:>4} {fault}" for fault in faults), sep="\n")
                 continue
             measured = measure(faults, (options.out or Path(scratch)) / str(seed), seed, options)
-            left_out["its operator's cells of conform pass with it"] += len(faults) - len(measured)
+            unshown += len(faults) - len(measured)
             times += measured.values()
-    for reason, count in (+left_out).most_common():
+    for reason, count in left_out.most_common():
         print(f"Left out, since {reason}: {count}")
     for limit in [each for each in (150, 300, 600, 1200) if each < options.cpu] + [options.cpu] if times else []:
         caught = sum(each is not None and each <= limit for each in times)
-        print(f"Within {limit:.0f} CPU seconds: {caught} of {len(times)}, {caught / len(times):.0%}")
+        print(f"Within {limit:.0f} CPU seconds: {caught} of {len(times) + unshown}")
+    if unshown:
+        print(f"Of the misses, {unshown} pass their operator's cells of conform, and may show in no program")
     return 0
 
 

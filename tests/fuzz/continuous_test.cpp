@@ -42,12 +42,15 @@ TEST(Continuous, AKilledCampaignLeavesNoProcessAndItsDivergenceIsTriagedLater) {
   const std::vector<std::string> environment = {marker, "TMPDIR=" + scratch / "tmp"};
 
   StalemateProcess first(faulty_campaign(scratch.path(), out, {}), environment);
+  // The divergence starts a second worker, whose folder is left to the next run if the kill comes before its keeper.
+  ASSERT_TRUE(eventually([&] { return !fs::is_empty(scratch / "tmp"); }));
+  const fs::path workers_folder = entries_of(scratch / "tmp").front();
   ASSERT_TRUE(eventually(
       [&] { return is_there(out / fmt::format("waiting/{:016x}.suspect", fingerprint(unary_case("abs")))); }));
   EXPECT_GE(processes_with(marker).size(), 4U);
   first.send(SIGKILL);
   first.wait();
-  EXPECT_TRUE(eventually([&] { return processes_with(marker).empty() && fs::is_empty(scratch / "tmp"); }, 10));
+  EXPECT_TRUE(eventually([&] { return processes_with(marker).empty() && !is_there(workers_folder); }, 10));
   const std::int64_t kept = Corpus(out, kNewestTorch).size();
   EXPECT_GT(kept, 0);
 

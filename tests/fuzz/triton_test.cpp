@@ -81,7 +81,7 @@ TEST(TritonFinding, SaysHowItWasRunShowsTheKernelAndReproduces) {
   write_file(folder / "case.json", print_case(triton_case("sum.all", {None{}}, small_cases::floats({37}),
                                                           {{"persistent_reductions", "off"}, {"nd_tiling", "on"}})));
   const Completed run = run_stalemate({"reduce", folder / "case.json", "--import",
-                                       "tests/bench/faults/triton_reduction_mask.py", "--out", folder / "out"});
+                                       "tests/bench/faults/triton/reduction_mask.py", "--out", folder / "out"});
   ASSERT_EQ(run.exit_code, 0) << run.err;
   const FindingReport report = load_findings(folder / "out").reports.at(0);
   EXPECT_EQ(report.finding.codegen, Codegen::triton);
