@@ -1,12 +1,13 @@
-"""Runs scripts on plain PyTorch, with nothing of Stalemate's worker, for speed.cpp to compare against.
+"""Runs scripts on plain PyTorch, with none of the hooks of Stalemate's worker, for speed.cpp to compare against.
 
     python speed_baseline.py KNOB_RESET.py RESULTS CASE_FOLDER...
 
 A case's folder holds its scripts, which run in the order of their names. After each case, its CPU seconds with those
-of its compilers are appended to RESULTS.
+of its compilers are appended to RESULTS. A script that fails outside its steps ends the run, and so gets no figure.
 """
 
 import contextlib
+import importlib
 import resource
 import runpy
 import sys
@@ -40,8 +41,7 @@ def run_script(script: Path, knob_reset: str) -> float:
     """Putting knobs and settings back is left out of the time, since a simpler fuzzer would change none."""
     settings = [config.get_config_copy() for config in CONFIGS]
     start = cpu_s()
-    with contextlib.suppress(Exception):
-        runpy.run_path(str(script), {"observe": Unobserved()}, f"{script.parent.name}_{script.stem}")
+    runpy.run_path(str(script), {"observe": Unobserved()}, f"{script.parent.name}_{script.stem}")
     if "torch.compile" in script.read_text():
         torch._dynamo.reset()
     spent = cpu_s() - start
@@ -54,6 +54,10 @@ def run_script(script: Path, knob_reset: str) -> float:
 def main() -> None:
     knob_reset, results, *cases = (Path(argument) for argument in sys.argv[1:])
     torch.set_num_threads(1)
+    # The scripts open their values with the worker's helpers.
+    sys.dont_write_bytecode = True
+    sys.path.append(str(Path(__file__).parents[2] / "harness"))
+    sys.modules["stalemate_worker"] = importlib.import_module("worker")
     for case in cases:
         spent = sum(run_script(script, knob_reset.read_text()) for script in sorted(case.glob("*.py")))
         with results.open("a") as file:
