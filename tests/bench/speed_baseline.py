@@ -12,6 +12,7 @@ import resource
 import runpy
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -28,8 +29,8 @@ class Unobserved:
     def __call__(self, step: int) -> contextlib.suppress:
         return contextlib.suppress(Exception)
 
-    def record(self, values: object) -> None:
-        pass
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *values: None
 
 
 def cpu_s() -> float:
