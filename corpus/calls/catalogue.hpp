@@ -70,8 +70,10 @@ struct Callable {
   std::vector<Parameter> parameters;
   bool composite = false;  // It is only made of other operators, which torch.compile sees in its place.
   bool pointwise = false;
-  bool view = false;    // It returns a view of its operand, or changes which elements that operand stands for.
-  std::string samples;  // As JSON, since few runs need more than some of them.
+  bool decomposed = false;  // Inductor has a formula for it in other operators.
+  bool lowered = false;     // Inductor writes code of its own for it.
+  bool view = false;        // It returns a view of its operand, or changes which elements that operand stands for.
+  std::string samples;      // As JSON, since few runs need more than some of them.
 };
 
 // Without those that no case can hold.

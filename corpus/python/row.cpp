@@ -135,8 +135,9 @@ std::vector<PythonRow> read_rows() {
                        std::ranges::to<std::vector>();
     std::string_view family;
     for (auto line = lines.begin(); line != lines.end();) {
-      const std::string_view heading = *line++;
-      if (heading.starts_with('[')) family = heading.substr(1, heading.size() - 2);
+      if (line->starts_with('[')) family = line->substr(1, line->size() - 2);
+      std::string heading(*line++);
+      for (bool is_open = heading.ends_with('{'); is_open; is_open = !heading.ends_with("}:")) heading += *line++;
       if (heading.empty() || heading.starts_with("# ") || heading.starts_with('[')) continue;
       std::string python;
       for (; line != lines.end() && line->starts_with(kIndentation); ++line)

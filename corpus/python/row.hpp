@@ -7,7 +7,8 @@
 //           LOOP
 //
 // The heading has a name, flags and variants. Each variant makes a row, with its word in place of #1. A variant
-// "word:text" also puts the text in place of #2. A line "[family]" starts a family. In the Python:
+// "word:text" also puts the text in place of #2. A heading that ends with "{" goes on up to "}:". A line "[family]"
+// starts a family. In the Python:
 //
 //   $sort     An operand: a variable or a literal of this sort, or of this group of sorts
 //   &sort     An operand that the row assigns: a variable of just this sort
@@ -53,6 +54,7 @@ enum class RowFlag : std::uint8_t {
   outside,   // It stands only outside the compiled function.
   protocol,  // It is of use only with the rows that share the part of its name before the dot.
   shadows,   // It hides the builtin that its protocol is named after.
+  swaps,     // It makes two thunks. The first reads one of two values, and the second exchanges them.
   member,    // It stands only in a class. The next three stand only inside what they name.
   in_loop,
   in_function,

@@ -59,6 +59,11 @@ std::vector<Setting> triton_settings() {
   return settings;
 }
 
+// A pass before AOTAutograd could not inline a custom operator without losing its backward formula.
+constexpr auto kCustomPasses = std::to_array<std::string_view>(
+    {"torch._inductor.config.joint_custom_pre_pass", "torch._inductor.config.joint_custom_post_pass",
+     "torch._inductor.config.post_grad_custom_pre_pass", "torch._inductor.config.post_grad_custom_post_pass"});
+
 constexpr auto kConfigModules =
     std::to_array<std::string_view>({"torch._inductor.config.", "torch._dynamo.config.", "torch._functorch.config."});
 
@@ -125,6 +130,13 @@ std::vector<Setting> make_settings() {
        .share = kRare},
   };
   table.append_range(triton_settings());
+  // harness/worker/custom_pass.py defines the pass. Only a sweep chooses these.
+  for (const std::string_view config : kCustomPasses) {
+    table.push_back({.name = config.substr(config.rfind('.') + 1),
+                     .config = config,
+                     .values = {{"inlining", "inlining_pass()"}},
+                     .is_custom_pass = true});
+  }
   return table;
 }
 

@@ -19,6 +19,7 @@ struct Setting {
   double share = 0;               // The share of generated cases that use it, which is lower where it is costly.
   bool inductor_only = true;
   std::optional<Codegen> codegen;  // The one generator that it is for. The share is then of that generator's cases.
+  bool is_custom_pass = false;     // It does nothing unless the program has a custom operator.
 };
 
 std::span<const Setting> all_settings();

@@ -23,10 +23,11 @@ namespace {
 constexpr int kMostWaiting = 3;
 // The CPU that screening gets for each second of the cases. Three seconds of it give a wrong value or an error, which
 // no other part of the search matches. But until every operator has had its plain call, that comes first.
-constexpr double kScreeningInSweep = 0.12;
+constexpr double kScreeningInSweep = 0.06;
 constexpr double kScreeningAfterSweep = 0.7;
 // No case is submitted while a round is screened.
 constexpr int kMostRoundsAtOnce = 8;
+constexpr double kMostCreditS = 30;
 constexpr double kWritesScreened = 0.15;
 // There is no end to the suspects that are minor or out of any model's way, so they get a share of the turns.
 constexpr double kRemoteShare = 0.12;
@@ -132,19 +133,25 @@ CallCases::CallSweep& CallCases::sweep_of(const std::string& route, Rng& rng) {
   return sweep;
 }
 
-std::optional<Case> CallCases::draw_swept(const std::string& backend, Rng& rng) {
-  const auto& left = sweep_of(backend, rng).left;
-  const auto is_due = [&] {
-    return !backend_of(backend).has_kernels ||
-           (left.back().second == SampleRole::forward && !is_in_table(*left.back().first));
+std::optional<Case> CallCases::draw_cells(std::span<const Callable* const> functions, bool gradients,
+                                          const std::string& backend, Rng& rng) {
+  const auto is_wanted = [&](SampleRole role) {
+    return role >= SampleRole::forward && (role == SampleRole::backward) == gradients;
   };
-  while (!left.empty() && is_due()) {
-    if (auto subject = draw_batch({backend, next_in_sweep(backend, kSweptInGraph, rng), /*may_break=*/false}, rng)) {
-      subject->options = {.backend = backend, .fullgraph = true};
-      return subject;
+  std::erase_if(sweep_of(backend, rng).left, [&](const auto& turn) {
+    return is_wanted(turn.second) && std::ranges::contains(functions, turn.first);
+  });
+  Batch batch{.route = backend};
+  for (const Callable* function : functions) {
+    for (CallSample& sample : samples_of(*function)) {
+      if (is_wanted(sample.role) && supply_.sort_out(sample, 0, rng)) batch.samples.push_back(std::move(sample));
     }
   }
-  return std::nullopt;
+  set_draws_apart(batch);
+  if (batch.samples.empty()) return std::nullopt;
+  Case subject = case_of_sample(side_by_side(batch.samples));
+  subject.options = {.backend = backend, .fullgraph = true};
+  return subject;
 }
 
 CallCases::Samples CallCases::next_in_sweep(const std::string& route, std::size_t count, Rng& rng) {
@@ -176,17 +183,21 @@ std::optional<Case> CallCases::draw_operators(const GeneratorOptions& plan, Rng&
   return draw_batch(std::move(batch), rng);
 }
 
-std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
-  std::erase_if(batch.samples, [&](const CallSample& sample) {
-    return declined_.contains({batch.route, sample.program.main.body.back().op});
-  });
-  // A draw of another size in a wider run would void that run as evidence for the whole graph.
+// A draw of another size in a wider run would void that run as evidence for the whole graph.
+void CallCases::set_draws_apart(Batch& batch) {
   const auto drawing = std::ranges::stable_partition(
       batch.samples, [](const CallSample& sample) { return !sample.screening.value_or(Screening{}).draws; });
   if (!drawing.empty() && drawing.size() < batch.samples.size()) {
     retries_.push_back({batch.route, {drawing.begin(), drawing.end()}, batch.may_break});
     batch.samples.erase(drawing.begin(), drawing.end());
   }
+}
+
+std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
+  std::erase_if(batch.samples, [&](const CallSample& sample) {
+    return declined_.contains({batch.route, sample.program.main.body.back().op});
+  });
+  set_draws_apart(batch);
   if (batch.samples.empty()) return std::nullopt;
   Case subject = with_options(side_by_side(batch.samples), batch.route, rng);
   // Under fullgraph, a call that returns has gone through the compiler.
@@ -199,11 +210,13 @@ std::optional<Case> CallCases::draw_batch(Batch batch, Rng& rng) {
   return subject;
 }
 
-void CallCases::learn(const Case& subject, const Judgement& judgement, double cpu_s) {
-  const bool is_sweeping =
-      is_only_backend_ || is_aimed_ || !sweeps_[std::string(backend_at(Stage::decomposition).name)].has_called_all();
-  if (supply_.filter().seeks_suspects)
-    screening_credit_s_ += cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep);
+void CallCases::learn(const Case& subject, const Judgement& judgement, double cpu_s, bool is_sweeping) {
+  is_sweeping = is_sweeping || is_only_backend_ || is_aimed_ ||
+                !sweeps_[std::string(backend_at(Stage::decomposition).name)].has_called_all();
+  if (supply_.filter().seeks_suspects) {
+    screening_credit_s_ = std::min(
+        kMostCreditS, screening_credit_s_ + (cpu_s * (is_sweeping ? kScreeningInSweep : kScreeningAfterSweep)));
+  }
   auto entry = in_flight_.extract(id_of_program(subject));
   if (entry.empty() || shows_its_operators(judgement)) return;
   const auto& [route, samples, may_break] = entry.mapped();
@@ -230,7 +243,8 @@ std::optional<Case> CallCases::next_retry(const std::string& backend, Rng& rng) 
 
 std::optional<Case> CallCases::draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng) {
   const Stage stage = backend_of(backend).stage;
-  for (int round = 0; round < kMostRoundsAtOnce && screening_credit_s_ > 0; ++round)
+  const bool has_demand = backlog.at(std::to_underlying(Severity::silent)) < kMostWaiting;
+  for (int round = 0; has_demand && round < kMostRoundsAtOnce && screening_credit_s_ > 0; ++round)
     screening_credit_s_ -=
         supply_.screen_more(rng.chance(kWritesScreened) ? SampleGroup::aliasing : SampleGroup::operators, rng);
   // No decomposition runs on the backend that stops at AOTAutograd.

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,13 +38,14 @@ class CallCases {
   // Empty if the theme has nothing to offer now. No suspect is drawn that would wait behind many others.
   std::optional<Case> draw(const GeneratorOptions& plan, const CallBacklog& backlog, Rng& rng);
 
-  // The next graph of plain calls that this backend has yet to get. Empty once there is none. A backend with kernels
-  // gets the forward calls of the operators that the table lacks, and leaves the rest to the theme.
-  std::optional<Case> draw_swept(const std::string& backend, Rng& rng);
+  // One graph with the cells of these functions: their gradients, or else their plain calls and optional arguments.
+  // The theme of operators then passes over those on this backend. Empty if none can share a graph.
+  std::optional<Case> draw_cells(std::span<const Callable* const> functions, bool gradients, const std::string& backend,
+                                 Rng& rng);
 
   // For every case of the campaign, since screening gets a share of their CPU time.
   // A graph of several samples that was declined or has raised is run again in halves, which `next_retry` gives.
-  void learn(const Case& subject, const Judgement& judgement, double cpu_s);
+  void learn(const Case& subject, const Judgement& judgement, double cpu_s, bool is_sweeping);
   std::optional<Case> next_retry(const std::string& backend, Rng& rng);
 
   // At times, changes one of the target's own switches.
@@ -74,6 +76,7 @@ class CallCases {
   CallSweep& sweep_of(const std::string& route, Rng& rng);
   Samples next_in_sweep(const std::string& route, std::size_t count, Rng& rng);
   std::optional<Case> draw_operators(const GeneratorOptions& plan, Rng& rng);
+  void set_draws_apart(Batch& batch);
   std::optional<Case> draw_batch(Batch batch, Rng& rng);
   std::optional<Case> draw_suspect(const std::string& backend, const CallBacklog& backlog, Rng& rng);
   const Transform& draw_inner_transform(const Transform& outer, Rng& rng);

@@ -320,7 +320,8 @@ class Campaign {
   void allow_triage(double cpu_s) {
     triage_.limit_active(awaits_first_finding() ? std::max(1, options_->jobs / kCoresForReduction) : options_->jobs);
     if (search_is_over()) return triage_.allow(std::numeric_limits<double>::infinity());
-    const bool has_subject = aiming_ != nullptr || (options_->backend && backend_of(*options_->backend).name.empty());
+    const bool has_subject = aiming_ != nullptr || !options_->target.imports.empty() ||
+                             (options_->backend && backend_of(*options_->backend).name.empty());
     const double usual_s = (search_.is_sweeping() ? kShareBesideSweep : kTriageShare) * cpu_s;
     triage_.allow({kTriageShare * cpu_s, usual_s, has_subject ? (kAsideShare * cpu_s) - kOneReductionS : usual_s});
   }

@@ -121,6 +121,31 @@ Case generate_case_for_python_row(std::uint64_t seed, const PythonRow& row) {
   throw std::invalid_argument(fmt::format("no valid case can be made for the row {}", row.name));
 }
 
+Case case_of_python_rows(std::span<const PythonRow* const> rows, const std::string& backend, Rng& rng) {
+  Case subject = smallest_case(rng, backend);
+  subject.options.fullgraph = true;
+  PythonStatementWriter writer(subject, rng, nullptr, rng.one_of({0.0, 0.4}));
+  for (const PythonRow* row : rows) writer.write_into_function(*row);
+  return subject;
+}
+
+Case case_of_swapping_row(const PythonRow& row, const std::string& backend, Rng& rng) {
+  const PythonRow& call_thunk = *find_python_row("py.call.thunk");
+  Case subject = smallest_case(rng, backend);
+  subject.options.fullgraph = true;
+  PythonStatementWriter writer(subject, rng, nullptr, 0);
+  writer.write(row);
+  const std::vector<Name> thunks = subject.program.setup.back().results;
+  writer.write(call_thunk, thunks.front());
+  const Step call = subject.history.front();
+  const Run swap{
+      .body = {
+          {.results = {"v9"}, .op = call_thunk.name, .operands = {Ref{thunks.back()}}, .spelling = Spelling::guarded}}};
+  for (int swaps = 0; swaps < 2; ++swaps)
+    subject.history.insert(subject.history.end(), {with_fresh_names(subject, swap), call});
+  return subject;
+}
+
 void edit_python(Case& subject, Rng& rng, const Usage* usage) {
   const std::size_t size = python_statements(subject).size();
   if (size > 0 && rng.chance(static_cast<double>(size) / kMostPythonStatements))

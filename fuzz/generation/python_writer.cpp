@@ -161,15 +161,17 @@ void PythonStatementWriter::write() {
     return row.is(RowFlag::protocol) || families_.contains(row.family) ? 1 : kOtherFamily;
   };
   for (int tries = 0; tries < kRowTries; ++tries) {
-    const PythonRow& row = *draw_row({}, weight);
-    if (!write(row)) continue;
-    if (!row.is(RowFlag::outside)) return;
-    // It has only made something, which the function now uses.
-    const Variable made = setup_.back();
-    const PythonRow* user =
-        draw_row({.compiled = true}, [&](const PythonRow& each) { return works_on(each, made.sort); });
-    if (user != nullptr && write(*user, made.name)) return;
+    if (write_into_function(*draw_row({}, weight))) return;
   }
+}
+
+bool PythonStatementWriter::write_into_function(const PythonRow& row) {
+  if (!write(row)) return false;
+  if (!row.is(RowFlag::outside)) return true;
+  const Variable made = setup_.back();
+  const PythonRow* user =
+      draw_row({.compiled = true}, [&](const PythonRow& each) { return works_on(each, made.sort); });
+  return user != nullptr && write(*user, made.name);
 }
 
 bool PythonStatementWriter::write(const PythonRow& row, const std::optional<Name>& target) {

@@ -26,6 +26,9 @@ class PythonStatementWriter {
   // could make its operands.
   bool write(const PythonRow& row, const std::optional<Name>& target = std::nullopt);
 
+  // A row that only makes something outside is followed by one that uses it in the function.
+  bool write_into_function(const PythonRow& row);
+
   // A step that changes something which the main function can reach. Empty if it reaches nothing.
   std::optional<Run> draw_change();
 

@@ -304,4 +304,22 @@ std::vector<Case> slices_of(const FailingCase& failing) {
   return slices;
 }
 
+std::optional<Case> with_wrong_results_only(const FailingCase& failing) {
+  if (failing.subject.program.model || has_python(failing.subject) || failing.others.empty()) return std::nullopt;
+  std::set<Name> wrong;
+  std::set<Name> state;
+  for (const Divergence& divergence : failing.others) {
+    const FailingCase one{.subject = failing.subject, .divergence = divergence};
+    wrong.insert_range(slices_of(one).front().program.main.results);
+    state.merge(checked_state(one));
+  }
+  std::vector<Name> results = failing.subject.program.main.results;
+  std::erase_if(results, [&](const Name& result) { return !wrong.contains(result); });
+  Case subject = failing.subject;
+  set_results(subject, std::move(results));
+  sweep(subject, state);
+  const bool is_halved = 2 * statements_of(subject.program).size() < statements_of(failing.subject.program).size();
+  return is_halved && is_valid(subject) ? std::optional(std::move(subject)) : std::nullopt;
+}
+
 }  // namespace stalemate

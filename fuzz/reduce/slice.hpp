@@ -1,6 +1,7 @@
 // Cuts away what cannot matter, without running anything.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -19,5 +20,8 @@ Case truncated(const FailingCase& failing);
 
 // Valid cases that hold little but what the failed check depends on, the boldest first. The last is `truncated`.
 std::vector<Case> slices_of(const FailingCase& failing);
+
+// The case with only the results that some failed check is about. Empty unless that leaves under half of the program.
+std::optional<Case> with_wrong_results_only(const FailingCase& failing);
 
 }  // namespace stalemate

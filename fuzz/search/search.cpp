@@ -65,12 +65,14 @@ Search::Search(SearchOptions options, const TargetInfo& target, std::int64_t cas
       paths_(options_.backend ? options_.path.value_or(Path::compile) : options_.path, target) {
   for (const Corpus::Entry& entry : corpus_.resumed()) add_parent(entry.id, entry.features);
   for (const CaseId id : corpus_.inherited()) add_parent(id, {});
-  if (!options_.sweeps) return;
+}
+
+void Search::begin_sweeps(const Catalogue& catalogue) {
   for (const Backend& backend : stock_backends()) {
     for (const Codegen codegen : {Codegen::cpp, Codegen::triton}) {
       const bool has_turns = backend.has_kernels ? share_of(codegen, target_) > 0 : codegen == Codegen::cpp;
       if (has_turns && options_.backend.value_or(std::string(backend.name)) == backend.name)
-        sweeps_.try_emplace({std::string(backend.name), codegen}, backend, codegen, rng_);
+        sweeps_.try_emplace({std::string(backend.name), codegen}, backend, codegen, catalogue, rng_);
     }
   }
 }
@@ -89,6 +91,7 @@ std::int64_t Search::follow(const std::filesystem::path& campaign) {
 
 void Search::use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives_up) {
   const bool may_export = !options_.backend && !options_.path && !why_unavailable(target_, {.path = Path::exported});
+  if (options_.sweeps) begin_sweeps(catalogue);
   if (catalogue.functions.empty()) return;
   CallCases& calls = calls_.emplace(pool, catalogue, options_.backend.has_value(), may_export, std::move(gives_up));
   if (options_.aiming != nullptr) calls.aim(options_.aiming->sample_filter());
@@ -219,16 +222,18 @@ std::optional<Candidate> Search::draw_swept(const std::string& backend) {
   const auto found = sweeps_.find({backend, backend_of(backend).has_kernels ? codegen_ : Codegen::cpp});
   if (found == sweeps_.end() || !rng_.chance(kSweptShare)) return std::nullopt;
   for (Sweep& sweep = found->second; !sweep.empty();) {
-    const SweepGroup group = sweep.front();
-    std::optional<Case> subject;
-    if (!needs_catalogue(group.theme)) subject = case_of_group(group, backend, usage_[backend], rng_);
-    if (needs_catalogue(group.theme) && calls_) subject = calls_->draw_swept(backend, rng_);
-    if (!subject || !needs_catalogue(group.theme)) sweep.pop();
+    const SweepGroup group = sweep.take();
+    std::optional<Case> subject =
+        calls_ && !group.functions.empty()
+            ? calls_->draw_cells(group.functions, group.theme == Theme::gradients, backend, rng_)
+            : case_of_group(group, backend, usage_[backend], rng_);
+    if (subject) subject->options.settings.insert_range(group.settings);
     if (std::optional<Candidate> candidate = admitted(std::move(subject), backend)) {
       usage_[backend].add_operators(Theme::none, candidate->prediction);
       candidate->swept = group;
       return candidate;
     }
+    sweep.reopen(group);
   }
   return std::nullopt;
 }
@@ -308,11 +313,12 @@ double Search::repeat_penalty(const Case& subject) const {
 void Search::learn(const Candidate& candidate, const CaseResult& case_result) {
   const std::string& backend = candidate.route;
   const double cpu_s = case_result.cpu_s + candidate.screening_cpu_s;
-  if (calls_) calls_->learn(candidate.subject, case_result.judgement, case_result.cpu_s);
+  if (calls_) calls_->learn(candidate.subject, case_result.judgement, case_result.cpu_s, is_sweeping());
   if (RefusalRisk* refusals = options_.aiming != nullptr ? options_.aiming->refusals() : nullptr)
     refusals->finish(candidate.subject, candidate.prediction, candidate.refusal_risk, case_result.judgement);
   if (candidate.swept && !shows_its_operators(case_result.judgement)) {
-    const bool is_triton = asks_for_triton(candidate.subject.options) || share_of(Codegen::cpp, target_) == 0;
+    const bool is_triton = backend_of(backend).has_kernels &&
+                           (asks_for_triton(candidate.subject.options) || share_of(Codegen::cpp, target_) == 0);
     const auto sweep = sweeps_.find({backend, is_triton ? Codegen::triton : Codegen::cpp});
     if (sweep != sweeps_.end()) sweep->second.reopen(*candidate.swept);
   }

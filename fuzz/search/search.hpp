@@ -51,7 +51,8 @@ class Search {
   // The parent picker must have been started. `cases_so_far` keeps a resumed campaign from making the same cases again.
   Search(SearchOptions options, const TargetInfo& target, std::int64_t cases_so_far);
 
-  // From now on, cases are drawn from the catalogue too. Both must outlive the search.
+  // From now on, cases are drawn from the catalogue too, and a sweep begins if one is asked for. Both must outlive the
+  // search.
   void use_catalogue(Pool& pool, const Catalogue& catalogue, GivesUp gives_up);
 
   Candidate next(const CallBacklog& backlog = {});
@@ -70,6 +71,7 @@ class Search {
 
  private:
   [[nodiscard]] bool is_focused() const { return options_.aiming != nullptr && options_.aiming->focus() != nullptr; }
+  void begin_sweeps(const Catalogue& catalogue);
   std::optional<Candidate> next_seed();
   [[nodiscard]] Path next_path() const;
   std::optional<Case> next_parent(Path path, const std::string& backend);

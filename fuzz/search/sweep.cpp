@@ -1,33 +1,95 @@
 #include "fuzz/search/sweep.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
-#include <map>
 #include <ranges>
+#include <utility>
 
+#include "corpus/calls/direct_call.hpp"
 #include "corpus/errors.hpp"
+#include "corpus/ir/walk.hpp"
 #include "corpus/tables/knobs.hpp"
+#include "corpus/tables/settings.hpp"
+#include "fuzz/generation/python_cases.hpp"
 #include "fuzz/generation/themes.hpp"
+#include "oracles/reference/interpreter.hpp"
 
 namespace stalemate {
 namespace {
 
 // From here on a graph's fixed cost hardly shows, and a larger one only loses more when it raises.
 constexpr std::ptrdiff_t kRowsInGroup = 40;
-constexpr std::size_t kFewestReopened = 6;
+constexpr std::ptrdiff_t kFunctionsInGroup = 16;  // Each brings its optional arguments.
+constexpr std::ptrdiff_t kPythonRowsInGroup = 8;  // Dynamo declines about one in thirty.
+// Samples are parsed only as their turn comes, and a function has cells if one of them has this.
+constexpr std::string_view kForwardRole = R"("role":"forward")";
+// About one in fifteen cases of twins changes the body of a custom operator.
+constexpr int kMostTwins = 200;
 
 using Groups = std::vector<SweepGroup>;
 
-Groups groups_of(Theme theme, Rng& rng, bool is_scalar = false) {
-  Rows rows = row_of(theme).rows();
-  std::erase_if(rows, [&](const Operator* row) {
-    return row->family == Family::random || (is_scalar && row->family > Family::cast);
-  });
-  rng.shuffle(rows);
+template <class Cell>
+Groups grouped(const SweepGroup& like, std::vector<Cell> SweepGroup::* list, const std::vector<Cell>& cells,
+               std::ptrdiff_t size) {
   Groups groups;
-  for (const auto chunk : rows | std::views::chunk(kRowsInGroup))
-    groups.push_back({.theme = theme, .rows = {chunk.begin(), chunk.end()}, .is_scalar = is_scalar});
+  for (const auto chunk : cells | std::views::chunk(size))
+    (groups.emplace_back(like).*list).assign(chunk.begin(), chunk.end());
+  return groups;
+}
+
+Groups table_groups(Theme theme, Rng& rng, Family last = Family::idiom) {
+  Rows rows = row_of(theme).rows();
+  std::erase_if(rows, [&](const Operator* row) { return row->family == Family::random || row->family > last; });
+  rng.shuffle(rows);
+  return grouped({.theme = theme}, &SweepGroup::rows, rows, kRowsInGroup);
+}
+
+// A composite operator never comes to a backend of torch.compile.
+template <class Predicate>
+Groups call_groups(Theme theme, const Catalogue& catalogue, Rng& rng, Predicate is_wanted) {
+  std::vector<const Callable*> functions;
+  for (const Callable& function : catalogue.functions) {
+    if (function.name.starts_with(kAtenPrefix) && !function.composite && function.samples.contains(kForwardRole) &&
+        std::invoke(is_wanted, function))
+      functions.push_back(&function);
+  }
+  rng.shuffle(functions);
+  return grouped({.theme = theme}, &SweepGroup::functions, functions, kFunctionsInGroup);
+}
+
+template <class Predicate>
+Groups python_groups(Theme theme, std::ptrdiff_t size, Rng& rng, Predicate is_wanted) {
+  std::vector<const PythonRow*> rows;
+  for (const PythonRow& row : all_python_rows()) {
+    if (is_wanted(row)) rows.push_back(&row);
+  }
+  rng.shuffle(rows);
+  return grouped({.theme = theme}, &SweepGroup::python, rows, size);
+}
+
+bool is_swapping(const PythonRow& row) { return row.is(RowFlag::swaps); }
+
+// Basic rows and members come with the others, and changes from outside are left to their theme.
+bool is_traced_alone(const PythonRow& row) {
+  return !is_swapping(row) && !row.is(RowFlag::basic) && !row.is(RowFlag::member) && !row.is(RowFlag::rare) &&
+         !(row.is(RowFlag::outside) && row.is(RowFlag::writes));
+}
+
+// The C++ for one element is written apart from that for a vector.
+Groups as_scalar_code(Groups groups) {
+  for (SweepGroup& group : groups) group.settings = {{"vector_width", "scalar"}};
+  return groups;
+}
+
+// Besides the knobs, a cache's key holds the graph, what its inputs are like, and the user's passes.
+Groups key_groups() {
+  Groups groups;
+  for (const Theme theme : {Theme::twins, Theme::layouts, Theme::sizes, Theme::twins, Theme::layouts})
+    groups.push_back({.theme = theme});
+  for (const Setting& setting : all_settings() | std::views::filter(&Setting::is_custom_pass)) {
+    groups.push_back(
+        {.theme = Theme::twins, .settings = {{std::string(setting.name), std::string(setting.values.front().name)}}});
+  }
   return groups;
 }
 
@@ -57,41 +119,96 @@ Groups interleaved(const std::vector<Groups>& lists) {
   return groups;
 }
 
+// The table's rows on floats go last. They cost the most, and add other data and arguments to the same operators.
+Groups of_kernels(Codegen codegen, const Catalogue& catalogue, Rng& rng) {
+  std::vector lists = {call_groups(Theme::operators, catalogue, rng, &Callable::lowered), knob_groups(),
+                       table_groups(Theme::integers, rng), key_groups()};
+  std::vector<Groups> later = {table_groups(Theme::floats, rng)};
+  if (codegen == Codegen::cpp) {
+    const auto is_pointwise = [](const Callable& function) { return function.lowered && function.pointwise; };
+    lists.push_back(as_scalar_code(call_groups(Theme::operators, catalogue, rng, is_pointwise)));
+    for (const Theme theme : {Theme::floats, Theme::integers})
+      later.push_back(as_scalar_code(table_groups(theme, rng, Family::cast)));
+  }
+  Groups groups = interleaved(lists);
+  groups.append_range(interleaved(later));
+  return groups;
+}
+
+// Of an operator that the compiler leaves to eager's own kernel, only the metadata can be wrong.
+Groups of_decompositions(const Catalogue& catalogue, Rng& rng) {
+  const auto is_left = [](const Callable& function) { return !function.decomposed && !function.lowered; };
+  Groups groups = call_groups(Theme::operators, catalogue, rng, &Callable::decomposed);
+  groups.append_range(
+      interleaved({table_groups(Theme::gradients, rng), call_groups(Theme::operators, catalogue, rng, is_left)}));
+  groups.append_range(call_groups(Theme::gradients, catalogue, rng, [](const Callable&) { return true; }));
+  return groups;
+}
+
+Groups of_capture(Rng& rng) {
+  return interleaved({python_groups(Theme::python_objects, 1, rng, is_swapping),
+                      python_groups(Theme::python_values, kPythonRowsInGroup, rng, is_traced_alone)});
+}
+
+bool changes_custom_operator(const Case& subject) {
+  return std::ranges::any_of(steps_of<Redefine>(subject), [&](const Redefine* twin) {
+    return twin->replacement && find_function(subject.program, twin->function)->kind == FunctionKind::custom_op;
+  });
+}
+
+Case drawn_case(const SweepGroup& group, const std::string& backend, const Usage& usage, Rng& rng) {
+  if (group.theme == Theme::python_objects) return case_of_swapping_row(*group.python.front(), backend, rng);
+  if (group.theme == Theme::python_values) return case_of_python_rows(group.python, backend, rng);
+  const auto seed = static_cast<std::uint64_t>(rng.between(0, std::numeric_limits<std::int64_t>::max() - 1));
+  const bool has_one = group.knob != nullptr || group.rows.empty();
+  Case subject =
+      generate_case(seed, {.backend = backend,
+                           .operators = has_one ? row_of(group.theme).least : static_cast<int>(group.rows.size()),
+                           .usage = &usage,
+                           .theme = group.theme,
+                           .knob = group.knob,
+                           .swept = group.rows});
+  subject.options = {.backend = backend};
+  return subject;
+}
+
 }  // namespace
 
 std::optional<Case> case_of_group(const SweepGroup& group, const std::string& backend, const Usage& usage, Rng& rng) {
-  const auto seed = static_cast<std::uint64_t>(rng.between(0, std::numeric_limits<std::int64_t>::max() - 1));
+  const bool has_pass = group.theme == Theme::twins && !group.settings.empty();
   try {
-    Case subject = generate_case(seed, {.backend = backend,
-                                        .operators = group.knob != nullptr ? 1 : static_cast<int>(group.rows.size()),
-                                        .usage = &usage,
-                                        .theme = group.theme,
-                                        .knob = group.knob,
-                                        .swept = group.rows});
-    if (group.is_scalar) subject.options.settings.emplace("vector_width", "scalar");
-    return subject;
-  } catch (const InputError&) {
-    return std::nullopt;
+    for (int tries = 0; tries < kMostTwins; ++tries) {
+      Case subject = drawn_case(group, backend, usage, rng);
+      subject.options.settings.insert_range(group.settings);
+      if (!has_pass || changes_custom_operator(subject)) return subject;
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): these cells have no case.
+  } catch (const Invalid&) {     // NOLINT(bugprone-empty-catch)
   }
+  return std::nullopt;
 }
 
-// The gradients of the table go last, since the catalogue's have been through the decompositions by then.
-Sweep::Sweep(const Backend& backend, Codegen codegen, Rng& rng) {
-  if (backend.has_kernels) {
-    std::vector lists = {knob_groups(), groups_of(Theme::floats, rng), groups_of(Theme::integers, rng)};
-    if (codegen == Codegen::cpp)
-      lists.append_range(std::array{groups_of(Theme::floats, rng, /*is_scalar=*/true),
-                                    groups_of(Theme::integers, rng, /*is_scalar=*/true)});
-    open_.append_range(interleaved(lists));
-  }
-  if (backend.stage >= Stage::decomposition) open_.push_back({.theme = Theme::operators});
-  if (backend.has_kernels) open_.append_range(groups_of(Theme::gradients, rng));
+Sweep::Sweep(const Backend& backend, Codegen codegen, const Catalogue& catalogue, Rng& rng) {
+  if (backend.stage == Stage::capture) open_.append_range(of_capture(rng));
+  if (backend.stage == Stage::decomposition) open_.append_range(of_decompositions(catalogue, rng));
+  if (backend.has_kernels) open_.append_range(of_kernels(codegen, catalogue, rng));
+}
+
+SweepGroup Sweep::take() {
+  SweepGroup group = std::move(open_.front());
+  open_.pop_front();
+  return group;
 }
 
 void Sweep::reopen(const SweepGroup& group) {
-  if (group.knob != nullptr || group.rows.size() < kFewestReopened) return;
-  for (const auto half : group.rows | std::views::chunk((std::ssize(group.rows) + 1) / 2))
-    open_.push_front({.theme = group.theme, .rows = {half.begin(), half.end()}, .is_scalar = group.is_scalar});
+  const auto halve = [&](auto list) {
+    const auto& cells = group.*list;
+    if (group.knob == nullptr && cells.size() > 1)
+      open_.prepend_range(grouped(group, list, cells, (std::ssize(cells) + 1) / 2));
+  };
+  halve(&SweepGroup::rows);
+  halve(&SweepGroup::functions);
+  halve(&SweepGroup::python);
 }
 
 }  // namespace stalemate

@@ -33,6 +33,9 @@ constexpr double kSecondsToSave = 1;
 // The search for a culprit compiles the whole of a user's model a dozen times, so it is left out past this CPU time.
 constexpr double kModelBudget = 20;
 
+// Collecting garbage is two fifths of a reproducer's time. One that does not diverge like this is run again as it is.
+constexpr std::string_view kWithoutCollector = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n";
+
 // The divergences of one case that have yet to be explained.
 class OpenDivergences {
  public:
@@ -139,6 +142,32 @@ std::optional<Finding> Pipeline::run_and_explain(const Case& subject) {
 std::optional<Finding> Pipeline::explain(FailingCase failing) {
   failing.seen_on = pool_->info().build;
   return follow_up(failing).finding;
+}
+
+FailingCase Pipeline::narrowed(FailingCase failing) {
+  const std::optional<Case> subject = with_wrong_results_only(failing);
+  if (!subject) return failing;
+  ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
+  std::optional<FailingCase> smaller = failing_case(*subject, runner.run(Experiment{.subject = *subject}).judgement);
+  const auto checks = [](const Divergence& each) { return std::pair(each.step, each.kind); };
+  if (!smaller || !std::ranges::is_permutation(smaller->others, failing.others, {}, checks, checks)) return failing;
+  smaller->seen_s = failing.seen_s;
+  smaller->seen_on = failing.seen_on;
+  return std::move(*smaller);
+}
+
+bool Pipeline::is_likely_repeat(const FailingCase& failing) const {
+  std::unique_lock lock(mutex_);
+  const std::vector<Finding> findings = findings_;
+  lock.unlock();
+  const auto has_finding = [&](const Divergence& divergence) {
+    const PossibleNeeds possible = possible_needs(slices_of({failing.subject, divergence}).front());
+    return std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.needs && !std::ranges::all_of(*finding.needs, is_of_compiler) &&
+             is_same_check(finding.divergence, divergence) && has_needs(possible, *finding.needs);
+    });
+  };
+  return has_finding(failing.divergence) && std::ranges::all_of(failing.others, has_finding);
 }
 
 std::optional<FailingCase> Pipeline::own_part(const FailingCase& failing) {
@@ -291,17 +320,17 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
     return write_reproducer(subject, finding.divergence, wanted);
   };
   const auto run = [&](const std::string& script, bool needs_vector_code) {
-    const auto run_with = [&](std::optional<bool> vectorizes) {
+    const auto run_with = [&](std::string_view first_line, std::optional<bool> vectorizes) {
       const BareRun bare = run_bare(
-          options_.target.python, script, [&] { return seconds_left_() <= kSecondsToSave; }, vectorizes,
-          options_.target.models, target.ignored_variables);
+          options_.target.python, std::string(first_line) + script, [&] { return seconds_left_() <= kSecondsToSave; },
+          vectorizes, options_.target.models, target.ignored_variables);
       runner.charge(bare.cpu_s);
       return bare;
     };
     const bool vectorizes = !target.vector_isa.empty() && (needs_vector_code || !target.preloads_sleef);
-    const BareRun bare = run_with(vectorizes);
+    const BareRun bare = run_with(subject.program.model ? "" : kWithoutCollector, vectorizes);
     // Without its probes, Inductor may choose instructions that the C++ compiler does not know.
-    return vectorizes && !bare.diverges ? run_with(std::nullopt) : bare;
+    return bare.diverges ? bare : run_with("", vectorizes ? std::nullopt : std::optional(false));
   };
   // Blame tries scalar code for plain bugs only, and on this build a reproducer gets vector code only if it asks.
   const bool may_need_vector_code =

@@ -48,6 +48,13 @@ class Pipeline {
   // `own_cases`, throws Abandoned if the pool is cancelled.
   Explanation follow_up(const FailingCase& failing);
 
+  // A much smaller case in which as many checks fail, if one run finds it, and otherwise this one. Whatever follows
+  // would run the whole program again and again. Throws Abandoned as `follow_up` does.
+  FailingCase narrowed(FailingCase failing);
+
+  // Whether each wrong value comes from a part of the case that has the needs of some finding. Nothing is run.
+  [[nodiscard]] bool is_likely_repeat(const FailingCase& failing) const;
+
   // See ReferenceTargets. With `own_cases`, throws Abandoned if the pool is cancelled.
   [[nodiscard]] const ReferenceTargets& references() const { return references_; }
   std::optional<FailingCase> own_part(const FailingCase& failing);

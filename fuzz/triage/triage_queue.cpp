@@ -189,9 +189,22 @@ void TriageQueue::follow_up(const Entry& entry) {
   });
 }
 
+// What has the needs of a finding is probably that finding again, which is not worth holding up the search for.
+void TriageQueue::advance(Entry entry) {
+  if (entry.precedence == Precedence::first && pipeline_.is_likely_repeat(entry.failing)) {
+    entry.precedence = Precedence::usual;
+    return update([&] {
+      taken_.erase(entry.id);
+      queue_.push_back(std::move(entry));
+    });
+  }
+  entry.failing = pipeline_.narrowed(std::move(entry.failing));
+  entry.needs_comparison ? compare(std::move(entry)) : follow_up(entry);
+}
+
 void TriageQueue::handle(const Entry& entry) {
   try {
-    entry.needs_comparison ? compare(entry) : follow_up(entry);
+    advance(entry);
   } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the case stays unsettled, for the next run.
   } catch (const InputError&) {
     update([&] { failure_ = std::current_exception(); });

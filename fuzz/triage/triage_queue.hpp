@@ -97,6 +97,7 @@ class TriageQueue {
   std::optional<Entry> wait_for_case();
   [[nodiscard]] bool may_begin(const Entry& entry) const;
   void handle(const Entry& entry);
+  void advance(Entry entry);
   void compare(Entry entry);
   void follow_up(const Entry& entry);
 

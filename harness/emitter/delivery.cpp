@@ -180,6 +180,13 @@ std::string python_compile(const CompileOptions& options) {
   return keywords.empty() ? "torch.compile" : fmt::format("lambda f: torch.compile(f{})", keywords);
 }
 
+std::vector<SettingsModule> modules_needed_by(std::string_view settings) {
+  std::vector<SettingsModule> modules = {{"kernel_choices", "KernelChoices", "follow_kernel_choices()"},
+                                         {"custom_pass", "inlining_pass", ""}};
+  std::erase_if(modules, [&](const SettingsModule& each) { return !settings.contains(each.name); });
+  return modules;
+}
+
 std::string python_settings(const Case& subject) {
   Source out;
   for (const auto& [name, value] : subject.options.settings) {

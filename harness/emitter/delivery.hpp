@@ -5,6 +5,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "corpus/ir/case.hpp"
 
@@ -17,8 +18,13 @@ std::string python_compile(const CompileOptions& options);
 // The statements that give the compiler its settings.
 std::string python_settings(const Case& subject);
 
-// Whether those statements need harness/worker/kernel_choices.py.
-inline bool sets_kernel_choices(std::string_view settings) { return settings.contains("KernelChoices."); }
+// A module of the worker that those statements may need. A reproducer carries its definitions, and then runs `start`.
+struct SettingsModule {
+  std::string_view module;
+  std::string_view name;  // What the statements use of it.
+  std::string_view start;
+};
+std::vector<SettingsModule> modules_needed_by(std::string_view settings);
 
 // What the Python must cope with. The defaults suit any program, and each `false` makes a reproducer shorter.
 struct DeliveryNeeds {

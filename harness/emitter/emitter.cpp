@@ -51,8 +51,10 @@ std::string state_function(const Program& program) {
 
 std::string worker_settings(const Case& subject) {
   const std::string settings = python_settings(subject);
-  return (sets_kernel_choices(settings) ? "from stalemate_worker.kernel_choices import KernelChoices\n" : "") +
-         settings;
+  std::string imports;
+  for (const SettingsModule& each : modules_needed_by(settings))
+    imports += fmt::format("from stalemate_worker.{} import {}\n", each.module, each.name);
+  return imports + settings;
 }
 
 // Writes the scripts that the worker runs, in which every Call and Backward is observed.

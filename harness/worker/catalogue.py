@@ -14,7 +14,8 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .cell_samples import cell_samples
+from .borrowed_samples import borrowed_sample
+from .cell_samples import cell_samples, plainest_first
 from .channel import Fields
 from .pattern_samples import pattern_tasks, registered_patterns
 from .recording import name_of_function
@@ -82,6 +83,20 @@ def _registered_patterns() -> tuple[list[str], list[Callable[[], Iterator[Fields
     return [], []
 
 
+def _borrowed(functions: dict[str, Fields], lines: dict[str, list[Fields]], choices: Fields) -> list[Fields]:
+    """For the operators that have no sample, and for which Inductor has code of its own."""
+    seeds = {name: plainest_first(lines.get(name, [])) for name in functions if _has_own_cells(name, functions)}
+    lenders = [(functions[name], samples) for name, samples in seeds.items() if samples]
+    wanting = [functions[name] for name, samples in seeds.items() if not samples]
+    return _run_apart(
+        [
+            functools.partial(borrowed_sample, each, lenders, choices)
+            for each in wanting
+            if (each["lowered"] or each["decomposed"]) and not each["composite"]
+        ]
+    )
+
+
 def catalogue() -> Fields:
     functions = {name: {"name": name} | describe_function(name) for name in map(name_of_function, aten_operators())}
     patterns, tasks = _registered_patterns()
@@ -97,6 +112,9 @@ def catalogue() -> Fields:
         if line["sample"]["role"] == "seed":
             _add_strings(choices, functions[name], line["sample"])
         lines[name].append(line)
+    for line in _borrowed(functions, lines, choices):
+        _drop_private_results(line["name"], line["sample"])
+        lines[line["name"]].append(line)
 
     graded = [name for name in lines if name.startswith("pattern.") or _has_own_cells(name, functions)]
     for line in _run_apart([functools.partial(cell_samples, functions[name], lines[name], choices) for name in graded]):

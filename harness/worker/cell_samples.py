@@ -89,8 +89,12 @@ def _option_sample(
     return subtle or idle
 
 
+def plainest_first(lines: list[Fields]) -> list[Fields]:
+    return [line["sample"] for line in sorted(lines, key=_plainness) if line["sample"]["role"] == "seed"]
+
+
 def cell_samples(function: Fields, lines: list[Fields], choices: dict[str, list[Any]]) -> Iterator[Fields]:
-    samples = [line["sample"] for line in sorted(lines, key=_plainness) if line["sample"]["role"] == "seed"]
+    samples = plainest_first(lines)
     forward = next(filter(None, (_screened(copy_of(each, "forward")) for each in samples)), None)
     if forward is None:
         return

@@ -166,6 +166,19 @@ def copy_of(sample: Fields, role: str) -> Fields:
     return copy.deepcopy(sample) | {"role": role}
 
 
+def operands_of(sample: Fields) -> tuple[list[Any], dict[str, Any]]:
+    """Those of the sample's first call, by position and by keyword."""
+    main = sample["program"]["main"]
+    arguments = [_value_of(each, {}) for each in sample["arguments"]]
+    return _operands_of(main["body"][0], dict(zip(main["parameters"], arguments, strict=True)))
+
+
+def _operands_of(statement: Fields, variables: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    values = [_value_of(each, variables) for each in statement["operands"]]
+    count = len(values) - len(statement["keywords"])
+    return values[:count], dict(zip(statement["keywords"], values[count:], strict=True))
+
+
 def runnable(sample: Fields) -> tuple[Callable[..., Any], Callable[[], list[Any]]]:
     """The sample's function, which returns a tuple, and one that makes its arguments."""
     main = sample["program"]["main"]
@@ -173,10 +186,8 @@ def runnable(sample: Fields) -> tuple[Callable[..., Any], Callable[[], list[Any]
     def function(*arguments: Any) -> tuple[Any, ...]:
         variables = dict(zip(main["parameters"], arguments, strict=True))
         for statement in main["body"]:
-            values = [_value_of(each, variables) for each in statement["operands"]]
-            count = len(values) - len(statement["keywords"])
-            keywords = dict(zip(statement["keywords"], values[count:], strict=True))
-            result = function_named(statement["op"])(*values[:count], **keywords)
+            args, kwargs = _operands_of(statement, variables)
+            result = function_named(statement["op"])(*args, **kwargs)
             if names := statement["results"]:
                 variables.update(zip(names, result if len(names) > 1 else (result,), strict=True))
         return tuple(variables[name] for name in main["results"])

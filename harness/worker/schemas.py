@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch._inductor.decomposition import decompositions
+from torch._inductor.lowering import lowerings
 
 from .channel import Fields
 from .modes import is_composite
@@ -93,6 +95,8 @@ def _of_schema(op: Any) -> Fields:
     ]
     pointwise, view = torch.Tag.pointwise in op.tags, op.is_view or torch.Tag.inplace_view in op.tags
     traits = {"composite": is_composite(op), "pointwise": pointwise, "view": view}
+    lowered = op in lowerings and not hasattr(lowerings[op], "_is_fallback_handler")
+    traits |= {"decomposed": op in decompositions, "lowered": lowered}
     return {"public_name": _public_name(op), "parameters": parameters} | traits
 
 

@@ -20,6 +20,7 @@
 #include "harness/os/folders.hpp"
 #include "harness/pool/pool.hpp"
 #include "reports/reproducer/check.hpp"
+#include "reports/reproducer/line_wrapping.hpp"
 #include "reports/reproducer/runs.hpp"
 #include "reports/reproducer/snippets.hpp"
 #include "reports/text/escaping.hpp"
@@ -171,16 +172,18 @@ std::string compiler_setup(const Case& subject, std::string_view device) {
   std::vector<std::string> sections;
   if (chooses_device(subject, device))
     sections = {python_definitions_in("interpreting.py"), snippet("interpret_without_gpu")};
-  if (sets_kernel_choices(settings))
-    sections.insert(sections.end(), {python_definitions_in("kernel_choices.py"), "follow_kernel_choices()"});
+  for (const SettingsModule& each : modules_needed_by(settings))
+    sections.insert(sections.end(),
+                    {python_definitions_in(fmt::format("{}.py", each.module)), std::string(each.start)});
   sections.push_back(settings);
   return joined_sections(sections);
 }
 
 // Triton decides whether to interpret as it is imported, which any of the script's imports may do.
 std::string with_imports(const Case& subject, std::string_view device, const std::string& script) {
-  return joined_sections({chooses_device(subject, device) ? imports_for("os.") + snippet("choose_device") : "",
-                          imports_for(script), script});
+  return wrapped_python(
+      joined_sections({chooses_device(subject, device) ? imports_for("os.") + snippet("choose_device") : "",
+                       imports_for(script), script}));
 }
 
 // The definitions of the runs and the check that calls them, with all that they need.

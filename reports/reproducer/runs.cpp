@@ -144,7 +144,9 @@ class RunWriter {
     const bool has_backward = std::ranges::any_of(steps_after(index), [&](std::size_t later) {
       return std::holds_alternative<Backward>(subject_.history[later]);
     });
-    CallText call = history_.call(step, is_latest_call && checks("args["));
+    const bool has_tensors = std::ranges::any_of(
+        step.arguments, [](const Argument& each) { return std::holds_alternative<TensorSpec>(each); });
+    CallText call = history_.call(step, has_tensors || (is_latest_call && checks("args[")));
     arguments_ = call.arguments;
     std::string expression = fmt::format("fn({})", fmt::join(call.arguments, ", "));
     // Running an iterator to its end may change what later calls see.

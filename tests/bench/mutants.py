@@ -68,7 +68,7 @@ def attribute(cases: list[Path], faults: list[str], folder: Path, target: list[s
     def diverging(among: list[Path], planted: list[str]) -> set[Path]:
         return set(among) - agreeing_cases(among, [*target, *import_options(folder / "some_faults.py", planted)])
 
-    replays_of = dict(zip(faults, map(set, REPLAYS_OF_FAULT), strict=True))
+    replays_of = dict(zip(faults, map(set, REPLAYS_OF_FAULT), strict=False))
     shown = [diverging(cases, [each for each in faults if replay in replays_of[each]]) for replay in range(5)]
     seen_in = {case: {replay for replay in range(5) if case in shown[replay]} for case in cases}
     catches = {}
@@ -92,13 +92,17 @@ def passes_conform(fault: str, folder: Path, target: list[str]) -> bool:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="stalemate bench mutants", description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103, 104], help="one campaign for each")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[201, 202, 203, 204], help="one campaign for each")
     parser.add_argument("--cpu", type=float, default=1800, help="the CPU seconds of each campaign")
     parser.add_argument("--torch", help="the PyTorch version")
     parser.add_argument("--jobs", help="busy cores (default: all)")
+    parser.add_argument("--faults", nargs="+", help="plant these, at most ten, in place of drawn ones")
     parser.add_argument("--list", action="store_true", help="print the faults, and run nothing")
     parser.add_argument("--out", type=Path, help="keep the campaigns in this folder")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if len(options.faults or ()) > len(REPLAYS_OF_FAULT):
+        parser.error(f"one campaign takes at most {len(REPLAYS_OF_FAULT)} faults")
+    return options
 
 
 def measure(faults: list[str], folder: Path, seed: int, options: argparse.Namespace) -> dict[str, float | None]:
@@ -129,7 +133,7 @@ def main() -> int:
     unshown = 0
     with tempfile.TemporaryDirectory() as scratch:
         for seed in options.seeds:
-            faults = draw_faults(listed, seed, left_out)
+            faults = options.faults or draw_faults(listed, seed, left_out)
             if options.list:
                 print(*(f"{seed:>4} {fault}" for fault in faults), sep="\n")
                 continue

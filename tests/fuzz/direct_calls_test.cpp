@@ -140,7 +140,7 @@ TEST(CallCases, OfEachThemeAreValidAndMostlyRunInEager) {
     EXPECT_GE(ran, kDraws / 3) << std::to_underlying(theme);
   }
   const GeneratorOptions suspects{.backend = "aot_eager_decomp_partition", .theme = Theme::suspects};
-  source.learn({}, {{}}, /*cpu_s=*/20);
+  source.learn({}, {{}}, /*cpu_s=*/20, /*is_sweeping=*/false);
   EXPECT_FALSE(source.draw(suspects, {100, 100, 100}, rng));
   EXPECT_TRUE(
       std::ranges::any_of(std::views::iota(0, 30), [&](int) { return source.draw(suspects, {}, rng).has_value(); }));

@@ -113,6 +113,7 @@ TEST_P(Knobs, AllAtOnceAreHarmlessToEager) {
 TEST_P(Knobs, EachSettingExistsAndDiffersFromItsDefault) {
   Source out;
   out.add("from stalemate_worker.kernel_choices import KernelChoices");
+  out.add("from stalemate_worker.custom_pass import inlining_pass");
   for (const Setting& setting : all_settings()) {
     for (const KnobValue& value : setting.values) {
       out.add(fmt::format("assert {} != {}, '{}'", setting.config, value.python, setting.name));

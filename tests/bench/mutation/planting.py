@@ -4,6 +4,7 @@ A fault is named KIND/PLACE/CHANGE. `print_faults` gives each name with the reas
 "". A copy of this file that ends in a call of `plant` is a file for --import.
 """
 
+import dis
 import functools
 import inspect
 import json
@@ -17,6 +18,7 @@ from torch._dynamo.variables import BuiltinVariable, ConstantVariable, ListVaria
 from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCacheDetails
 from torch._inductor import decomposition, ir, lowering, utils
 from torch._inductor.codecache import FxGraphHashDetails
+from torch._inductor.codegen.common import pointwise_overrides_data
 from torch._inductor.codegen.cpp import CppOverrides, CppVecOverrides
 from torch._inductor.virtualized import ops
 
@@ -26,6 +28,11 @@ KERNELS: dict[str, Any] = {"scalar": CppOverrides, "vector": CppVecOverrides}
 KEYS: dict[str, Any] = {"fx": FxGraphHashDetails, "aot": AOTAutogradCacheDetails}
 PLACEMENT = {"layout", "device", "pin_memory", "memory_format", "non_blocking", "generator"}
 ELSEWHERE = re.compile("cuda|cudnn|miopen|mps|xpu|triton|dtensor|fsdp|ddp|comms|rank|system_info|torch_version", re.I)
+# Fields of a key that are for logs or for telling users apart, or that choose among programs with the same results.
+TUNING = re.compile("provenance|_tag|precompile|budget|estimator|sac_context|hint|partitioner|fusion|codegen_configs")
+DISPATCHERS = ("call_function", "call_method", "call_obj_hasattr")
+COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+AUTOGRAD = torch._C.DispatchKey.Autograd
 
 Function = Callable[..., Any]
 Listing = Iterator[tuple[str, str]]
@@ -41,36 +48,62 @@ def why_unreached(op: Any, table: str) -> str:
         map(has_kernel, ("CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"))
     ):
         return "it has no kernel of its own for the CPU"
-    if op._schema.is_mutable or has_kernel("CompositeImplicitAutograd"):
+    if op._schema.is_mutable or has_kernel(COMPOSITE.name) or op.py_kernels.keys() & {COMPOSITE, AUTOGRAD}:
         return "another operator takes its place before the table is asked"
-    return "it is decomposed first" if table == "lowering" and op in decomposition.decompositions else ""
+    if not any("Tensor" in str(each.type) for each in op._schema.returns[:1]):
+        return "it gives no tensor that could be off"
+    formula = decomposition.decompositions.get(op) if table == "lowering" else None
+    may_decline = "NotImplemented" in getattr(
+        getattr(formula and inspect.unwrap(formula), "__code__", None), "co_names", ()
+    )
+    return "it is decomposed first" if formula and not may_decline else ""
+
+
+def is_ignored(entry: Function, parameter: str) -> bool:
+    code = getattr(inspect.unwrap(entry), "__code__", None)
+    if code is None or parameter not in code.co_varnames or parameter in code.co_cellvars:
+        return False
+    reads = (each.argval for each in dis.get_instructions(code) if "LOAD_FAST" in each.opname)
+    return not any(parameter in (names if isinstance(names, tuple) else [names]) for names in reads)
 
 
 def operator_faults() -> Listing:
     for table, entries in tables().items():
-        for op in entries:
-            if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op in lowering.fallbacks:
+        for op, entry in entries.items():
+            is_left_to_eager = hasattr(entry, "_is_fallback_handler")
+            if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or is_left_to_eager:
                 continue
             kind = "backward" if "backward" in str(op) else table
             optional = [each.name for each in op._schema.arguments if each.has_default_value()]
             for change in [OFF, *(name for name in optional if name not in PLACEMENT)]:
-                yield f"{kind}/{table}:{op}/{change}", why_unreached(op, table)
+                idle = "the entry ignores that argument as it is" if is_ignored(entry, change) else ""
+                yield f"{kind}/{table}:{op}/{change}", why_unreached(op, table) or idle
+
+
+def why_not_generated(name: str) -> str:
+    """The special functions of a kernel each stand for one operator."""
+    if name not in pointwise_overrides_data:
+        return ""
+    packet = getattr(torch.ops.aten, pointwise_overrides_data[name].name, None)
+    overloads = [getattr(packet, each) for each in packet.overloads()] if packet else []
+    is_reached = not packet or any(not why_unreached(op, "lowering") for op in overloads)
+    return "" if is_reached else "another operator takes its place before the table is asked"
 
 
 def other_faults() -> Listing:
     for width, overrides in KERNELS.items():
         for name, method in vars(overrides).items():
             if isinstance(method, staticmethod) and name in utils.op_dtype_propagation_rules:
-                yield f"kernel/{width}:{name}/{OFF}", ""
+                yield f"kernel/{width}:{name}/{OFF}", why_not_generated(name)
     for name, method in vars(GuardBuilder).items():
         if name.isupper():
             is_empty = re.search(r"-> None:\s+(#.*\s+)*pass\b", inspect.getsource(method))
             yield f"guard/{name}/dropped", "it checks nothing" if is_empty else ""
     for cache, details in KEYS.items():
         for field in set(re.findall(r"self\.(\w+)(?:: [^=\n]+)? = ", inspect.getsource(details))):
-            yield f"key/{cache}:{field}/dropped", ""
-    for name in vars(BuiltinVariable):
-        if name.startswith("call_") and name not in ("call_function", "call_method", "call_obj_hasattr"):
+            yield f"key/{cache}:{field}/dropped", "it has no say in any result" if TUNING.search(field) else ""
+    for name, method in vars(BuiltinVariable).items():
+        if name.startswith("call_") and callable(method) and name not in DISPATCHERS:
             yield f"builtin/{name}/altered", ""
 
 
@@ -130,7 +163,9 @@ def plant_in_kernel(place: str, _: str) -> None:
 
 
 def drop_guard(name: str, _: str) -> None:
-    setattr(GuardBuilder, name, functools.wraps(getattr(GuardBuilder, name))(lambda *_, **__: None))
+    """Its code is replaced, since some of Dynamo's classes have kept the function itself."""
+    method = inspect.unwrap(getattr(GuardBuilder, name))
+    method.__code__ = (lambda *_, **__: None).__code__.replace(co_freevars=method.__code__.co_freevars)
 
 
 def drop_key_field(place: str, _: str) -> None:
