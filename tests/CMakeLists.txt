@@ -46,6 +46,8 @@ add_executable(manual_lists manual/lists.cpp)
 target_link_libraries(manual_lists PRIVATE corpus)
 stalemate_reuse_headers(manual_lists corpus)
 add_test(NAME manual_lists COMMAND manual_lists --check WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+find_program(PYTHON_PROGRAM python3 REQUIRED)
+add_test(NAME manual_bugs COMMAND ${PYTHON_PROGRAM} ${CMAKE_CURRENT_SOURCE_DIR}/manual/bugs.py --check)
 
 # What is slow by nature. Only `./stalemate test --long` builds and runs it.
 file(GLOB long_sources CONFIGURE_DEPENDS long/*.cpp)
