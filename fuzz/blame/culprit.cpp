@@ -162,6 +162,16 @@ std::optional<Need> pass_needed(ExperimentRunner& runner, const FailingCase& fai
   return Need{.kind = NeedKind::pass, .name = std::string(name_of_part(cure->parts.front()))};
 }
 
+std::string lowering_named_by(const std::string& culprit) {
+  return culprit.starts_with(kLowering) ? culprit.substr(kLowering.size()) : "";
+}
+
+Experiment without_lowerings(Case subject, const std::vector<std::string>& operators) {
+  Parts parts;
+  for (const std::string& name : operators) parts.push_back("lowerings " + name);
+  return {.subject = std::move(subject), .variant = {.at_start = turning_off(parts)}};
+}
+
 bool patches_pytorch(const std::string& workaround) { return workaround.starts_with(blame_files().front().text); }
 
 std::string turning_off_pass(const Need& need) { return turning_off({"passes " + need.name}); }

@@ -7,7 +7,7 @@
 
 #include "corpus/calls/direct_call.hpp"
 #include "corpus/errors.hpp"
-#include "corpus/ir/walk.hpp"
+#include "corpus/ir/form.hpp"
 #include "corpus/tables/knobs.hpp"
 #include "corpus/tables/settings.hpp"
 #include "fuzz/generation/python_cases.hpp"
@@ -23,8 +23,6 @@ constexpr std::ptrdiff_t kFunctionsInGroup = 16;  // Each brings its optional ar
 constexpr std::ptrdiff_t kPythonRowsInGroup = 8;  // Dynamo declines about one in thirty.
 // Samples are parsed only as their turn comes, and a function has cells if one of them has this.
 constexpr std::string_view kForwardRole = R"("role":"forward")";
-// About one in fifteen cases of twins changes the body of a custom operator.
-constexpr int kMostTwins = 200;
 
 using Groups = std::vector<SweepGroup>;
 
@@ -150,15 +148,27 @@ Groups of_capture(Rng& rng) {
                       python_groups(Theme::python_values, kPythonRowsInGroup, rng, is_traced_alone)});
 }
 
-bool changes_custom_operator(const Case& subject) {
-  return std::ranges::any_of(steps_of<Redefine>(subject), [&](const Redefine* twin) {
-    return twin->replacement && find_function(subject.program, twin->function)->kind == FunctionKind::custom_op;
-  });
+// The body of a custom operator changes, which only a pass that inlines it can tell a cache.
+Case case_for_custom_pass(const std::string& backend) {
+  const auto adding = [](double number) {
+    return Statement{.results = {"v0"}, .op = "add.number", .operands = {Ref{"v0"}, number}};
+  };
+  const Call call{.arguments = {TensorSpec{.shape = {3}, .values = {1.5, -2.0, 3.0}}}};
+  Program program{.main = {.name = Name(kMainFunction),
+                           .parameters = {"x0"},
+                           .body = {invoke_statement("v1", "h0", {Ref{"x0"}})},
+                           .results = {"v1"}}};
+  program.helpers = {
+      {.name = "h0", .kind = FunctionKind::custom_op, .parameters = {"v0"}, .body = {adding(2)}, .results = {"v0"}}};
+  return {.program = std::move(program),
+          .options = {.backend = backend},
+          .history = {call, Reset{}, Redefine{.function = "h0", .replacement = adding(3)}, call}};
 }
 
 Case drawn_case(const SweepGroup& group, const std::string& backend, const Usage& usage, Rng& rng) {
   if (group.theme == Theme::python_objects) return case_of_swapping_row(*group.python.front(), backend, rng);
   if (group.theme == Theme::python_values) return case_of_python_rows(group.python, backend, rng);
+  if (group.theme == Theme::twins && !group.settings.empty()) return case_for_custom_pass(backend);
   const auto seed = static_cast<std::uint64_t>(rng.between(0, std::numeric_limits<std::int64_t>::max() - 1));
   const bool has_one = group.knob != nullptr || group.rows.empty();
   Case subject =
@@ -175,17 +185,15 @@ Case drawn_case(const SweepGroup& group, const std::string& backend, const Usage
 }  // namespace
 
 std::optional<Case> case_of_group(const SweepGroup& group, const std::string& backend, const Usage& usage, Rng& rng) {
-  const bool has_pass = group.theme == Theme::twins && !group.settings.empty();
   try {
-    for (int tries = 0; tries < kMostTwins; ++tries) {
-      Case subject = drawn_case(group, backend, usage, rng);
-      subject.options.settings.insert_range(group.settings);
-      if (!has_pass || changes_custom_operator(subject)) return subject;
-    }
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): these cells have no case.
-  } catch (const Invalid&) {     // NOLINT(bugprone-empty-catch)
+    Case subject = drawn_case(group, backend, usage, rng);
+    subject.options.settings.insert_range(group.settings);
+    return subject;
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const Invalid&) {
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 Sweep::Sweep(const Backend& backend, Codegen codegen, const Catalogue& catalogue, Rng& rng) {

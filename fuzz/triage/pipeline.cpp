@@ -229,6 +229,7 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing, const Annot
   // Each experiment on a hang would wait for the whole time limit.
   if (failing.divergence.kind == Kind::hang) return keep_unreduced();
   try {
+    if (std::optional<Finding> earlier = lowerings_.explain(failing, runner)) return {.finding = std::move(earlier)};
     Recognition recognition{.with_known_issues = false};
     const bool is_late = !options_.own_cases && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
     if (is_late && !causes_.recognise_by_symptom(runner, failing, recognition)) return keep_unreduced();
@@ -308,6 +309,7 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
       seconds_left_() > seconds_to_conclude(subject)) {
     try {
       blame_culprit(runner, {subject, finding.divergence}, finding);
+      if (options_.own_cases) lowerings_.learn(report, runner);
     } catch (const Abandoned&) {
       finding.culprit.clear();
     }

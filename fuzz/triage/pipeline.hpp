@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "fuzz/triage/broken_lowerings.hpp"
 #include "fuzz/triage/known_causes.hpp"
 #include "fuzz/triage/model_triage.hpp"
 #include "fuzz/triage/reference_targets.hpp"
@@ -92,6 +93,7 @@ class Pipeline {
   TriageOptions options_;
   std::function<double()> seconds_left_;
   KnownCauses causes_;
+  BrokenLowerings lowerings_;  // Only a campaign has any.
   ReferenceTargets references_;
   std::atomic<bool> stop_ = false;
   std::atomic<double> cpu_s_ = 0;

@@ -201,10 +201,12 @@ std::string Scrubber::python(std::string_view code) const {
   for (std::size_t start = code.find_first_of("#\"'"); start != kNowhere; start = code.find_first_of("#\"'")) {
     const std::string_view literal = code.substr(start, literal_length(code.substr(start)));
     scrubbed += code.substr(0, start);
-    if (scrubbed.ends_with("find_file(")) {
+    // A long call may be broken before either path.
+    const std::string_view before = std::string_view(scrubbed).substr(0, scrubbed.find_last_not_of(" \n") + 1);
+    if (before.ends_with("find_file(")) {
       scrubbed += without_names(literal.contains('/') ? '"' + std::string(literal.substr(literal.rfind('/') + 1))
                                                       : std::string(literal));
-    } else if (scrubbed.ends_with(", folder=")) {
+    } else if (before.ends_with(" folder=")) {
       scrubbed += R"(".")";
     } else if (literal.starts_with("'''") && (scrubbed.ends_with("\nSOURCE = ") || scrubbed.ends_with("\nexec("))) {
       // A stored reproducer may be from a time when they held the user's files.

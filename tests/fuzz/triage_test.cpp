@@ -12,6 +12,7 @@
 #include "reports/storage/finding_store.hpp"
 #include "tests/fuzz/triage_samples.hpp"
 #include "tests/support/binary.hpp"
+#include "tests/support/known_issues.hpp"
 #include "tests/support/targets.hpp"
 
 namespace stalemate {
@@ -109,6 +110,22 @@ TEST(Triage, DoesNotNameOneOfManyChangesToAContainerThatAreLostAlike) {
   const std::optional<FindingReport> report = first_report(subject);
   ASSERT_TRUE(report);
   EXPECT_EQ(report->finding.signature, "mutation in dynamo with a change to a container, class attribute");
+}
+
+TEST(Triage, MakesOneFindingOfALoweringThatManyOperatorsAreMadeOf) {
+  const PoolOptions options = options_with_import("tests/fuzz/faults/lowerings.py");
+  Pool pool(options);
+  Pipeline pipeline(pool, {.target = {.python = options.target.python}, .own_cases = true});
+  Case of_another_lowering = chain({"selu", "cumsum"});
+  of_another_lowering.program.main.body.back().operands.append_range(std::vector<Operand>{std::int64_t{0}, None{}});
+  Case of_same_lowering = chain({"hardshrink"});
+  of_same_lowering.program.main.body.back().operands.emplace_back(0.5);
+  const Finding first = pipeline.run_and_explain(chain({"selu"})).value();
+  EXPECT_EQ(first.culprit, "the lowering of where");
+  EXPECT_EQ(pipeline.run_and_explain(of_same_lowering).value().signature, first.signature);
+  EXPECT_EQ(pipeline.reports().size(), 1U);
+  pipeline.run_and_explain(of_another_lowering);
+  EXPECT_EQ(pipeline.reports().back().finding.signature, "value in inductor with cumsum");
 }
 
 TEST(Triage, FindsNothingInACaseThatAgrees) { EXPECT_FALSE(first_report(chain({"sin"}, "aot_eager"))); }

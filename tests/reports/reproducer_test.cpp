@@ -245,7 +245,8 @@ torch._dynamo.register_backend(lambda graph, _: lambda *xs: passes.spoil(graph(*
   EXPECT_EQ(runs[1].exit_code, 0) << "each side has its own state of layers.py\n" << runs[1].out;
   EXPECT_FALSE(script.contains("SECRET") || script.contains("passes")) << script;
   const std::string shared = Scrubber().python(script);
-  EXPECT_TRUE(shared.contains(R"(find_file("net.py", folder="."))") && !shared.contains(scratch.path().string()))
+  EXPECT_TRUE(shared.contains(R"("net.py",)") && shared.contains(R"(folder=".")") &&
+              !shared.contains(scratch.path().string()))
       << shared;
 }
 
