@@ -13,6 +13,7 @@
 #include "fuzz/aim/hints.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "fuzz/generation/themes.hpp"
+#include "fuzz/reduce/passes.hpp"
 
 namespace stalemate {
 namespace {
@@ -25,6 +26,8 @@ constexpr std::size_t kMostSuspects = 40;
 // Mutants get the first share where new cases all reach the focus, and the second where none does.
 constexpr double kLeastMutants = 0.1;
 constexpr double kMostFocusMutants = 0.6;
+// What reaches a line may have its result masked by later operators, in a parent and in all of its mutants.
+constexpr double kExposedParents = 0.3;
 constexpr int kRecentCases = 8;
 constexpr std::size_t kParentsOfLine = 4;
 constexpr double kOtherLineWeight = 0.2;
@@ -141,7 +144,8 @@ std::optional<Case> FocusGuide::parent(const std::string& backend, Rng& rng) con
   };
   const std::size_t line = rng.weighted(lines_ | std::views::transform(weight) | std::ranges::to<std::vector>());
   if (line == lines_.size()) return std::nullopt;
-  return *rng.pick(lines_[line].parents.at(backend)).subject;
+  const Case& parent = *rng.pick(lines_[line].parents.at(backend)).subject;
+  return rng.chance(kExposedParents) ? with_intermediates_returned(parent).value_or(parent) : parent;
 }
 
 double FocusGuide::share_of(const Backend& backend) const {

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include "corpus/ir/walk.hpp"
 #include "corpus/python/python_walk.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -56,11 +58,23 @@ void unguard(Case& subject, std::size_t place) {
   statement.results.pop_back();
 }
 
+// The statements of a block, each with a `try` of its own where it was inside that of `outer`.
+Block taken_out_of(const Statement& outer, Block block) {
+  for (const auto& [index, statement] : std::views::enumerate(block)) {
+    const PythonRow* row = find_python_row(statement.op);
+    if (outer.spelling != Spelling::guarded || row == nullptr || row->is(RowFlag::total)) continue;
+    statement.spelling = Spelling::guarded;
+    if (statement.results.size() < row->results_when(Spelling::guarded).size())
+      statement.results.push_back(fmt::format("{}0{}", outer.results.front(), index));
+  }
+  return block;
+}
+
 PythonEdit unwrap_block(std::size_t block) {
   return [block](Case& subject, std::size_t place) {
     const Statement* statement = python_statements(subject)[place];
     if (block >= statement->blocks.size()) return;
-    const Block inner = statement->blocks[block];
+    const Block inner = taken_out_of(*statement, statement->blocks[block]);
     const std::vector<Name> gone = statement->results;
     for (Block* outer : python_blocks(subject)) {
       if (!std::ranges::contains(statements_of(*outer), statement)) continue;

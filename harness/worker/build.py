@@ -1,6 +1,8 @@
 """Reads the source of PyTorch's compiler before it is imported, and tells one build of the target from another."""
 
+import functools
 import importlib.util
+import itertools
 import os
 import re
 import sys
@@ -15,6 +17,12 @@ _COMPILER_PACKAGES = (
     *("_prims_common", "_refs", "_subclasses", "compiler", "export", "fx", "jit"),
 )
 
+# The headers that hold what Inductor's kernels and wrappers compute with.
+_KERNEL_HEADERS = (
+    *("ATen/*", "ATen/core/*", "ATen/cpu/**/*", "ATen/native/*", "ATen/native/cpu/*", "c10/util/*"),
+    *("torch/csrc/inductor/**/*", "torch/headeronly/**/*"),
+)
+
 # These variables say where tools, libraries and devices are, belong to another program, or are set by the pool itself.
 _KEPT = re.compile(
     r".*(PATH|HOME|PREFIX|ROOT|_DIR|_EXE|_LIB|INCLUDE|CXX|DEVICES|_ARCH|_ARCH_LIST|CAPABILITY|COMPILE_THREADS)"
@@ -25,6 +33,17 @@ _OWN_NAME = re.compile(rb'"((?:PY)?TORCH[A-Z0-9_]+)"')
 _READS = (re.compile(rb'environ(?:\.get\(|\[)\s*"(\w+)"'), re.compile(rb'getenv\(\s*"(\w+)"'))
 
 
+@functools.cache
+def header_checksum(torch_folder: Path) -> int:
+    """Kernels are compiled with PyTorch's headers as they are, so an edit there takes effect with no rebuild."""
+    checksum = 0
+    # conda-forge keeps them apart from the package.
+    for root, pattern in itertools.product((torch_folder, Path(sys.prefix)), _KERNEL_HEADERS):
+        for file in sorted(filter(Path.exists, root.glob(f"include/{pattern}.h"))):
+            checksum = zlib.crc32(file.read_bytes(), checksum)
+    return checksum
+
+
 def _compiler_sources() -> Iterator[bytes]:
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
@@ -33,6 +52,7 @@ def _compiler_sources() -> Iterator[bytes]:
     files = [file for package in _COMPILER_PACKAGES for file in (torch_folder / package).rglob("*.py")]
     for file in sorted([*files, *torch_folder.glob("_meta_*.py")], key=str):
         yield file.read_bytes()
+    yield str(header_checksum(torch_folder)).encode()
     # The libraries are too large to read at every start, and a rebuild nearly always changes their sizes.
     yield repr(sorted(file.stat().st_size for file in torch_folder.glob("lib/libtorch*.so") if file.exists())).encode()
 

@@ -19,6 +19,7 @@ from unittest import mock
 import torch
 from torch._inductor import codecache, cpp_builder, cpu_vec_isa
 
+from .build import header_checksum
 from .channel import Channel
 from .refusal import UnusableTargetError
 
@@ -98,7 +99,8 @@ class WarmStore:
         self.channel: Channel | None = None  # Told while a script waits here, which is no part of its own time.
         self._folder = Path(folder)
         installed = os.stat(torch._C.__file__).st_ctime_ns
-        self._identity = (torch.__file__, str(torch.__version__), installed, compiler, cpu_model())
+        headers = header_checksum(Path(torch.__file__).parent)
+        self._identity = (torch.__file__, str(torch.__version__), installed, headers, compiler, cpu_model())
         self._keep_probes()
         if hasattr(codecache, "_precompile_header") and hasattr(codecache, "_HEADER_DIR"):
             self._keep_headers()

@@ -177,6 +177,13 @@ TEST(PythonTriage, ReducesAFaultInABuiltinToItsRowAndTakesAnotherFormForARepeat)
               HasSubstr("def f(x0):\n    v0 = torch.neg(x0)\n    v1 = divmod(11, 2)\n    return v0, v1\n"));
 }
 
+TEST(PythonTriage, TakesAStatementThatRaisesOutOfItsLoop) {
+  const Statement clear = row({}, "set.clear", {Ref{"v2"}});
+  const Case looped = returning({"v2"}, {three("v1"), row({"v2"}, "frozenset", {number(0), number(2)}),
+                                         guarded(row({"v3", "v4"}, "for", {Ref{"v1"}}, {{clear}}))});
+  EXPECT_THAT(signatures_under_faults({looped}), testing::Each(testing::Not(HasSubstr("for,"))));
+}
+
 TEST(PythonTriage, DoesNotTakeAFaultInABuiltinForTheKnownIssueOfThatBuiltin) {
   const Case known = regression("round_of_string");
   Case other = known;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -112,6 +113,21 @@ torch._dynamo.backends.common.aot_module_simplified = passes.broken
       observe(pool, "step(lambda: torch.compile(lambda x: -x, backend='aot_eager')(torch.ones(1)))");
   EXPECT_EQ(seen.steps.at(0).error.value().type, "KeyError");
   EXPECT_FALSE(fs::exists(folder / "vendor/__pycache__"));
+}
+
+TEST(StartUp, AnEditedHeaderOfKernelsChangesWhatTheBuildAndItsPrecompiledHeadersGoBy) {
+  const ScratchFolder folder;
+  for (const std::string name : {"before", "after"}) {
+    fs::create_directories(folder.path() / name / "include/ATen/cpu/vec");
+    write_file(folder.path() / name / "include/ATen/cpu/vec/vec.h", name);
+  }
+  const std::string script = fmt::format(R"(import pathlib, torch
+from stalemate_worker.build import header_checksum
+folders = [pathlib.Path(torch.__file__).parent, *pathlib.Path({:?}).iterdir()]
+assert len({{0, *map(header_checksum, folders)}}) == 4
+)",
+                                         folder.path().string());
+  EXPECT_TRUE(std::holds_alternative<Finished>(shared_pool().run({.scripts = {{{script}}}}).observations.at(0).ending));
 }
 
 TEST(StartUp, AnImportThatHangsIsEnded) {
