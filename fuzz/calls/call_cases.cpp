@@ -151,6 +151,8 @@ std::optional<Case> CallCases::draw_cells(std::span<const Callable* const> funct
   if (batch.samples.empty()) return std::nullopt;
   Case subject = case_of_sample(side_by_side(batch.samples));
   subject.options = {.backend = backend, .fullgraph = true};
+  // The caller halves a group of functions. The samples of one are halved here.
+  if (functions.size() == 1) in_flight_[id_of_program(subject)] = std::move(batch);
   return subject;
 }
 

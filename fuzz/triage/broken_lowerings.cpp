@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "corpus/errors.hpp"
 #include "corpus/ir/walk.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/blame/culprit.hpp"
@@ -21,11 +22,27 @@ bool is_cured_without(const std::vector<std::string>& lowerings, const FailingCa
   return outcome_of(result.judgement, failing.divergence) == TrialOutcome::agrees;
 }
 
+// A second bug may spoil the same value, and need what a slice would leave out.
+bool is_whole_cured_without(const std::vector<std::string>& lowerings, const FailingCase& failing,
+                            ExperimentRunner& runner) {
+  const RunResult result = runner.run(without_lowerings(failing.subject, lowerings));
+  const auto step = std::ranges::find(result.judgement, failing.divergence.step, &StepVerdict::step);
+  return step != result.judgement.end() && was_compared(*step) &&
+         std::ranges::none_of(all_divergences(result.judgement), [&](const Divergence* each) {
+           return each->path == failing.divergence.path || severity_of(each->kind) == Severity::loud;
+         });
+}
+
 bool is_wrong_alone(const std::string& lowering, const CompileOptions& options, ExperimentRunner& runner) {
   const Rows& rows = row_of(Theme::floats).rows();
   const auto row = std::ranges::find(rows, lowering, [](const Operator* each) { return operator_of_row(each->name); });
   if (row == rows.end()) return false;
-  Case plain = generate_case(0, {.operators = 1, .theme = Theme::floats, .swept = {*row}});
+  Case plain;
+  try {
+    plain = generate_case(0, {.operators = 1, .theme = Theme::floats, .swept = {*row}});
+  } catch (const InputError&) {
+    return false;
+  }
   plain.options = options;
   plain.history.resize(1);
   const std::optional<FailingCase> failing = failing_case(plain, runner.run(Experiment{.subject = plain}).judgement);
@@ -52,11 +69,15 @@ std::optional<Finding> BrokenLowerings::explain(const FailingCase& failing, Expe
     return std::nullopt;
   const Case slice = slices_of(failing).front();
   if (statements_of(slice.program).size() > kMostStatementsOverLowering) return std::nullopt;
-  const std::optional<FailingCase> small = runner.showing(slice, failing.divergence);
   const auto names = lowerings | std::views::transform(&Lowering::name) | std::ranges::to<std::vector>();
-  if (!small || !is_cured_without(names, *small, runner)) return std::nullopt;
+  if (!is_whole_cured_without(names, failing, runner)) return std::nullopt;
+  // Each of these runs has a clean process, in which a read of stale memory may come out right by itself.
+  const RunResult control = runner.run(without_lowerings(slice, {}));
+  const Divergence* shown = find_symptom(control.judgement, failing.divergence);
+  if (shown == nullptr) return std::nullopt;
+  const FailingCase small{.subject = slice, .divergence = *shown};
   const auto found = std::ranges::find_if(
-      lowerings, [&](const Lowering& each) { return is_cured_without({each.name}, *small, runner); });
+      lowerings, [&](const Lowering& each) { return is_cured_without({each.name}, small, runner); });
   return found == lowerings.end() ? std::nullopt : std::optional(found->finding);
 }
 

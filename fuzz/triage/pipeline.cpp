@@ -207,13 +207,18 @@ Pipeline::Explanation Pipeline::follow_up(const FailingCase& failing) {
   ExperimentRunner runner(*pool_, options_.executor, stop_, cpu_s_);
   OpenDivergences open(failing);
   Explanation whole;
-  for (int count = 0; count < kMostFollowed; ++count) {
+  for (int taken = 0, followed = 0; followed < kMostFollowed; ++taken) {
     const std::optional<FailingCase> next = open.take();
     if (!next) break;
+    if (std::optional<Finding> earlier = lowerings_.explain(*next, runner)) {
+      if (taken == 0) whole.finding = std::move(earlier);
+      continue;
+    }
+    ++followed;
     const Explanation part = conclude(*next);
-    whole = {.finding = count == 0 ? part.finding : whole.finding,
+    whole = {.finding = taken == 0 ? part.finding : whole.finding,
              .added = whole.added || part.added,
-             .is_on_base = count == 0 ? part.is_on_base : whole.is_on_base};
+             .is_on_base = taken == 0 ? part.is_on_base : whole.is_on_base};
     // A case that hangs is not run again.
     if (next->divergence.kind == Kind::hang) break;
     if (part.finding) open.take_out(*next, *part.finding, runner);
@@ -229,7 +234,6 @@ Pipeline::Explanation Pipeline::conclude(const FailingCase& failing, const Annot
   // Each experiment on a hang would wait for the whole time limit.
   if (failing.divergence.kind == Kind::hang) return keep_unreduced();
   try {
-    if (std::optional<Finding> earlier = lowerings_.explain(failing, runner)) return {.finding = std::move(earlier)};
     Recognition recognition{.with_known_issues = false};
     const bool is_late = !options_.own_cases && seconds_left_() < seconds_to_conclude(failing.subject) / 2;
     if (is_late && !causes_.recognise_by_symptom(runner, failing, recognition)) return keep_unreduced();
@@ -307,11 +311,13 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
       (asks_for_triton(subject.options) || backend_of(route_of_cause(subject.options)).has_kernels) && !finding.stale &&
       !finding.flaky && (!subject.program.model || runner.cpu_s() < kModelBudget) &&
       seconds_left_() > seconds_to_conclude(subject)) {
+    bool is_culprit_settled = false;
     try {
       blame_culprit(runner, {subject, finding.divergence}, finding);
+      is_culprit_settled = true;
       if (options_.own_cases) lowerings_.learn(report, runner);
     } catch (const Abandoned&) {
-      finding.culprit.clear();
+      if (!is_culprit_settled) finding.culprit.clear();
     }
   }
 

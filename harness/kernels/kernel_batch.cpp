@@ -67,7 +67,7 @@ std::vector<std::string> batch_command(const protocol::Kernel& kernel, const std
   std::vector<std::string> command = kernel.command;
   std::ranges::replace(command, std::string("{source}"), source.string());
   std::ranges::replace(command, std::string("{library}"), library.string());
-  command.insert(command.end(), {"-g0", "-w"});  // Neither changes the code, and they save a tenth of the time.
+  command.emplace_back("-g0");  // It leaves the code as it is, and saves a tenth of the time.
   return command;
 }
 

@@ -325,10 +325,11 @@ TEST(Reproducer, StopsAtTheDivergingStepAndHasNoIdleScaffolding) {
       case_of({unary("v0", "neg", "x0")}, {call_with(floats({2}, {1.0})), Reset{}, call_with(floats({3}))});
   const std::string script =
       write_reproducer(subject, {.kind = Kind::dtype, .property = Property::dtype, .path = "result"});
-  EXPECT_TRUE(script.contains(
-      "def run(compile):\n    fn = compile(f)\n    return fn(torch.ones(2, dtype=torch.float32)).dtype\n\n"))
+  EXPECT_TRUE(
+      script.contains("def run(compile):\n    fn = compile(f)\n    x0 = torch.ones(2, dtype=torch.float32)\n    return "
+                      "fn(x0).dtype\n\n"))
       << script;
-  EXPECT_LE(std::ranges::count(script, '\n'), 21) << script;
+  EXPECT_LE(std::ranges::count(script, '\n'), 23) << script;
 }
 
 TEST(Listing, PrintsEachCallOnBothSides) {

@@ -24,7 +24,7 @@ run = COMPILE = EAGER = RUNS = CONDITION = SECONDS = FILE = FOLDER = GRAPH_COUNT
 is_plain = opened = describe = interpret_triton = typing.cast(typing.Any, None)
 
 # snippet: other_failures_exit_two
-sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is for the bug alone.
+sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))  # Exit 1 is the bug.
 
 # snippet: failed_guard_exits_zero
 sys.excepthook = lambda *error: (
