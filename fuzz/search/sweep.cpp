@@ -117,10 +117,11 @@ Groups interleaved(const std::vector<Groups>& lists) {
   return groups;
 }
 
+// Knobs and keys are few, and one cell of them often fails to show a fault, so they take every other turn at the start.
 // The table's rows on floats go last. They cost the most, and add other data and arguments to the same operators.
 Groups of_kernels(Codegen codegen, const Catalogue& catalogue, Rng& rng) {
-  std::vector lists = {call_groups(Theme::operators, catalogue, rng, &Callable::lowered), knob_groups(),
-                       table_groups(Theme::integers, rng), key_groups()};
+  std::vector lists = {call_groups(Theme::operators, catalogue, rng, &Callable::lowered),
+                       table_groups(Theme::integers, rng)};
   std::vector<Groups> later = {table_groups(Theme::floats, rng)};
   if (codegen == Codegen::cpp) {
     const auto is_pointwise = [](const Callable& function) { return function.lowered && function.pointwise; };
@@ -128,7 +129,10 @@ Groups of_kernels(Codegen codegen, const Catalogue& catalogue, Rng& rng) {
     for (const Theme theme : {Theme::floats, Theme::integers})
       later.push_back(as_scalar_code(table_groups(theme, rng, Family::cast)));
   }
-  Groups groups = interleaved(lists);
+  const Groups histories = interleaved({knob_groups(), key_groups()});
+  const Groups operators = interleaved(lists);
+  Groups groups = interleaved({histories, operators | std::views::take(histories.size()) | std::ranges::to<Groups>()});
+  groups.append_range(operators | std::views::drop(histories.size()));
   groups.append_range(interleaved(later));
   return groups;
 }
