@@ -64,8 +64,8 @@ struct PlannedHistory {
 };
 
 // What must be the same for an earlier run's verdicts to hold.
-std::string identity_of(const Pool& pool, const Target& target) {
-  std::string text = pool.info().build + target.device;
+std::string identity_of(const Pool& pool, const Target& target, const CheckPlan& plan) {
+  std::string text = pool.info().build + target.device + plan.checksums;
   for (const auto& files : {target.models, target.imports}) {
     for (const std::filesystem::path& file : files) text += read_file(file);
   }
@@ -79,7 +79,6 @@ class Checker {
         options_(&options),
         stop_(&stop),
         set_up_cpu_s_(pool.cpu_s()),
-        identity_(identity_of(pool, options.triage.target)),
         pipeline_(pool, options.triage, [this] { return seconds_left(); }) {}
 
   CheckResult run() {
@@ -119,9 +118,10 @@ class Checker {
     CheckPlan plan = plan_check(*pool_, *options_);
     notes_ = std::move(plan.notes);
     footprint_ = plan.footprint;
+    identity_ = identity_of(*pool_, options_->triage.target, plan);
     if (options_->resumes) records_ = load_records(options_->triage.campaign, identity_);
     if (options_->resumes && records_.empty())
-      notes_.emplace_back("The folder has no run of these files on this PyTorch to resume.");
+      notes_.emplace_back("The folder has no run of this model on this PyTorch to resume.");
     for (std::vector<History>& section : plan.sections) {
       cpu_budget_s_ += kUsualCpuSeconds;
       for (std::size_t rank = 0; History& history : section) {

@@ -30,7 +30,7 @@ void add_record(const History& history, const HistoryRecord& record, CheckLine& 
 using HistoryRecords = std::map<std::string, HistoryRecord>;
 std::string key_of(const History& history);
 
-// `identity` stands for the model's file, the imported files and the build of PyTorch.
+// `identity` stands for the model with all that it imports, the --import files and the build of PyTorch.
 void save_records(const std::filesystem::path& folder, const std::string& identity, const HistoryRecords& records);
 
 // Empty if the folder has none, or has those of another identity. Throws InputError if its file is broken.

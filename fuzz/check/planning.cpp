@@ -104,6 +104,7 @@ CheckPlan plan_check(Pool& pool, const CheckOptions& options) {
         continue;
       }
       plan.footprint = std::max(plan.footprint, found->footprint);
+      plan.checksums += found->checksum;
       if (!found->no_referee.empty()) {
         plan.notes.push_back(
             fmt::format("Judged without the float64 referee{}, since the model cannot run in float64: {}", in_dtype,

@@ -14,6 +14,7 @@ struct CheckPlan {
   std::vector<std::vector<History>> sections;  // One for each dtype on each path.
   std::vector<std::string> notes;
   std::int64_t footprint = 0;  // The greatest of the surveys.
+  std::string checksums;       // Of all the surveys.
 };
 
 // Throws InputError if the model runs in none of the dtypes or is too large, or if an option names nothing.

@@ -56,6 +56,7 @@ void read_facts(const StepObservation& facts, Survey& found) {
   found.differentiable = holds("differentiable");
   found.keeps_state = holds("keeps_state");
   found.growth = {std::stoll(text("growing_dim")), std::stoll(text("growing_size")), std::stoll(text("growing_by"))};
+  found.checksum = text("checksum");
   found.footprint = std::stoll(text("footprint"));
 }
 

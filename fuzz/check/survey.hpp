@@ -45,6 +45,7 @@ struct Survey {
   std::chrono::seconds patience{};  // How long a whole history may take in eager.
   bool keeps_state = false;         // A call changes what the model holds, as a training step does.
   Growth growth;
+  std::string checksum;    // Of the modules that it imports, and of its result.
   std::string no_referee;  // Why it cannot run in float64, or empty.
 };
 

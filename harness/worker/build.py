@@ -57,6 +57,17 @@ def _compiler_sources() -> Iterator[bytes]:
     yield repr(sorted(file.stat().st_size for file in torch_folder.glob("lib/libtorch*.so") if file.exists())).encode()
 
 
+def checksum_of_modules(names: set[str], checksum: int = 0) -> int:
+    """Covers the files of these modules, except those of Python, PyTorch and the worker."""
+    for name in sorted(names):
+        file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+        if isinstance(file, str) and name.partition(".")[0] not in ("torch", "__main__", __package__):
+            in_standard_library = file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in file
+            if not in_standard_library and os.path.isfile(file):
+                checksum = zlib.crc32(Path(file).read_bytes(), checksum)
+    return checksum
+
+
 class Build:
     def __init__(self) -> None:
         self._checksum = 0
@@ -76,13 +87,7 @@ class Build:
         return names
 
     def add_modules(self, names: set[str]) -> None:
-        """Adds the files of these modules to the checksum, except those of Python, PyTorch and the worker."""
-        for name in sorted(names):
-            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if isinstance(file, str) and name.partition(".")[0] not in ("torch", "__main__", __package__):
-                in_standard_library = file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in file
-                if not in_standard_library and os.path.isfile(file):
-                    self._checksum = zlib.crc32(Path(file).read_bytes(), self._checksum)
+        self._checksum = checksum_of_modules(names, self._checksum)
 
     def checksum(self, version: str) -> str:
         return f"{zlib.crc32(version.encode(), self._checksum):08x}"

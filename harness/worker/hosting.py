@@ -20,13 +20,21 @@ class Host:
         self._path = path
         self._working_folder = working_folder
         self._roots = import_roots(path, working_folder)
+        self._libraries: set[str] = set()
+        self._before_loading: set[str] = set()
 
     def import_libraries(self) -> None:
         """Those that the file begins with, once for all children. An error shows when the file itself is run."""
+        before = set(sys.modules)
         with contextlib.suppress(Exception), open(self._path, "rb") as file:
             for node in ast.parse(file.read()).body:
                 if isinstance(node, (ast.Import, ast.ImportFrom)) and not self._is_own(node):
                     exec(compile(ast.Module([node], []), self._path, "exec"), {})
+        self._libraries = sys.modules.keys() - before
+
+    def imported_modules(self) -> set[str]:
+        """The file's libraries, and all that has been imported since it was loaded."""
+        return self._libraries | (sys.modules.keys() - self._before_loading)
 
     def _is_own(self, node: ast.Import | ast.ImportFrom) -> bool:
         """The user's own modules may set knobs or draw weights, so each script imports them for itself."""
@@ -39,6 +47,7 @@ class Host:
     def load_file(self, name: str = MODULE_NAME) -> types.ModuleType:
         _, most = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+        self._before_loading = set(sys.modules)
         enter(self._path, self._working_folder)
         file = sys.modules[name] = types.ModuleType(name)
         file.__file__ = self._path

@@ -2,8 +2,10 @@
 
 import inspect
 import itertools
+import os
 import resource
 import sys
+import zlib
 from typing import Any
 
 import torch
@@ -11,6 +13,7 @@ from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from .build import checksum_of_modules
 from .draws import reseed
 from .leaves import Sampled, Summary, is_plain_tensor
 from .opening import tensors_in
@@ -20,6 +23,7 @@ READING_ELEMENTS = {"item", "tolist", "numpy", "equal", "allclose", "is_nonzero"
     f"__{kind}__" for kind in ("bool", "int", "float", "complex", "index")
 }
 LEAST_SAMPLE = 8
+CHECKSUM_ELEMENTS = 4096
 UNUSUAL_SEED = 7_654_321  # So that a model's own seeding shows.
 CONSTANTS = (bool, int, float, str, torch.dtype, torch.device, type(None))
 
@@ -125,6 +129,12 @@ def _growth(before: dict[str, Any], after: list[Any]) -> tuple[int, int, int]:
     return 0, 0, 0
 
 
+def _checksum(modules: set[str], result: object) -> int:
+    """Changes with the code that the model imports, and with the weights and inputs that lead to its result."""
+    elements = [y.detach().flatten()[:CHECKSUM_ELEMENTS].tolist() for y in tensors_in(result) if is_plain_tensor(y)]
+    return checksum_of_modules(modules, zlib.crc32(repr(elements).encode()))
+
+
 def weigh(observe: Any, make_model: Any) -> None:
     """Builds the model without memory for its tensors, and shows how many bytes they would take."""
     with torch.device("meta"):
@@ -170,6 +180,7 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None
         and all(id(now.get(name)) in own and now[name] is state.get(name) for name in _changed(state_before, now))
         and all(separate and isinstance(leaves.get(path), torch.Tensor) for path in written),
         "footprint": _peak_bytes() - _BYTES_AT_START,
+        "checksum": _checksum(observe.host(os.path.basename(file.__file__)).imported_modules(), result),
         "traceable": watcher.traceable and _is_flat(file, inputs, result),
     }
     with observe(1):

@@ -190,6 +190,30 @@ TEST(Check, GivesAShortVerdictResumesAndWritesSeeds) {
   EXPECT_FALSE(supply.take_valid(SampleGroup::seeds, 1, rng).empty());
 }
 
+TEST(SlowCheck, DoesNotResumeOnceAnImportedModuleOrTheWeightsHaveChanged) {
+  const ScratchFolder folder;
+  write_file(folder / "model.py", R"(import pathlib, torch
+from layers import scale
+weight = float(pathlib.Path(__file__).with_name("weight.txt").read_text())
+def Model(x): return scale(x) * weight
+def get_inputs(): return [torch.randn(3)]
+)");
+  write_file(folder / "layers.py", "def scale(x): return x * 2\n");
+  write_file(folder / "weight.txt", "3");
+  const auto resumes = [&] {
+    const Checked checked =
+        run_check(folder / "out", {folder / "model.py", "--backend", "eager", "--histories", "as given", "--resume"});
+    EXPECT_EQ(checked.run.exit_code, 0) << checked.run.err;
+    return !checked.run.out.contains("to resume");
+  };
+  EXPECT_FALSE(resumes());
+  write_file(folder / "layers.py", "def scale(x): return x + x\n");
+  EXPECT_FALSE(resumes());
+  write_file(folder / "weight.txt", "4");
+  EXPECT_FALSE(resumes());
+  EXPECT_TRUE(resumes());
+}
+
 TEST(Check, RefusesWhatItCannotRunAndSaysWhy) {
   const ScratchFolder out;
   const auto error_of = [&](std::vector<std::string> words) {
