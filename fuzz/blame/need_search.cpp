@@ -15,6 +15,7 @@
 #include "fuzz/blame/call_needs.hpp"
 #include "fuzz/blame/culprit.hpp"
 #include "fuzz/blame/needs.hpp"
+#include "fuzz/blame/python_forms.hpp"
 #include "fuzz/blame/python_needs.hpp"
 #include "fuzz/blame/stand_ins.hpp"
 #include "fuzz/reduce/case_edits.hpp"
@@ -30,6 +31,10 @@ constexpr std::size_t kStandIns = 3;
 
 // Many a bug of a whole family spares some of its members, such as a view that changes nothing.
 constexpr std::size_t kFamilyMembers = 3;
+
+// An object is taken to be at fault, and not the row that reads it, if some of a first few other readers show the bug.
+constexpr std::size_t kFirstReaders = 8;
+constexpr std::size_t kReadersThatTell = 3;
 
 // The case with another knob, at a value other than its first, wherever the program uses the knob of this need.
 Case with_other_knob(Case subject, const Need& need, const Knob& knob) {
@@ -86,6 +91,7 @@ class NeedSearch {
     drop_implied(is_remembered);
     if (part) needs_.insert(*part);
     if (!part) try_passes();
+    try_other_readers();
     return needs_ | std::views::transform([&](const Need& need) {
              return with_other_rows(with_other_knobs(with_other_values(need)));
            }) |
@@ -180,12 +186,44 @@ class NeedSearch {
     }
   }
 
+  // The other readers that show the bug, or none if it is not one of the object.
+  std::vector<std::string> other_readers(const Need& need) {
+    std::vector<std::string> names;
+    for (const auto& [tried, form] : std::views::enumerate(with_other_readers(subject_, need))) {
+      if (tried == kFirstReaders && names.size() < kReadersThatTell) break;
+      if (shows_same_errors(form.subject)) names.push_back(form.need.name);
+    }
+    return names.size() < kReadersThatTell ? std::vector<std::string>{} : names;
+  }
+
+  // If Dynamo mistakes an object from outside the function, most rows that read it go wrong. What such a row takes
+  // beside the object is then no need of the bug.
+  void try_other_readers() {
+    const auto is_of_object = [&](const Need& need) {
+      const PythonRow* row = row_of(need);
+      return row_made_outside(need) || (row != nullptr && row->is(RowFlag::outside) && !row->is(RowFlag::basic));
+    };
+    if (std::ranges::none_of(needs_, is_of_object)) return;
+    for (Need need : std::set(needs_)) {
+      std::vector<std::string> readers = other_readers(need);
+      if (readers.empty()) continue;
+      std::erase_if(needs_, [&](const Need& each) { return each == need || is_plainest_operand(each, subject_); });
+      need.also = std::move(readers);
+      needs_.insert(std::move(need));
+      return;
+    }
+  }
+
+  bool shows_same_errors(const Case& other) {
+    const std::optional<FailingCase> shown = runner_.showing(other, wanted_);
+    return shown && caught_errors_in(shown->divergence) == caught_errors_in(wanted_);
+  }
+
   // An error that one function of `math` or one method of a set gets wrong is mostly wrong in its neighbours too.
   Need with_other_rows(Need need) {
-    if (const std::string errors = caught_errors_in(wanted_); !finding_.stale && !errors.empty()) {
+    if (!finding_.stale && need.also.empty() && !caught_errors_in(wanted_).empty()) {
       for (const auto& [row, other] : with_related_rows(subject_, need)) {
-        const std::optional<FailingCase> shown = runner_.showing(other, wanted_);
-        if (shown && caught_errors_in(shown->divergence) == errors) need.also.push_back(row.name);
+        if (shows_same_errors(other)) need.also.push_back(row.name);
       }
     }
     for (const auto& [protocol, other] : with_other_protocols(subject_, need)) {

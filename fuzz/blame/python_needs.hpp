@@ -8,14 +8,22 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "corpus/ir/case.hpp"
+#include "corpus/python/row.hpp"
 #include "fuzz/blame/needs.hpp"
 #include "oracles/verdict.hpp"
 
 namespace stalemate {
+
+Need python_need(std::string_view name);
+
+// Null unless the need is a row.
+const PythonRow* row_of(const Need& need);
+
+// Empty unless the row is of a special method or a builtin. Plain methods and properties have too many forms to swap.
+std::optional<Need> protocol_need(const PythonRow& row);
 
 void add_python_needs(const Case& subject, PossibleNeeds& needs);
 
@@ -26,16 +34,13 @@ std::vector<Need> needs_of_rows(const Case& subject, bool stale);
 // the need of that statement's row.
 std::optional<Need> row_made_outside(const Need& need);
 
-// If the need is a protocol, each other protocol's need, with the case rewritten to use that one.
-std::vector<std::pair<Need, Case>> with_other_protocols(const Case& subject, const Need& need);
-
-// If either side shows the name of an error that a guarded statement caught: "RuntimeError for ValueError", with the
-// compiled side first. It tells a bug that raises from one that computes another value with the same rows.
+// If either side shows the name of an error that a guarded statement caught: "a value for KeyError", with the compiled
+// side first. It tells a bug that raises from one that computes another value with the same rows. Where both raise,
+// eager's error only follows from the operands, so that is "RuntimeError for another error".
 std::string caught_errors_in(const Divergence& divergence);
 
-// If the need is a row, each other row that shares the part of its name before the dot, with the case that has it
-// instead.
-std::vector<std::pair<Need, Case>> with_related_rows(const Case& subject, const Need& need);
+// Whether the need is a row that only makes an operand for others, in the plainest way that they take.
+bool is_plainest_operand(const Need& need, const Case& subject);
 
 // Whether the need is a row of a protocol that these needs allow, or that protocol itself.
 bool is_of_protocol_among(const Need& need, std::span<const Need> needs);

@@ -36,6 +36,8 @@ Edits bypass_operators(const FailingCase& failing);                       // One
 Edits simplify_operators(const FailingCase& failing);
 
 // General Python, in the setup and in steps too.
+// A statement that raises on one side only spoils all that it writes, so its own result is the more basic symptom.
+std::vector<Case> guarded_results_alone(const FailingCase& failing);
 Edits remove_python(const FailingCase& failing);
 Edits bypass_python(const FailingCase& failing);  // A block or an operand takes a statement's place.
 Edits feed_python(const FailingCase& failing, const Operand& literal);  // It takes the place of a computed scalar.

@@ -123,29 +123,37 @@ void make_basic(Case& subject, std::size_t place, Sort sort) {
   remove_dangling(subject);
 }
 
-void take_out_row(Case& subject, std::size_t place) {
+std::optional<Case> with_plainer_maker(const Case& subject, std::size_t place) {
   const Statement& statement = *python_statements(subject).at(place);
-  const std::map<Name, Sort> sorts = sorts_of(subject);
   for (const Name& result : lasting_results(statement) | std::views::take(1)) {
-    for (const Sort sort : {sorts.at(result), Sort::list, Sort::tuple}) {
+    for (const Sort sort : {sorts_of(subject).at(result), Sort::list, Sort::tuple}) {
       Case other = subject;
       make_basic(other, place, sort);
-      if (python_statements(other).at(place)->op == statement.op || !is_valid(other)) continue;
-      subject = std::move(other);
-      return;
+      if (python_statements(other).at(place)->op != statement.op && is_valid(other)) return other;
     }
   }
-  remove_python_statement(subject, place);
+  return std::nullopt;
 }
 
-void make_literal(Case& subject, std::size_t place, const Operand& literal) {
-  Statement& statement = *python_statements(subject).at(place);
-  const std::vector<Name> results = lasting_results(statement);
+void take_out_row(Case& subject, std::size_t place) {
+  if (std::optional<Case> plainer = with_plainer_maker(subject, place)) {
+    subject = std::move(*plainer);
+  } else {
+    remove_python_statement(subject, place);
+  }
+}
+
+void make_literal(Case& subject, std::size_t place, const Name& result, const Operand& literal) {
+  const auto with_sort = [&](Sort sort) {
+    Case other = subject;
+    *python_statements(other).at(place) = {.results = {result}, .op = basic_row(sort)->name, .operands = {literal}};
+    remove_dangling(other);
+    return other;
+  };
   // An item can be anything, so it fits wherever the old value did.
-  const bool is_item = sorts_of(subject).at(results.front()) == Sort::item;
-  const Sort sort = is_item ? Sort::item : sort_of_literal(literal).value_or(Sort::item);
-  statement = {.results = results, .op = basic_row(sort)->name, .operands = {literal}};
-  remove_dangling(subject);
+  const bool is_item = sorts_of(subject).at(result) == Sort::item;
+  Case exact = with_sort(is_item ? Sort::item : sort_of_literal(literal).value_or(Sort::item));
+  subject = is_valid(exact) ? std::move(exact) : with_sort(Sort::item);
 }
 
 void move_inside(Case& subject, std::size_t index) {

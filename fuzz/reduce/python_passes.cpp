@@ -27,10 +27,11 @@ Edit at_place(std::size_t place, const Statement& original, PythonEdit edit) {
 
 auto places_of(const Case& subject) { return python_statements(subject) | std::views::enumerate | std::views::reverse; }
 
-// A statement with one result, which something else reads.
+// A statement with just one result that something else reads.
 struct Maker {
   std::size_t place = 0;
   const Statement* statement = nullptr;
+  Name result;
   Sort sort = Sort::outcome;
 };
 
@@ -43,9 +44,10 @@ std::vector<Maker> makers_in(const Case& subject) {
   const std::map<Name, Sort> sorts = sorts_of(subject);
   std::vector<Maker> makers;
   for (const auto& [place, statement] : places_of(subject)) {
-    const std::vector<Name> results = lasting_results(*statement);
-    if (results.size() == 1 && read.contains(results.front()))
-      makers.push_back({static_cast<std::size_t>(place), statement, sorts.at(results.front())});
+    std::vector<Name> results = lasting_results(*statement);
+    std::erase_if(results, [&](const Name& name) { return !read.contains(name); });
+    if (results.size() == 1)
+      makers.push_back({static_cast<std::size_t>(place), statement, results.front(), sorts.at(results.front())});
   }
   return makers;
 }
@@ -116,12 +118,32 @@ Edit inline_parameter(const Name& parameter, const Argument& argument) {
 // An operator that is there only so that there is a graph becomes the plainest.
 void negate_first_input(Case& subject) {
   Function& main = subject.program.main;
-  const std::vector<Statement*> applies = applies_among(statements_of(main.body));
-  if (!applies.empty() && !main.parameters.empty())
-    *applies.back() = {.results = applies.back()->results, .op = "neg", .operands = {Ref{main.parameters.front()}}};
+  std::vector<Statement*> others = statements_of(main.body);
+  std::erase_if(others, [](const Statement* each) { return form_of(*each) == Form::python || !each->blocks.empty(); });
+  if (!others.empty() && !main.parameters.empty())
+    *others.back() = {.results = others.back()->results, .op = "neg", .operands = {Ref{main.parameters.front()}}};
 }
 
 }  // namespace
+
+std::vector<Case> guarded_results_alone(const FailingCase& failing) {
+  const Function& main = failing.subject.program.main;
+  const std::map<Name, Sort> sorts = sorts_of(failing.subject);
+  std::vector<Name> of_operators = main.results;
+  for (const Statement* statement : python_statements(failing.subject))
+    std::erase_if(of_operators, [&](const Name& name) { return std::ranges::contains(statement->results, name); });
+  std::vector<Case> cases;
+  for (const Statement& statement : main.body) {
+    if (statement.spelling != Spelling::guarded) continue;
+    for (const Name& result : lasting_results(statement) | std::views::take(1)) {
+      if (!sorts.contains(result) || !is_comparable(sorts.at(result))) continue;
+      std::vector<Name> results = of_operators;
+      results.push_back(result);
+      set_results(cases.emplace_back(failing.subject), std::move(results));
+    }
+  }
+  return cases;
+}
 
 Edits remove_python(const FailingCase& failing) {
   Edits edits;
@@ -152,11 +174,11 @@ Edits bypass_python(const FailingCase& failing) {
 
 Edits feed_python(const FailingCase& failing, const Operand& literal) {
   Edits edits;
-  for (const auto& [place, statement, sort] : makers_in(failing.subject)) {
+  for (const auto& [place, statement, result, sort] : makers_in(failing.subject)) {
     const bool names_literal = find_python_row(statement->op)->is(RowFlag::basic) && reads_of(*statement).empty();
     if (kScalarSorts.contains(sort) && !names_literal)
-      edits.push_back(
-          at_place(place, *statement, [=](Case& subject, std::size_t at) { make_literal(subject, at, literal); }));
+      edits.push_back(at_place(place, *statement,
+                               [=](Case& subject, std::size_t at) { make_literal(subject, at, result, literal); }));
   }
   return edits;
 }
@@ -164,7 +186,7 @@ Edits feed_python(const FailingCase& failing, const Operand& literal) {
 // Lists are tried in the place of everything, so that a bug which needs any iterable has one form and not ten.
 Edits simplify_python(const FailingCase& failing) {
   Edits edits;
-  for (const auto& [place, statement, own] : makers_in(failing.subject)) {
+  for (const auto& [place, statement, result, own] : makers_in(failing.subject)) {
     if (kScalarSorts.contains(own)) continue;
     for (const Sort sort : {own, Sort::list})
       edits.push_back(

@@ -106,7 +106,10 @@ class Reducer {
     if (best_.subject.program.model) return reduce_history();
     guess(slices_of(best_));
     if (has_python(best_.subject)) reduce_python();
-    if (has_python(best_.subject) && applies_of(best_.subject).size() <= 1) return conclude();
+    if (has_python(best_.subject) && applies_of(best_.subject).size() <= 1) {
+      polish();
+      return conclude();
+    }
     guess(short_histories(best_));
     select(remove_results(best_));
     select(remove_options(best_));
@@ -141,6 +144,7 @@ class Reducer {
     guess(short_histories(best_));
     select(remove_python(best_));
     select(remove_options(best_));
+    if (!is_loud()) guess(guarded_results_alone(best_));
     for (const Operand& literal : std::vector<Operand>{std::int64_t{2}, Word{"a"}, std::int64_t{0}, 1.5, false, true})
       select(feed_python(best_, literal));
     for (std::uint64_t before = 0; std::exchange(before, fingerprint(best_.subject)) != fingerprint(best_.subject);) {

@@ -221,8 +221,9 @@ bool needs_no_more(const KnownCause& known, const FailingCase& failing, Experime
   if (failing.divergence.property == Property::elements && !known.cause.stale)
     extras = other_operators(known, in_example, failing.subject);
   for (const Need& need : std::views::keys(possible_needs(failing.subject))) {
-    const bool counts = (need.kind == NeedKind::python && !is_of_protocol_among(need, known.cause.needs)) ||
-                        (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need));
+    const bool is_other_row = need.kind == NeedKind::python && !is_of_protocol_among(need, known.cause.needs) &&
+                              !is_plainest_operand(need, failing.subject);
+    const bool counts = is_other_row || (std::ranges::all_of(known.cause.needs, is_plain) && !is_plain(need));
     if (counts && !in_example.contains(need)) extras.push_back(need);
   }
   Experiment plainer{.subject = failing.subject};

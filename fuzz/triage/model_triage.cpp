@@ -60,13 +60,19 @@ Workaround ModelTriage::proven() const {
   return all;
 }
 
-// The whole history is run, so that its other diverging steps need no run of their own.
+// The whole history is run, so that its other diverging steps need no run of their own. A workaround's graph breaks can
+// use up Dynamo's limit on recompiles, which leaves a late step without a verdict. Its call is then tried by itself.
 bool ModelTriage::is_cured(const FailingCase& failing, const Workaround& workaround) {
-  const Judgement judgement = runner_.run(with_workaround(failing.subject, workaround)).judgement;
-  const auto step = std::ranges::find(judgement, failing.divergence.step, &StepVerdict::step);
-  if (step == judgement.end() || !was_compared(*step)) return false;
-  const auto* divergence = std::get_if<Divergence>(&step->verdict);
-  return divergence == nullptr || severity_of(divergence->kind) == Severity::minor;
+  const auto cures = [&](const FailingCase& each) -> std::optional<bool> {
+    const Judgement judgement = runner_.run(with_workaround(each.subject, workaround)).judgement;
+    const auto step = std::ranges::find(judgement, each.divergence.step, &StepVerdict::step);
+    if (step == judgement.end() || !was_compared(*step)) return std::nullopt;
+    const auto* divergence = std::get_if<Divergence>(&step->verdict);
+    return divergence == nullptr || severity_of(divergence->kind) == Severity::minor;
+  };
+  if (const std::optional<bool> whole = cures(failing)) return *whole;
+  const Case shorter = first_and_last_call({truncated(failing), failing.divergence});
+  return runner_.showing(shorter, failing.divergence).and_then(cures).value_or(false);
 }
 
 // Each culprit gets its candidate at this place, or else its last.

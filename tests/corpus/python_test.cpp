@@ -76,6 +76,9 @@ TEST(PythonSandbox, HasNoRowThatTakesANameFromAValueOrOpensANamespace) {
       R"(|gi_frame|tb_frame|_getframe|make_dataclass|new_class)\b|\b(get|set|has|del)attr(__)?\(VALUE, VALUE)"
       R"(|(attrgetter|methodcaller)\(VALUE|VALUE\.format|\btype\([^()]*,|= (type|vars)\(VALUE\)\n|\.(__dict__|__code__|__class__)\n)"
       R"(|globals\(\)(?!\["\w+"\] = |\.pop\(")|\bimport (?!math|neg))");
+  // These only compare a namespace, hand code from one function to another, make an empty class or set a module's mode.
+  const std::regex harmless(
+      R"(in VALUE\.__dict__|VALUE\.__code__ = .*|type\("\w+", \((int,|str,)?\), dict\(\)\)|\(\)\.eval\(\))");
   for (const PythonRow& each : all_python_rows()) {
     std::string text;
     for (const RowPiece& piece : each.pieces) {
@@ -83,8 +86,7 @@ TEST(PythonSandbox, HasNoRowThatTakesANameFromAValueOrOpensANamespace) {
       const char* hole = is_choice ? "choice" : "VALUE";
       text += piece.kind == RowPiece::Kind::text ? piece.text : hole;
     }
-    // These rows only compare a namespace, or hand code from one function to another.
-    text = std::regex_replace(text, std::regex(R"(in VALUE\.__dict__|VALUE\.__code__ = .*)"), "");
+    text = std::regex_replace(text, harmless, "");
     EXPECT_FALSE(std::regex_search(text, forbidden)) << each.name << ": " << text;
   }
   for (const char* bad : {"VALUE = getattr(VALUE, VALUE)", "VALUE = type(VALUE)\n", "VALUE = VALUE.format(1)"})

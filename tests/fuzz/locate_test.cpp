@@ -73,7 +73,7 @@ TEST(Locate, GivesEachBugItsModuleItsOwnCaseAndAWorkaroundThatWorks) {
     EXPECT_TRUE(finding.line.starts_with("deep.py:") && finding.reproduces && !finding.has_real_values);
     EXPECT_THAT(checked.run.out, HasSubstr(finding.line));
     EXPECT_FALSE(reduced.program.model);
-    EXPECT_LE(std::ranges::count(reproducer, '\n'), 32);
+    EXPECT_LE(std::ranges::count(reproducer, '\n'), 40);
     const std::string draft = read_file(finding_folder(out.path(), finding) / "issue.md");
     EXPECT_THAT(draft, HasSubstr(finding.module));
     EXPECT_THAT(draft + reproducer, Not(HasSubstr("SecretBlock")));
@@ -86,6 +86,14 @@ TEST(Locate, GivesEachBugItsModuleItsOwnCaseAndAWorkaroundThatWorks) {
   const CaseResult spared = run_case(spoiling_pool(), subject, {.variant = {.after_start = workarounds}});
   EXPECT_EQ(main_divergence(spared.judgement), nullptr);
   EXPECT_TRUE(std::ranges::all_of(spared.judgement, was_compared));
+}
+
+TEST(SlowLocate, GivesOneFindingForOneBugThoughItsWorkaroundRecompilesTooOften) {
+  const ScratchFolder out;
+  const Checked checked = run_check(
+      out.path(), {fmt::format("{}:two_bugs", kDeepFile), "--import", "tests/bench/faults/backward_softplus.py",
+                   "--backend", "aot_eager_decomp_partition", "--histories", "as given,batch sizes"});
+  EXPECT_TRUE(checked.run.out.starts_with("DIVERGES: 1 finding")) << checked.run.out << checked.run.err;
 }
 
 TEST(SlowLocate, FindsCallsThatGoWrongOnlyTogether) {

@@ -1,6 +1,7 @@
 // General Python from the oracles to the reproducer, on real PyTorch.
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -149,9 +150,13 @@ TEST(PythonCases, ThatLoopOrAllocateWithoutBoundEndAlone) {
   }
 }
 
-std::vector<FindingReport> findings_under_faults(const std::vector<Case>& cases) {
+Pool& faulty_pool() {
   static Pool pool(options_with_import("tests/fuzz/faults/dynamo.py"));
-  Pipeline pipeline(pool,
+  return pool;
+}
+
+std::vector<FindingReport> findings_under_faults(const std::vector<Case>& cases) {
+  Pipeline pipeline(faulty_pool(),
                     {.target = {.python = "/bin/false"}, .known_issues = shipped_known_issues(), .own_cases = true});
   for (const Case& subject : cases) EXPECT_TRUE(pipeline.run_and_explain(subject));
   return pipeline.reports();
@@ -189,8 +194,32 @@ TEST(PythonTriage, DoesNotTakeAFaultInABuiltinForTheKnownIssueOfThatBuiltin) {
   Case other = known;
   python_statements(other).front()->operands = {number(5)};
   EXPECT_THAT(signatures_under_faults({known, other}),
-              ElementsAre(testing::MatchesRegex("known: .* round.digits.*: AttributeError for TypeError"),
+              ElementsAre(testing::MatchesRegex("known: .* round.digits.*: AttributeError for another error"),
                           "value in dynamo with round.digits"));
+}
+
+TEST(PythonTriage, TakesEveryReaderOfAMistakenObjectForOneBugButNotAReadersOwnFault) {
+  const auto reading = [](const std::string& reader) {
+    Case subject = giving({row({"v1"}, reader, {Ref{"g0"}})}, {row({"g0"}, "generator", {number(5), number(6)})});
+    subject.history.emplace_back(plain_call());
+    return subject;
+  };
+  Pipeline pipeline(faulty_pool(), {.target = {.python = "/bin/false"}, .own_cases = true});
+  for (const char* reader : {"list.of", "tuple.of", "sum", "max"})
+    EXPECT_TRUE(pipeline.run_and_explain(reading(reader)));
+  EXPECT_THAT(pipeline.reports() | std::views::transform([](const FindingReport& each) {
+                return each.finding.signature;
+              }) | std::ranges::to<std::vector>(),
+              ElementsAre(testing::MatchesRegex(".* generator made outside, list.of or [0-9]+ like it"),
+                          testing::AllOf(HasSubstr("max"), testing::Not(HasSubstr("outside")))));
+}
+
+TEST(PythonTriage, ReportsTheErrorThatWasLostAndNotWhatFollowsFromIt) {
+  const Case changed = returning({"v1"}, {row({"v1"}, "frozenset", {number(0), number(2)}),
+                                          guarded(row({"v2"}, "set.discard", {Ref{"v1"}, number(2)}))});
+  Pipeline pipeline(faulty_pool(), {.target = {.python = "/bin/false"}, .own_cases = true});
+  EXPECT_THAT(pipeline.run_and_explain(changed).value_or(Finding{}).signature,
+              testing::EndsWith("like it: a value for AttributeError"));
 }
 
 TEST(PythonTriage, BlamesTheGuardsOfAContainerAndOfAFunction) {

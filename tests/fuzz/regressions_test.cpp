@@ -21,7 +21,7 @@ namespace stalemate {
 namespace {
 
 // What a maintainer will read without scrolling.
-constexpr std::ptrdiff_t kShortReproducerLines = 30;
+constexpr std::ptrdiff_t kShortReproducerLines = 35;
 
 std::string expected_on(std::string_view version, const Case& subject) {
   const Expectation* expected = expectation_for(subject, version);

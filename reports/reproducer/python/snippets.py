@@ -90,7 +90,8 @@ import_file(*find_file(FILE, folder=FOLDER))
 
 # snippet: plain_import
 os.chdir(FOLDER if os.path.isdir(FOLDER) else ".")
-sys.path[:0], sys.dont_write_bytecode = [os.path.dirname(FILE), ""], True
+sys.path[:0] = [os.path.dirname(FILE), ""]
+sys.dont_write_bytecode = True
 __import__("MODULE")
 
 

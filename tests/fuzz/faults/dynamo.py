@@ -1,4 +1,4 @@
-"""Plants faults in how Dynamo treats general Python: in two builtins, in a container's guard and in a function's."""
+"""Plants faults in how Dynamo treats general Python: in three builtins, in a container's guard and in a function's."""
 
 from torch._dynamo import guards
 from torch._dynamo.variables import BuiltinVariable, ConstantVariable
@@ -8,7 +8,7 @@ call_builtin = BuiltinVariable.call_function
 
 def call_function(self, tx, args, kwargs):
     result = call_builtin(self, tx, args, kwargs)
-    if self.fn is round and result.is_python_constant():
+    if self.fn in (round, max) and result.is_python_constant():
         return ConstantVariable.create(result.as_python_constant() + 1)
     if self.fn is divmod and result.is_python_constant():
         return ConstantVariable.create(result.as_python_constant()[::-1])
