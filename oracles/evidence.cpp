@@ -17,9 +17,9 @@ StepEvidence evidence_for(const Evidence& evidence, const Observation& eager, st
     });
     return kept_up ? find_step(run, step) : nullptr;
   };
-  // A wider run draws other random numbers than eager wherever the dtype decides how many bits a draw takes.
-  const auto one = [&](const std::optional<Observation>& run) {
-    const StepObservation* seen = run ? passed(*run) : nullptr;
+  const auto one = [&](const std::optional<Observation>& run) { return run ? passed(*run) : nullptr; };
+  const auto with_eagers_draws = [&](const std::optional<Observation>& run) {
+    const StepObservation* seen = one(run);
     return seen != nullptr && drew_alike(*find_step(eager, step), *seen) ? seen : nullptr;
   };
   const auto each = [&](const std::vector<Observation>& runs) {
@@ -36,8 +36,8 @@ StepEvidence evidence_for(const Evidence& evidence, const Observation& eager, st
   return {.all = &evidence,
           .referee = one(evidence.referee),
           .widened = one(evidence.widened),
-          .unnudged = one(evidence.unnudged),
-          .refilled = one(evidence.refilled),
+          .unnudged = with_eagers_draws(evidence.unnudged),
+          .refilled = with_eagers_draws(evidence.refilled),
           .nudged = each(evidence.nudged),
           .zero_fed = each(evidence.zero_fed),
           .reseeded = each(evidence.reseeded),

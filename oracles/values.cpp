@@ -93,6 +93,7 @@ class StepComparison {
 
   bool lacks_last_runs() {
     return lacks(Rerun::more_rounding, made_.nudged.size() < kNudgedRuns) ||
+           lacks(Rerun::reseeded, drew_otherwise(evidence_.referee) && made_.reseeded.empty()) ||
            lacks(Rerun::reseeded_compiled, traits_.draws == Draws::other && made_.reseeded_compiled.empty());
   }
 
@@ -144,10 +145,27 @@ class StepComparison {
     return confirmed(std::move(divergence), differs_alike);
   }
 
+  [[nodiscard]] bool drew_otherwise(const StepObservation* run) const {
+    return run != nullptr && !drew_alike(eager_, *run);
+  }
+
+  // A run in higher precision draws other random numbers than eager wherever the dtype decides how many bits a draw
+  // takes. It then speaks only for a tensor that no other seed changes, and is null for the rest.
+  [[nodiscard]] const StepObservation* wider(const StepObservation* run, const std::string& path) const {
+    if (!drew_otherwise(run)) return run;
+    const TensorData* expected = tensor_at(eager_, path);
+    const auto leaves_it_alone = [&](const StepObservation* reseeded) {
+      const TensorData* other = tensor_at(*reseeded, path);
+      return expected != nullptr && other != nullptr && other->bytes == expected->bytes;
+    };
+    const bool has_all = !made_.reseeded.empty() && evidence_.reseeded.size() == made_.reseeded.size();
+    return has_all && std::ranges::all_of(evidence_.reseeded, leaves_it_alone) ? run : nullptr;
+  }
+
   // This tensor in the runs that give it another shape than eager does.
   [[nodiscard]] std::vector<const TensorData*> reshaped(const std::string& path) const {
     StepEvidence::Runs runs = evidence_.nudged;
-    runs.insert(runs.end(), {evidence_.referee, evidence_.widened});
+    runs.insert(runs.end(), {wider(evidence_.referee, path), wider(evidence_.widened, path)});
     if (traits_.draws == Draws::other) runs.insert(runs.end(), evidence_.reseeded.begin(), evidence_.reseeded.end());
     const TensorData* expected = tensor_at(eager_, path);
     std::vector<const TensorData*> others;
@@ -180,8 +198,8 @@ class StepComparison {
   }
 
   References references_for(const std::string& path, const TensorData& expected) {
-    References references{.referee = in_run(evidence_.referee, path, expected),
-                          .widened = in_run(evidence_.widened, path, expected),
+    References references{.referee = in_run(wider(evidence_.referee, path), path, expected),
+                          .widened = in_run(wider(evidence_.widened, path), path, expected),
                           .unnudged = in_run(evidence_.unnudged, path, expected),
                           .refilled = in_run(evidence_.refilled, path, expected),
                           .nudged = in_each(evidence_.nudged, path, expected)};

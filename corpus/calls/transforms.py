@@ -117,7 +117,9 @@ def through_bypassing(f, x, y):
 from torch._higher_order_ops import foreach_map
 
 def through_foreach_map(f, x, y):
-    first, second = foreach_map(lambda a, b: a * b + 1, [f(x, y), x], [f(x / 2, y), x * 2])
+    # Outside the compiler it refuses tensors that require grad.
+    each = foreach_map if torch.compiler.is_compiling() else map
+    first, second = each(lambda a, b: a * b + 1, [f(x, y), x], [f(x / 2, y), x * 2])
     return first + second.flatten()[0]
 
 # transform: region.out_dtype

@@ -35,6 +35,15 @@ void neutralise_call(Case& subject, std::size_t place) {
   }
 }
 
+bool writes_in_place(const Statement& call) { return is_write(call) && call.results.empty() && call.op.ends_with('_'); }
+
+// A bug of any write, as through a view, survives when another write takes the place of this one.
+void neutralise_write(Case& subject, std::size_t place) {
+  Statement& call = *direct_calls_of(subject).at(place);
+  const bool is_negation = operator_of_function(call.op) == "neg";
+  call = {.op = is_negation ? "Tensor.abs_" : "Tensor.neg_", .operands = {Ref{*reads_of(call).front()}}};
+}
+
 void add_operand_needs(const Statement& call, std::size_t place, PossibleNeeds& needs) {
   for (std::size_t index = call.operands.size(); index-- > 0;) {
     const auto* word = std::get_if<Word>(&call.operands[index]);
@@ -68,8 +77,15 @@ void add_call_needs(Case subject, PossibleNeeds& needs) {
   if (!has_direct_calls(subject.program)) return;
   const std::vector<Statement*> calls = direct_calls_of(subject);
   for (std::size_t place = calls.size(); place-- > 0;) {
+    // Where nothing else is computed, the write itself is what is tested.
+    const bool is_any_write = calls.size() > 1 && writes_in_place(*calls[place]);
+    const auto neutralise = is_any_write ? neutralise_write : neutralise_call;
     needs[{.kind = NeedKind::op, .name = operator_called(subject.program, *calls[place])}].emplace_back(
-        [=](Case& edited) { neutralise_call(edited, place); });
+        [=](Case& edited) { neutralise(edited, place); });
+    if (is_any_write) {
+      needs[{.kind = NeedKind::construct, .name = "an in-place write"}].emplace_back(
+          [=](Case& edited) { neutralise_call(edited, place); });
+    }
     add_operand_needs(*calls[place], place, needs);
   }
   const std::vector<Statement*> statements = statements_of(subject.program);

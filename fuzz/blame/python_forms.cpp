@@ -100,16 +100,19 @@ std::vector<OtherForm> with_related_rows(const Case& subject, const Need& need) 
   const SortsByName sorts = sorts_of(subject);
   for (const PythonRow& row : all_python_rows()) {
     if (&row == own || row.protocol() != own->protocol() || row.blocks != own->blocks) continue;
-    Case other = subject;
-    const auto exchange = [&](Statement* statement) {
-      if (statement->op != own->name) return true;
-      std::optional<Statement> refitted = as_row(*statement, row, statement->operands, sorts);
-      if (refitted && statement->blocks.empty()) *statement = std::move(*refitted);
-      statement->op = row.name;
-      return refitted.has_value();
-    };
-    if (std::ranges::all_of(python_statements(other), exchange) && is_valid(other))
+    // The operands stay as they are if the other row takes them.
+    for (const bool refits : {false, true}) {
+      Case other = subject;
+      for (Statement* statement : python_statements(other)) {
+        if (statement->op != own->name) continue;
+        if (refits && statement->blocks.empty())
+          *statement = as_row(*statement, row, statement->operands, sorts).value_or(*statement);
+        statement->op = row.name;
+      }
+      if (!is_valid(other)) continue;
       forms.emplace_back(python_need(row.short_name()), std::move(other));
+      break;
+    }
   }
   return forms;
 }

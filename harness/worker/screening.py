@@ -17,6 +17,7 @@ from typing import Any
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._inductor.decomposition import select_decomp_table
+from torch._prims_common import compute_required_storage_length
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -101,10 +102,16 @@ def same_values(one: Outcome, other: Outcome, relative: float = 0, of_largest: f
     return same_metadata(one, other) and all(map(are_close, one.values, other.values))
 
 
+def _is_within_storage(x: torch.Tensor) -> bool:
+    """An operator that trusts the strides it is given can return a view of memory that is nobody's."""
+    length = compute_required_storage_length(x.shape, x.stride(), int(x.storage_offset()))
+    return bool(length * x.element_size() <= x.untyped_storage().nbytes())
+
+
 def _is_comparable(value: Any) -> bool:
     if not isinstance(value, torch.Tensor):
         return value is None or isinstance(value, (int, float, complex, torch.dtype))
-    return is_plain_tensor(value) and value.is_cpu and value.numel() <= MOST_ELEMENTS
+    return is_plain_tensor(value) and value.is_cpu and value.numel() <= MOST_ELEMENTS and _is_within_storage(value)
 
 
 @contextlib.contextmanager

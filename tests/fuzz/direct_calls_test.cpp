@@ -74,6 +74,7 @@ TEST(Screening, TellsValidCallsFromSuspectsAndFromThoseThatPyTorchLeavesOpen) {
       sample_calling("torch.masked_select",
                      {three, TensorSpec{.dtype = DType::boolean, .shape = {2, 3}, .values = {1}}}),
       sample_calling("Tensor.set_", {three}, {Ref{"x0"}, std::int64_t{0}, Ints{4, 4}}),
+      sample_calling("torch.ops.aten._reshape_alias.default", {three}, {Ints{2}, Ints{3}}),
       sample_calling("Tensor.expand", {three}, {Ints{4, 3}})};
   samples.back().program.main.body.push_back({.op = "Tensor.fill_", .operands = {Ref{"v0"}, std::int64_t{5}}});
   double cpu_s = 0;
@@ -82,7 +83,7 @@ TEST(Screening, TellsValidCallsFromSuspectsAndFromThoseThatPyTorchLeavesOpen) {
   for (const CallSample& sample : samples) forecasts.push_back(sample.screening.value().forecast);
   using enum Forecast;
   EXPECT_EQ(forecasts, std::vector({valid, refused, undefined, undefined, undefined, data_dependent, breaks, lost_check,
-                                    raises, differs, raises, undefined, differs}));
+                                    raises, differs, raises, undefined, undefined, differs}));
 }
 
 TEST(DirectCalls, AreExcusedOnlyWherePyTorchLeavesTheResultOpen) {
@@ -157,6 +158,18 @@ TEST(DirectCalls, AreReducedToTheCallAndTheKeywordThatABugNeeds) {
   EXPECT_EQ(finding->signature, "value in careless with elu, alpha=, a negative value");
   EXPECT_TRUE(finding->reproduces);
   EXPECT_EQ(pipeline.reports(0).at(0).reduced.program.main.body.size(), 1U);
+}
+
+TEST(DirectCalls, ThatWriteThroughAViewAreOneBugIfAnyWriteShowsIt) {
+  Pipeline pipeline(shared_pool(), {.target = {.python = "/bin/false"}, .own_cases = true});
+  for (const char* write : {"Tensor.sin_", "Tensor.tril_"}) {
+    CallSample sample =
+        sample_calling("Tensor.unfold", {vector_of({1, -2, 3})}, {std::int64_t{0}, std::int64_t{1}, std::int64_t{2}});
+    sample.program.main.body.push_back({.op = write, .operands = {Ref{"v0"}}});
+    EXPECT_THAT(pipeline.run_and_explain(on("aot_eager", sample)).value_or(Finding{}).signature,
+                testing::MatchesRegex(".* with unfold, .*an in-place write"));
+  }
+  EXPECT_EQ(pipeline.reports().size(), 1U);
 }
 
 TEST(DirectCalls, CanBeTakenOutWhenOnlySomeOfTheirResultsAreUsed) {

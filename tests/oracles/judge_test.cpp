@@ -149,13 +149,21 @@ TEST(Judge, AsksForEvidenceUntilItIsCompleteAndCatchesOnlyGrossErrorsIfItFailed)
   EXPECT_FALSE(needs_evidence(slight));
 }
 
-TEST(Judge, IgnoresARefereeThatDrewOtherRandomNumbers) {
+TEST(Judge, TakesARefereeThatDrewOtherRandomNumbersOnlyForWhatNoSeedChanges) {
   const auto drew = [](float value, std::string generator) {
     return run_of({shows({{"result", floats({value})}, {"knob.torch_rng", text(std::move(generator))}})});
   };
   Evidence evidence = steady(drew(1, "a"));
   evidence.referee = drew(2, "b");
-  EXPECT_EQ(summarize(judge(calls(1), drew(1, "a"), drew(2, "a"), evidence)), Summaries{"value:result"});
+  const auto verdict_on = [&](float compiled) {
+    return summarize(judge(calls(1), drew(1, "a"), drew(compiled, "a"), evidence)).at(0);
+  };
+  EXPECT_EQ(verdict_on(2), "no_evidence");
+  evidence.reseeded = {drew(1, "c"), drew(3, "d")};
+  EXPECT_EQ(verdict_on(2), "value:result");
+  evidence.reseeded.back() = drew(1, "d");
+  EXPECT_EQ(verdict_on(2), "closer_to_float64");
+  EXPECT_EQ(verdict_on(20), "value:result");
 }
 
 TEST(Judge, TakesNoEvidenceFromARunThatRaisedEarlier) {
