@@ -44,6 +44,14 @@ void neutralise_write(Case& subject, std::size_t place) {
   call = {.op = is_negation ? "Tensor.abs_" : "Tensor.neg_", .operands = {Ref{*reads_of(call).front()}}};
 }
 
+// What was written to is read instead, and that is returned.
+void stop_writing(Case& subject, std::size_t place) {
+  Statement& call = *direct_calls_of(subject).at(place);
+  const Name result = fmt::format("w{}", place);
+  call = {.results = {result}, .op = "torch.clone", .operands = {Ref{*reads_of(call).front()}}};
+  subject.program.main.results.push_back(result);
+}
+
 void add_operand_needs(const Statement& call, std::size_t place, PossibleNeeds& needs) {
   for (std::size_t index = call.operands.size(); index-- > 0;) {
     const auto* word = std::get_if<Word>(&call.operands[index]);
@@ -78,13 +86,13 @@ void add_call_needs(Case subject, PossibleNeeds& needs) {
   const std::vector<Statement*> calls = direct_calls_of(subject);
   for (std::size_t place = calls.size(); place-- > 0;) {
     // Where nothing else is computed, the write itself is what is tested.
-    const bool is_any_write = calls.size() > 1 && writes_in_place(*calls[place]);
+    const bool is_any_write = calls.size() > 1 && subject.program.helpers.empty() && writes_in_place(*calls[place]);
     const auto neutralise = is_any_write ? neutralise_write : neutralise_call;
     needs[{.kind = NeedKind::op, .name = operator_called(subject.program, *calls[place])}].emplace_back(
         [=](Case& edited) { neutralise(edited, place); });
     if (is_any_write) {
       needs[{.kind = NeedKind::construct, .name = "an in-place write"}].emplace_back(
-          [=](Case& edited) { neutralise_call(edited, place); });
+          [=](Case& edited) { stop_writing(edited, place); });
     }
     add_operand_needs(*calls[place], place, needs);
   }
