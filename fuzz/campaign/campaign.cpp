@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <magic_enum/magic_enum.hpp>
 
+#include "corpus/errors.hpp"
 #include "corpus/tables/backends.hpp"
 #include "corpus/tables/delivery.hpp"
 #include "fuzz/calls/catalogue_cache.hpp"
@@ -128,7 +129,13 @@ class Campaign {
       }
     }
     halt();
-    take_stock();
+    try {
+      take_stock();
+    } catch (const TargetError&) {
+      // Triage met the worker's death, and has now handed that over.
+      if (!stop) throw;
+      take_stock();
+    }
     save();
   }
 

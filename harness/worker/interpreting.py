@@ -144,6 +144,18 @@ def supply_libdevice(interpreter: typing.Any, tl: typing.Any, libdevice: typing.
             setattr(libdevice, name, functools.partial(call, function))
 
 
+def load_scalar_tensors() -> None:
+    """Inductor passes a CPU tensor of rank 0 by value. On a GPU, that is only a Python float that is dynamic."""
+    from torch._inductor.graph import GraphLowering
+
+    stock = GraphLowering.is_unspec_arg
+
+    def is_python_float(graph: typing.Any, name: str) -> bool:
+        return bool(stock(graph, name) and not graph.is_backward and graph.get_dtype(name) == torch.float64)
+
+    GraphLowering.is_unspec_arg = is_python_float  # type: ignore[method-assign, assignment]
+
+
 def launch_interpreted(kernel: typing.Any, *args: typing.Any, stream: object = None, **_: object) -> None:
     """Gives each number the type that the kernel is compiled for, as a GPU's launcher does."""
     import triton.language as tl
@@ -194,6 +206,7 @@ def interpret_triton() -> None:
     # As Inductor compiles its kernels: with their assertions, and without checks for overflow.
     interpreter.interpreter_builder.options = interpreter.InterpreterOptions(debug=True, sanitize_overflow=False)
     interpreter.values_in_launch = 0
+    load_scalar_tensors()
     bound_work(interpreter)
     mend_arithmetic(interpreter, tl, np)
     mend_negation(interpreter, tl)

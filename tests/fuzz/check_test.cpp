@@ -82,7 +82,10 @@ TEST(Check, NamesWhatPyTorchLeavesOpen) {
   const CheckRow row =
       run_history(models_pool(), history_of(assorted("leaves_open"), "as given", {}), Executor::fast).row;
   EXPECT_EQ(row.verdict, "partly compared");
-  EXPECT_EQ(row.detail, R"(result["empty"]: PyTorch leaves the result open)");
+  // Uninitialised memory may hold the same on both sides.
+  EXPECT_TRUE(
+      std::regex_match(row.detail, std::regex(R"re(result\["(empty|partly)"\]: PyTorch leaves the result open)re")))
+      << row.detail;
 }
 
 TEST(Check, SeesWhatIsOpenInNumPysDrawsAndAroundABranch) {

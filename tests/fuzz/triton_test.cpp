@@ -69,6 +69,16 @@ TEST(TritonKernels, RoundToBfloat16AsEagerDoes) {
   EXPECT_TRUE(std::holds_alternative<Agree>(result.judgement.at(0).verdict));
 }
 
+// The backward pass writes its result over a saved tensor, which it could not if that were passed by value.
+TEST(TritonKernels, LoadATensorOfRankZeroAsOnAGpu) {
+  TensorSpec input = small_cases::floats({});
+  input.requires_grad = true;
+  Case subject = triton_case("exp", {}, input);
+  EXPECT_THAT(kernels_agreeing_in(subject), HasSubstr("tl.load(in_ptr0"));
+  subject.history.emplace_back(Backward{.results = {0}});
+  EXPECT_TRUE(std::holds_alternative<Agree>(run_interpreted(subject).judgement.at(1).verdict));
+}
+
 TEST(TritonKernels, ACallThatRanNoneOrThatTheInterpreterCannotFinishGetsNoVerdict) {
   EXPECT_EQ(abstention_in(triton_case("mm", {Ref{"x0"}}, small_cases::floats({4, 4}))), Reason::no_triton_kernel);
   EXPECT_EQ(abstention_in(
