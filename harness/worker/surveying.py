@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 from .build import checksum_of_modules
 from .draws import reseed
 from .leaves import Sampled, Summary, is_plain_tensor
+from .observer import GENERATOR
 from .opening import tensors_in
 from .scaffold import leaves_of, members, reached, register_containers
 
@@ -166,6 +167,9 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None
     separate = len({torch._C._storage_id(x) for x in tensors}) == len(tensors)
     modules = [each for each in state.values() if isinstance(each, torch.nn.Module)]
     growth = _growth(leaves, [*leaves_of(given).values(), *tensors_in(result)])
+    draws = not torch.equal(generator, torch.get_rng_state())
+    # A graph can hold a draw, but not a new seed, which is a knob of its own.
+    knobs_after = knobs() | {GENERATOR: knobs_before[GENERATOR]}
     facts = {
         **dict(zip(("growing_dim", "growing_size", "growing_by"), growth, strict=True)),
         "keeps_state": bool(_changed(state_before, now)),
@@ -173,15 +177,15 @@ def survey(observe: Any, file: Any, model: Any, inputs: Any, knobs: Any) -> None
         "has_modules": bool(modules),
         "has_parameters": any(isinstance(x, torch.nn.Parameter) for x in state.values()),
         "training": any(module.training for module in modules),
-        "draws": not torch.equal(generator, torch.get_rng_state()),
+        "draws": draws,
         "writes": bool(written),
         "differentiable": any(y.requires_grad for y in tensors_in(result)),
-        "capturable": (knobs_before, numpy_before) == (knobs(), _numpy_state())
+        "capturable": (knobs_before, numpy_before) == (knobs_after, _numpy_state())
         and all(id(now.get(name)) in own and now[name] is state.get(name) for name in _changed(state_before, now))
         and all(separate and isinstance(leaves.get(path), torch.Tensor) for path in written),
         "footprint": _peak_bytes() - _BYTES_AT_START,
         "checksum": _checksum(observe.host(os.path.basename(file.__file__)).imported_modules(), result),
-        "traceable": watcher.traceable and _is_flat(file, inputs, result),
+        "traceable": watcher.traceable and not draws and _is_flat(file, inputs, result),
     }
     with observe(1):
         pass

@@ -108,6 +108,7 @@ TEST(Check, NoticesWhatAGraphCannotHold) {
   for (const char* name : {"draws_with_numpy", "seeds_itself", "Counts"}) {
     EXPECT_FALSE(surveyed(name).model.capturable) << name;
   }
+  EXPECT_TRUE(surveyed("leaves_open").model.capturable && !surveyed("leaves_open").model.traceable);  // It draws.
   EXPECT_FALSE(surveyed("returns_an_object").model.traceable);
   EXPECT_TRUE(surveyed("Counts").has_parameters);
 }

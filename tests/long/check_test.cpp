@@ -34,10 +34,13 @@ TEST(CheckCommand, ReducesAStaleDtypeToACaseThatReplaysWithoutTheUsersFile) {
 }
 
 TEST(CheckCommand, RaisesNoFalseAlarmOnOrdinaryModels) {
-  for (const std::string name : {"transformer_block.py", "conv_net.py", "lstm.py"}) {
+  // A trace promises nothing for a model that draws, and Dynamo leaves an LSTM to eager.
+  for (const auto& [name, paths] :
+       {std::pair("transformer_block.py", "compile,export,jit-trace"), std::pair("conv_net.py", "compile,export"),
+        std::pair("lstm.py", "export,jit-trace")}) {
     const ScratchFolder out;
-    const Checked checked = run_check(out.path(), {"tests/models/" + name, "--dtype", "bfloat16,float32", "--path",
-                                                   "compile,export,jit-trace", "--time", "90s"});
+    const Checked checked = run_check(out.path(), {std::string("tests/models/") + name, "--dtype", "bfloat16,float32",
+                                                   "--path", paths, "--time", "90s"});
     EXPECT_EQ(checked.run.exit_code, 0) << checked.run.out << checked.run.err;
     EXPECT_GT(checked.line.at("calls_compared"), 10) << name;
   }
