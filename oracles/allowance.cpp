@@ -100,7 +100,10 @@ bool Allowances::is_unbounded(std::size_t index, Element compiled) const {
   // An infinity in only some runs marks a pole or an overflow. A NaN marks the edge of a domain, which is no reason
   // for a finite element to be far off.
   if (meets_infinity && moves) return true;
-  if (is_finite(expected)) return meets_nan && !is_finite(compiled);
+  // So does a large value that grows with the precision: it is divided by a rounding error.
+  const bool grows = referee_ && magnitude(expected) >= 1 &&
+                     magnitude(referee_->at(index)) * eager_.format().eps > magnitude(expected);
+  if (is_finite(expected)) return !is_finite(compiled) && (meets_nan || (grows && !is_nan(compiled)));
   if (!is_finite(compiled)) return moves;
   return largest_finite && (!is_nan(expected) || magnitude(compiled) <= kSpreadMargin * *largest_finite);
 }

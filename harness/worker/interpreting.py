@@ -153,7 +153,7 @@ def load_scalar_tensors() -> None:
     def is_python_float(graph: typing.Any, name: str) -> bool:
         return bool(stock(graph, name) and not graph.is_backward and graph.get_dtype(name) == torch.float64)
 
-    GraphLowering.is_unspec_arg = is_python_float  # type: ignore[method-assign, assignment]
+    GraphLowering.is_unspec_arg = is_python_float
 
 
 def launch_interpreted(kernel: typing.Any, *args: typing.Any, stream: object = None, **_: object) -> None:

@@ -118,6 +118,7 @@ std::string verdict_of(const Case& subject, const Divergence& divergence) {
   const bool is_model = subject.program.model.has_value();
   const auto check_values = [&](const std::string& condition, const std::string& what) {
     return part(is_model ? "run_both_apart" : "run_both") +
+           (knobs_in(subject).contains("flush_denormal") ? part("stop_flushing") : "") +
            part("check_values", {{"CONDITION", condition}, {"WHAT", in_f_string(what)}}) + was_compiled;
   };
   const std::string run = fmt::format("run({})\n", compile) + was_compiled;

@@ -112,7 +112,7 @@ TEST(Triage, DoesNotNameOneOfManyChangesToAContainerThatAreLostAlike) {
   EXPECT_EQ(report->finding.signature, "mutation in dynamo with a change to a container, class attribute");
 }
 
-TEST(Triage, MakesOneFindingOfALoweringThatManyOperatorsAreMadeOf) {
+TEST(SlowTriage, MakesOneFindingOfALoweringThatManyOperatorsAreMadeOf) {
   const PoolOptions options = options_with_import("tests/fuzz/faults/lowerings.py");
   Pool pool(options);
   Pipeline pipeline(pool, {.target = {.python = options.target.python}, .own_cases = true});

@@ -45,6 +45,16 @@ TEST(Numerical, PassesRoundingWithinTheDefaultTolerance) {
   EXPECT_FALSE(is_close(floats({1e-30F}), floats({0})));
 }
 
+TEST(Numerical, ExcusesAnInfinityOnlyWhereEagerDividesByARoundingError) {
+  const auto runs = [](float eager, double referee, float compiled) {
+    return Runs{.eager = floats({eager}), .compiled = floats({compiled}), .referee = doubles({referee})};
+  };
+  EXPECT_EQ(reason_of(runs(-9e7F, -2e16, kInf)), Reason::ill_conditioned);
+  EXPECT_EQ(report_of(runs(-9e7F, -2e16, kNan)).differing, 1);
+  EXPECT_EQ(report_of(runs(-9e7F, -2e9, kInf)).differing, 1);
+  EXPECT_EQ(report_of(runs(0, 1e-9, kInf)).differing, 1);
+}
+
 TEST(Numerical, ComparesIntegersExactlyEvenWhereADoubleCannot) {
   constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
   const ElementReport report = report_of({.eager = integers({-4, kLargest}), .compiled = integers({-3, kLargest - 1})});

@@ -120,6 +120,9 @@ if not isinstance(torch.jit.trace(torch.nn.Tanh(), torch.ones(1)), torch.jit.Scr
 # snippet: run_both
 eager, compiled = run(EAGER), run(COMPILE)
 
+# snippet: stop_flushing
+torch.set_flush_denormal(False)  # Or the comparison would take a denormal for zero.
+
 # snippet: run_both_apart
 with tempfile.TemporaryFile(buffering=0) as saved:
     if os.fork() == 0:  # The model's modules may keep state, so the two sides must not share a process.
