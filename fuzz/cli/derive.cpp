@@ -39,8 +39,13 @@ void derive_one(ExperimentRunner& runner, Case& subject, const Replayed& first) 
   }
   if (!subject.issue || !first.divergence) return;
   std::vector<Cause>& causes = subject.issue->causes;
-  if (std::ranges::any_of(causes, [&](const Cause& cause) { return could_show_as(cause, *first.divergence); })) return;
-  if (const std::optional<Cause> cause = derive_cause(runner, subject)) causes.push_back(*cause);
+  // A bug may lie in a lower layer on another version, and its cause there matches nothing here.
+  const auto covers = [&](const Cause& cause) {
+    return could_show_as(cause, *first.divergence) && cause.route == route_of_cause(subject.options);
+  };
+  if (std::ranges::any_of(causes, covers)) return;
+  const std::optional<Cause> cause = derive_cause(runner, subject);
+  if (cause && !std::ranges::contains(causes, *cause)) causes.push_back(*cause);
 }
 
 void derive_on(const VersionColumn& column, std::span<StoredCase> cases, const TargetOptions& options) {
