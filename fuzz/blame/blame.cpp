@@ -162,10 +162,13 @@ class LayerBlame {
         experiments.push_back({.subject = on_backend(subject_, std::string(backend.name))});
     }
     const std::vector<RunResult> results = runner_.run(experiments);
-    for (std::size_t index = 0; index < results.size(); ++index) {
-      record("backend " + experiments[index].subject.options.backend, results[index]);
-    }
     const std::string& own = subject_.options.backend;
+    for (const auto& [experiment, result] : std::views::zip(experiments, results)) {
+      const std::string& other = experiment.subject.options.backend;
+      const bool agrees = record("backend " + other, result) == TrialOutcome::agrees;
+      // A backend that stands in for another is at fault itself if that other is right.
+      if (agrees && other == route_of_cause(subject_.options)) finding_.layer = own;
+    }
     const auto place = std::ranges::find(stock_backends(), own, &Backend::name) - stock_backends().begin();
     finding_.trials.insert(finding_.trials.begin() + std::min(place, std::ssize(finding_.trials)),
                            {.what = "backend " + own, .result = "diverges"});

@@ -307,9 +307,8 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   if (finding.kind != Kind::hang && seconds_left_() > kSecondsToSave)
     references_.try_without_imports(report, runner, stop_);
   const bool is_investigated = finding.reruns_diverged > 0 && !(options_.own_cases && finding.known);
-  if (is_investigated &&
-      (asks_for_triton(subject.options) || backend_of(route_of_cause(subject.options)).has_kernels) && !finding.stale &&
-      !finding.flaky && (!subject.program.model || runner.cpu_s() < kModelBudget) &&
+  if (is_investigated && (asks_for_triton(subject.options) || backend_of(finding.layer).has_kernels) &&
+      !finding.stale && !finding.flaky && (!subject.program.model || runner.cpu_s() < kModelBudget) &&
       seconds_left_() > seconds_to_conclude(subject)) {
     bool is_culprit_settled = false;
     try {

@@ -60,6 +60,14 @@ TEST(Triage, NamesTheOperatorAndThePartOfInductorAtFault) {
   EXPECT_TRUE(report->finding.reproduces);
 }
 
+TEST(Triage, DoesNotBlameInductorForWhatOnlyItsStandInGetsWrong) {
+  Pipeline pipeline(shared_pool(kNewestTorch), {.target = {.python = provision_torch(kNewestTorch)}});
+  const std::optional<Finding> finding = pipeline.run_and_explain(regression("all_wide_unsigned"));
+  ASSERT_TRUE(finding);
+  EXPECT_EQ(finding->layer, "aot_eager_decomp_partition");
+  EXPECT_EQ(finding->culprit, "");
+}
+
 TEST(Triage, BlamesAGuardAndSavesOneFindingForItsRepeats) {
   const ScratchFolder folder;
   TriageOptions options = old_torch();
