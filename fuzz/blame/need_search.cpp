@@ -190,7 +190,7 @@ class NeedSearch {
   std::vector<std::string> other_readers(const Need& need) {
     std::vector<std::string> names;
     for (const auto& [tried, form] : std::views::enumerate(with_other_readers(subject_, need))) {
-      if (tried == kFirstReaders && names.size() < kReadersThatTell) break;
+      if (std::cmp_equal(tried, kFirstReaders) && names.size() < kReadersThatTell) break;
       if (shows_same_errors(form.subject)) names.push_back(form.need.name);
     }
     return names.size() < kReadersThatTell ? std::vector<std::string>{} : names;

@@ -302,7 +302,6 @@ void Pipeline::amend(const std::string& signature, const Annotation& annotate) {
 void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
   Finding& finding = report.finding;
   const Case& subject = report.reduced;
-  const TargetInfo& target = finding.target;
   for (const std::filesystem::path& file : options_.target.imports) finding.imports.push_back(file.filename());
   if (finding.kind != Kind::hang && seconds_left_() > kSecondsToSave)
     references_.try_without_imports(report, runner, stop_);
@@ -319,7 +318,13 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
       if (!is_culprit_settled) finding.culprit.clear();
     }
   }
+  add_reproducer(report, runner, is_investigated);
+}
 
+void Pipeline::add_reproducer(FindingReport& report, ExperimentRunner& runner, bool should_run) {
+  Finding& finding = report.finding;
+  const Case& subject = report.reduced;
+  const TargetInfo& target = finding.target;
   const auto write = [&](bool needs_vector_code) {
     ReproducerOptions wanted = reproducer_options(subject, options_.target);
     wanted.needs_vector_code = needs_vector_code;
@@ -344,7 +349,7 @@ void Pipeline::finish(FindingReport& report, ExperimentRunner& runner) {
       uses_inductor(subject.options) && !asks_for_triton(subject.options) && target.preloads_sleef;
   const bool is_blamed = finding.reruns_diverged > 0;
   report.reproducer = write(finding.needs_vector_code || (may_need_vector_code && !is_blamed));
-  if (!is_investigated) return;
+  if (!should_run) return;
   const BareRun first = run(report.reproducer, finding.needs_vector_code);
   finding.reproduces = first.diverges;
   if (first.agrees && !finding.needs_vector_code && may_need_vector_code && run(write(true), true).diverges) {

@@ -88,6 +88,7 @@ class Pipeline {
                    const Annotation& annotate);
   void amend(const std::string& signature, const Annotation& annotate);
   void finish(FindingReport& report, ExperimentRunner& runner);
+  void add_reproducer(FindingReport& report, ExperimentRunner& runner, bool should_run);
 
   Pool* pool_;
   TriageOptions options_;

@@ -48,7 +48,8 @@ TEST(LineWrapping, ChangesNothingThatPythonReads) {
   EXPECT_NE(wrapped_python(scripts.front()), scripts.front());
   const JobResult result = shared_pool().run({.scripts = {{.parts = {check}}}});
   const auto* error = std::get_if<RaisedError>(&result.observations.front().ending);
-  EXPECT_TRUE(std::holds_alternative<Finished>(result.observations.front().ending)) << (error ? error->message : "");
+  EXPECT_TRUE(std::holds_alternative<Finished>(result.observations.front().ending))
+      << (error != nullptr ? error->message : "");
 }
 
 TEST(LineWrapping, KeepsAPathWhole) {
