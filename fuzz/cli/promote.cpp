@@ -91,17 +91,20 @@ void warn_of_surprises(const NamedCase& named, const Case& promoted) {
 void measure(StoredCase& draft, std::span<const VersionColumn> columns, std::size_t row) {
   std::vector<Measurement> measurements;
   std::vector<std::string> seen;
+  bool has_verdict = false;
   for (const VersionColumn& column : columns) {
     const Replayed& result = column.results[row];
+    const std::string diverges(result.kind ? name_of(*result.kind) : "");
+    // A version that compiled none of the case does not have its bug, so no range may reach over it.
+    if (result.ran) measurements.push_back({.version = column.info.torch_version, .diverges = diverges});
     if (result.outcome == Outcome::skipped) {
       seen.push_back(fmt::format("skipped on {} ({})", column.label, result.detail));
       continue;
     }
-    const std::string diverges(result.kind ? name_of(*result.kind) : "");
-    measurements.push_back({.version = column.info.torch_version, .diverges = diverges});
+    has_verdict = true;
     seen.push_back(fmt::format("{} on {}", diverges.empty() ? "agrees" : diverges, column.label));
   }
-  if (measurements.empty()) throw InputError(fmt::format("it was {}", fmt::join(seen, ", ")));
+  if (!has_verdict) throw InputError(fmt::format("it was {}", fmt::join(seen, ", ")));
   draft.subject.expectations = expectations_from(std::move(measurements));
   for (Expectation& expectation : draft.subject.expectations)
     expectation.device = columns.front().info.device == "cpu" ? "" : columns.front().info.device_type();

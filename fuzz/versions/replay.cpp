@@ -138,7 +138,7 @@ Case as_replayed(Case subject, const ReplayOptions& options) {
 }
 
 Replayed assess(const Judgement& judgement, std::string_view expected) {
-  Replayed result{.seen = seen_in(judgement)};
+  Replayed result{.seen = seen_in(judgement), .ran = true};
   std::set<Reason> reasons;  // Of the steps that were not compared.
   std::set<Reason> excuses;  // Of all that do not agree.
   for (const StepVerdict& step : judgement) {

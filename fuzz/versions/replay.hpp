@@ -34,6 +34,7 @@ struct Replayed {
   double cpu_s = 0;
   std::vector<SeenDivergence> seen;  // Every divergence, as an expectation records it.
   bool never_passed = false;         // It is a finding, so to diverge is no regression.
+  bool ran = false;                  // False if the target lacks what the case needs.
 };
 
 std::string_view label_of(const Replayed& result);

@@ -2,6 +2,10 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
+#include "corpus/storage/expectations.hpp"
+#include "corpus/storage/store.hpp"
+#include "corpus/tables/codegen.hpp"
+#include "harness/os/folders.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/targets.hpp"
 
@@ -15,10 +19,22 @@ TEST(AllRegressions, ReplayAsExpectedOnBothVersions) {
   const auto results = nlohmann::json::parse(run.last_line()).at("results");
   EXPECT_FALSE(results.empty());
   for (const auto& result : results) {
-    // Once a leak on an error is fixed, both sides raise and leave the same knobs, which counts as no comparison.
-    const bool only_raises = result.at("outcome") == "skipped" && result.dump().contains("both raised");
-    EXPECT_TRUE(result.at("outcome") == "as_expected" || only_raises) << result;
+    const Case subject = load_case(result.at("file").get<std::string>());
+    const bool should_diverge = expectation_for(subject, result.at("torch_version").get<std::string>()) != nullptr;
+    // Cases for Triton are run by the short suite, on a PyTorch that has it.
+    const bool may_skip = !should_diverge || asks_for_triton(subject.options);
+    EXPECT_TRUE(result.at("outcome") == "as_expected" || (result.at("outcome") == "skipped" && may_skip)) << result;
   }
+}
+
+TEST(Promote, ExpectsNoDivergenceOfAVersionThatCompilesNoneOfTheCase) {
+  const ScratchFolder folder;
+  const Completed run = run_stalemate({"promote", "corpus/regressions/dynamic_divmod.json", "--to", folder / "kept",
+                                       "--torch", std::string(kOldTorch), "--torch", std::string(kNewestTorch)});
+  ASSERT_TRUE(run.exit_code == 0 && run.out.contains("not compiled")) << run.out << run.err;
+  const Case kept = load_case(folder / "kept/dynamic_divmod.json");
+  EXPECT_EQ(expectation_for(kept, kOldTorch), nullptr);
+  EXPECT_NE(expectation_for(kept, kNewestTorch), nullptr);
 }
 
 }  // namespace

@@ -192,7 +192,7 @@ def totals(bugs: list[Issue]) -> str:
         f"unaided. That counts causes, and not their forms.\n\n"
         f"- **{silent} are silent**, {loud} are loud and {minor} are minor.\n"
         f"- **{sum(bug.stale for bug in bugs)} are stale**: they show after a change between calls.\n"
-        f"- {sum(bug.regression for bug in bugs)} are regressions: an older version agrees with eager.\n"
+        f"- {sum(bug.regression for bug in bugs)} are regressions: an older version does not show them.\n"
         f"- **{corners} are corners** that ordinary code would not meet, and {len(bugs) - corners} are not.\n"
         f"- {tensor} are in [tensor programs](#tensor-programs), {python} in [general Python](#general-python) "
         f"and {triton} in [Triton kernels](#triton-kernels).\n"
