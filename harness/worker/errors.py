@@ -1,5 +1,6 @@
 """Describes an exception as a RaisedError of harness/observation.hpp."""
 
+import collections
 import os
 import re
 import sysconfig
@@ -78,14 +79,27 @@ def _is_backends(file: str) -> bool:
     return os.path.isabs(file) and not file.startswith((os.path.dirname(__file__), generated))
 
 
-def _innermost_frame(chain: list[BaseException]) -> str:
+def _functions_of(error: BaseException) -> list[str]:
+    """The functions of PyTorch and of backends in its traceback, the outermost first."""
+    functions = []
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        if code.co_filename.startswith(TORCH_FOLDER):
+            functions.append(f"{code.co_filename.removeprefix(TORCH_FOLDER)}:{code.co_name}")
+        elif _is_backends(code.co_filename):
+            functions.append(f"{os.path.basename(code.co_filename)}:{code.co_name}")
+    return functions
+
+
+def _where(chain: list[BaseException]) -> str:
     for error in reversed(chain):
-        for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-            code = frame.f_code
-            if code.co_filename.startswith(TORCH_FOLDER):
-                return f"{code.co_filename.removeprefix(TORCH_FOLDER)}:{code.co_name}"
-            if _is_backends(code.co_filename):
-                return f"{os.path.basename(code.co_filename)}:{code.co_name}"
+        if not (functions := _functions_of(error)):
+            continue
+        if not isinstance(error, RecursionError):
+            return functions[-1]
+        # Where the stack runs out depends on how deep it was at first. Where the cycle begins does not.
+        calls = collections.Counter(functions)
+        return next(function for function in functions if 2 * calls[function] >= max(calls.values()))
     return ""
 
 
@@ -98,7 +112,7 @@ def has_backends_frame(chain: list[BaseException]) -> bool:
 def describe_error(error: BaseException) -> Fields:
     chain = chain_of(error)
     cause = chain[-1]
-    return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _innermost_frame(chain)}
+    return {"type": type(cause).__name__, "message": shorten(_message(cause)), "where": _where(chain)}
 
 
 def users_trace(error: BaseException, script: str) -> str:

@@ -103,6 +103,19 @@ step(lambda: torch.compile(lambda x: x + 1, backend=backend)(torch.ones(1)))
   EXPECT_FALSE(seen.steps.at(0).ran_compiled_code);
 }
 
+TEST(Pool, PlacesAnEndlessRecursionWhereItsCycleBegins) {
+  const Observation seen = observe(shared_pool(), R"(
+module = torch.nn.Module()
+module.add_module("itself", module)
+def recurse(depth):
+    return recurse(depth - 1) if depth else module.apply(id)
+for depth in range(3):
+    step(lambda: recurse(depth))
+)");
+  ASSERT_EQ(seen.steps.size(), 3);
+  for (const auto& step : seen.steps) EXPECT_EQ(step.error->where, "nn/modules/module.py:apply");
+}
+
 constexpr std::string_view kShowState = R"(
 step(lambda: repr((torch.get_default_dtype(), torch.is_grad_enabled(), torch.is_inference_mode_enabled(),
     torch.get_num_threads(), torch._inductor.config.cpp.simdlen, torch._dynamo.config.recompile_limit,
