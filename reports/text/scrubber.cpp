@@ -27,6 +27,11 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr auto kCommonNames = std::to_array<std::string_view>(
     {"", "root", "localhost", "torch", "pytorch", "python", "dynamo", "inductor", "eager", "tensor", "cpu", "cuda"});
 
+// What a reproducer has just before the path of a user's file, and before that of the working folder. These paths may
+// lie anywhere, unlike those in its other strings.
+constexpr auto kBeforeFile = std::to_array<std::string_view>({"find_file(", "os.path.dirname("});
+constexpr auto kBeforeFolder = std::to_array<std::string_view>({" folder=", "os.chdir(", "os.path.isdir("});
+
 // Longer than any path that a person would use.
 constexpr std::size_t kLongestPath = 400;
 
@@ -203,10 +208,11 @@ std::string Scrubber::python(std::string_view code) const {
     scrubbed += code.substr(0, start);
     // A long call may be broken before either path.
     const std::string_view before = std::string_view(scrubbed).substr(0, scrubbed.find_last_not_of(" \n") + 1);
-    if (before.ends_with("find_file(")) {
+    const auto is_before = [before](std::string_view words) { return before.ends_with(words); };
+    if (std::ranges::any_of(kBeforeFile, is_before)) {
       scrubbed += without_names(literal.contains('/') ? '"' + std::string(literal.substr(literal.rfind('/') + 1))
                                                       : std::string(literal));
-    } else if (before.ends_with(" folder=")) {
+    } else if (std::ranges::any_of(kBeforeFolder, is_before)) {
       scrubbed += R"(".")";
     } else if (literal.starts_with("'''") && (scrubbed.ends_with("\nSOURCE = ") || scrubbed.ends_with("\nexec("))) {
       // A stored reproducer may be from a time when they held the user's files.

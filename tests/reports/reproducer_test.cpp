@@ -13,6 +13,7 @@
 
 #include "corpus/ir/form.hpp"
 #include "corpus/storage/files.hpp"
+#include "corpus/storage/store.hpp"
 #include "fuzz/run/case_run.hpp"
 #include "harness/emitter/source.hpp"
 #include "reports/text/scrubber.hpp"
@@ -248,6 +249,16 @@ torch._dynamo.register_backend(lambda graph, _: lambda *xs: passes.spoil(graph(*
   EXPECT_TRUE(shared.contains(R"("net.py",)") && shared.contains(R"(folder=".")") &&
               !shared.contains(scratch.path().string()))
       << shared;
+}
+
+TEST(Reproducer, IsSharedWithoutTheFoldersOfItsImportsHoweverItLoadsThem) {
+  const Case subject = load_case("corpus/regressions/mul_by_one_aliases_input.json");
+  for (const std::string file : {"backend.py", "odd name.py"}) {
+    const ReproducerOptions options{.imports = {"/srv/Acme Secret/" + file}, .folder = "/srv/Secret work"};
+    const std::string shared =
+        Scrubber().python(write_reproducer(subject, {.kind = Kind::value, .path = "result"}, options));
+    EXPECT_TRUE(shared.contains(file) && !shared.contains("Secret")) << shared;
+  }
 }
 
 struct WrongModel {
