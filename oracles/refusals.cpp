@@ -34,6 +34,8 @@ bool writes(const Case& subject) {
 
 bool transforms(const Case& subject) { return has_form(subject.program, Form::transform); }
 
+bool writes_and_transforms(const Case& subject) { return writes(subject) && transforms(subject); }
+
 bool changes_determinism(const Case& subject) { return knobs_in(subject).contains("deterministic"); }
 
 // An error of this type, or of any type, whose message has this phrase.
@@ -56,6 +58,7 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"", "found no compiled frames", wants_one_graph},
     {"UncapturedHigherOrderOpError", "", transforms},
     {"", "combine_mode='pointwise' is not supported on", transforms},
+    {"RuntimeError", "body_fn might be modifying the input", writes_and_transforms},
     {"ConstraintViolationError", "", constrains_sizes},
     {"GuardOnDataDependentSymNode", "", asks_about_data},
     {"", "Could not guard on data-dependent expression", asks_about_data},

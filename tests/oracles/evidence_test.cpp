@@ -10,6 +10,7 @@
 
 #include "corpus/ir/form.hpp"
 #include "fuzz/run/case_run.hpp"
+#include "oracles/refusals.hpp"
 #include "tests/support/models.hpp"
 
 namespace stalemate {
@@ -293,6 +294,18 @@ TEST(Evidence, TakesAGraphBreakUnderFullgraphForARefusal) {
   subject.program.main.body.emplace_back(graph_break_statement());
   subject.options.fullgraph = true;
   EXPECT_EQ(abstention(subject), Reason::refused);
+}
+
+TEST(Evidence, TakesALoopThatWritesToWhatItCarriesForARefusalOnlyIfItWrites) {
+  Case subject = program("aot_eager", {{"transform.while_loop", {Ref{"h0"}, kX, kY}}}, {input({1.0}), input({2.0})});
+  Function body = program("", {{"Tensor.add_", {kX, kY}}}, {input({1.0}), input({2.0})}).program.main;
+  body.name = "h0";
+  subject.program.helpers = {body};
+  subject.history.insert(subject.history.begin(), SetKnob{.knob = "grad_mode", .value = "off"});
+  EXPECT_EQ(abstention(subject), Reason::refused);
+
+  subject.program.helpers.front().body.front().op = "Tensor.add";
+  EXPECT_FALSE(is_refusal({.type = "RuntimeError", .message = "body_fn might be modifying the input!"}, subject, 1));
 }
 
 }  // namespace
