@@ -48,7 +48,7 @@ struct RaisedError {
   static constexpr std::string_view tag = "raised";
   std::string type;       // Of the innermost cause, where the compiler wrapped one.
   std::string message;    // Cut to a few lines.
-  std::string where;      // The innermost frame of PyTorch or a backend, as "_inductor/lowering.py:var_mean", or empty.
+  std::string where;      // The frame of PyTorch or a backend at fault, as "_inductor/lowering.py:var_mean", or empty.
   std::string trace;      // The traceback, if a script that hosts a user's model raised outside any step.
   bool declined = false;  // It is one of the target's `unsupported` exceptions.
 };
