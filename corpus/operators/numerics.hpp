@@ -10,8 +10,9 @@
 namespace stalemate {
 
 enum class NumericTrait : std::uint8_t {
-  exact,       // Only moves, selects, compares or makes elements, even inside a statement that rounds.
-  arithmetic,  // Exact where the operands and the result have few significant bits.
+  exact,           // Only moves, selects, compares or makes elements, even inside a statement that rounds.
+  arithmetic,      // Exact where the operands and the result have few significant bits.
+  exact_if_plain,  // Exact on real numbers and with no option. A complex operand or a keyword makes it compute.
   chooses,     // Which zero it takes from a tie of 0.0 and -0.0 is open, and so is the index that it gives for a NaN.
   reads_sign,  // Of its last operand. The sign of a NaN is open.
   adds,        // These four tell whether two numbers that are nearly equal are quite so.

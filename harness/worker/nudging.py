@@ -125,6 +125,12 @@ class Call:
     def operands(self) -> list[torch.Tensor]:
         return [x for x in members(self.args) if is_inexact(x)]
 
+    def is_exact(self) -> bool:
+        if "exact_if_plain" not in self.traits:
+            return "exact" in self.traits
+        has_option = any(value for value in self.kwargs.values() if not isinstance(value, torch.Tensor))
+        return not has_option and not any(x.is_complex() for x in self.operands())
+
     def outputs(self, result: Any) -> list[torch.Tensor]:
         """An operator on lists that writes in place returns nothing, and batch norm keeps its running statistics."""
         written = [self.named("running_mean"), self.named("running_var")] if self.named("training") else []
@@ -178,7 +184,7 @@ class Nudging(OperatorMode):
             return self.choose(call)
         if self.noise.equates and traits & {"adds", "subtracts", "equal", "unequal"} and is_inexact(call.args[0]):
             return self.equate(call)
-        if self.rounding == "none" or "exact" in traits:
+        if self.rounding == "none" or call.is_exact():
             return call.run()
         if "casts" in traits:
             return self.cast(call)

@@ -1,5 +1,5 @@
 // The whole product against pytorch/pytorch#184405, which 2.10.0 has and 2.14.1 has not. Nothing seeds the search.
-// The long suite has the rest: the evidence for the blame, and the version that has the fix.
+// tests/long has the rest: the evidence for the blame, and the version that has the fix.
 #include <algorithm>
 #include <csignal>
 
@@ -25,7 +25,7 @@ bool is_founding_bug(const FindingReport& report) {
 }
 
 // The sweep opens with the knobs, so the bug is among the first cases, which no timing can change.
-TEST(FoundingBug, IsFoundUnaidedOnTheOldPyTorch) {
+TEST(SlowFoundingBug, IsFoundUnaidedOnTheOldPyTorch) {
   const ScratchFolder folder;
   StalemateProcess process({"fuzz", "--torch", std::string(kOldTorch), "--backend", "inductor", "--jobs", "2", "--seed",
                             "5", "--cases", "400", "--out", folder.path()});

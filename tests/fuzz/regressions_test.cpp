@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "corpus/storage/expectations.hpp"
@@ -55,7 +56,10 @@ TEST_P(Regressions, AreValidAndDivergeExactlyWhereExpected) {
     SCOPED_TRACE(stored.file.string());
     const CaseResult case_result = promised.get_future().get();
     const auto prediction = predict(stored.subject);
-    EXPECT_EQ(prediction ? find_surprise(*prediction, case_result.eager) : prediction.error(), std::nullopt);
+    const auto surprise = prediction ? find_surprise(*prediction, case_result.eager) : prediction.error();
+    // An older version may lack the operator that a case calls.
+    const bool lacks_operator = surprise && surprise->contains(fmt::format("PyTorch {} has no torch.", kOldTorch));
+    if (!lacks_operator) EXPECT_EQ(surprise, std::nullopt);
 
     const Divergence* divergence = main_divergence(case_result.judgement);
     EXPECT_EQ(divergence == nullptr ? "" : name_of(divergence->kind), expected_on(GetParam(), stored.subject));

@@ -122,6 +122,19 @@ TEST(Evidence, AbstainsWhenRoundingFlipsAFloor) {
   EXPECT_EQ(abstention(subject), Reason::rounding);
 }
 
+TEST(Evidence, ExcusesAnExactOperatorOnlyInTheFormsThatCompute) {
+  // Inductor's decomposition multiplies 3000 by 0.001, which is one step above 3.
+  const Line decimals{"round.decimals", {kX, std::int64_t{3}}};
+  const Line fraction{"frac", {kFirst}};
+  EXPECT_EQ(abstention(program("aot_eager_decomp_partition", {decimals, fraction}, {input({3.0})})), Reason::rounding);
+  EXPECT_EQ(wrong_elements(program("doubled", {decimals, fraction}, {input({3.0126})})).differing, 1);
+
+  const std::vector<Line> modulus{{"complex", {kX, kY}}, {"abs.complex", {kFirst}}, {"frac", {kSecond}}};
+  EXPECT_EQ(abstention(program("modulus_one_step_high", modulus, {input({3.0}), input({4.0})})), Reason::rounding);
+  EXPECT_EQ(wrong_elements(program("doubled", modulus, {input({3.0}), input({4.5})})).differing, 1);
+  EXPECT_EQ(wrong_elements(program("modulus_one_step_high", {{"abs", {kX}}, fraction}, {input({-5.0})})).differing, 1);
+}
+
 TEST(Evidence, AbstainsWhenRoundingMakesTwoNumbersEqual) {
   const double just_below_one = 1 - 0x1p-24;
   const Case subject =

@@ -111,3 +111,8 @@ def masks_by_product(gradient: torch.Tensor, x: torch.Tensor, limit: float) -> t
 @plant(aten.elu)
 def elu_by_exp(x: torch.Tensor, alpha: float = 1, scale: float = 1) -> torch.Tensor:
     return torch.where(x > 0, x, alpha * (x.exp() - 1)) * scale
+
+
+@plant(aten.abs)
+def modulus_one_step_high(x: torch.Tensor) -> torch.Tensor:
+    return x.abs().nextafter(torch.tensor(torch.inf))
