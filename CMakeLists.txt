@@ -27,6 +27,9 @@ stalemate_layer(corpus fmt::fmt magic_enum::magic_enum nlohmann_json::nlohmann_j
 stalemate_layer(harness corpus)
 stalemate_layer(oracles harness)
 stalemate_layer(reports oracles)
+# Ninja starts sources in the order of their libraries. These take the longest, and would leave a core idle at the end.
+file(GLOB cli_sources CONFIGURE_DEPENDS fuzz/cli/*.cpp)
+add_library(cli STATIC ${cli_sources})
 stalemate_layer(fuzz reports rapidcheck ${LibFuzzer_LIBRARY})
 # RapidCheck's sequences use std::aligned_storage.
 set_source_files_properties(fuzz/generation/shrinking.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
@@ -34,12 +37,13 @@ target_include_directories(corpus PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(corpus SYSTEM PUBLIC ${BOOST_PFR_INCLUDE_DIR})
 stalemate_precompile(corpus ${STALEMATE_COMMON_HEADERS})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS fuzz/cli/*.cpp)
-add_executable(stalemate ${cli_sources})
-target_link_libraries(stalemate PRIVATE fuzz CLI11::CLI11)
-target_compile_definitions(stalemate PRIVATE STALEMATE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cli PUBLIC fuzz PRIVATE CLI11::CLI11)
+target_compile_definitions(cli PRIVATE STALEMATE_VERSION="${PROJECT_VERSION}")
+stalemate_reuse_headers(cli corpus)
+stalemate_group_by_folder(cli)
+add_executable(stalemate)
+target_link_libraries(stalemate PRIVATE cli)
 stalemate_reuse_headers(stalemate corpus)
-stalemate_group_by_folder(stalemate)
 
 stalemate_embed(corpus regression_files corpus/regressions/*.json)
 stalemate_embed(corpus python_row_files corpus/python/rows/*.rows)

@@ -73,11 +73,12 @@ bool is_due(double& due_s, double now_s, double period_s) {
 
 class Campaign {
  public:
-  Campaign(const CampaignOptions& options, CampaignTargets& targets, const Catalogue& catalogue, Aiming* aiming,
+  Campaign(const CampaignOptions& options, CampaignTargets& targets, CatalogueLoader& loader, Aiming* aiming,
            CampaignState& campaign_state, Status& status, std::optional<Peers> peers)
       : options_(&options),
         targets_(targets),
         pool_(targets.pool()),
+        loader_(loader),
         aiming_(aiming),
         campaign_state_(campaign_state),
         status_(status),
@@ -99,12 +100,10 @@ class Campaign {
                         .base = targets.base(),
                         .plain = targets.plain()}),
         started_(Clock::now()),
-        set_up_cpu_s_(targets.cpu_s() + children_cpu_s()) {
+        set_up_cpu_s_(targets.cpu_s() + children_cpu_s() - loader.cpu_s()) {
     summary_.base = targets.base() ? targets.base()->pool().info().torch_version : "";
     if (aiming != nullptr && aiming->focus() != nullptr)
       focus_.emplace(pool_.focus(), *aiming->focus(), targets.plain_with_focus(), summary_);
-    search_.use_catalogue(pool_, catalogue, [this] { return must_end(); });
-    for (const std::string& pattern : catalogue.patterns) summary_.patterns_fired.try_emplace(pattern);
     for (const FindingReport& report : campaign_state.live_findings()) search_.learn(report);
   }
   Campaign(const Campaign&) = delete;
@@ -114,8 +113,8 @@ class Campaign {
   void run(const std::atomic<bool>& stop) {
     stop_ = &stop;
     introduce_target();
-    if (const auto seconds = campaign_state_.seconds()) triage_.finish_within(*seconds);
     try {
+      take_up_catalogue();
       look_at_peers();
       resume_waiting();
       review();
@@ -140,6 +139,16 @@ class Campaign {
   }
 
  private:
+  // The search has its whole time limit from then on, however long it has gone without the catalogue.
+  void take_up_catalogue() {
+    if (limit_began_s_ || !loader_.is_ready()) return;
+    const Catalogue& catalogue = loader_.wait();
+    search_.use_catalogue(pool_, catalogue, [this] { return must_end(); });
+    for (const std::string& pattern : catalogue.patterns) summary_.patterns_fired.try_emplace(pattern);
+    limit_began_s_ = elapsed_s();
+    if (const auto seconds = campaign_state_.seconds()) triage_.finish_within(*seconds);
+  }
+
   // A folder gets one sweep for each build. An aimed campaign has its own operators to go through.
   [[nodiscard]] bool needs_sweep() const {
     return options_->guided && aiming_ == nullptr && options_->path.value_or(Path::compile) == Path::compile &&
@@ -223,7 +232,8 @@ class Campaign {
 
   [[nodiscard]] double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
   [[nodiscard]] std::optional<double> seconds_left() const {
-    return campaign_state_.seconds().transform([this](double seconds) { return seconds - elapsed_s(); });
+    const double used_s = limit_began_s_ ? elapsed_s() - *limit_began_s_ : 0;
+    return campaign_state_.seconds().transform([&](double seconds) { return seconds - used_s; });
   }
   [[nodiscard]] bool all_submitted() const {
     return options_->drain || (campaign_state_.cases() && submitted_ >= *campaign_state_.cases());
@@ -283,6 +293,7 @@ class Campaign {
   void review() {
     const double now_s = elapsed_s();
     review_due_s_ = now_s + kReviewEveryS;
+    take_up_catalogue();
     const bool found = take_stock();
     require_room();
     look_at_peers();
@@ -304,7 +315,7 @@ class Campaign {
 
     const TriageCounts counts = triage_.counts();
     // The pools account for their own processes. Our other children are reproducers, and whatever set-up ran before.
-    const double cpu_s = targets_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s();
+    const double cpu_s = targets_.cpu_s() - set_up_cpu_s_ + own_cpu_s() + children_cpu_s() - loader_.cpu_s();
     allow_triage(cpu_s);
     if (focus_) focus_->take_stock();
     summary_.on_base = earlier_.on_base + counts.on_base;
@@ -314,7 +325,7 @@ class Campaign {
     summary_.unconfirmed = earlier_.unconfirmed + counts.unconfirmed;
     summary_.untriaged = earlier_.untriaged + counts.untriaged;
     summary_.lines_covered = search_.corpus().lines();
-    if (needs_sweep() && !search_.is_sweeping()) summary_.swept = sweep_name();
+    if (limit_began_s_ && needs_sweep() && !search_.is_sweeping()) summary_.swept = sweep_name();
     summary_.corpus = search_.corpus().size();
     summary_.elapsed_s = earlier_.elapsed_s + elapsed_s();
     summary_.cpu_s = earlier_.cpu_s + cpu_s;
@@ -342,6 +353,7 @@ class Campaign {
   const CampaignOptions* options_;
   CampaignTargets& targets_;
   Pool& pool_;
+  CatalogueLoader& loader_;
   Aiming* aiming_;
   CampaignState& campaign_state_;
   Status& status_;
@@ -355,6 +367,7 @@ class Campaign {
   std::optional<FocusCoverage> focus_;
   Clock::time_point started_;
   double set_up_cpu_s_;
+  std::optional<double> limit_began_s_;  // When the search got the catalogue.
   double review_due_s_ = 0;
   double count_due_s_ = kCountEveryS;
   double save_due_s_ = 0;
@@ -380,16 +393,18 @@ CampaignResult run_in_folder(const CampaignOptions& options, std::optional<Peers
   Pool& pool = targets.pool();
   require_path(pool.info(), options.path.value_or(Path::compile));
   const bool draws_calls = !options.drain && options.path.value_or(Path::compile) == Path::compile;
-  const Catalogue catalogue = draws_calls ? load_catalogue(options.target.python, pool.info(),
-                                                           [&](const std::string& line) { status.say(line); })
-                                          : Catalogue{};
-  const auto aiming =
-      options.drain || options.aim.empty() ? nullptr : std::make_unique<Aiming>(options.aim, catalogue, pool.focus());
+  const auto say = [&](const std::string& line) { status.say(line); };
+  CatalogueLoader loader = draws_calls ? CatalogueLoader(options.target.python, pool.info(), say) : CatalogueLoader();
+  // The reading takes one core. A count of cases or an aim would be spent on a search that lacks most operators.
+  if (options.jobs == 1 || options.cases || !options.aim.empty()) loader.wait();
+  const auto aiming = options.drain || options.aim.empty()
+                          ? nullptr
+                          : std::make_unique<Aiming>(options.aim, loader.wait(), pool.focus());
   const std::atomic<bool>& stop = watch_for_stop();
   campaign_state.open(pool, stop);
   save_summary(options.folder, campaign_state.summary());
   set_pending(options.folder, false);
-  Campaign(options, targets, catalogue, aiming.get(), campaign_state, status, std::move(peers)).run(stop);
+  Campaign(options, targets, loader, aiming.get(), campaign_state, status, std::move(peers)).run(stop);
   discard(parents);
   return campaign_state.result();
 }
