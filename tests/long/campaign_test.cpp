@@ -10,11 +10,13 @@
 #include "corpus/storage/store.hpp"
 #include "fuzz/campaign/folder.hpp"
 #include "fuzz/campaign/slurm.hpp"
+#include "harness/os/file_lock.hpp"
 #include "harness/os/folders.hpp"
 #include "reports/storage/campaign_report.hpp"
 #include "reports/storage/finding_store.hpp"
 #include "tests/support/binary.hpp"
 #include "tests/support/campaigns.hpp"
+#include "tests/support/targets.hpp"
 
 namespace stalemate {
 namespace {
@@ -41,6 +43,41 @@ Completed with_small_disk(const fs::path& disk, std::string_view size, const std
       "sh",      stalemate_binary()};
   words.insert(words.end(), campaign.begin(), campaign.end());
   return run_program(words);
+}
+
+TEST(Campaign, SearchesWhileTheCatalogueIsReadAndKeepsItsTimeForAfterwards) {
+  ASSERT_FALSE(shared_catalogue().patterns.empty());
+  const ScratchFolder scratch;
+  const std::string cache = "STALEMATE_CACHE=" + (scratch / "cache");
+  const auto campaign = [&](std::string_view out) {
+    Words words =
+        faulty_campaign(scratch.path(), scratch / out, {"--time=5s", "--python", provision_torch(kNewestTorch)});
+    std::ranges::replace(words, "--jobs=1", "--jobs=2");
+    return words;
+  };
+  StalemateProcess abandoned(campaign("first"), {cache});
+  ASSERT_TRUE(abandoned.await_progress("Found: value in dynamo with abs"));
+  abandoned.send(SIGTERM);
+  EXPECT_EQ(abandoned.wait().exit_code, 0);
+  EXPECT_TRUE(eventually([&] { return processes_with(cache).empty(); }, 2));
+
+  // The test takes the part of another run that is reading it.
+  const fs::path lock_file = entries_of(scratch / "cache/catalogues").back();
+  const fs::path file = lock_file.parent_path() / lock_file.stem();
+  discard(file);
+  std::optional<FileLock> lock(lock_file);
+  ASSERT_TRUE(lock->try_lock());
+  StalemateProcess waiting(campaign("second"), {cache});
+  ASSERT_TRUE(waiting.await_progress("Found: value in dynamo with abs"));
+  const auto summary = [&] { return load_summary(scratch / "second").value(); };
+  ASSERT_TRUE(eventually([&] { return summary().elapsed_s > 10; }, 120));
+  EXPECT_TRUE(summary().patterns_fired.empty());
+  EXPECT_EQ(summary().swept, "");
+  fs::copy_file(cache_folder() / "catalogues" / file.filename(), file);
+  lock.reset();
+  EXPECT_EQ(waiting.wait().exit_code, 0);
+  EXPECT_EQ(summary().patterns_fired.size(), shared_catalogue().patterns.size());
+  EXPECT_GT(summary().elapsed_s, 15);
 }
 
 TEST(Campaign, RunsUntilSigtermAndResumesWithoutRerunningItsCorpus) {
