@@ -108,7 +108,8 @@ ExitCode run(const DeriveCommand& command) {
     }
     line.promoted.push_back({.file = stored.file, .expectations = stored.subject.expectations});
     for (const Cause& cause : issue ? issue->causes : std::vector<Cause>{})
-      fmt::println("{}", one_line(fmt::format("{}: {}", stored.file.string(), signature_of(cause))));
+      fmt::println("{}",
+                   one_line(fmt::format("{}: {}", stored.file.string(), signature_of(cause, /*is_known_issue=*/true))));
   }
   if (command.target.json) print_json(line);
   return line.left_out == 0 ? ExitCode::done : ExitCode::bad_input;

@@ -115,6 +115,13 @@ bool is_located_error(const Cause& cause) {
   return kind_of(cause) == Kind::exception && cause.symptom.contains(".py:");
 }
 
+std::vector<Need> operators_of_error(const Cause& cause) {
+  if (!is_located_error(cause) || cause.symptom.ends_with(')')) return {};
+  std::vector<Need> operators = cause.needs;
+  std::erase_if(operators, [](const Need& need) { return need.kind != NeedKind::op && need.kind != NeedKind::family; });
+  return operators;
+}
+
 bool could_show_as(const Cause& cause, const Divergence& divergence) {
   const Kind kind = kind_of(cause);
   if (severity_of(divergence.kind) < severity_of(kind)) return false;
@@ -129,14 +136,15 @@ bool could_show_as(const Cause& cause, const Divergence& divergence) {
   return kind == divergence.kind || (is_forward(kind) && is_forward(divergence.kind));
 }
 
-std::string signature_of(const Cause& cause) {
+std::string signature_of(const Cause& cause, bool is_known_issue) {
   const std::string head = fmt::format("{}{}{} in {}", cause.stale ? "stale " : "",
                                        cause.symptom == kLostAliasing ? "lost " : "", cause.kind, cause.layer);
   const bool is_error = kind_of(cause) == Kind::exception && !cause.symptom.empty();
-  if (is_located_error(cause)) return fmt::format("{}: {}", head, cause.symptom);
   std::vector<std::string> changes;
   std::vector<std::string> others;
   std::vector<Need> needs = is_error ? cause.needs : identity_of(cause).needs;
+  // A new finding stands for every operator that raises there, and must not have the name of a known issue.
+  if (is_located_error(cause)) needs = is_known_issue ? operators_of_error(cause) : std::vector<Need>{};
   std::ranges::stable_partition(needs, is_of_operator);
   for (const Need& need : needs) {
     if (!is_of_compiler(need) || need.kind == NeedKind::pass)
@@ -152,7 +160,7 @@ void sign(Finding& finding, const Case& reduced) {
   Cause cause = cause_of(finding, reduced);
   for (const std::string& name : operators_in(reduced) | std::views::take(finding.needs ? 0 : kMostOperators))
     cause.needs.push_back({.kind = NeedKind::op, .name = name});
-  finding.signature = signature_of(cause);
+  finding.signature = signature_of(cause, finding.known.has_value());
   finding.knobs = knobs_in(reduced) | std::ranges::to<std::vector>();
   finding.ops.clear();
   for (const std::string& name : operators_in(reduced)) {

@@ -21,14 +21,18 @@ Cause cause_of(const Finding& finding, const Case& reduced);
 // The cause without the needs that belong to only one form of its bug.
 Cause identity_of(Cause cause);
 
-// Whether the cause is an error that names the function which raised it. That alone tells it from every other.
+// Whether the cause is an error that names the function which raised it.
 bool is_located_error(const Cause& cause);
+
+// The tensor operators that such an error needs, unless it names its operator too. Many operators share a function,
+// such as the check of a dimension, so a known issue stands only for its own.
+std::vector<Need> operators_of_error(const Cause& cause);
 
 // Whether the cause could give a divergence of this kind and symptom. It never gives one more severe than itself.
 bool could_show_as(const Cause& cause, const Divergence& divergence);
 
 // Reads like a title: "stale dtype in fx-graph-cache after default_dtype". It is for people, and is never parsed.
-std::string signature_of(const Cause& cause);
+std::string signature_of(const Cause& cause, bool is_known_issue);
 
 // "model.py:Model"
 std::string label_of(const UserModel& model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -58,11 +59,12 @@ bool computes_with_integers(const Case& subject) {
   });
 }
 
+bool is_plain(const Need& need) { return is_of_operator(need) || is_of_compiler(need); }
+
 // The needs by which a cause is recognised. An error's message says more than the operator that happened to raise it.
 std::vector<Need> telling_needs(const Cause& cause) {
   std::vector<Need> needs = cause.needs;
-  if (kind_of(cause) == Kind::exception && !std::ranges::all_of(needs, is_of_operator))
-    std::erase_if(needs, is_of_operator);
+  if (kind_of(cause) == Kind::exception && !std::ranges::all_of(needs, is_plain)) std::erase_if(needs, is_of_operator);
   return needs;
 }
 
@@ -88,6 +90,15 @@ bool could_have(const FailingCase& failing, const PossibleNeeds& possible, const
       !computes_with_integers(known.example))
     return false;
   return is_nearly_as_small(failing.subject, known.example);
+}
+
+// Whether the function that raised an error is enough to tell that it has this cause.
+bool is_told_by_location(const KnownCause& known, const Case& subject) {
+  if (!is_located_error(known.cause)) return false;
+  const std::vector<Need> operators = operators_of_error(known.cause);
+  if (operators.empty() || (known.finding && !known.finding->known)) return true;
+  const PossibleNeeds possible = possible_needs(subject);
+  return std::ranges::any_of(operators, [&](const Need& need) { return has_needs(possible, std::span(&need, 1)); });
 }
 
 // With no more statements than the example, a case has no room for another bug.
@@ -215,7 +226,6 @@ std::vector<Need> other_operators(const KnownCause& known, const PossibleNeeds& 
 // example lacks, and must still diverge. A wrong number says nothing of where it arose, so the other operators go. If
 // the cause needs operators alone, so does all else, such as another dtype.
 bool needs_no_more(const KnownCause& known, const FailingCase& failing, ExperimentRunner& runner) {
-  const auto is_plain = [](const Need& need) { return is_of_operator(need) || is_of_compiler(need); };
   const PossibleNeeds in_example = possible_needs(known.example);
   std::vector<Need> extras;
   if (failing.divergence.property == Property::elements && !known.cause.stale)
@@ -322,7 +332,7 @@ bool KnownCauses::recognise_by_symptom(ExperimentRunner& runner, const FailingCa
     const bool is_always_wrong = known->example.program.model &&
                                  std::ranges::all_of(known->cause.needs, is_of_compiler) && !known->cause.stale &&
                                  known->cause.route == route_of_cause(failing.subject.options);
-    if ((is_located_error(known->cause) || is_always_wrong) && holds(runner, *known)) {
+    if ((is_told_by_location(*known, failing.subject) || is_always_wrong) && holds(runner, *known)) {
       recognition.cause = known;
       break;
     }

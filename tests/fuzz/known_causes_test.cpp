@@ -55,11 +55,19 @@ Case beside(Case subject, const std::string& row) {
 
 TEST(KnownIssues, AllHaveTheirNeedsAndAShareMatchTheirOwnCauseAlone) {
   for (const Case& example : shipped_known_issues()) EXPECT_FALSE(example.issue.value_or(KnownIssue{}).causes.empty());
-  for (const char* name :
-       {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
-        "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient",
-        "scatter_then_masked_write", "sdpa_fusion_softmax_dim", "overlap_recompile", "index_copy_from_itself"})
+  for (const char* name : {"negative_zero_arg", "global_tensor_identity", "view_of_aliased_input", "margin_loss_nan",
+                           "no_grad_leak_on_raise", "gather_out_dynamic", "jit_softplus_gradient", "fmod_huge_quotient",
+                           "scatter_then_masked_write", "sdpa_fusion_softmax_dim", "overlap_recompile",
+                           "index_copy_from_itself", "logical_and_of_arange"})
     expect_own_cause_alone(name);
+}
+
+TEST(KnownIssues, DoNotStandForAnotherOperatorThatRaisesInTheSameFunction) {
+  const Case known = regression("set_on_view_of_input");
+  EXPECT_EQ(findings_of({known, regression("roll_empty_dimension")}, {.known_issues = {known}}),
+            (Signatures{"exception in dynamo: IndexError in _prims_common/__init__.py:canonicalize_dim",
+                        "known: exception in aotautograd with set, unsqueeze: IndexError in "
+                        "_prims_common/__init__.py:canonicalize_dim"}));
 }
 
 TEST(KnownIssues, DoNotHideAGrossFaultInAnOperatorThatTheyNeed) {

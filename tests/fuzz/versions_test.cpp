@@ -126,7 +126,8 @@ TEST(Promote, MeasuresAFindingAndMakesItAKnownIssue) {
   ASSERT_TRUE(kept.issue && kept.expectations.size() == 1);
   EXPECT_EQ(kept.expectations[0].until + " " + kept.expectations[0].diverges, "2.10.0 value");
   EXPECT_EQ(kept.issue->title + " " + kept.issue->upstream, report.finding.signature + " https://example.org/1");
-  EXPECT_EQ(signature_of(kept.issue->causes.at(0)), "stale value in dynamo-guard after a changed default argument");
+  EXPECT_EQ(signature_of(kept.issue->causes.at(0), true),
+            "stale value in dynamo-guard after a changed default argument");
 
   // `derive` gives the same to a file that was stored without it.
   kept.issue->causes.clear();
