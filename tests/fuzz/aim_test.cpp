@@ -182,7 +182,7 @@ std::map<std::string, Grade> grades_of_partial(const std::string& folder, std::v
   return grades;
 }
 
-TEST(AimAtBackend, ItsRefusalsAreUnsupportedAndACampaignKeepsToWhatItAccepted) {
+TEST(SlowAimAtBackend, ItsRefusalsAreUnsupportedAndACampaignKeepsToWhatItAccepted) {
   const ScratchFolder folder;
   const auto grades = grades_of_partial(folder / "raises", {"--backend=partial", "--unsupported=NotImplementedError"});
   EXPECT_EQ(grades.at("aten.sin.default/float32/forward"), Grade::unsupported);

@@ -40,7 +40,7 @@ TEST(Bisection, HalvesBothSidesAndNeverTakesASkippedVersionForAGoodOne) {
   EXPECT_FALSE(span_in("gsg", 3));
 }
 
-TEST(Bisect, NamesTheFixPutsItInTheDraftAndServesGit) {
+TEST(SlowBisect, NamesTheFixPutsItInTheDraftAndServesGit) {
   const ScratchFolder folder;
   const std::string old(kOldTorch);
   const Completed reduced = run_stalemate({"reduce", kBugOfOldTorch, "--torch", old, "--out", folder.path()});

@@ -191,7 +191,7 @@ TEST(Pipeline, DerivesTheNeedsOfWhatWasStoredWithoutAny) {
   EXPECT_EQ(load_finding(saved).finding.needs, (std::vector<Need>{{.name = "sin"}}));
 }
 
-TEST(Pipeline, KeepsWhatShowedOnceAsFlakyInCheckAndInFuzz) {
+TEST(SlowPipeline, KeepsWhatShowedOnceAsFlakyInCheckAndInFuzz) {
   for (std::vector<std::string> words : std::vector<std::vector<std::string>>{
            {"check", kFaultyBackends}, {"fuzz", "--cases=3", "--seed=1", "--fail-on-new"}}) {
     const ScratchFolder folder;
