@@ -34,7 +34,7 @@ void make_old(const fs::path& path, int hours) {
   fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(hours));
 }
 
-TEST(Continuous, AKilledCampaignLeavesNoProcessAndItsDivergenceIsTriagedLater) {
+TEST(SlowContinuous, AKilledCampaignLeavesNoProcessAndItsDivergenceIsTriagedLater) {
   const ScratchFolder scratch;
   const fs::path out = scratch / "out";
   fs::create_directory(scratch / "tmp");

@@ -180,7 +180,7 @@ TEST(DirectCalls, CanBeTakenOutWhenOnlySomeOfTheirResultsAreUsed) {
   EXPECT_EQ(rest->subject.program.main.body.at(0).op, "torch.clone");
 }
 
-TEST(Conform, FailsTheCellsOfTheOptionsThatABackendIgnores) {
+TEST(SlowConform, FailsTheCellsOfTheOptionsThatABackendIgnores) {
   const std::vector<conformance::Cell> cells = conformance::select_cells(
       {.ops = {"elu", "aten.triu.default", "baddbmm", "vmap"}, .dtypes = {"float32"}, .knobs = {"none"}},
       shared_catalogue());

@@ -203,7 +203,7 @@ TEST(SlowPipeline, KeepsWhatShowedOnceAsFlakyInCheckAndInFuzz) {
   }
 }
 
-TEST(Pipeline, GivesOneFindingForTheFailingCellsOfOneCause) {
+TEST(SlowPipeline, GivesOneFindingForTheFailingCellsOfOneCause) {
   const ScratchFolder folder;
   const Completed run = run_stalemate({"conform", "--import", kFaultyBackends, "--backend=two_wrong", "--ops=sin",
                                        "--knobs=none", "--dtypes=float32,float64", "--reduce", "--out", folder.path()});
